@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs what the tests need (see setup.sh), then runs every check, on all three backends. Needs no GPU.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# shellcheck source=scripts/setup.sh
+source scripts/setup.sh
+target=${CARGO_TARGET_DIR:-target}
+
+step() {
+    printf '\n== [%d s] %s\n' "$SECONDS" "$*"
+    "$@"
+}
+
+# The toolchain may not be the usual one, so it builds in a folder of its own.
+wasm_cargo() {
+    PATH=$GRIDSTRIDE_WASM_BIN:$PATH cargo "$@" --target wasm32-unknown-unknown --target-dir "$target/wasm"
+}
+
+step cargo fmt --check
+step ruff check
+step mypy
+step cargo clippy --locked --all-targets --features cli -- -D warnings
+step cargo test --locked --features cli
+step wasm_cargo build --locked --lib --features formula,io
+
+# Fresh cases, from another seed than the 1 that made tests/cases/views.jsonl.
+mkdir -p "$target/cases"
+python tests/tools/random_cases.py views 2 1 >"$target/cases/random.jsonl"
+files=(tests/cases/*.jsonl "$target/cases/random.jsonl")
+if [[ -d ../shared/cases ]]; then
+    files+=(../shared/cases/neureka.jsonl)
+fi
+python tests/tools/supported_cases.py "${files[@]}" >"$target/cases/supported.jsonl"
+for backend in cpu opencl wgpu; do
+    step cargo run --locked --quiet --features cli -- check --device "$backend" "$target/cases/supported.jsonl"
+done
+printf '\nAll checks passed in %d s.\n' "$SECONDS"

@@ -1,0 +1,122 @@
+#!/usr/bin/env python3
+"""Prints random cases: every operation, fed through random views. Needs numpy, scipy and, for `grads`, jax.
+
+Usage: random_cases.py views|grads SEED ROUNDS > cases.jsonl
+"""
+import json
+import sys
+
+import numpy as np
+from oracle import case
+
+kind, seed, rounds = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+rng = np.random.default_rng(seed)
+pick = lambda *options: options[rng.integers(len(options))]
+extents = lambda rank: [pick(1, 2, 3, 4, 5, 7) if rank > 1 else pick(5, 17, 67) for _ in range(rank)]
+
+
+class Operands(dict):
+    def view(self, shape, low=-2.0, high=2.0, dtype="float32"):
+        """Adds an input; returns the text of a stepped, offset, maybe reversed and permuted view of it with this shape."""
+        name, order = "abcdefgh"[len(self)], rng.permutation(len(shape)) if pick(0, 1) else np.arange(len(shape))
+        full, cuts = [], []
+        for n in (shape[i] for i in order):
+            step, start = pick(1, 1, 1, 2, 3 if len(shape) < 3 else 1) * pick(1, 1, -1), pick(0, 0, 1)
+            last = start + (n - 1) * abs(step)
+            full.append(last + 1 + pick(0, 0, 1))
+            cuts.append(f"{start}:{last + 1}:{step}" if step > 0 else f"{last}:{start - 1 if start else ''}:{step}")
+        size = int(np.prod(full))
+        if dtype == "float32":  # distinct, nonzero and exact in float32, so that no tie or kink decides a result
+            data = low + (high - low) * (2 * rng.choice(4096, size, replace=size > 4096) + 1) / 8192
+        else:
+            data = rng.integers(low, high, size)
+        self[name] = data.astype(dtype).reshape(full)
+        text = f"{name}[{', '.join(cuts)}]"
+        return text if list(order) == sorted(order) else f"permute_dims({text}, {np.argsort(order).tolist()})"
+
+
+def smooth():
+    """Yields (name, builder) for operations that have a derivative."""
+    shape = extents(pick(1, 2, 2, 3))
+    axis = int(rng.integers(-len(shape), len(shape)))
+    partner = [pick(n, n, 1) for n in shape][pick(0, len(shape) - 1):]
+    anywhere = """abs cbrt square exp expm1 sin cos atan sinh cosh tanh asinh erf sigmoid relu leaky_relu gelu gelu_tanh
+    gelu_sigmoid silu selu softplus softsign gaus fast_gaus fast_tanh gatu gasu"""
+    domains = [(anywhere, -2, 2), ("sqrt log log1p log2 log10", 0.25, 4.25), ("asin acos atanh tan", -0.875, 0.875), ("acosh", 1.25, 5.25)]
+    for names, low, high in domains:
+        for f in names.split():
+            yield f, lambda o: f"{f}({o.view(shape, low, high)})"
+    for name, op in dict(add="+", subtract="-", multiply="*", divide="/", power="**").items():
+        yield name, lambda o: f"{o.view(shape, 0.5, 2.5)} {op} {o.view(partner, 0.5, 2.5)}"
+    for f in "maximum minimum atan2 hypot logaddexp".split():
+        yield f, lambda o: f"{f}({o.view(shape)}, {o.view(partner, 0.5, 1.5)})"
+    yield "chain", lambda o: f"tanh({o.view(shape)} * {o.view(partner)} + {o.view(shape)}) * 0.5 - 1"
+    yield "where", lambda o: f"where({o.view(shape)} > 0, {o.view(shape)} * 2, {o.view(partner)})"
+    yield "clip", lambda o: f"clip({o.view(shape)}, -1, 0.5)"
+    for f in "sum mean min max var prod logsumexp".split():
+        yield f, lambda o: f"{f}({o.view(shape)}, axis={axis}, keepdims={pick(True, False)})"
+    yield "sum_all", lambda o: f"sum({o.view(shape)} * {o.view(partner)})"
+    yield "sum_axes", lambda o: f"sum({o.view(extents(4))}, axis=(0, 2))"
+    yield "std", lambda o: f"std({o.view([3, 9])}, axis={pick(0, 1)})"
+    for f in "softmax log_softmax cumsum cumprod sort flip".split():
+        yield f, lambda o: f"{f}({o.view(shape)}, axis={axis})"
+    yield "reshape", lambda o: f"reshape({o.view([4, 6])}, {pick((3, -1), (2, 2, 6), (24,))})"
+    yield "reslice", lambda o: f"{o.view([7, 5])}[1::2, ::-1][::-1, None, 1:][..., {pick(0, -1)}]"
+    yield "concat", lambda o: f"concat([{o.view(shape)}, {o.view(shape)}], axis={axis})"
+    yield "stack", lambda o: f"stack([{o.view(shape)}, {o.view(shape)}], axis={axis})"
+    yield "roll", lambda o: f"roll({o.view(shape)}, {pick(-8, 1, 3)}, axis={axis})"
+    yield "tile", lambda o: f"tile({o.view([2, 3])}, (2, 2))"
+    yield "repeat", lambda o: f"repeat({o.view(shape)}, 2, axis={axis})"
+    yield "pad", lambda o: f"pad({o.view([4, 5])}, ((1, 2), (3, 0)), mode='{pick('constant', 'edge', 'reflect', 'wrap')}')"
+    for f in "tril triu diagonal".split():
+        yield f, lambda o: f"{f}({o.view(extents(2))})"
+    yield "take", lambda o: f"take({o.view(shape)}, {o.view([6], -shape[axis], shape[axis], 'int32')}, axis={axis})"
+    yield "take_along_axis", lambda o: f"take_along_axis({o.view([4, 5])}, {o.view([4, 3], 0, 5, 'int32')}, axis=1)"
+    yield "index_add", lambda o: f"index_add({o.view([4, 3])}, {o.view([9], 0, 4, 'int32')}, {o.view([9, 3])}, axis=0)"
+    m, k, n = (pick(1, 3, 8, 17) for _ in range(3))
+    yield "matmul", lambda o: f"{o.view([m, k])} @ {o.view([k, n])}"
+    yield "matmul_batch", lambda o: f"{o.view([2, 1, 3, k])} @ {o.view([3, k, 2])}"
+    yield "matvec", lambda o: f"{o.view([m, k])} @ {o.view([k])}"
+    yield "dot", lambda o: f"dot({o.view([67])}, {o.view([67])})"
+    yield "einsum", lambda o: f"einsum('bij,kj->bki', {o.view([2, 3, 4])}, {o.view([5, 4])})"
+    groups = pick(1, 2)
+    yield "conv2d", lambda o: (f"conv2d({o.view([2, 2, 6, 5])}, {o.view([4, 2 // groups, 3, 2])}, stride={pick(1, 2)}, "
+                               f"padding={pick(0, 1)}, dilation={pick(1, 2)}, groups={groups})")
+    yield "correlate", lambda o: f"correlate({o.view([2, 5, 2])}, {o.view([pick(1, 2), 3, 4])})"
+    for f in ("max_pool2d", "avg_pool2d"):
+        yield f, lambda o: f"{f}({o.view([1, 2, 6, 5])}, 3, stride=2, padding={pick(0, 1)})"
+
+
+def stepwise():
+    shape = extents(pick(1, 2, 3))
+    axis = int(rng.integers(len(shape)))
+    for f in "floor ceil round trunc sign".split():
+        yield f, lambda o: f"{f}({o.view(shape)})"
+    for f in "argmin argmax argsort".split():
+        yield f, lambda o: f"{f}({o.view(shape, 0, 4, 'int32')}, axis={axis})"
+    for f in "any all sum".split():
+        yield f + "_bool", lambda o: f"{f}({o.view(shape)} < 1, axis={axis})"
+    for name, op in dict(floordiv="//", mod="%", bit_and="&", bit_or="|", bit_xor="^", shl="<<", shr=">>").items():
+        yield name, lambda o: f"{o.view(shape, -50, 50, 'int32')} {op} {o.view(shape, 1, 9, 'int32')}"
+    for name, op in dict(eq="==", ge=">=").items():
+        yield name, lambda o: f"{o.view([5, 7], 0, 3, 'int32')} {op} {o.view([5, 7], 0, 3, 'int32')}"
+    yield "uint8_wraps", lambda o: f"{o.view(shape, 0, 256, 'uint8')} + {o.view(shape, 0, 256, 'uint8')}"
+    yield "astype", lambda o: f"astype({o.view(shape, -64, 64)}, int32)"
+    yield "matmul_int", lambda o: f"{o.view([3, 9], -9, 9, 'int32')} @ {o.view([9, 4], -9, 9, 'int32')}"
+    yield "searchsorted", lambda o: f"searchsorted(sort({o.view([17], 0, 9, 'int32')}), {o.view([6], -1, 10, 'int32')})"
+    for dtype in ("float32", "uint8"):
+        yield f"assign_{dtype}", lambda o: (f"x = {o.view([5, 7], 0, 64, dtype)}; "
+                                            f"x[1::2, {pick('::-2', '1:5', '::2')}] = {o.view([2, pick(1, 4)], 0, 64, dtype)}; x")
+    yield "assign_overlap", lambda o: f"x = {o.view([6, 5])}; x[1:, :-1] = x[:-1, :0:-1] * 2; x"
+
+
+for r in range(rounds):
+    for family in (smooth,) if kind == "grads" else (smooth, stepwise):
+        for name, build in family():
+            o = Operands()
+            formula, mode = build(o), "value"
+            if kind == "grads":
+                x, mode = pick(*(k for k, v in o.items() if v.dtype.kind == "f")), ("grad", "jvp", "second")[r % 3]
+                formula = {"grad": f"grad(sin({formula}), {x})", "jvp": f"jvp({formula}, {x}, cos({x}))",
+                           "second": f"grad(grad(square({formula}), {x}) * cos({x}), {x})"}[mode]
+            print(json.dumps(case(f"{name}.{mode}.{r}", formula, 2e-5 if kind == "views" else 1e-3, **o), separators=(",", ":")))
