@@ -1,0 +1,119 @@
+{#- The twin of shaders/operands.wgsl. OpenCL C has no global bindings, so macros pass them along. -#}
+typedef struct {
+{%- for name in io.params %}
+    uint {{ name }};
+{%- endfor %}
+} Params;
+
+#define BINDINGS {% for b in io.buffers %}global {% if !b.written %}const {% endif %}{{ b.element }}* restrict b{{ b.id }}, {% endfor %}const Params p
+#define BOUND {% for b in io.buffers %}b{{ b.id }}, {% endfor %}p
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL kernel __attribute__((reqd_work_group_size(256, 1, 1)))
+#define GROUP ((uint)get_group_id(1) * (uint)get_num_groups(0) + (uint)get_group_id(0))
+#define THREAD ((uint)get_local_id(0))
+
+typedef struct {
+{%- for a in io.operands %}
+    uint a{{ a.id }};
+{%- endfor %}
+} At;
+
+typedef struct {
+{%- for a in io.inputs() %}
+    {{ a.ty }} a{{ a.id }};
+{%- else %}
+    uint none;
+{%- endfor %}
+} Inputs;
+
+typedef struct {
+    Inputs x0, x1, x2, x3;
+} Inputs4;
+
+typedef struct {
+{%- for result in io.body.results %}
+    {{ result.ty }} y{{ loop.index0 }};
+{%- endfor %}
+} Results;
+
+INLINE At origin(const Params p) {
+    const At at = { {% for a in io.operands %}p.a{{ a.id }}_base, {% endfor %}};
+    return at;
+}
+{% for axes in io.groups %}
+INLINE At along{{ loop.index0 }}(const Params p, At at, uint rest) {
+    {%- for axis in axes %}
+    {%- if loop.last %}
+    const uint c{{ axis }} = rest;
+    {%- else %}
+    const uint q{{ axis }} = rest / p.extent{{ axis }};
+    const uint c{{ axis }} = rest - q{{ axis }} * p.extent{{ axis }};
+    rest = q{{ axis }};
+    {%- endif %}
+    {%- for a in io.operands %}
+    at.a{{ a.id }} += c{{ axis }} * p.a{{ a.id }}_stride{{ axis }};
+    {%- endfor %}
+    {%- endfor %}
+    return at;
+}
+{% endfor %}
+{%- for a in io.readable() %}
+INLINE {{ a.ty }} read{{ a.id }}(BINDINGS, const uint i) {
+    return {% if let Some(b) = a.buffer %}b{{ b.id }}[i]{% else %}i{% endif %};
+}
+{% if a.has_quads() %}
+INLINE {{ a.ty }}4 read4_{{ a.id }}(BINDINGS, const uint i) {
+    {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
+    const uint s = p.a{{ a.id }}_stride{{ axis }};
+    return ({{ a.ty }}4)({% for lane in 0..4 %}read{{ a.id }}(BOUND, i + {{ lane }} * s){% if !loop.last %}, {% endif %}{% endfor %});
+    {%- else if a.access == crate::codegen::Access::Uniform %}
+    return ({{ a.ty }}4)(read{{ a.id }}(BOUND, i));
+    {%- else if let Some(b) = a.buffer %}
+    const {{ a.ty }}4 quad = convert_{{ a.ty }}4(((global const {{ b.element }}4*)b{{ b.id }})[i >> 2]);
+    return quad{% if a.access == crate::codegen::Access::Reversed %}.wzyx{% endif %};
+    {%- endif %}
+}
+{% endif %}
+{%- endfor %}
+INLINE Inputs load(BINDINGS, const At at) {
+    Inputs x = {0};
+    {%- for a in io.inputs() if !a.is_staged() %}
+    x.a{{ a.id }} = read{{ a.id }}(BOUND, at.a{{ a.id }});
+    {%- endfor %}
+    return x;
+}
+{% if io.loads_quads() %}
+INLINE Inputs4 load4(BINDINGS, const At at) {
+    {%- for a in io.inputs() %}
+    const {{ a.ty }}4 a{{ a.id }} = read4_{{ a.id }}(BOUND, at.a{{ a.id }});
+    {%- endfor %}
+    const Inputs4 x = {
+        {%- for lane in 0..4 %}
+        { {% for a in io.inputs() %}a{{ a.id }}.s{{ lane }}, {% else %}0 {% endfor %}},
+        {%- endfor %}
+    };
+    return x;
+}
+{% endif %}
+INLINE Results compute(const Params p, const Inputs x
+    {%- for given in io.body.arguments %}, const {{ given.ty }} {{ given.name }}{% endfor %}) {
+    {%- for (variable, value) in io.body.statements %}
+    const {{ variable.ty }} {{ variable.name }} = {{ value }};
+    {%- endfor %}
+    const Results r = { {% for result in io.body.results %}{{ result.name }}, {% endfor %}};
+    return r;
+}
+{% if io.stores_quads() %}
+INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
+    {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
+    ((global {{ b.element }}4*)b{{ b.id }})[at.a{{ a.id }} >> 2] =
+        convert_{{ b.element }}4(({{ a.ty }}4)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }}));
+    {%- endif %}{% endfor %}
+}
+{% else %}
+INLINE void store(BINDINGS, const At at, const Results r) {
+    {%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+    b{{ b.id }}[at.a{{ a.id }}] = r.y{{ loop.index0 }};
+    {%- endif %}{% endfor %}
+}
+{% endif %}

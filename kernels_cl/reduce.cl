@@ -1,0 +1,91 @@
+{#- One pass of a reduction. A work-group is a rectangle of kept × reduced lanes; see src/ops/reduce/kernel.rs. -#}
+{% include "operands.cl" %}
+{%- let body = plan.combine_text(io) %}
+{%- let width = plan.width() %}
+INLINE Results combine(const Results a, const Results b) {
+    {%- for (variable, value) in body.statements %}
+    const {{ variable.ty }} {{ variable.name }} = {{ value }};
+    {%- endfor %}
+    const Results r = { {% for result in body.results %}{{ result.name }}, {% endfor %}};
+    return r;
+}
+
+// The partial results of one thread.
+typedef struct {
+    {%- for k in 0..width %}
+    Results r{{ k }};
+    {%- endfor %}
+} Partial;
+
+INLINE Partial merge(const Partial a, const Partial b) {
+    const Partial merged = { {% for k in 0..width %}combine(a.r{{ k }}, b.r{{ k }}), {% endfor %}};
+    return merged;
+}
+
+INLINE Partial fetch(BINDINGS, const At start, const uint step) {
+    {%- if !plan.quads %}
+    const Partial fetched = {compute(p, load(BOUND, along1(p, start, step)))};
+    {%- else if plan.along_rows %}
+    const Inputs4 x = load4(BOUND, along1(p, start, step * 4));
+    const Partial fetched = {
+        combine(combine(compute(p, x.x0), compute(p, x.x1)), combine(compute(p, x.x2), compute(p, x.x3))),
+    };
+    {%- else %}
+    const Inputs4 x = load4(BOUND, along1(p, start, step));
+    const Partial fetched = {compute(p, x.x0), compute(p, x.x1), compute(p, x.x2), compute(p, x.x3)};
+    {%- endif %}
+    return fetched;
+}
+
+KERNEL void run(BINDINGS) {
+    local Partial partials[256];
+
+    const uint part = GROUP / p.blocks;
+    if (part >= p.parts) {
+        return;
+    }
+    // Neighbouring threads take neighbours in memory.
+    {%- if plan.along_rows %}
+    const uint reduced_lane = THREAD % p.reduced_lanes;
+    const uint kept_lane = THREAD / p.reduced_lanes;
+    const uint spacing = 1;
+    {%- else %}
+    const uint kept_lane = THREAD % p.kept_lanes;
+    const uint reduced_lane = THREAD / p.kept_lanes;
+    const uint spacing = p.kept_lanes;
+    {%- endif %}
+    const uint kept = (GROUP % p.blocks) * p.kept_lanes + kept_lane;
+    const uint first = min(kept, p.kept - 1) * {{ width }};
+    const At start = along0(p, origin(p), first);
+
+    const Results identity = { {% for value in plan.identity_text(io) %}{{ value }}, {% endfor %}};
+    Partial total = { {% for k in 0..width %}identity, {% endfor %}};
+    const uint lanes = p.reduced_lanes;
+    const uint end = min((part + 1) * p.span, p.reduced);
+    uint step = kept < p.kept ? part * p.span + reduced_lane : end;
+    {%- if plan.unrolled %}
+    for (; step + 3 * lanes < end; step += 4 * lanes) {
+        {%- for k in 0..4 %}
+        const Partial f{{ k }} = fetch(BOUND, start, step + {{ k }} * lanes);
+        {%- endfor %}
+        total = merge(total, merge(merge(f0, f1), merge(f2, f3)));
+    }
+    {%- endif %}
+    for (; step < end; step += lanes) {
+        total = merge(total, fetch(BOUND, start, step));
+    }
+
+    partials[THREAD] = total;
+    for (uint distance = lanes >> 1; distance > 0; distance >>= 1) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (reduced_lane < distance) {
+            total = merge(total, partials[THREAD + distance * spacing]);
+            partials[THREAD] = total;
+        }
+    }
+    if (reduced_lane == 0 && kept < p.kept) {
+        {%- for k in 0..width %}
+        store(BOUND, along2(p, along0(p, origin(p), first + {{ k }}), part), total.r{{ k }});
+        {%- endfor %}
+    }
+}

@@ -1,0 +1,150 @@
+{#- What every kernel starts with: its bindings, and functions that hide its operands' layouts and its program.
+
+    origin(), along<group>(at, index)    a position, as an address in every operand
+    load(at), load4(at)                  the program's inputs there, or at four neighbours
+    compute(inputs)                      the program
+    store(at, y), store4(at, y0, ...)    its results
+    read<id>(address), read4_<id>(...)   one operand
+-#}
+struct Params {
+{%- for name in io.params %}
+    {{ name }}: u32,
+{%- endfor %}
+}
+{% for b in io.buffers %}
+@group(0) @binding({{ b.id }}) var<storage, {% if b.written %}read_write{% else %}read{% endif %}> b{{ b.id }}: array<
+    {%- if b.packed && b.written && !b.wide -%} atomic<u32>
+    {%- else if b.wide && !b.packed -%} vec4<{{ b.element }}>
+    {%- else -%} {{ b.element }}
+    {%- endif -%} >;
+{%- endfor %}
+@group(0) @binding({{ io.buffers.len() }}) var<uniform> p: Params;
+
+struct At {
+{%- for a in io.operands %}
+    a{{ a.id }}: u32,
+{%- endfor %}
+}
+
+struct Inputs {
+{%- for a in io.inputs() %}
+    a{{ a.id }}: {{ a.ty }},
+{%- else %}
+    none: u32,
+{%- endfor %}
+}
+
+struct Results {
+{%- for result in io.body.results %}
+    y{{ loop.index0 }}: {{ result.ty }},
+{%- endfor %}
+}
+
+fn origin() -> At {
+    return At({% for a in io.operands %}p.a{{ a.id }}_base, {% endfor %});
+}
+{% for axes in io.groups %}
+fn along{{ loop.index0 }}(start: At, index: u32) -> At {
+    var at = start;
+    var rest = index;
+    {%- for axis in axes %}
+    {%- if loop.last %}
+    let c{{ axis }} = rest;
+    {%- else %}
+    let q{{ axis }} = rest / p.extent{{ axis }};
+    let c{{ axis }} = rest - q{{ axis }} * p.extent{{ axis }};
+    rest = q{{ axis }};
+    {%- endif %}
+    {%- for a in io.operands %}
+    at.a{{ a.id }} += c{{ axis }} * p.a{{ a.id }}_stride{{ axis }};
+    {%- endfor %}
+    {%- endfor %}
+    return at;
+}
+{% endfor %}
+{%- for a in io.readable() %}
+fn read{{ a.id }}(i: u32) -> {{ a.ty }} {
+    {%- if let Some(b) = a.buffer %}
+    {%- if b.packed %}
+    return (b{{ b.id }}[i >> 2u] >> ((i & 3u) * 8u)) & 255u;
+    {%- else if b.wide %}
+    return b{{ b.id }}[i >> 2u][i & 3u];
+    {%- else %}
+    return b{{ b.id }}[i];
+    {%- endif %}
+    {%- else %}
+    return {{ a.ty }}(i);
+    {%- endif %}
+}
+{% if a.has_quads() %}
+fn read4_{{ a.id }}(i: u32) -> vec4<{{ a.ty }}> {
+    {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
+    let s = p.a{{ a.id }}_stride{{ axis }};
+    return vec4(read{{ a.id }}(i), read{{ a.id }}(i + s), read{{ a.id }}(i + 2u * s), read{{ a.id }}(i + 3u * s));
+    {%- else if a.access == crate::codegen::Access::Uniform %}
+    return vec4(read{{ a.id }}(i));
+    {%- else if let Some(b) = a.buffer %}
+    {%- if b.packed %}
+    let quad = (vec4(b{{ b.id }}[i >> 2u]) >> vec4(0u, 8u, 16u, 24u)) & vec4(255u);
+    {%- else %}
+    let quad = b{{ b.id }}[i >> 2u];
+    {%- endif %}
+    return quad{% if a.access == crate::codegen::Access::Reversed %}.wzyx{% endif %};
+    {%- endif %}
+}
+{% endif %}
+{%- endfor %}
+fn load(at: At) -> Inputs {
+    var x: Inputs;
+    {%- for a in io.inputs() if !a.is_staged() %}
+    x.a{{ a.id }} = read{{ a.id }}(at.a{{ a.id }});
+    {%- endfor %}
+    return x;
+}
+{% if io.loads_quads() %}
+fn load4(at: At) -> array<Inputs, 4> {
+    {%- for a in io.inputs() %}
+    let a{{ a.id }} = read4_{{ a.id }}(at.a{{ a.id }});
+    {%- endfor %}
+    return array(
+        {%- for lane in 0..4 %}
+        Inputs({% for a in io.inputs() %}a{{ a.id }}[{{ lane }}], {% endfor %}),
+        {%- endfor %}
+    );
+}
+{% endif %}
+fn compute(x: Inputs{% for given in io.body.arguments %}, {{ given.name }}: {{ given.ty }}{% endfor %}) -> Results {
+    {%- for (variable, value) in io.body.statements %}
+    let {{ variable.name }} = {{ value }};
+    {%- endfor %}
+    return Results({% for result in io.body.results %}{{ result.name }}, {% endfor %});
+}
+{% if io.stores_quads() %}
+fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
+    {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
+    {%- if b.packed %}
+    b{{ b.id }}[at.a{{ a.id }} >> 2u] = r0.y{{ k }} | (r1.y{{ k }} << 8u) | (r2.y{{ k }} << 16u) | (r3.y{{ k }} << 24u);
+    {%- else %}
+    b{{ b.id }}[at.a{{ a.id }} >> 2u] = vec4(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }});
+    {%- endif %}
+    {%- endif %}{% endfor %}
+}
+{% else %}
+fn store(at: At, r: Results) {
+    {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
+    {%- if b.packed %}
+    // Other threads own the other bytes of the word.
+    let shift{{ k }} = (at.a{{ a.id }} & 3u) * 8u;
+    atomicAnd(&b{{ b.id }}[at.a{{ a.id }} >> 2u], ~(255u << shift{{ k }}));
+    atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 2u], r.y{{ k }} << shift{{ k }});
+    {%- else %}
+    b{{ b.id }}[at.a{{ a.id }}] = r.y{{ k }};
+    {%- endif %}
+    {%- endif %}{% endfor %}
+}
+{% endif %}
+struct Thread {
+    @builtin(local_invocation_index) index: u32,
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) grid: vec3u,
+}

@@ -1,0 +1,89 @@
+{#- One pass of a reduction. A workgroup is a rectangle of kept × reduced lanes; see src/ops/reduce/kernel.rs. -#}
+{% include "operands.wgsl" %}
+{%- let body = plan.combine_text(io) %}
+{%- let width = plan.width() %}
+
+fn combine(a: Results, b: Results) -> Results {
+    {%- for (variable, value) in body.statements %}
+    let {{ variable.name }} = {{ value }};
+    {%- endfor %}
+    return Results({% for result in body.results %}{{ result.name }}, {% endfor %});
+}
+
+// The partial results of one thread.
+struct Partial {
+    {%- for k in 0..width %}
+    r{{ k }}: Results,
+    {%- endfor %}
+}
+
+fn merge(a: Partial, b: Partial) -> Partial {
+    return Partial({% for k in 0..width %}combine(a.r{{ k }}, b.r{{ k }}), {% endfor %});
+}
+
+fn fetch(start: At, step: u32) -> Partial {
+    {%- if !plan.quads %}
+    return Partial(compute(load(along1(start, step))));
+    {%- else if plan.along_rows %}
+    let x = load4(along1(start, step * 4u));
+    return Partial(combine(combine(compute(x[0]), compute(x[1])), combine(compute(x[2]), compute(x[3]))));
+    {%- else %}
+    let x = load4(along1(start, step));
+    return Partial(compute(x[0]), compute(x[1]), compute(x[2]), compute(x[3]));
+    {%- endif %}
+}
+
+var<workgroup> partials: array<Partial, 256>;
+
+@compute @workgroup_size(256)
+fn run(thread: Thread) {
+    let group = thread.group.y * thread.grid.x + thread.group.x;
+    let part = group / p.blocks;
+    if part >= p.parts {
+        return;
+    }
+    // Neighbouring threads take neighbours in memory.
+    {%- if plan.along_rows %}
+    let reduced_lane = thread.index % p.reduced_lanes;
+    let kept_lane = thread.index / p.reduced_lanes;
+    let spacing = 1u;
+    {%- else %}
+    let kept_lane = thread.index % p.kept_lanes;
+    let reduced_lane = thread.index / p.kept_lanes;
+    let spacing = p.kept_lanes;
+    {%- endif %}
+    let kept = (group % p.blocks) * p.kept_lanes + kept_lane;
+    let first = min(kept, p.kept - 1u) * {{ width }}u;
+    let start = along0(origin(), first);
+
+    let identity = Results({% for value in plan.identity_text(io) %}{{ value }}, {% endfor %});
+    var total = Partial({% for k in 0..width %}identity, {% endfor %});
+    let lanes = p.reduced_lanes;
+    let end = min((part + 1u) * p.span, p.reduced);
+    var step = select(end, part * p.span + reduced_lane, kept < p.kept);
+    {%- if plan.unrolled %}
+    for (; step + 3u * lanes < end; step += 4u * lanes) {
+        {%- for k in 0..4 %}
+        let f{{ k }} = fetch(start, step + {{ k }}u * lanes);
+        {%- endfor %}
+        total = merge(total, merge(merge(f0, f1), merge(f2, f3)));
+    }
+    {%- endif %}
+    for (; step < end; step += lanes) {
+        total = merge(total, fetch(start, step));
+    }
+
+    partials[thread.index] = total;
+    for (var distance = lanes >> 1u; distance > 0u; distance >>= 1u) {
+        workgroupBarrier();
+        if reduced_lane < distance {
+            total = merge(total, partials[thread.index + distance * spacing]);
+            partials[thread.index] = total;
+        }
+    }
+    if reduced_lane == 0u && kept < p.kept {
+        {%- for k in 0..width %}
+        store(along2(along0(origin(), first + {{ k }}u), part), total.r{{ k }});
+        {%- endfor %}
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs a program on the CPU a block at a time, so that each step is one tight loop over data in the cache.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::{Op, Program, Value};
+
+/// The most lanes in a block.
+pub(crate) const BLOCK: usize = 1024;
+
+/// A program with a block of lanes for each step.
+pub(crate) struct Machine<'a> {
+    program: &'a Program,
+    /// Words this wide are aligned for every type.
+    registers: Vec<Vec<u64>>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(program: &'a Program, constants: &[u32], lanes: usize) -> Self {
+        let register = |step: &super::program::Step| {
+            let mut register = vec![0; (lanes * step.dtype.register().size()).div_ceil(size_of::<u64>())];
+            if let Op::Constant(k) = step.op {
+                cast_slice_mut(&mut register).fill(constants[usize::from(k)]);
+            }
+            register
+        };
+        Self { program, registers: program.steps.iter().map(register).collect() }
+    }
+
+    /// Computes the first `lanes` lanes. `fill` supplies the block of each input, or of each argument.
+    pub fn run(&mut self, lanes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
+        let program = self.program;
+        let bytes = |value: Value| lanes * program.dtype(value).register().size();
+        for (value, step) in (0..).zip(&program.steps) {
+            let (earlier, rest) = self.registers.split_at_mut(value.into());
+            let out = &mut cast_slice_mut(&mut rest[0])[..bytes(value)];
+            match step.op {
+                Op::Constant(_) => {}
+                Op::Input(k) | Op::Argument(k) => fill(k.into(), out),
+                Op::Apply(form, arguments) => {
+                    (form.rust)(out, arguments.map(|value| &cast_slice(&earlier[usize::from(value)])[..bytes(value)]));
+                }
+            }
+        }
+    }
+
+    /// The block of one of the program's results.
+    pub fn result(&self, k: usize) -> &[u8] {
+        cast_slice(&self.registers[usize::from(self.program.results[k])])
+    }
+}

@@ -1,0 +1,83 @@
+//! Scalar functions, spelled for every backend.
+
+use std::hash::{Hash, Hasher};
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use crate::dtype::DType;
+
+/// A function of up to three values, with a form for each type that it takes.
+pub(crate) struct Function {
+    pub name: &'static str,
+    pub forms: &'static [Form],
+}
+
+impl Function {
+    /// The form for this type, or else that for the register which holds it.
+    pub fn form(&self, dtype: DType) -> Option<&'static Form> {
+        let find = |dtype| self.forms.iter().find(|form| form.dtype == dtype);
+        find(dtype).or_else(|| find(dtype.register()))
+    }
+}
+
+/// One function on one type. The texts are expressions in `a`, `b` and `c`, and may use the `math` libraries.
+pub(crate) struct Form {
+    /// The type of the last argument.
+    pub dtype: DType,
+    pub wgsl: &'static str,
+    pub opencl: &'static str,
+    /// Fills a block of results from blocks of arguments.
+    pub rust: fn(&mut [u8], [&[u8]; 3]),
+}
+
+impl Hash for Form {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // Forms are statics, so the address identifies one.
+        std::ptr::hash(self, state);
+    }
+}
+
+/// A [`Form`] from its type, its WGSL, its OpenCL C and a closure over register values.
+macro_rules! form {
+    ($dtype:ident, $wgsl:expr, $opencl:expr, $closure:expr) => {
+        $crate::codegen::Form {
+            dtype: $crate::dtype::DType::$dtype,
+            wgsl: $wgsl,
+            opencl: $opencl,
+            rust: |out, arguments| $crate::codegen::Lanewise::apply($closure, out, arguments),
+        }
+    };
+}
+
+pub(crate) use form;
+
+/// A closure applied to whole blocks, in a loop that the compiler can vectorise.
+pub(crate) trait Lanewise<Arguments> {
+    fn apply(self, out: &mut [u8], arguments: [&[u8]; 3]);
+}
+
+impl<A: Pod, R: Pod, F: Fn(A) -> R> Lanewise<(A,)> for F {
+    fn apply(self, out: &mut [u8], [a, ..]: [&[u8]; 3]) {
+        for (out, &a) in cast_slice_mut(out).iter_mut().zip(cast_slice(a)) {
+            *out = self(a);
+        }
+    }
+}
+
+impl<A: Pod, B: Pod, R: Pod, F: Fn(A, B) -> R> Lanewise<(A, B)> for F {
+    fn apply(self, out: &mut [u8], [a, b, _]: [&[u8]; 3]) {
+        for ((out, &a), &b) in cast_slice_mut(out).iter_mut().zip(cast_slice(a)).zip(cast_slice(b)) {
+            *out = self(a, b);
+        }
+    }
+}
+
+impl<A: Pod, B: Pod, C: Pod, R: Pod, F: Fn(A, B, C) -> R> Lanewise<(A, B, C)> for F {
+    fn apply(self, out: &mut [u8], [a, b, c]: [&[u8]; 3]) {
+        for (((out, &a), &b), &c) in
+            cast_slice_mut(out).iter_mut().zip(cast_slice(a)).zip(cast_slice(b)).zip(cast_slice(c))
+        {
+            *out = self(a, b, c);
+        }
+    }
+}

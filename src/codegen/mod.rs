@@ -1,0 +1,108 @@
+//! Scalar programs and index maps, turned into WGSL, OpenCL C, or a block program for the CPU.
+//!
+//! A kernel is a [`Plan`], which says how threads share the work, around an [`Interface`], which says what is loaded,
+//! computed and stored at each position. Templates get the interface as functions (see `shaders/operands.wgsl`).
+
+mod block;
+mod cast;
+mod function;
+mod interface;
+mod library;
+mod program;
+mod text;
+mod tile;
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+pub(crate) use block::{BLOCK, Machine};
+pub(crate) use cast::{COPY, cast_to};
+pub(crate) use function::{Form, Function, Lanewise, form};
+pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
+pub(crate) use program::{Op, Program, Value};
+pub(crate) use text::{Body, Dialect, Text};
+pub(crate) use tile::{HostOperands, Span, Tile};
+
+use crate::error::{Result, error};
+use crate::hal::{Backend, Code, Source};
+use crate::runtime;
+
+/// How a kernel's threads share its work. Its `Hash` covers everything that changes the code; sizes are parameters.
+pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
+    /// The names of its own parameters, which come first in the block.
+    const PARAMS: &'static [&'static str];
+
+    /// Its form for the CPU, if it has one.
+    const ON_HOST: Option<HostKernel<Self>> = None;
+
+    /// Its template in the text's dialect, if it has any.
+    fn render(&self, _: &Text<'_>) -> askama::Result<String> {
+        Err(askama::Error::custom("it is for the CPU only"))
+    }
+}
+
+/// Does one workgroup's share of a plan, given the plan's own parameters and the group's number.
+pub(crate) type HostKernel<P> = fn(&P, &HostOperands<'_>, &[u32], usize);
+
+/// Defines [`Plan::render`] from twin templates, in which the plan is `plan` and the [`Text`] is `io`.
+macro_rules! templates {
+    ($plan:ty, $wgsl:tt, $opencl:tt) => {
+        fn render(&self, io: &$crate::codegen::Text<'_>) -> askama::Result<String> {
+            #[derive(askama::Template)]
+            #[template(path = $wgsl, escape = "none")]
+            struct Wgsl<'a> {
+                #[allow(dead_code, reason = "some plans have no variants")]
+                plan: &'a $plan,
+                io: &'a $crate::codegen::Text<'a>,
+            }
+
+            #[derive(askama::Template)]
+            #[template(path = $opencl, escape = "none")]
+            struct OpenCl<'a> {
+                #[allow(dead_code, reason = "some plans have no variants")]
+                plan: &'a $plan,
+                io: &'a $crate::codegen::Text<'a>,
+            }
+
+            match io.dialect {
+                $crate::codegen::Dialect::Wgsl => askama::Template::render(&Wgsl { plan: self, io }),
+                $crate::codegen::Dialect::OpenCl => askama::Template::render(&OpenCl { plan: self, io }),
+            }
+        }
+    };
+}
+
+pub(crate) use templates;
+
+#[derive(Clone, Hash)]
+pub(crate) struct Kernel<P> {
+    pub plan: P,
+    pub interface: Interface,
+}
+
+impl<P: Plan> Kernel<P> {
+    fn text(&self, dialect: Dialect) -> Result<Code> {
+        let kernel = self.plan.render(&Text::new(&self.interface, P::PARAMS, dialect));
+        let kernel = kernel.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
+        Ok(Code::Text(library::link(&kernel, dialect).into()))
+    }
+}
+
+impl<P: Plan> runtime::Kernel for Kernel<P> {
+    fn source(&self, backend: Backend) -> Result<Source> {
+        let code = match backend {
+            Backend::Wgpu => self.text(Dialect::Wgsl)?,
+            Backend::OpenCl => self.text(Dialect::OpenCl)?,
+            Backend::Cpu => {
+                let Self { plan, interface } = self.clone();
+                let run = P::ON_HOST.ok_or_else(|| error!(Compile, "the kernel is for GPUs only"))?;
+                Code::Native(Arc::new(move |buffers, params, group| {
+                    let (own, shared) = params.split_at(P::PARAMS.len());
+                    run(&plan, &HostOperands::new(&interface, buffers, shared), own, group);
+                }))
+            }
+        };
+        let written_buffers = self.interface.buffers.iter().filter(|buffer| buffer.written).count();
+        Ok(Source { code, read_buffers: self.interface.buffers.len() - written_buffers, written_buffers })
+    }
+}

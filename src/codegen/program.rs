@@ -1,0 +1,66 @@
+//! What a kernel computes at one position, as straight-line code.
+
+use smallvec::SmallVec;
+
+use super::{Form, Function, cast_to};
+use crate::dtype::DType;
+use crate::error::{Result, error};
+
+/// The number of the step that computes a value.
+pub(crate) type Value = u16;
+
+#[derive(Clone, Copy, Hash)]
+pub(crate) enum Op {
+    /// The element of this operand.
+    Input(u16),
+    /// This one of the constants among the parameters.
+    Constant(u16),
+    /// A value that the kernel hands in, such as a finished product or two partial sums.
+    Argument(u16),
+    /// Unused places repeat the last argument.
+    Apply(&'static Form, [Value; 3]),
+}
+
+#[derive(Clone, Copy, Hash)]
+pub(crate) struct Step {
+    pub op: Op,
+    pub dtype: DType,
+}
+
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Program {
+    pub steps: Vec<Step>,
+    pub results: SmallVec<[Value; 4]>,
+}
+
+impl Program {
+    pub fn push(&mut self, op: Op, dtype: DType) -> Value {
+        self.steps.push(Step { op, dtype });
+        (self.steps.len() - 1) as Value
+    }
+
+    pub fn dtype(&self, value: Value) -> DType {
+        self.steps[usize::from(value)].dtype
+    }
+
+    /// Adds a call with one to three arguments, whose result has this type.
+    pub fn apply(&mut self, function: &Function, arguments: &[Value], dtype: DType) -> Result<Value> {
+        let arguments: [Value; 3] = std::array::from_fn(|k| arguments[k.min(arguments.len() - 1)]);
+        let taken = self.dtype(arguments[2]);
+        let form = function.form(taken).ok_or_else(|| error!(Type, "{} does not take {taken}", function.name))?;
+        if taken == dtype && form.dtype != dtype {
+            // Arithmetic in a wider register can leave the type's range.
+            let wide = self.push(Op::Apply(form, arguments), form.dtype);
+            return self.apply(cast_to(dtype), &[wide], dtype);
+        }
+        Ok(self.push(Op::Apply(form, arguments), dtype))
+    }
+
+    pub fn result_dtypes(&self) -> impl Iterator<Item = DType> {
+        self.results.iter().map(|&value| self.dtype(value))
+    }
+
+    pub fn constants(&self) -> usize {
+        self.steps.iter().filter(|step| matches!(step.op, Op::Constant(_))).count()
+    }
+}

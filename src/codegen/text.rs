@@ -1,0 +1,202 @@
+//! An interface as the templates see it.
+
+use super::{Access, Interface, Op, Program};
+use crate::dtype::DType;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Wgsl,
+    OpenCl,
+}
+
+impl Dialect {
+    /// The type of a variable that holds one element.
+    fn register(self, dtype: DType) -> &'static str {
+        match self {
+            Self::Wgsl => names(dtype.register()).0,
+            Self::OpenCl => names(dtype.register()).1,
+        }
+    }
+
+    /// The value that a parameter word holds.
+    pub fn decode(self, word: &str, dtype: DType) -> String {
+        match self {
+            Self::Wgsl => format!("bitcast<{}>({word})", self.register(dtype)),
+            Self::OpenCl => format!("as_{}({word})", self.register(dtype)),
+        }
+    }
+}
+
+/// What buffers of a type are made of, in WGSL and in OpenCL C.
+fn names(dtype: DType) -> (&'static str, &'static str) {
+    match dtype {
+        DType::Bool | DType::U8 => ("u32", "uchar"),
+        DType::I32 => ("i32", "int"),
+        DType::U32 => ("u32", "uint"),
+        DType::F32 => ("f32", "float"),
+    }
+}
+
+pub(crate) struct Text<'a> {
+    pub dialect: Dialect,
+    pub params: Vec<String>,
+    pub buffers: Vec<Buffer>,
+    pub operands: Vec<Operand>,
+    /// The axes of each group, innermost first.
+    pub groups: Vec<Vec<usize>>,
+    pub body: Body,
+    interface: &'a Interface,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Buffer {
+    pub id: usize,
+    pub element: &'static str,
+    pub written: bool,
+    /// Whether four elements share a word.
+    pub packed: bool,
+    /// Whether some operand takes vectors from it.
+    pub wide: bool,
+}
+
+pub(crate) struct Operand {
+    pub id: usize,
+    pub ty: &'static str,
+    pub buffer: Option<Buffer>,
+    pub access: Access,
+    dtype: DType,
+}
+
+/// A program's statements, and which of their variables are its results.
+pub(crate) struct Body {
+    pub arguments: Vec<Variable>,
+    pub statements: Vec<(Variable, String)>,
+    pub results: Vec<Variable>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Variable {
+    pub name: String,
+    pub ty: &'static str,
+}
+
+impl<'a> Text<'a> {
+    pub(super) fn new(interface: &'a Interface, own_params: &[&str], dialect: Dialect) -> Self {
+        let buffers: Vec<_> = (interface.buffers.iter().enumerate())
+            .map(|(id, slot)| Buffer {
+                id,
+                element: if dialect == Dialect::Wgsl { names(slot.dtype).0 } else { names(slot.dtype).1 },
+                written: slot.written,
+                packed: slot.dtype.size() == 1,
+                wide: interface.operands.iter().any(|operand| operand.buffer == Some(id) && operand.access.is_vector()),
+            })
+            .collect();
+        let operands = (interface.operands.iter().enumerate())
+            .map(|(id, slot)| Operand {
+                id,
+                ty: dialect.register(slot.dtype),
+                buffer: slot.buffer.map(|buffer| buffers[buffer]),
+                access: slot.access,
+                dtype: slot.dtype,
+            })
+            .collect();
+        let mut axes = 0..;
+        let groups = interface.ranks.iter().map(|&rank| axes.by_ref().take(rank).collect::<Vec<_>>());
+        let groups = groups.map(|group| group.into_iter().rev().collect()).collect();
+        let body = Body::new(&interface.program, dialect, |k| format!("given{k}"));
+        Self { dialect, params: interface.parameter_names(own_params), buffers, operands, groups, body, interface }
+    }
+
+    /// The operands that the program reads.
+    pub fn inputs(&self) -> &[Operand] {
+        &self.operands[..self.interface.inputs]
+    }
+
+    /// The operands that the kernel reads for itself.
+    pub fn direct(&self) -> &[Operand] {
+        &self.operands[self.interface.inputs..self.interface.first_output()]
+    }
+
+    pub fn readable(&self) -> &[Operand] {
+        &self.operands[..self.interface.first_output()]
+    }
+
+    pub fn outputs(&self) -> &[Operand] {
+        &self.operands[self.interface.first_output()..]
+    }
+
+    pub fn result_dtypes(&self) -> impl Iterator<Item = DType> {
+        self.interface.program.result_dtypes()
+    }
+
+    /// Whether the kernel can load all of the program's inputs by quads.
+    pub fn loads_quads(&self) -> bool {
+        self.inputs().iter().all(Operand::has_quads)
+    }
+
+    pub fn stores_quads(&self) -> bool {
+        self.outputs().iter().all(Operand::has_quads)
+    }
+}
+
+impl Operand {
+    pub fn has_quads(&self) -> bool {
+        !matches!(self.access, Access::Single | Access::Staged)
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.dtype.is_float()
+    }
+
+    /// In OpenCL C.
+    pub fn overflow_is_undefined(&self) -> bool {
+        self.dtype.integer_range().is_some_and(|(low, _)| low < 0)
+    }
+
+    pub fn is_staged(&self) -> bool {
+        self.access == Access::Staged
+    }
+}
+
+impl Body {
+    /// Spells a program, in which `argument` names what the kernel hands in.
+    pub fn new(program: &Program, dialect: Dialect, argument: impl Fn(usize) -> String) -> Self {
+        let variable =
+            |value: usize| Variable { name: format!("v{value}"), ty: dialect.register(program.steps[value].dtype) };
+        let mut arguments = Vec::new();
+        let statements = (program.steps.iter().enumerate())
+            .map(|(value, step)| {
+                let expression = match step.op {
+                    Op::Input(k) => format!("x.a{k}"),
+                    Op::Constant(k) => dialect.decode(&format!("p.constant{k}"), step.dtype),
+                    Op::Argument(k) => {
+                        arguments.push(Variable { name: argument(k.into()), ..variable(value) });
+                        argument(k.into())
+                    }
+                    Op::Apply(form, values) => {
+                        let spelling = if dialect == Dialect::Wgsl { form.wgsl } else { form.opencl };
+                        let rename = |word: &str| match ["a", "b", "c"].iter().position(|&name| name == word) {
+                            Some(k) => format!("v{}", values[k]),
+                            None => word.to_owned(),
+                        };
+                        words(spelling).map(rename).collect()
+                    }
+                };
+                (variable(value), expression)
+            })
+            .collect();
+        Self { arguments, statements, results: program.results.iter().map(|&value| variable(value.into())).collect() }
+    }
+}
+
+/// Splits code into identifiers or numbers, and whatever lies between them.
+pub(super) fn words(code: &str) -> impl Iterator<Item = &str> {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut rest = code;
+    std::iter::from_fn(move || {
+        let kind = in_word(rest.chars().next()?);
+        let word;
+        (word, rest) = rest.split_at(rest.find(|c| in_word(c) != kind).unwrap_or(rest.len()));
+        Some(word)
+    })
+}

@@ -1,0 +1,188 @@
+//! Moves rectangles of a CPU kernel's iteration space between buffers and blocks.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::{Interface, Machine};
+use crate::hal::HostBuffer;
+
+/// Consecutive positions in one group of axes.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub group: usize,
+    pub start: usize,
+    pub len: usize,
+}
+
+impl Span {
+    /// Up to `len` positions from `start`, short of `end`.
+    pub fn within(group: usize, start: usize, len: usize, end: usize) -> Self {
+        Self { group, start, len: len.min(end - start) }
+    }
+}
+
+/// A rectangle, which a block holds row by row. It starts at position 0 of any other group.
+#[derive(Clone, Copy)]
+pub(crate) struct Tile {
+    pub rows: Span,
+    pub columns: Span,
+}
+
+impl Tile {
+    pub fn lanes(self) -> usize {
+        self.rows.len * self.columns.len
+    }
+}
+
+/// Evenly spaced elements, and the evenly spaced lanes that hold them.
+#[derive(Clone, Copy)]
+struct Run {
+    address: u32,
+    stride: u32,
+    lane: usize,
+    lane_step: usize,
+    len: usize,
+}
+
+impl Run {
+    /// Each element's lane and address.
+    fn pairs(self) -> impl Iterator<Item = (usize, usize)> {
+        let address = move |k: usize| self.address.wrapping_add(self.stride.wrapping_mul(k as u32)) as usize;
+        (0..self.len).map(move |k| (self.lane + k * self.lane_step, address(k)))
+    }
+}
+
+/// The buffers and the parameter block of a running CPU kernel.
+pub(crate) struct HostOperands<'a> {
+    pub interface: &'a Interface,
+    buffers: &'a [&'a HostBuffer],
+    extents: &'a [u32],
+    maps: &'a [u32],
+    constants: &'a [u32],
+}
+
+impl<'a> HostOperands<'a> {
+    /// `words` is what [`Interface::pack`] put after the plan's own parameters.
+    pub(super) fn new(interface: &'a Interface, buffers: &'a [&'a HostBuffer], words: &'a [u32]) -> Self {
+        let (extents, rest) = words.split_at(interface.rank());
+        let (maps, constants) = rest.split_at(interface.operands.len() * (1 + extents.len()));
+        Self { interface, buffers, extents, maps, constants }
+    }
+
+    /// A machine for the interface's program.
+    pub fn machine(&self, lanes: usize) -> Machine<'a> {
+        Machine::new(&self.interface.program, self.constants, lanes)
+    }
+
+    pub fn buffer(&self, operand: usize) -> Option<&'a HostBuffer> {
+        self.interface.operands[operand].buffer.map(|buffer| self.buffers[buffer])
+    }
+
+    fn axes(&self, group: usize) -> std::ops::Range<usize> {
+        let start = self.interface.ranks[..group].iter().sum();
+        start..start + self.interface.ranks[group]
+    }
+
+    /// The operand's base, then its strides.
+    fn map(&self, operand: usize) -> &[u32] {
+        &self.maps[operand * (1 + self.extents.len())..]
+    }
+
+    /// The operand's stride on a group's innermost axis.
+    pub fn stride(&self, operand: usize, group: usize) -> u32 {
+        self.map(operand)[self.axes(group).end]
+    }
+
+    /// The operand's address at these positions in these groups.
+    pub fn address(&self, operand: usize, positions: &[(usize, usize)]) -> u32 {
+        let map = self.map(operand);
+        let mut address = map[0];
+        for &(group, position) in positions {
+            let (axes, mut rest) = (self.axes(group), position as u32);
+            for axis in axes.clone().skip(1).rev() {
+                address = address.wrapping_add((rest % self.extents[axis]).wrapping_mul(map[1 + axis]));
+                rest /= self.extents[axis];
+            }
+            address = address.wrapping_add(rest.wrapping_mul(map[1 + axes.start]));
+        }
+        address
+    }
+
+    /// Covers a tile with runs: along its rows, unless those are very short.
+    fn runs(&self, operand: usize, tile: Tile, mut visit: impl FnMut(Run)) {
+        let width = tile.columns.len;
+        let ((across, across_step), (along, lane_step)) = match width >= tile.rows.len.min(8) {
+            true => ((tile.rows, width), (tile.columns, 1)),
+            false => ((tile.columns, 1), (tile.rows, width)),
+        };
+        let extent = self.extents[self.axes(along.group).end - 1] as usize;
+        let stride = self.stride(operand, along.group);
+        for line in 0..across.len {
+            let mut done = 0;
+            while done < along.len {
+                let position = along.start + done;
+                let len = (along.len - done).min(extent - position % extent);
+                let address = self.address(operand, &[(across.group, across.start + line), (along.group, position)]);
+                let lane = line * across_step + done * lane_step;
+                visit(Run { address, stride, lane, lane_step, len });
+                done += len;
+            }
+        }
+    }
+
+    /// Copies a tile of an input into a block.
+    pub fn load(&self, operand: usize, tile: Tile, block: &mut [u8]) {
+        match (self.buffer(operand), self.interface.operands[operand].dtype.size()) {
+            (Some(buffer), 1) => self.load_as::<u8, u32>(buffer, operand, tile, cast_slice_mut(block)),
+            (Some(buffer), _) => self.load_as::<u32, u32>(buffer, operand, tile, cast_slice_mut(block)),
+            (None, _) => {
+                let block: &mut [u32] = cast_slice_mut(block);
+                self.runs(operand, tile, |run| run.pairs().for_each(|(lane, address)| block[lane] = address as u32));
+            }
+        }
+    }
+
+    fn load_as<M: Pod, R: Copy + From<M>>(&self, buffer: &HostBuffer, operand: usize, tile: Tile, block: &mut [R]) {
+        // SAFETY: nothing writes to the buffers that a dispatch reads.
+        let elements = unsafe { buffer.elements::<M>() };
+        self.runs(operand, tile, |run| {
+            let first = run.address as usize;
+            match (run.stride as i32, run.lane_step) {
+                (0, 1) => block[run.lane..][..run.len].fill(elements[first].into()),
+                (1, 1) => convert(&mut block[run.lane..], elements[first..][..run.len].iter(), R::from),
+                (-1, 1) => convert(&mut block[run.lane..], elements[first + 1 - run.len..=first].iter().rev(), R::from),
+                _ => run.pairs().for_each(|(lane, address)| block[lane] = elements[address].into()),
+            }
+        });
+    }
+
+    /// Copies a block to a tile of the output for one of the program's results.
+    ///
+    /// # Safety
+    /// No other workgroup stores to the same elements.
+    pub unsafe fn store(&self, result: usize, tile: Tile, block: &[u8]) {
+        let operand = self.interface.first_output() + result;
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            match self.interface.operands[operand].dtype.size() {
+                1 => self.store_as(operand, tile, cast_slice(block), |value: u32| value as u8),
+                _ => self.store_as(operand, tile, cast_slice(block), |value: u32| value),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `store`.
+    unsafe fn store_as<R: Copy, M: Pod>(&self, operand: usize, tile: Tile, block: &[R], narrow: impl Fn(R) -> M) {
+        let Some(buffer) = self.buffer(operand) else { return };
+        // SAFETY: only this dispatch uses the buffer, and only this workgroup these elements.
+        let elements = |first: usize, len: usize| unsafe { buffer.elements_mut::<M>(first..first + len) };
+        self.runs(operand, tile, |run| match (run.stride, run.lane_step) {
+            (1, 1) => convert(elements(run.address as usize, run.len), block[run.lane..].iter(), &narrow),
+            _ => run.pairs().for_each(|(lane, address)| elements(address, 1)[0] = narrow(block[lane])),
+        });
+    }
+}
+
+fn convert<'a, A: Copy + 'a, B>(to: &mut [B], from: impl Iterator<Item = &'a A>, change: impl Fn(A) -> B) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = change(from));
+}

@@ -1,0 +1,75 @@
+//! The devices that the backends offer.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use crate::error::{Result, error};
+use crate::hal::{Adapter, Backend, DeviceInfo};
+
+/// Every device that can be opened, and why a backend has none.
+pub struct Inventory {
+    adapters: Vec<Adapter>,
+    missing: Vec<(Backend, String)>,
+}
+
+impl Inventory {
+    /// Asks every backend.
+    pub async fn scan_async() -> Self {
+        Self::of(&super::BACKENDS).await
+    }
+
+    /// The blocking twin of [`scan_async`](Inventory::scan_async).
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn scan() -> Self {
+        pollster::block_on(Self::scan_async())
+    }
+
+    pub(super) async fn of(backends: &[Backend]) -> Self {
+        let mut inventory = Self { adapters: Vec::new(), missing: Vec::new() };
+        for &backend in backends {
+            match adapters(backend).await {
+                Ok(adapters) => inventory.adapters.extend(adapters),
+                Err(why) => inventory.missing.push((backend, why.to_string())),
+            }
+        }
+        inventory.adapters.sort_by_cached_key(|Adapter { info, .. }| {
+            // On the same GPU, wgpu compiles a kernel in a fraction of OpenCL's time.
+            let size = Reverse((info.compute_units(), info.max_buffer_bytes()));
+            (info.kind(), info.backend() != Backend::Wgpu, size, info.name().to_owned())
+        });
+        inventory
+    }
+
+    /// The devices, best first.
+    pub fn devices(&self) -> impl Iterator<Item = &DeviceInfo> {
+        self.adapters.iter().map(|adapter| &adapter.info)
+    }
+
+    /// The backends without a device, each with the reason.
+    pub fn missing(&self) -> &[(Backend, String)] {
+        &self.missing
+    }
+
+    pub(super) fn into_adapters(self) -> Vec<Adapter> {
+        self.adapters
+    }
+}
+
+impl fmt::Debug for Inventory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.devices()).entries(&self.missing).finish()
+    }
+}
+
+async fn adapters(backend: Backend) -> Result<Vec<Adapter>> {
+    match backend {
+        #[cfg(feature = "cpu")]
+        Backend::Cpu => Ok(crate::hal::cpu::adapters()),
+        #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+        Backend::OpenCl => crate::hal::opencl::adapters(),
+        #[cfg(feature = "wgpu")]
+        Backend::Wgpu => crate::hal::wgpu::adapters().await,
+        #[allow(unreachable_patterns)]
+        _ => Err(error!(Device, "this build leaves the backend out")),
+    }
+}

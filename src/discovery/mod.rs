@@ -1,0 +1,80 @@
+//! Lists, ranks and opens devices, and installs the built-in operations on them.
+
+mod inventory;
+
+pub use inventory::Inventory;
+
+use crate::engine::Device;
+use crate::error::{Result, error};
+use crate::hal::{Adapter, Backend};
+use crate::ops;
+
+const BACKENDS: [Backend; 3] = [Backend::Cpu, Backend::OpenCl, Backend::Wgpu];
+const OVERRIDE: &str = "GRIDSTRIDE_DEVICE";
+
+impl Device {
+    /// Opens the best device: a discrete GPU, an integrated one, the CPU, and software emulation last.
+    ///
+    /// The environment variable `GRIDSTRIDE_DEVICE` names another, as for [`open_async`](Device::open_async).
+    pub async fn best_async() -> Result<Self> {
+        match std::env::var_os(OVERRIDE).filter(|name| !name.is_empty()) {
+            Some(name) => {
+                let opened = Self::open_async(&name.to_string_lossy()).await;
+                opened.map_err(|cause| crate::Error::new(cause.kind(), format!("{OVERRIDE}: {cause}")))
+            }
+            None => open_first(Inventory::of(&BACKENDS).await, |_| true, "no device was found").await,
+        }
+    }
+
+    /// Opens the best device of a backend (`cpu`, `opencl` or `wgpu`), or the one with an index (`wgpu:1`) or with
+    /// some text in its name (`opencl:nvidia`). If there is none, that is an error, never a fallback.
+    pub async fn open_async(name: &str) -> Result<Self> {
+        let lowercase = name.to_lowercase();
+        let (backend, part) = lowercase.split_once(':').unwrap_or((&lowercase, ""));
+        let backend = BACKENDS.into_iter().find(|known| known.to_string() == backend).ok_or_else(|| {
+            error!(Argument, "the device {name:?} is not cpu, opencl or wgpu, with or without :INDEX or :PART-OF-NAME")
+        })?;
+        let inventory = Inventory::of(&[backend]).await;
+        // A number too large for an index, such as 4090, is part of a name.
+        let index = part.parse::<usize>().ok().filter(|&index| index < 100);
+        let matches = |Adapter { info, .. }: &Adapter| match index {
+            Some(index) => info.index() == index,
+            None => info.name().to_lowercase().contains(part),
+        };
+        open_first(inventory, matches, &format!("no device matches {name:?}")).await
+    }
+
+    /// The blocking twin of [`best_async`](Device::best_async).
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn best() -> Result<Self> {
+        pollster::block_on(Self::best_async())
+    }
+
+    /// The blocking twin of [`open_async`](Device::open_async).
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn open(name: &str) -> Result<Self> {
+        pollster::block_on(Self::open_async(name))
+    }
+
+    /// Opens the host's processor, which needs no driver.
+    #[cfg(feature = "cpu")]
+    pub fn cpu() -> Self {
+        Self::new(Box::new(crate::hal::cpu::Cpu::open()), ops::built_in())
+    }
+}
+
+/// Opens the best device that matches and works.
+async fn open_first(inventory: Inventory, matches: impl Fn(&Adapter) -> bool, failure: &str) -> Result<Device> {
+    let mut notes: Vec<_> = inventory.missing().iter().map(|(backend, why)| format!("{backend}: {why}")).collect();
+    for adapter in inventory.into_adapters() {
+        if !matches(&adapter) {
+            notes.push(format!("there is {}", adapter.info));
+            continue;
+        }
+        match (adapter.open)().await {
+            Ok(hardware) => return Ok(Device::new(hardware, ops::built_in())),
+            Err(cause) => notes.push(format!("{} failed to open: {cause}", adapter.info)),
+        }
+    }
+    Err(error!(Device, "{failure}; {}", notes.join("; ")))
+}

@@ -1,0 +1,191 @@
+//! The array type, and what operations take in its place.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::{Arc, LazyLock};
+
+use smallvec::SmallVec;
+
+use super::node::{Node, Pending, State};
+use super::{Device, View, Work, budget};
+use crate::dtype::DType;
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::runtime::Storage;
+use crate::scalar::Scalar;
+
+/// An n-dimensional array on one device.
+///
+/// Arrays are values: clones and views share storage, but a write never shows through another array. Operations only
+/// record their work, which runs, fused, when a result is read or [evaluated](Array::eval).
+///
+/// An operation that fails returns an array that carries the error to the next read, `eval` or [`check`](Array::check).
+///
+/// ```
+/// use gridstride::{Array, Device, s};
+///
+/// let x = Array::from_slice(&Device::best()?, [4], &[1.0_f32, 4.0, 9.0, 16.0]);
+/// let steps = x.slice(s![1..]) - x.slice(s![..-1]);
+/// assert_eq!((2.0 * &steps).to_vec::<f32>()?, [6.0, 10.0, 14.0]);
+/// assert!((x + steps).sqrt().check().unwrap_err().message().contains("[4] and [3]"));
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "operations do nothing until their result is used"]
+pub struct Array {
+    pub(super) view: Result<View>,
+    pub(super) device: Device,
+}
+
+impl Array {
+    /// The extent of each axis. A failed array has none.
+    pub fn shape(&self) -> &[usize] {
+        self.layout().shape()
+    }
+
+    /// The number of axes.
+    pub fn ndim(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.layout().len()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The type of the elements. A failed array reports `F32`.
+    pub fn dtype(&self) -> DType {
+        self.view.as_ref().map_or(DType::F32, |view| view.node.dtype)
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Where its elements lie in its storage. Pending work counts as dense storage.
+    pub fn layout(&self) -> &Layout {
+        self.view.as_ref().map_or(&RANK_ZERO, |view| &view.layout)
+    }
+
+    /// The error that this array carries, if one is known yet. Runs nothing.
+    pub fn check(&self) -> Result<()> {
+        match self.view()?.node.state() {
+            State::Stored(storage) => storage.status().peek().unwrap_or(Ok(())),
+            State::Pending(_) => Ok(()),
+        }
+    }
+
+    pub(crate) fn view(&self) -> Result<&View> {
+        self.view.as_ref().map_err(Error::clone)
+    }
+
+    /// The value of every element, if the array is known to be one repeated literal.
+    pub(crate) fn constant(&self) -> Option<Scalar> {
+        match self.view.as_ref().ok()?.node.pending()?.work {
+            Work::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn failed(device: &Device, error: Error) -> Self {
+        Self { view: Err(error), device: device.clone() }
+    }
+
+    /// Runs the body of a public function, whose errors become a failed array that names the function and its caller.
+    #[track_caller]
+    pub(crate) fn attempt(device: &Device, operation: &str, body: impl FnOnce() -> Result<Self>) -> Self {
+        let location = Location::caller();
+        let made = body().and_then(|array| array.view().map(drop).map(|()| array));
+        made.unwrap_or_else(|error| Self::failed(device, error.blame(operation, location)))
+    }
+
+    /// As `attempt`, for a method. An error that this array already carries passes on unchanged.
+    #[track_caller]
+    pub(crate) fn derive(&self, operation: &str, body: impl FnOnce() -> Result<Self>) -> Self {
+        if self.view.is_err() { self.clone() } else { Self::attempt(&self.device, operation, body) }
+    }
+
+    pub(super) fn of_node(device: &Device, node: Arc<Node>) -> Self {
+        Self { view: Ok(View::whole(node)), device: device.clone() }
+    }
+
+    pub(super) fn stored(device: &Device, layout: Layout, dtype: DType, storage: Storage) -> Self {
+        Self::of_node(device, Node::new(layout, dtype, State::Stored(Arc::new(storage))))
+    }
+
+    /// Records work that gives an array with this dense layout.
+    pub(crate) fn pending(
+        device: &Device,
+        mut work: Work,
+        mut operands: SmallVec<[View; 3]>,
+        layout: Layout,
+        dtype: DType,
+    ) -> Result<Self> {
+        if layout.len() == 0 {
+            // So no kernel ever has an empty iteration space.
+            (work, operands) = (Work::Constant(Scalar::Bool(false)), SmallVec::new());
+        }
+        let weight = budget::admit(device, &operands)?;
+        let pending = Pending { work, operands, choices: SmallVec::new(), weight, uses: 0.into() };
+        Ok(Self::of_node(device, Node::new(layout, dtype, State::Pending(Arc::new(pending)))))
+    }
+
+    /// A literal as an array of rank 0.
+    pub(crate) fn literal(device: &Device, value: Scalar, dtype: DType) -> Result<Self> {
+        Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), RANK_ZERO.clone(), dtype)
+    }
+}
+
+static RANK_ZERO: LazyLock<Layout> = LazyLock::new(Layout::rank_zero);
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.view {
+            Ok(_) => write!(f, "Array({} {:?} on {})", self.dtype(), self.shape(), self.device.info()),
+            Err(error) => write!(f, "Array({error:?})"),
+        }
+    }
+}
+
+/// An array, owned or borrowed, or a number. A number is a literal, which takes the type of the array beside it.
+#[derive(Clone, Debug)]
+pub struct Operand(pub(super) OperandKind);
+
+#[derive(Clone, Debug)]
+pub(super) enum OperandKind {
+    Array(Array),
+    Literal(Scalar),
+}
+
+impl Operand {
+    pub(super) fn array(&self) -> Option<&Array> {
+        match &self.0 {
+            OperandKind::Array(array) => Some(array),
+            OperandKind::Literal(_) => None,
+        }
+    }
+}
+
+impl From<Array> for Operand {
+    fn from(array: Array) -> Self {
+        Self(OperandKind::Array(array))
+    }
+}
+
+impl From<&Array> for Operand {
+    fn from(array: &Array) -> Self {
+        array.clone().into()
+    }
+}
+
+impl<T: Into<Scalar>> From<T> for Operand {
+    fn from(value: T) -> Self {
+        Self(OperandKind::Literal(value.into()))
+    }
+}

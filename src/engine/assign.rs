@@ -1,0 +1,91 @@
+//! Writes to a slice, in place unless another array would see them.
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+use super::array::OperandKind;
+use super::evaluate::storage_of;
+use super::{Array, Fused, Invocation, Operand};
+use crate::error::Result;
+use crate::layout::{Layout, Slices};
+
+impl Array {
+    /// Writes `value`, broadcast and converted, to a slice. The write is queued at once; on an error nothing changes.
+    ///
+    /// No other array or earlier expression sees the write. If one still holds the storage, this array gets a copy
+    /// first; otherwise the write costs only the slice. So pass a value that reads this array by value.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device, s};
+    /// let mut x = Array::from_slice(&Device::best()?, [3], &[1, 2, 3]);
+    /// x.set(s![1..], x.slice(s![..-1]) * 10)?;
+    /// assert_eq!(x.to_vec::<i32>()?, [1, 10, 20]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn set(&mut self, slices: impl Slices, value: impl Into<Operand>) -> Result<()> {
+        let (location, value) = (Location::caller(), value.into());
+        self.view()?;
+        value.array().map(Array::view).transpose()?;
+        self.assign(&slices, value).map_err(|error| error.blame("set", location))
+    }
+
+    fn assign(&mut self, slices: &impl Slices, value: Operand) -> Result<()> {
+        let region = self.layout().slice(slices)?;
+        let mut value = match value.0 {
+            OperandKind::Literal(literal) => Array::literal(&self.device, literal, self.dtype())?,
+            OperandKind::Array(array) => self.device.ensure_holds(&array).map(|()| array)?.astype(self.dtype()),
+        };
+        let spread = spread_over(&value, &region)?;
+        if region.len() == 0 {
+            return Ok(());
+        }
+        if region.len() == self.len() && self.layout().is_dense() && region.is_dense() {
+            *self = spread.reshape(self.shape());
+            return Ok(());
+        }
+        drop(spread);
+
+        if !self.is_sole_holder() && value.constant().is_none() {
+            // The other holder may be the value itself, which lets go once it has storage of its own.
+            let reads_target = Arc::ptr_eq(&value.view()?.node, &self.view()?.node);
+            if reads_target || value.view()?.node.pending().is_some() {
+                value = if reads_target || !value.fills_its_node() { value.copy()? } else { value };
+                value.eval()?;
+            }
+        }
+        let fused = Fused::of(&self.device, std::slice::from_ref(spread_over(&value, &region)?.view()?))?;
+        let copy = if self.may_write_in_place()? { None } else { Some(self.copy()?) };
+        let target = copy.as_ref().unwrap_or(self);
+        let storage = storage_of(&self.device, &target.view()?.node)?;
+        let map = target.layout().slice(slices)?.index_map();
+        Invocation::new(&self.device, fused, &[]).run_elementwise(&[&storage], &map, false)?;
+        if let Some(copy) = copy {
+            *self = copy;
+        }
+        Ok(())
+    }
+
+    fn may_write_in_place(&mut self) -> Result<bool> {
+        if !self.is_sole_holder() || self.layout().repeats() {
+            return Ok(false);
+        }
+        // A kernel that is being prepared can hold the storage without the node. The node and this call hold it too.
+        let holders = Arc::strong_count(&storage_of(&self.device, &self.view()?.node)?);
+        fence(Ordering::Acquire);
+        Ok(holders == 2)
+    }
+
+    /// Whether no other array or pending work holds the node.
+    fn is_sole_holder(&mut self) -> bool {
+        self.view.as_mut().is_ok_and(|view| Arc::get_mut(&mut view.node).is_some())
+    }
+}
+
+/// Broadcasts as an assignment does, which also drops surplus leading axes of extent 1.
+fn spread_over(value: &Array, region: &Layout) -> Result<Array> {
+    let surplus = value.ndim().saturating_sub(region.shape().len());
+    let leading: Vec<_> = (0..surplus).take_while(|&axis| value.shape()[axis] == 1).collect();
+    value.with_layout(value.view()?.layout.squeeze(&leading.into())?.broadcast(region.shape())?)
+}

@@ -1,0 +1,49 @@
+//! Conversion between element types, and copies.
+
+use smallvec::smallvec;
+
+use super::{Algorithm, Array, Implementation, Operation, Options, Output, Work};
+use crate::codegen::{COPY, Function, cast_to};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::layout::Layout;
+
+pub(crate) fn astype() -> Operation {
+    let elementwise = Algorithm::with_name("elementwise").suitability(|_| 0.8).implementation(|call| {
+        let [x] = call.exactly()?;
+        Ok(Implementation::composition([x.cast(call.output()?.dtype())?]))
+    });
+    Operation::with_name("astype", |call| Ok(vec![call.output()?.clone()])).with_options().algorithm(elementwise)
+}
+
+impl Array {
+    /// Converts to another type. Floats round toward zero and saturate, with NaN as 0; integers wrap.
+    #[track_caller]
+    pub fn astype(&self, dtype: DType) -> Array {
+        if dtype == self.dtype() {
+            return self.clone();
+        }
+        let options = Options { requested: Some(Output::new(self.shape(), dtype)), ..Options::default() };
+        self.device.call("astype", [self], Some(&options))
+    }
+
+    /// As `astype`, inside an algorithm.
+    pub(crate) fn cast(&self, dtype: DType) -> Result<Array> {
+        if dtype == self.dtype() { self.view().map(|_| self.clone()) } else { self.map(cast_to(dtype), dtype) }
+    }
+
+    /// The same elements as a new pending node, which is dense and shares no storage once it has run.
+    pub(super) fn copy(&self) -> Result<Array> {
+        self.map(&COPY, self.dtype())
+    }
+
+    fn map(&self, function: &'static Function, dtype: DType) -> Result<Array> {
+        Array::pending(
+            &self.device,
+            Work::Apply(function),
+            smallvec![self.view()?.clone()],
+            Layout::dense(self.shape())?,
+            dtype,
+        )
+    }
+}

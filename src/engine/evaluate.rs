@@ -1,0 +1,149 @@
+//! Runs pending work.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use super::node::{Node, Pending, State};
+use super::survey::{Fate, Survey};
+use super::{Array, Choice, Device, Fused, Invocation, Place, View, Work};
+use crate::dtype::DType;
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::runtime::Storage;
+
+/// The operation that runs fused elementwise work.
+pub(crate) const FUSED: &str = "fused";
+
+/// Queues the work of several arrays, without waiting for it. Elementwise results of one shape come from one kernel.
+///
+/// ```
+/// # use gridstride::{Array, Device};
+/// # let device = Device::best()?;
+/// let x = Array::from_slice(&device, [2], &[0.5_f32, 1.5]);
+/// let (sine, cosine) = (x.sin(), x.cos());
+/// gridstride::eval([&sine, &cosine])?;
+/// assert_eq!(device.counters().launches, 1);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+pub fn eval(arrays: impl IntoIterator<Item: Borrow<Array>>) -> Result<()> {
+    let arrays: Vec<_> = arrays.into_iter().collect();
+    let mut left: Vec<&Array> = arrays.iter().map(Borrow::borrow).collect();
+    while let Some(device) = left.first().map(|array| array.device()) {
+        let here = left.extract_if(.., |array| array.device() == device);
+        evaluate(device, here.map(|array| Ok(array.view()?.node.clone())).collect::<Result<_>>()?)?;
+    }
+    arrays.iter().try_for_each(|array| array.borrow().check())
+}
+
+impl Array {
+    /// Queues this array's work, without waiting for it. Afterwards the array no longer holds its inputs.
+    pub fn eval(&self) -> Result<()> {
+        evaluate(&self.device, vec![self.view()?.node.clone()])?;
+        self.check()
+    }
+}
+
+/// What a node's own kernels are run with.
+pub(crate) struct Job<'a> {
+    pub device: &'a Device,
+    pub operands: &'a [View],
+    /// The dense layout of the result.
+    pub layout: &'a Layout,
+    pub dtype: DType,
+    choices: &'a [Choice],
+}
+
+impl<'a> Job<'a> {
+    fn new(device: &'a Device, node: &'a Node, pending: &'a Pending) -> Self {
+        Self { device, operands: &pending.operands, layout: &node.layout, dtype: node.dtype, choices: &pending.choices }
+    }
+
+    /// A kernel of this job, around fused work.
+    pub fn invocation(&self, fused: Fused) -> Invocation<'a> {
+        Invocation::new(self.device, fused, self.choices)
+    }
+
+    /// Stores an operand, and says where its elements are.
+    pub fn stored(&self, operand: &View) -> Result<Place> {
+        let storage = Some(storage_of(self.device, &operand.node)?);
+        Ok(Place { storage, dtype: operand.node.dtype, map: operand.layout.index_map() })
+    }
+}
+
+/// A node's storage, after any work that it needs.
+pub(super) fn storage_of(device: &Device, node: &Arc<Node>) -> Result<Arc<Storage>> {
+    loop {
+        match node.state() {
+            State::Stored(storage) => return Ok(storage),
+            State::Pending(_) => evaluate(device, vec![node.clone()])?,
+        }
+    }
+}
+
+/// Stores these nodes. It recurses once for each kernel behind them, which the budget bounds.
+pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()> {
+    nodes.sort_by_key(|node| std::cmp::Reverse(node.id));
+    nodes.dedup_by_key(|node| node.id);
+    while let Some(node) = nodes.pop() {
+        let Some(pending) = node.pending() else { continue };
+        let done = match &pending.work {
+            Work::Launch(launch) => launch(&Job::new(device, &node, &pending)).map(|storage| node.publish(storage)),
+            Work::Producer(_) => store_together(device, &[View::whole(node)]),
+            _ => {
+                let alike = |other: &mut Arc<Node>| {
+                    other.layout.shape() == node.layout.shape()
+                        && other.pending().is_some_and(|pending| pending.work.fuses())
+                };
+                let mut group: Vec<_> = nodes.extract_if(.., alike).map(View::whole).collect();
+                group.push(View::whole(node));
+                group.reverse();
+                // Half the bindings at most go to outputs.
+                group
+                    .chunks(device.info().max_bindings().clamp(2, 16) / 2)
+                    .try_for_each(|group| store_together(device, group))
+            }
+        };
+        done.map_err(|error| blame(error, &pending))?;
+    }
+    Ok(())
+}
+
+/// Names the call that recorded some work, unless an earlier one failed.
+fn blame(error: Error, pending: &Pending) -> Error {
+    match pending.choices.last() {
+        Some(choice) if error.location().is_none() => error.blame(choice.operation(), choice.location),
+        _ => error,
+    }
+}
+
+/// Stores whole nodes of one shape, earliest first, with one kernel if they all fit.
+fn store_together(device: &Device, roots: &[View]) -> Result<()> {
+    let layout = &roots[0].layout;
+    if layout.len() == 0 {
+        return roots
+            .iter()
+            .try_for_each(|root| Ok(root.node.publish(device.runtime().allocate(&[0], root.node.dtype)?)));
+    }
+    let survey = Survey::for_results(device, roots);
+    let left_out = |&(id, _): &(u64, _)| matches!(survey.visits[survey.place(id)].fate, Fate::Load | Fate::Reuse);
+    if survey.results.iter().any(left_out) {
+        drop(survey);
+        // A lone root is left out only if another thread has just stored it.
+        let halves = roots.chunks(roots.len().div_ceil(2)).filter(|half| half.len() < roots.len());
+        return halves.into_iter().try_for_each(|half| store_together(device, half));
+    }
+    let fused = Fused::from_survey(device, layout.shape(), &survey)?;
+    let producer = survey.visits.iter().find(|visit| visit.fate == Fate::Produce);
+    let results = if let Some((node, pending)) = producer.and_then(|visit| Some((&visit.node, visit.pending.as_ref()?)))
+        && let Work::Producer(produce) = &pending.work
+    {
+        produce(&Job::new(device, node, pending), fused)?
+    } else {
+        let mut invocation = Invocation::new(device, fused, &[]);
+        let results = invocation.allocate_results(layout.shape())?;
+        invocation.run_elementwise(&results.iter().collect::<Vec<_>>(), &layout.index_map(), true)?;
+        results
+    };
+    roots.iter().zip(results).for_each(|(root, storage)| root.node.publish(storage));
+    Ok(())
+}

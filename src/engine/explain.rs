@@ -1,0 +1,60 @@
+//! Shows what would run, by running a copy of the pending work on a device that does nothing.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::evaluate::evaluate;
+use super::node::{Node, Pending, State};
+use super::{Array, Device, Explanation, View};
+use crate::error::Result;
+
+impl Array {
+    /// The kernels that [`eval`](Array::eval) would launch now. Runs, compiles and allocates nothing.
+    pub fn explain(&self) -> Result<Explanation> {
+        let stage = self.device.rehearsal();
+        let root = &self.view()?.node;
+        let mut open = BTreeMap::from([(root.id, root.clone())]);
+        let mut originals = Vec::new();
+        while let Some((_, node)) = open.pop_last() {
+            let pending = node.pending();
+            open.extend(
+                pending.iter().flat_map(|pending| &pending.operands).map(|view| (view.node.id, view.node.clone())),
+            );
+            originals.push((node, pending));
+        }
+        let mut copies = BTreeMap::new();
+        for (node, pending) in originals.iter().rev() {
+            copies.insert(node.id, copy_node(&stage, node, pending.as_deref(), &copies)?);
+        }
+        // Fusion depends on which nodes the program still holds, so only the copies of those stay held.
+        for (node, _) in &originals {
+            if Arc::strong_count(node) <= Arc::strong_count(&copies[&node.id]) {
+                copies.remove(&node.id);
+            }
+        }
+        let root = copies.get(&root.id).cloned();
+        let (done, explanation) = stage.record(|| evaluate(&stage, root.into_iter().collect()));
+        done.map(|()| explanation)
+    }
+}
+
+fn copy_node(
+    stage: &Device,
+    node: &Node,
+    pending: Option<&Pending>,
+    copies: &BTreeMap<u64, Arc<Node>>,
+) -> Result<Arc<Node>> {
+    let copy_view = |view: &View| View { node: copies[&view.node.id].clone(), layout: view.layout.clone() };
+    let state = match pending {
+        None => State::Stored(Arc::new(stage.runtime().allocate(node.layout.shape(), node.dtype)?)),
+        Some(pending) => State::Pending(Arc::new(Pending {
+            work: pending.work.clone(),
+            operands: pending.operands.iter().map(copy_view).collect(),
+            choices: pending.choices.clone(),
+            weight: pending.weight,
+            uses: pending.uses.load(Ordering::Relaxed).into(),
+        })),
+    };
+    Ok(Node::new(node.layout.clone(), node.dtype, state))
+}

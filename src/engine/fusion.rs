@@ -1,0 +1,78 @@
+//! Turns a survey into one program over stored operands.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use smallvec::SmallVec;
+
+use super::evaluate::{evaluate, storage_of};
+use super::survey::{Fate, Link, Survey};
+use super::{Choice, Device, Place, View, Work};
+use crate::codegen::{Op, Program, Value};
+use crate::error::Result;
+use crate::layout::Dims;
+
+/// Elementwise work that is ready for a kernel: a program to run at each position of a shape.
+pub(crate) struct Fused {
+    pub shape: Dims,
+    pub program: Program,
+    pub inputs: Vec<Place>,
+    pub constants: SmallVec<[u32; 8]>,
+    /// The choices behind its steps, if the device is recording.
+    pub(super) choices: Vec<Choice>,
+}
+
+impl Fused {
+    /// The program whose results are these views, which have one shape with some elements. Runs whatever it reads.
+    pub fn of(device: &Device, views: &[View]) -> Result<Self> {
+        Self::from_survey(device, views[0].layout.shape(), &Survey::for_operands(device, views))
+    }
+
+    /// The program whose results are these stored operands.
+    pub fn loading(shape: &[usize], inputs: Vec<Place>) -> Self {
+        let mut program = Program::default();
+        program.results = (0..).zip(&inputs).map(|(k, input)| program.push(Op::Input(k), input.dtype)).collect();
+        Self { shape: shape.into(), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
+    }
+
+    pub(super) fn from_survey(device: &Device, shape: &[usize], survey: &Survey) -> Result<Self> {
+        evaluate(device, survey.prerequisites())?;
+        let mut fused = Self::loading(shape, Vec::new());
+        // The values of each visit, one for each of its maps.
+        let mut values = vec![SmallVec::<[Value; 4]>::new(); survey.visits.len()];
+        let find = |values: &[SmallVec<[Value; 4]>], &(id, map): &Link| values[survey.place(id)][map];
+        for (place, visit) in survey.visits.iter().enumerate().rev() {
+            let dtype = visit.node.dtype;
+            let pending = visit.pending.as_ref().filter(|_| visit.fate == Fate::Inline);
+            for (k, map) in visit.maps.iter().enumerate() {
+                let value = match pending.map(|pending| (&pending.work, pending.operands.len())) {
+                    Some((&Work::Constant(value), _)) => {
+                        fused.constants.push(value.to_word(dtype));
+                        fused.program.push(Op::Constant(fused.constants.len() as u16 - 1), dtype)
+                    }
+                    Some((&Work::Apply(function), arity)) => {
+                        let links = &visit.links[k * arity..][..arity];
+                        let arguments: SmallVec<[_; 3]> = links.iter().map(|link| find(&values, link)).collect();
+                        fused.program.apply(function, &arguments, dtype)?
+                    }
+                    None if visit.fate == Fate::Produce => fused.program.push(Op::Argument(0), dtype),
+                    iota_or_stored => {
+                        let storage: Option<Arc<_>> =
+                            iota_or_stored.is_none().then(|| storage_of(device, &visit.node)).transpose()?;
+                        fused.inputs.push(Place { storage, dtype, map: map.clone() });
+                        fused.program.push(Op::Input(fused.inputs.len() as u16 - 1), dtype)
+                    }
+                };
+                values[place].push(value);
+            }
+            if let Some(pending) = pending {
+                pending.uses.fetch_add(1, Ordering::Relaxed);
+                if device.is_recording() {
+                    fused.choices.extend(pending.choices.iter().cloned());
+                }
+            }
+        }
+        fused.program.results = survey.results.iter().map(|link| find(&values, link)).collect();
+        Ok(fused)
+    }
+}

@@ -1,0 +1,143 @@
+//! Binds fused work and its operands to a kernel plan, and launches it.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::call::Traversal;
+use super::{Call, Choice, Device, FUSED, Fused, KernelReport};
+use crate::codegen::{Access, BufferSlot, Interface, Kernel, OperandSlot, Plan};
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+use crate::layout::{Folded, IndexMap};
+use crate::runtime::{Launch, MAX_ELEMENTS, Storage};
+
+/// Where an operand's elements are. Without storage, each element is its own address.
+pub(crate) struct Place {
+    pub storage: Option<Arc<Storage>>,
+    pub dtype: DType,
+    pub map: IndexMap,
+}
+
+/// One run of a kernel, in the making. Its operands are the fused work's inputs, the direct ones, then the outputs.
+pub(crate) struct Invocation<'a> {
+    pub device: &'a Device,
+    pub fused: Fused,
+    /// Operands that the kernel reads for itself.
+    pub direct: Vec<Place>,
+    /// The choices that led to the kernel itself.
+    choices: SmallVec<[Choice; 1]>,
+}
+
+impl<'a> Invocation<'a> {
+    pub(super) fn new(device: &'a Device, fused: Fused, choices: &[Choice]) -> Self {
+        Self { device, fused, direct: Vec::new(), choices: choices.into() }
+    }
+
+    pub fn readable(&self) -> impl Iterator<Item = &Place> {
+        self.fused.inputs.iter().chain(&self.direct)
+    }
+
+    /// New storage of this shape for each of the program's results.
+    pub fn allocate_results(&self, shape: &[usize]) -> Result<Vec<Storage>> {
+        self.fused.program.result_dtypes().map(|dtype| self.device.runtime().allocate(shape, dtype)).collect()
+    }
+
+    /// The iteration space, in which every result is stored through `output`.
+    pub fn space(&self, output: &IndexMap) -> Folded {
+        let outputs = std::iter::repeat_n(output, self.fused.program.results.len());
+        Folded::new(&self.fused.shape, self.readable().map(|place| &place.map).chain(outputs).cloned())
+    }
+
+    /// How each of the program's inputs gives quads along an axis.
+    pub fn input_quads(&self, space: &Folded, axis: usize) -> SmallVec<[Access; 8]> {
+        let access = |(operand, place): (usize, &Place)| match place.storage {
+            Some(_) => Access::of_quads(space, operand, axis),
+            None => Access::Stepped(axis),
+        };
+        self.fused.inputs.iter().enumerate().map(access).collect()
+    }
+
+    /// As `input_quads`, if each quad takes one load at most.
+    pub fn input_vectors(&self, space: &Folded, axis: usize) -> Option<SmallVec<[Access; 8]>> {
+        let accesses = self.input_quads(space, axis);
+        let one_load =
+            |(access, place): (&Access, &Place)| place.storage.is_none() || !matches!(access, Access::Stepped(_));
+        accesses.iter().zip(&self.fused.inputs).all(one_load).then_some(accesses)
+    }
+
+    /// Runs the fused work on its own, by the algorithm that the registry picks. The outputs are `fresh` if they are
+    /// written from end to end.
+    pub fn run_elementwise(&mut self, outputs: &[&Storage], map: &IndexMap, fresh: bool) -> Result<()> {
+        let space = self.space(map);
+        let space = space.fold(&[&space.in_memory_order(space.maps().len() - 1, 0..space.extents().len())]);
+        let operation = self.device.operation(FUSED)?;
+        let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
+        let choice = operation.choose(&Call::traversing(&traversal), Location::caller())?;
+        self.choices.insert(0, choice.clone());
+        let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
+        choice.implement(&Call::traversing(&traversal)).map(drop)
+    }
+
+    /// Queues the kernel. `access` is asked about each operand, and `params` are the plan's own.
+    pub fn launch<P: Plan>(
+        &self,
+        plan: P,
+        space: &Folded,
+        outputs: &[&Storage],
+        access: impl Fn(usize) -> Access,
+        params: &[usize],
+        groups: usize,
+    ) -> Result<()> {
+        let walkable = (0..space.ranks().len()).all(|group| space.len(group) <= MAX_ELEMENTS);
+        ensure!(walkable, Limit, "shape {:?} needs an index past the limit of {MAX_ELEMENTS}", self.fused.shape);
+
+        let mut inputs = SmallVec::<[&Storage; 8]>::new();
+        let mut interface = Interface {
+            program: self.fused.program.clone(),
+            buffers: SmallVec::new(),
+            operands: SmallVec::new(),
+            inputs: self.fused.inputs.len(),
+            ranks: space.ranks().into(),
+        };
+        for &Place { ref storage, dtype, .. } in self.readable() {
+            // Views of one array share a binding.
+            let buffer = storage.as_deref().map(|storage| {
+                inputs.iter().position(|&known| std::ptr::eq(known, storage)).unwrap_or_else(|| {
+                    interface.buffers.push(BufferSlot { dtype, written: false });
+                    inputs.push(storage);
+                    inputs.len() - 1
+                })
+            });
+            interface.operands.push(OperandSlot { buffer, dtype, access: access(interface.operands.len()) });
+        }
+        let mut bytes_written = 0;
+        for dtype in self.fused.program.result_dtypes() {
+            let operand = interface.operands.len();
+            let moves = space.extents().iter().zip(&space.maps()[operand].strides).filter(|&(_, &stride)| stride != 0);
+            bytes_written += moves.map(|(extent, _)| extent).product::<usize>() * dtype.size();
+            interface.operands.push(OperandSlot {
+                buffer: Some(interface.buffers.len()),
+                dtype,
+                access: access(operand),
+            });
+            interface.buffers.push(BufferSlot { dtype, written: true });
+        }
+
+        let params = &Interface::pack(params, space, &self.fused.constants);
+        let launch = Launch { inputs: &inputs, outputs, params, groups, bytes_written };
+        let source = self.device.runtime().launch(&Kernel { plan, interface }, launch)?;
+        self.device.log(|| {
+            let choices = self.choices.iter().chain(&self.fused.choices).cloned().collect();
+            KernelReport {
+                choices,
+                shape: self.fused.shape.to_vec(),
+                inputs: inputs.len(),
+                outputs: outputs.len(),
+                source,
+            }
+        });
+        Ok(())
+    }
+}

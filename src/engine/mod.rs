@@ -1,0 +1,32 @@
+//! Devices with their registries, arrays, pending work and fusion.
+
+mod array;
+mod assign;
+mod budget;
+mod call;
+mod cast;
+mod device;
+mod evaluate;
+mod explain;
+mod fusion;
+mod invocation;
+mod node;
+mod registry;
+mod report;
+mod survey;
+mod transfer;
+mod views;
+
+pub use array::{Array, Operand};
+pub use call::{Call, Implementation, Output};
+pub(crate) use call::{Options, Traversal};
+pub(crate) use cast::astype;
+pub use device::Device;
+pub use evaluate::eval;
+pub(crate) use evaluate::{FUSED, Job};
+pub(crate) use fusion::Fused;
+pub(crate) use invocation::{Invocation, Place};
+pub(crate) use node::{View, Work};
+pub(crate) use registry::Literals;
+pub use registry::{Algorithm, Operation};
+pub use report::{Choice, Explanation, KernelReport};

@@ -1,0 +1,223 @@
+//! Operations, their algorithms, and the choice among those.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::array::OperandKind;
+use super::{Array, Call, Choice, Device, Implementation, Operand, Output};
+use crate::dtype::DType;
+use crate::error::{Result, ensure, error};
+use crate::hal::Backend;
+
+type Rule = dyn Fn(&Call<'_>) -> Result<Vec<Output>> + Send + Sync;
+type Suitability = dyn Fn(&Call<'_>) -> f32 + Send + Sync;
+type Implementor = dyn Fn(&Call<'_>) -> Result<Implementation> + Send + Sync;
+
+/// One way to carry out an [`Operation`].
+///
+/// Of the algorithms with an implementation for the device's backend, the most suitable wins, and the earliest on a
+/// tie. The closures should take the device from the [`Call`]: one that holds its own device keeps it open for good.
+///
+/// ```
+/// use gridstride::{Algorithm, Array, Device, Implementation};
+///
+/// let device = Device::best()?;
+/// let doubling = Algorithm::with_name("by_addition")
+///     .suitability(|call| if call.literal(1) == Some(2.0.into()) { 1.0 } else { 0.0 })
+///     .implementation(|call| Ok(Implementation::expression(call.expr(0) + call.expr(0))));
+/// device.add_algorithm("multiply", doubling)?;
+///
+/// let y = Array::from_slice(&device, [2], &[1.0_f32, 2.0]) * 2.0;
+/// assert!(y.explain()?.to_string().contains("multiply: by_addition"));
+/// assert_eq!(y.to_vec::<f32>()?, [2.0, 4.0]);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Algorithm {
+    pub(super) name: Arc<str>,
+    suitability: Arc<Suitability>,
+    /// Each for one backend, or for any. Later ones take precedence.
+    implementations: Vec<(Option<Backend>, Arc<Implementor>)>,
+}
+
+impl Algorithm {
+    /// Starts an algorithm. Until told otherwise it suits every call fully.
+    pub fn with_name(name: &str) -> Self {
+        Self { name: name.into(), suitability: Arc::new(|_| 1.0), implementations: Vec::new() }
+    }
+
+    /// Sets how well it suits a call, from 0 (not at all) to 1. Built-in algorithms score 0.9 at most.
+    pub fn suitability(self, score: impl Fn(&Call<'_>) -> f32 + Send + Sync + 'static) -> Self {
+        Self { suitability: Arc::new(score), ..self }
+    }
+
+    /// Sets its implementation on every backend that has none of its own.
+    pub fn implementation(
+        mut self,
+        implement: impl Fn(&Call<'_>) -> Result<Implementation> + Send + Sync + 'static,
+    ) -> Self {
+        self.implementations.retain(|(backend, _)| backend.is_some());
+        self.implementations.insert(0, (None, Arc::new(implement)));
+        self
+    }
+
+    /// Sets its implementation on one backend.
+    pub fn implementation_for(
+        mut self,
+        backend: Backend,
+        implement: impl Fn(&Call<'_>) -> Result<Implementation> + Send + Sync + 'static,
+    ) -> Self {
+        self.implementations.push((Some(backend), Arc::new(implement)));
+        self
+    }
+
+    /// Sets one implementation on each backend that runs GPU kernels.
+    pub(crate) fn implementation_for_gpus(self, implement: fn(&Call<'_>) -> Result<Implementation>) -> Self {
+        self.implementation_for(Backend::OpenCl, implement).implementation_for(Backend::Wgpu, implement)
+    }
+
+    pub(super) fn implementor(&self, backend: Backend) -> Option<&Implementor> {
+        let serves = |(only, _): &&(Option<Backend>, _)| only.is_none_or(|only| only == backend);
+        self.implementations.iter().rev().find(serves).map(|(_, implement)| &**implement)
+    }
+}
+
+impl fmt::Debug for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Algorithm").field(&self.name).finish()
+    }
+}
+
+/// A named function of arrays: a rule for the shapes and types of its results, and the algorithms that compute them.
+///
+/// ```
+/// use gridstride::{Algorithm, Array, Device, Implementation, Operation, Output};
+///
+/// let device = Device::best()?;
+/// let centre = Operation::with_name("centre", |call| {
+///     let [x] = call.exactly()?;
+///     Ok(vec![Output::new(x.shape(), x.dtype())])
+/// });
+/// let by_mean = Algorithm::with_name("by_mean").implementation(|call| {
+///     let [x] = call.exactly()?;
+///     Ok(Implementation::composition([x - x.mean(..)]))
+/// });
+/// device.add_operation(centre.algorithm(by_mean))?;
+///
+/// let x = Array::from_slice(&device, [2], &[1.0_f32, 3.0]);
+/// assert_eq!(device.apply("centre", [x]).to_vec::<f32>()?, [-1.0, 1.0]);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Operation {
+    pub(super) name: Arc<str>,
+    pub(super) rule: Arc<Rule>,
+    pub(super) algorithms: Vec<Algorithm>,
+    pub(super) literals: Literals,
+    /// Whether [`Device::apply`] can call it, which it cannot if it needs options such as axes.
+    pub(super) by_name: bool,
+}
+
+impl Operation {
+    /// Starts an operation from its rule, which checks a call's operands and describes each result.
+    pub fn with_name(name: &str, rule: impl Fn(&Call<'_>) -> Result<Vec<Output>> + Send + Sync + 'static) -> Self {
+        Self {
+            name: name.into(),
+            rule: Arc::new(rule),
+            algorithms: Vec::new(),
+            literals: Literals::Beside,
+            by_name: true,
+        }
+    }
+
+    /// Adds an algorithm.
+    pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
+        self.algorithms.push(algorithm);
+        self
+    }
+
+    pub(crate) fn literals(self, literals: Literals) -> Self {
+        Self { literals, ..self }
+    }
+
+    pub(crate) fn with_options(self) -> Self {
+        Self { by_name: false, ..self }
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        for (place, Algorithm { name, implementations, .. }) in self.algorithms.iter().enumerate() {
+            ensure!(!implementations.is_empty(), Argument, "the algorithm {name} has no implementation");
+            let taken = self.algorithms[..place].iter().any(|earlier| earlier.name == *name);
+            ensure!(!taken, Argument, "{} already has an algorithm named {name}", self.name);
+        }
+        Ok(())
+    }
+
+    pub(super) fn choose(self: Arc<Self>, call: &Call<'_>, location: &'static Location<'static>) -> Result<Choice> {
+        let backend = call.device().info().backend();
+        let mut scores = SmallVec::<[f32; 4]>::new();
+        let mut winner = None;
+        for (place, algorithm) in self.algorithms.iter().enumerate() {
+            let score = algorithm.implementor(backend).map_or(0.0, |_| (algorithm.suitability)(call));
+            ensure!(
+                (0.0..=1.0).contains(&score),
+                Argument,
+                "the algorithm {} scored {score}, not 0 to 1",
+                algorithm.name
+            );
+            if score > winner.map_or(0.0, |winner| scores[winner]) {
+                winner = Some(place);
+            }
+            scores.push(score);
+        }
+        let winner = winner.ok_or_else(|| error!(Argument, "no algorithm suits {:?}", call.operands()))?;
+        Ok(Choice { operation: self, scores, winner, location })
+    }
+}
+
+impl fmt::Debug for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Operation").field(&self.name).field(&self.algorithms).finish()
+    }
+}
+
+/// Which type an operation's literals take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Literals {
+    /// That of the arrays beside them.
+    Beside,
+    /// The float type for those arrays, so that `bytes / 300` is no error.
+    Float,
+    /// That of the arrays after the first operand, which is a truth value.
+    AfterCondition,
+}
+
+impl Literals {
+    /// The operands as arrays.
+    pub fn resolve(self, device: &Device, operands: SmallVec<[Operand; 3]>) -> Result<SmallVec<[Array; 3]>> {
+        let conditions = usize::from(self == Self::AfterCondition);
+        let values = || operands.iter().skip(conditions);
+        let mut dtype = DType::Bool;
+        if values().any(|operand| operand.array().is_none()) {
+            let arrays = values().filter_map(Operand::array).map(Array::dtype);
+            dtype = DType::common(arrays.map(|dtype| if self == Self::Float { dtype.to_float() } else { dtype }))?;
+            dtype = values().fold(dtype, |dtype, operand| match operand.0 {
+                OperandKind::Literal(_) if self == Self::Float => dtype.to_float(),
+                OperandKind::Literal(value) => value.dtype_beside(dtype),
+                OperandKind::Array(_) => dtype,
+            });
+        }
+        let array = |(place, operand): (usize, Operand)| match operand.0 {
+            OperandKind::Array(array) => Ok(array),
+            OperandKind::Literal(value) => {
+                Array::literal(device, value, if place < conditions { DType::Bool } else { dtype })
+            }
+        };
+        operands.into_iter().enumerate().map(array).collect()
+    }
+}

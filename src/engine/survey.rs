@@ -1,0 +1,269 @@
+//! Decides which pending nodes a kernel computes itself, and which must be stored before it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use smallvec::SmallVec;
+
+use super::budget::Reach;
+use super::node::{Node, Pending};
+use super::{Device, View, Work};
+use crate::layout::IndexMap;
+
+/// The most steps in one kernel's program.
+const MAX_STEPS: usize = 256;
+/// The most buffers in one kernel, however many a device allows. Each input costs registers.
+const MAX_BINDINGS: usize = 16;
+/// The longest program that finishes a product. It is repeated for each of a thread's many results.
+const MAX_EPILOGUE: usize = 32;
+/// Work of up to this many nodes costs less than the memory traffic of storing it.
+const CHEAP: usize = 16;
+/// Below this many elements, a further launch costs more than repeated work.
+const SMALL: usize = 1 << 16;
+/// What a kernel may add to the fused work: operands, axes and parameters of its own.
+const SPARE_OPERANDS: usize = 2;
+const SPARE_AXES: usize = 4;
+const SPARE_PARAMS: usize = 16;
+
+/// A node, and the number of one of the maps through which it is read.
+pub(super) type Link = (u64, usize);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    /// Computed in the kernel.
+    Inline,
+    /// Read from storage.
+    Load,
+    /// Read from storage, which it gets because kernels have computed it before.
+    Reuse,
+    /// Handed to the fused work by the node's own kernel.
+    Produce,
+}
+
+pub(super) struct Visit {
+    pub node: Arc<Node>,
+    pub pending: Option<Arc<Pending>>,
+    /// The distinct ways in which the kernel's iteration space reads it.
+    pub maps: SmallVec<[IndexMap; 1]>,
+    /// Where its operands are, for each map in turn.
+    pub links: SmallVec<[Link; 3]>,
+    pub fate: Fate,
+    /// How many inlined nodes hold it.
+    edges: usize,
+}
+
+impl Visit {
+    fn work(&self) -> Option<&Work> {
+        self.pending.as_ref().map(|pending| &pending.work)
+    }
+}
+
+/// The nodes that one kernel touches.
+pub(super) struct Survey {
+    /// Latest first, so each comes before its operands.
+    pub visits: Vec<Visit>,
+    pub results: SmallVec<[Link; 2]>,
+}
+
+/// What one attempt at a survey must respect.
+#[derive(Clone, Copy)]
+struct Rules<'a> {
+    roots: &'a [View],
+    /// Whether the kernel exists to store the roots, rather than to read them.
+    stores_roots: bool,
+    max_bindings: usize,
+    max_words: usize,
+    /// Whether to check the limits at each node, and not only at the end.
+    careful: bool,
+    /// A node that this many kernels have computed is stored.
+    reuse_after: u32,
+}
+
+impl Survey {
+    /// For a kernel that reads these views, which have one shape with some elements.
+    pub fn for_operands(device: &Device, views: &[View]) -> Self {
+        Self::plan(device, views, false)
+    }
+
+    /// For a kernel that stores these whole nodes. A lone one is certain to be computed in it.
+    pub fn for_results(device: &Device, views: &[View]) -> Self {
+        Self::plan(device, views, true)
+    }
+
+    fn plan(device: &Device, roots: &[View], stores_roots: bool) -> Self {
+        // Whatever was computed along with the roots is no more worth storing than they are.
+        let own_uses = roots.iter().filter_map(|root| Some(root.node.pending()?.uses.load(Ordering::Relaxed))).max();
+        let mut rules = Rules {
+            roots,
+            stores_roots,
+            max_bindings: device.info().max_bindings().min(MAX_BINDINGS),
+            max_words: device.info().max_parameter_bytes() / size_of::<u32>(),
+            careful: false,
+            reuse_after: own_uses.filter(|_| stores_roots).unwrap_or(0) + 1,
+        };
+        let mut survey = Self::walk(rules);
+        // The more there is to store, the more often it must have been recomputed for that to pay.
+        let reused = survey.visits.iter().filter(|visit| visit.fate == Fate::Reuse).count();
+        if reused > 1 {
+            rules.reuse_after += reused.min(3) as u32 - 1;
+            survey = Self::walk(rules);
+        }
+        if !survey.fits(rules, survey.visits.len(), 0) {
+            survey = Self::walk(Rules { careful: true, ..rules });
+        }
+        if stores_roots {
+            survey.adopt_producer(rules);
+        }
+        survey
+    }
+
+    fn walk(rules: Rules<'_>) -> Self {
+        let mut survey = Self { visits: Vec::with_capacity(8), results: SmallVec::new() };
+        survey.results = rules.roots.iter().map(|root| survey.link(&root.node, root.layout.index_map())).collect();
+        let mut place = 0;
+        while place < survey.visits.len() {
+            survey.visits[place].fate = survey.decide(place, rules);
+            place += 1;
+        }
+        survey
+    }
+
+    pub fn place(&self, id: u64) -> usize {
+        self.visits.partition_point(|visit| visit.node.id > id)
+    }
+
+    /// Notes that a node is read through a map.
+    fn link(&mut self, node: &Arc<Node>, map: IndexMap) -> Link {
+        let place = self.place(node.id);
+        if self.visits.get(place).is_none_or(|visit| visit.node.id != node.id) {
+            let (maps, links) = Default::default();
+            let visit = Visit { node: node.clone(), pending: node.pending(), maps, links, fate: Fate::Load, edges: 0 };
+            self.visits.insert(place, visit);
+        }
+        let visit = &mut self.visits[place];
+        let constant = matches!(visit.work(), Some(Work::Constant(_)));
+        let known = visit.maps.iter().position(|known| constant || *known == map);
+        (
+            node.id,
+            known.unwrap_or_else(|| {
+                visit.maps.push(map);
+                visit.maps.len() - 1
+            }),
+        )
+    }
+
+    /// Settles a node whose readers are all known. If it is inlined, links its operands.
+    fn decide(&mut self, place: usize, rules: Rules<'_>) -> Fate {
+        let visit = &self.visits[place];
+        let Some(pending) = visit.pending.clone().filter(|pending| pending.work.fuses()) else { return Fate::Load };
+        if pending.operands.is_empty() {
+            return Fate::Inline;
+        }
+        if !(rules.stores_roots && rules.roots.len() == 1 && place == 0) {
+            let inlined = self.visits[..place].iter().filter(|visit| visit.fate == Fate::Inline);
+            let steps = inlined.map(|visit| visit.maps.len()).sum::<usize>() + visit.maps.len();
+            if steps > MAX_STEPS || (rules.careful && !self.fits_with_operands_of(place, &pending, rules)) {
+                return Fate::Load;
+            }
+            if let Some(fate) = reason_to_store(visit, &pending, rules) {
+                return fate;
+            }
+        }
+        let shape = rules.roots[0].layout.shape();
+        let pushed = visit
+            .maps
+            .iter()
+            .flat_map(|map| pending.operands.iter().map(|operand| map.through(shape, &operand.layout)));
+        let Some(pushed) = pushed.collect::<Option<SmallVec<[_; 3]>>>() else { return Fate::Load };
+        let links =
+            pushed.into_iter().zip(pending.operands.iter().cycle()).map(|(map, operand)| self.link(&operand.node, map));
+        self.visits[place].links = links.collect();
+        for operand in &pending.operands {
+            let place = self.place(operand.node.id);
+            self.visits[place].edges += 1;
+        }
+        Fate::Inline
+    }
+
+    fn fits_with_operands_of(&self, place: usize, pending: &Pending, rules: Rules<'_>) -> bool {
+        let is_new = |operand: &&View| {
+            let known =
+                self.visits.get(self.place(operand.node.id)).is_some_and(|visit| visit.node.id == operand.node.id);
+            !known && operand.node.pending().is_none_or(|pending| !pending.operands.is_empty())
+        };
+        // The node gives up its own binding and loads.
+        let buffers = pending.operands.iter().filter(is_new).count().saturating_sub(1);
+        let loads = (pending.operands.len() - 1) * self.visits[place].maps.len();
+        let words = loads * words_per_operand(rules);
+        self.fits(Rules { max_words: rules.max_words.saturating_sub(words), ..rules }, place, buffers)
+    }
+
+    /// Whether the kernel is within the device's limits if the nodes from `undecided` on are all stored.
+    fn fits(&self, rules: Rules<'_>, undecided: usize, more_buffers: usize) -> bool {
+        let (mut buffers, mut operands, mut constants) = (rules.roots.len(), rules.roots.len() + SPARE_OPERANDS, 0);
+        for (place, visit) in self.visits.iter().enumerate() {
+            match visit.work() {
+                Some(Work::Constant(_)) => constants += 1,
+                Some(Work::Iota) => operands += visit.maps.len(),
+                _ if place < undecided && visit.fate == Fate::Inline => {}
+                _ => (buffers, operands) = (buffers + 1, operands + visit.maps.len()),
+            }
+        }
+        buffers + more_buffers <= rules.max_bindings
+            && (operands + 1) * words_per_operand(rules) + constants + SPARE_PARAMS <= rules.max_words
+    }
+
+    /// Lets the latest product's kernel run the fused work, if nothing else will need that product.
+    fn adopt_producer(&mut self, rules: Rules<'_>) {
+        let root = &rules.roots[0].layout;
+        let is_root = |visit: &Visit| rules.roots.iter().any(|root| root.node.id == visit.node.id);
+        // The survey itself holds each node once.
+        let is_private = |visit: &Visit| is_root(visit) || Arc::strong_count(&visit.node) == visit.edges + 1;
+        let Some(place) = self.visits.iter().position(|visit| matches!(visit.work(), Some(Work::Producer(_)))) else {
+            return;
+        };
+        let producer = &self.visits[place];
+        if producer.node.layout.shape() == root.shape()
+            && producer.maps[..] == [root.index_map()]
+            && is_private(producer)
+            && self.visits[..place].iter().all(|visit| visit.fate != Fate::Inline || is_private(visit))
+            && self.visits.iter().map(|visit| visit.maps.len()).sum::<usize>() <= MAX_EPILOGUE
+            && self.fits(rules, self.visits.len(), SPARE_OPERANDS - 1)
+        {
+            self.visits[place].fate = Fate::Produce;
+        }
+    }
+
+    /// The pending nodes that the kernel reads from storage.
+    pub fn prerequisites(&self) -> Vec<Arc<Node>> {
+        let due = |visit: &&Visit| visit.pending.is_some() && matches!(visit.fate, Fate::Load | Fate::Reuse);
+        self.visits.iter().filter(due).map(|visit| visit.node.clone()).collect()
+    }
+}
+
+/// An operand's base and strides.
+fn words_per_operand(rules: Rules<'_>) -> usize {
+    1 + rules.roots[0].layout.shape().iter().filter(|&&extent| extent > 1).count() + SPARE_AXES
+}
+
+/// Weighs computing a node in this kernel against storing it first.
+fn reason_to_store(visit: &Visit, pending: &Pending, rules: Rules<'_>) -> Option<Fate> {
+    let (positions, len, views) = (rules.roots[0].layout.len(), visit.node.layout.len(), visit.maps.len());
+    let repeated = positions.saturating_mul(views) > len + len / 2 && (views > 1 || positions >= SMALL);
+    let reused = pending.uses.load(Ordering::Relaxed) >= rules.reuse_after;
+    if !repeated && !reused {
+        return None;
+    }
+    let (reach, bytes) = (Reach::of([&visit.node], false), visit.node.bytes());
+    let cheap = reach.pending <= CHEAP;
+    if reach.stored_bytes <= bytes / 8 {
+        // Much larger than its inputs, like all-pairs distances.
+        None
+    } else if repeated {
+        // Such as the grey levels of an image's bytes, or a cast that is broadcast.
+        let recompute = if views > 1 { cheap && reach.stored_bytes < bytes } else { reach.pending <= 1 };
+        (!recompute).then_some(Fate::Load)
+    } else {
+        (!cheap || reach.stored_bytes > bytes + bytes / 4).then_some(Fate::Reuse)
+    }
+}

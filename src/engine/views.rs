@@ -1,0 +1,97 @@
+//! Views: the same storage through another layout.
+
+use super::{Array, View};
+use crate::error::Result;
+use crate::layout::{Axes, Layout, NewShape, Slices};
+
+impl Array {
+    /// The same node through another layout, which stays inside it.
+    pub(crate) fn with_layout(&self, layout: Layout) -> Result<Array> {
+        Ok(Array { view: Ok(View { node: self.view()?.node.clone(), layout }), device: self.device.clone() })
+    }
+
+    #[track_caller]
+    fn viewed(&self, operation: &str, change: impl FnOnce(&Layout) -> Result<Layout>) -> Array {
+        self.derive(operation, || self.with_layout(change(self.layout())?))
+    }
+
+    /// A slice, by [`s!`](crate::s) or by a list of [`Index`](crate::Index). Copies nothing.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device, Index, s};
+    /// let x = Array::from_slice(&Device::best()?, [2, 3], &[0, 1, 2, 3, 4, 5]);
+    /// assert_eq!(x.slice(s![1, ..;-2]).to_vec::<i32>()?, [5, 3]);
+    /// assert_eq!(x.slice([Index::Ellipsis, Index::At(-1)]).to_vec::<i32>()?, [2, 5]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn slice(&self, slices: impl Slices) -> Array {
+        self.viewed("slice", |layout| layout.slice(slices))
+    }
+
+    /// The elements in row-major order, in another shape. Copies only if strides cannot express that.
+    #[track_caller]
+    pub fn reshape(&self, shape: impl Into<NewShape>) -> Array {
+        self.derive("reshape", || {
+            let dense = shape.into().resolve(self.layout())?;
+            match self.layout().reshape(&dense) {
+                Some(layout) => self.with_layout(layout),
+                None => self.copy()?.with_layout(dense),
+            }
+        })
+    }
+
+    /// The axes in the order given.
+    #[track_caller]
+    pub fn permute_dims(&self, axes: impl Into<Axes>) -> Array {
+        self.viewed("permute_dims", |layout| layout.permute(&axes.into()))
+    }
+
+    /// The axes in reverse order: NumPy's `.T`.
+    #[track_caller]
+    pub fn t(&self) -> Array {
+        self.viewed("t", Layout::transpose)
+    }
+
+    /// Reversed along these axes.
+    #[track_caller]
+    pub fn flip(&self, axes: impl Into<Axes>) -> Array {
+        self.viewed("flip", |layout| layout.flip(&axes.into()))
+    }
+
+    /// Repeated along new leading axes and axes of extent 1, to fill a shape.
+    #[track_caller]
+    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Array {
+        self.viewed("broadcast_to", |layout| layout.broadcast(shape.as_ref()))
+    }
+
+    /// With new axes of extent 1, at these positions of the result.
+    #[track_caller]
+    pub fn expand_dims(&self, axes: impl Into<Axes>) -> Array {
+        self.viewed("expand_dims", |layout| layout.expand(&axes.into()))
+    }
+
+    /// Without these axes, which must have extent 1. `..` drops all that have.
+    #[track_caller]
+    pub fn squeeze(&self, axes: impl Into<Axes>) -> Array {
+        self.viewed("squeeze", |layout| layout.squeeze(&axes.into()))
+    }
+
+    /// The elements `[i, i + offset]` of two axes, as a new last axis in their place.
+    #[track_caller]
+    pub fn diagonal(&self, offset: isize, axis1: isize, axis2: isize) -> Array {
+        self.viewed("diagonal", |layout| layout.diagonal(offset, axis1, axis2))
+    }
+
+    /// The same elements, alone and in row-major order in their storage. Copies unless they already are.
+    ///
+    /// No operation needs this. It lets a small slice outlive the memory of a large array.
+    #[track_caller]
+    pub fn contiguous(&self) -> Array {
+        self.derive("contiguous", || if self.fills_its_node() { Ok(self.clone()) } else { self.copy() })
+    }
+
+    pub(super) fn fills_its_node(&self) -> bool {
+        self.view.as_ref().is_ok_and(|view| view.layout.is_dense() && view.layout.len() == view.node.layout.len())
+    }
+}

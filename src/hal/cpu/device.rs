@@ -1,0 +1,62 @@
+//! Runs each call to completion on the caller's thread and Rayon's.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use crate::error::{Result, error};
+use crate::hal::{Code, DeviceInfo, Dispatch, Handle, Hardware, HostBuffer, NativeKernel, Sink, Source, Status};
+
+pub(crate) struct Cpu(DeviceInfo);
+
+impl Cpu {
+    pub fn open() -> Self {
+        Self(DeviceInfo::host())
+    }
+}
+
+impl Hardware for Cpu {
+    fn describe(&self) -> &DeviceInfo {
+        &self.0
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Handle> {
+        let words = bytemuck::try_zeroed_slice_box(bytes / size_of::<u64>());
+        Ok(Handle::new(HostBuffer(words.map_err(|()| error!(OutOfMemory, "the host refused the allocation"))?)))
+    }
+
+    fn write(&self, buffer: &Handle, data: &[u8]) -> Result<Status> {
+        // SAFETY: the runtime writes only to storage that it has just allocated and not yet shared.
+        unsafe { buffer.get::<HostBuffer>()?.elements_mut(0..data.len()) }.copy_from_slice(data);
+        Ok(Status::default())
+    }
+
+    fn read(&self, buffer: &Handle, bytes: Range<usize>, sink: Sink) {
+        // SAFETY: the caller holds the storage, and kernels write only to storage that nothing else holds.
+        sink(buffer.get::<HostBuffer>().map(|buffer| &unsafe { buffer.elements::<u8>() }[bytes]));
+    }
+
+    fn compile(&self, source: &Source) -> Result<Handle> {
+        match &source.code {
+            Code::Native(kernel) => Ok(Handle::new(kernel.clone())),
+            Code::Text(_) => Err(error!(Compile, "the CPU runs Rust kernels only")),
+        }
+    }
+
+    fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
+        let kernel = dispatch.kernel.get::<NativeKernel>()?;
+        let buffers: SmallVec<[&HostBuffer; 8]> = dispatch.buffers.iter().map(|b| b.get()).collect::<Result<_>>()?;
+        match dispatch.groups {
+            1 => kernel(&buffers, dispatch.params, 0),
+            groups => (0..groups as usize).into_par_iter().for_each(|group| kernel(&buffers, dispatch.params, group)),
+        }
+        Ok(Status::default())
+    }
+
+    fn flush(&self) {}
+
+    fn wait(&self, sink: Sink) {
+        sink(Ok(&[]));
+    }
+}

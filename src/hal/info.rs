@@ -1,0 +1,153 @@
+//! What a device is and what it can do.
+
+use std::fmt;
+
+use crate::dtype::DType;
+
+/// The interface through which a device is driven.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The host's processor, with no driver.
+    Cpu,
+    /// OpenCL 1.2 or later.
+    OpenCl,
+    /// wgpu: Vulkan, Metal, DX12, or WebGPU in a browser.
+    Wgpu,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+            Self::OpenCl => "opencl",
+            Self::Wgpu => "wgpu",
+        })
+    }
+}
+
+/// The class of a device, ordered from the most to the least preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU with memory of its own.
+    Discrete,
+    /// A GPU that shares the host's memory, or one that does not say.
+    Integrated,
+    /// The host's processor, driven directly.
+    Cpu,
+    /// The host's processor behind a GPU interface, such as PoCL or lavapipe.
+    Emulated,
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Discrete => "discrete",
+            Self::Integrated => "integrated",
+            Self::Cpu => "cpu",
+            Self::Emulated => "emulated",
+        })
+    }
+}
+
+/// A device's description and limits.
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    pub(super) backend: Backend,
+    pub(super) index: usize,
+    pub(super) name: String,
+    pub(super) driver: String,
+    pub(super) kind: DeviceKind,
+    pub(super) max_buffer_bytes: u64,
+    pub(super) max_bindings: usize,
+    pub(super) max_parameter_bytes: usize,
+    pub(super) max_workgroup_size: usize,
+    pub(super) workgroup_memory_bytes: usize,
+    pub(super) compute_units: Option<u32>,
+}
+
+impl DeviceInfo {
+    /// The host's processor.
+    pub(crate) fn host() -> Self {
+        Self {
+            backend: Backend::Cpu,
+            index: 0,
+            name: format!("{} processor", std::env::consts::ARCH),
+            driver: concat!("gridstride ", env!("CARGO_PKG_VERSION")).into(),
+            kind: DeviceKind::Cpu,
+            max_buffer_bytes: isize::MAX as u64 & !15,
+            max_bindings: 32,
+            max_parameter_bytes: 4096,
+            max_workgroup_size: 1,
+            workgroup_memory_bytes: 0,
+            compute_units: std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+        }
+    }
+
+    /// The backend that drives it.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Its place among its backend's devices, as in `wgpu:1`.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The name that its driver gives it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The driver and its version.
+    pub fn driver(&self) -> &str {
+        &self.driver
+    }
+
+    /// Its class.
+    pub fn kind(&self) -> DeviceKind {
+        self.kind
+    }
+
+    /// The element types that it takes.
+    pub fn dtypes(&self) -> &[DType] {
+        DType::ALL
+    }
+
+    /// The size of the largest array that it can store.
+    pub fn max_buffer_bytes(&self) -> u64 {
+        self.max_buffer_bytes
+    }
+
+    /// The most buffers that one kernel can use.
+    pub fn max_bindings(&self) -> usize {
+        self.max_bindings
+    }
+
+    /// The most threads in a workgroup.
+    pub fn max_workgroup_size(&self) -> usize {
+        self.max_workgroup_size
+    }
+
+    /// The memory that a workgroup's threads can share.
+    pub fn workgroup_memory_bytes(&self) -> usize {
+        self.workgroup_memory_bytes
+    }
+
+    /// Its multiprocessors or cores, where the backend can tell.
+    pub fn compute_units(&self) -> Option<u32> {
+        self.compute_units
+    }
+
+    /// The size of the largest parameter block, beside `max_bindings` buffers.
+    pub(crate) fn max_parameter_bytes(&self) -> usize {
+        self.max_parameter_bytes
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{} {}", self.backend, self.index, self.name)
+    }
+}

@@ -1,0 +1,125 @@
+//! The hardware trait and its backends. They know no operation, and check nothing that the runtime has checked.
+
+#[cfg(feature = "cpu")]
+pub(crate) mod cpu;
+mod host_buffer;
+mod info;
+#[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+pub(crate) mod opencl;
+mod rehearsal;
+mod status;
+#[cfg(all(any(feature = "opencl", feature = "wgpu"), not(target_arch = "wasm32")))]
+mod waiter;
+#[cfg(feature = "wgpu")]
+pub(crate) mod wgpu;
+
+use std::any::Any;
+use std::ops::Range;
+use std::pin::Pin;
+use std::sync::Arc;
+
+pub(crate) use host_buffer::HostBuffer;
+pub use info::{Backend, DeviceInfo, DeviceKind};
+pub(crate) use rehearsal::Rehearsal;
+pub(crate) use status::Status;
+
+use crate::error::{Result, error};
+
+/// The number of threads in a workgroup of every built-in GPU kernel: the most that WebGPU guarantees.
+pub(crate) const WORKGROUP: usize = 256;
+
+/// One open device. Calls take effect in the order in which they return, and none panics.
+///
+/// A failure that shows at once is an `Err`; one that can only show later arrives through a [`Status`].
+pub(crate) trait Hardware: Send + Sync {
+    fn describe(&self) -> &DeviceInfo;
+
+    /// A buffer with any contents. `bytes` is a positive multiple of 16 within the device's limit.
+    fn allocate(&self, bytes: usize) -> Result<Handle>;
+
+    /// Copies `data`, which is not empty and fits, to the start of a buffer.
+    fn write(&self, buffer: &Handle, data: &[u8]) -> Result<Status>;
+
+    /// Starts to fetch a range that is not empty. `sink` gets it without any further call.
+    fn read(&self, buffer: &Handle, bytes: Range<usize>, sink: Sink);
+
+    fn compile(&self, source: &Source) -> Result<Handle>;
+
+    fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status>;
+
+    /// Hands all recorded work to the device.
+    fn flush(&self);
+
+    /// Gives `sink` no bytes once all flushed work has finished.
+    fn wait(&self, sink: Sink);
+}
+
+/// Receives the outcome of a read or a wait, on any thread.
+pub(crate) type Sink = Box<dyn FnOnce(Result<&[u8]>) + Send>;
+
+/// A backend's own buffer or compiled kernel.
+#[derive(Clone)]
+pub(crate) struct Handle(Arc<dyn Any + Send + Sync>);
+
+impl Handle {
+    fn new(object: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(object))
+    }
+
+    fn get<T: Any>(&self) -> Result<&T> {
+        self.0.downcast_ref().ok_or_else(|| error!(Device, "a buffer or kernel belongs to another backend"))
+    }
+}
+
+/// A kernel before compilation. It takes buffers, the written ones last, and a block of 32-bit parameters.
+pub(crate) struct Source {
+    pub code: Code,
+    pub read_buffers: usize,
+    pub written_buffers: usize,
+}
+
+pub(crate) enum Code {
+    /// WGSL or OpenCL C, whichever the backend takes, with the entry point `run`. It stays within its buffers.
+    Text(Arc<str>),
+    Native(NativeKernel),
+}
+
+/// Does one workgroup's share of a dispatch on the CPU, given the buffers, the parameters and the group's number.
+pub(crate) type NativeKernel = Arc<dyn Fn(&[&HostBuffer], &[u32], usize) + Send + Sync>;
+
+/// One run of a kernel. No written buffer appears twice, and nothing else uses one meanwhile.
+pub(crate) struct Dispatch<'a> {
+    pub kernel: &'a Handle,
+    pub buffers: &'a [&'a Handle],
+    pub params: &'a [u32],
+    /// The number of workgroups, at least 1.
+    pub groups: u32,
+}
+
+impl Dispatch<'_> {
+    /// The groups as a grid whose sides every GPU takes. It may have a few more, which kernels ignore.
+    #[cfg(any(feature = "opencl", feature = "wgpu"))]
+    fn grid(&self) -> [u32; 2] {
+        let rows = self.groups.div_ceil(u16::MAX.into());
+        [self.groups.div_ceil(rows), rows]
+    }
+}
+
+type Opening = Pin<Box<dyn Future<Output = Result<Box<dyn Hardware>>> + Send>>;
+
+/// A device that a backend has found.
+pub(crate) struct Adapter {
+    pub info: DeviceInfo,
+    pub open: Box<dyn FnOnce() -> Opening + Send + Sync>,
+}
+
+impl Adapter {
+    fn new<H: Hardware + 'static, F: Future<Output = Result<H>> + Send + 'static>(
+        info: DeviceInfo,
+        open: impl FnOnce(DeviceInfo) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let described = info.clone();
+        let open = || Box::pin(async { Ok(Box::new(open(described).await?) as Box<dyn Hardware>) }) as Opening;
+        Self { info, open: Box::new(open) }
+    }
+}

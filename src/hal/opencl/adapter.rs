@@ -1,0 +1,69 @@
+//! Finds and describes the devices of every platform.
+
+use std::sync::Mutex;
+
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device};
+use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+
+use super::device::OpenCl;
+use super::objects::failure;
+use crate::error::{Result, ensure, error};
+use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
+use crate::sync::lock;
+
+/// OpenCL bounds the bytes of a kernel's arguments, not their number. This many leave room for the parameters.
+const BINDINGS: usize = 24;
+
+pub(crate) fn adapters() -> Result<Vec<Adapter>> {
+    // Loaders and drivers start up in the first listing, and not all of them guard that against other threads.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _listing = lock(&LISTING);
+
+    let platforms = get_platforms().map_err(|ClError(code)| match code {
+        DLOPEN_RUNTIME_LOAD_FAILED => error!(Device, "no OpenCL loader is installed"),
+        CL_PLATFORM_NOT_FOUND_KHR => error!(Device, "the OpenCL loader found no platform; no driver is installed"),
+        _ => failure(code),
+    })?;
+    let mut adapters = Vec::new();
+    let mut reason = error!(Device, "no OpenCL platform has a device");
+    for platform in platforms {
+        for device in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(Device::new) {
+            match describe(platform, device, adapters.len()).map_err(|ClError(code)| failure(code)).and_then(usable) {
+                Ok(info) => adapters.push(Adapter::new(info, move |info| async move { OpenCl::open(device, info) })),
+                Err(error) => reason = error,
+            }
+        }
+    }
+    if adapters.is_empty() { Err(reason) } else { Ok(adapters) }
+}
+
+fn usable(info: DeviceInfo) -> Result<DeviceInfo> {
+    let threads = info.max_workgroup_size;
+    ensure!(threads >= WORKGROUP, Device, "{} allows work-groups of {threads}, and {WORKGROUP} are needed", info.name);
+    Ok(info)
+}
+
+fn describe(platform: Platform, device: Device, index: usize) -> opencl3::Result<DeviceInfo> {
+    let kind = if device.dev_type()? & CL_DEVICE_TYPE_CPU != 0 {
+        DeviceKind::Emulated
+    } else if device.host_unified_memory().unwrap_or(false) {
+        DeviceKind::Integrated
+    } else {
+        DeviceKind::Discrete
+    };
+    let first_side = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
+    Ok(DeviceInfo {
+        backend: Backend::OpenCl,
+        index,
+        name: device.name()?.trim().into(),
+        driver: format!("{} {}", platform.name()?, device.driver_version()?),
+        kind,
+        max_buffer_bytes: device.max_mem_alloc_size()? & !15,
+        max_bindings: BINDINGS,
+        max_parameter_bytes: device.max_parameter_size()?.min(4096).saturating_sub(BINDINGS * size_of::<u64>()),
+        max_workgroup_size: device.max_work_group_size()?.min(first_side),
+        workgroup_memory_bytes: device.local_mem_size()? as usize,
+        compute_units: Some(device.max_compute_units()?),
+    })
+}

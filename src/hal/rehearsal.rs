@@ -1,0 +1,41 @@
+//! A device that does nothing, on which `explain` runs the real planner.
+
+use std::ops::Range;
+
+use super::{DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status};
+use crate::error::{Result, error};
+
+/// Answers to the description of a real device, and accepts all work.
+pub(crate) struct Rehearsal(pub DeviceInfo);
+
+impl Hardware for Rehearsal {
+    fn describe(&self) -> &DeviceInfo {
+        &self.0
+    }
+
+    fn allocate(&self, _: usize) -> Result<Handle> {
+        Ok(Handle::new(()))
+    }
+
+    fn write(&self, _: &Handle, _: &[u8]) -> Result<Status> {
+        Ok(Status::default())
+    }
+
+    fn read(&self, _: &Handle, _: Range<usize>, sink: Sink) {
+        sink(Err(error!(Device, "work that is only explained has no values")));
+    }
+
+    fn compile(&self, _: &Source) -> Result<Handle> {
+        Ok(Handle::new(()))
+    }
+
+    fn dispatch(&self, _: Dispatch<'_>) -> Result<Status> {
+        Ok(Status::default())
+    }
+
+    fn flush(&self) {}
+
+    fn wait(&self, sink: Sink) {
+        sink(Ok(&[]));
+    }
+}

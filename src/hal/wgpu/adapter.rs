@@ -1,0 +1,62 @@
+//! Finds, describes and opens adapters.
+
+use super::batch::MAX_PARAMETER_BYTES;
+use super::device::Wgpu;
+use crate::error::{Result, ensure, error};
+use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
+
+pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
+    let compiled_in = !wgpu::Instance::enabled_backend_features().is_empty();
+    ensure!(compiled_in, Device, "wgpu has no backend for this platform");
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let mut found = if cfg!(target_arch = "wasm32") {
+        // A browser offers one adapter per request.
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
+        vec![
+            instance
+                .request_adapter(&options)
+                .await
+                .map_err(|_| error!(Device, "the browser offers no WebGPU adapter"))?,
+        ]
+    } else {
+        instance.enumerate_adapters(wgpu::Backends::all()).await
+    };
+    ensure!(!found.is_empty(), Device, "no Vulkan, Metal or DX12 driver offers a device");
+    found.retain(|adapter| adapter.limits().max_compute_invocations_per_workgroup as usize >= WORKGROUP);
+    ensure!(!found.is_empty(), Device, "no adapter allows workgroups of {WORKGROUP}");
+    let adapter = |(index, adapter)| Adapter::new(describe(&adapter, index), |info| open(adapter, info));
+    Ok(found.into_iter().enumerate().map(adapter).collect())
+}
+
+fn describe(adapter: &wgpu::Adapter, index: usize) -> DeviceInfo {
+    let (about, limits) = (adapter.get_info(), adapter.limits());
+    DeviceInfo {
+        backend: Backend::Wgpu,
+        index,
+        name: if about.name.is_empty() { "WebGPU adapter".into() } else { about.name },
+        driver: format!("{} {} {}", about.backend, about.driver, about.driver_info).trim().into(),
+        kind: match about.device_type {
+            wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
+            wgpu::DeviceType::Cpu => DeviceKind::Emulated,
+            _ => DeviceKind::Integrated,
+        },
+        max_buffer_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size) & !15,
+        // The parameter block counts as a buffer too.
+        max_bindings: (limits.max_storage_buffers_per_shader_stage)
+            .min(limits.max_buffers_and_acceleration_structures_per_shader_stage.saturating_sub(1))
+            as usize,
+        max_parameter_bytes: MAX_PARAMETER_BYTES,
+        max_workgroup_size: limits.max_compute_invocations_per_workgroup as usize,
+        workgroup_memory_bytes: limits.max_compute_workgroup_storage_size as usize,
+        compute_units: None,
+    }
+}
+
+async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
+    let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+    let (device, queue) = adapter.request_device(&descriptor).await.map_err(|cause| error!(Device, "{cause}"))?;
+    Wgpu::new(device, queue, info)
+}

@@ -1,0 +1,54 @@
+//! A layout reduced to one base and one signed stride per axis, and the composition of two.
+
+use smallvec::smallvec;
+
+use super::{Folded, Layout, Strides};
+
+/// The addresses `base + Σ c[k] * strides[k]` over a shape that is kept elsewhere. Axes of extent 1 have stride 0,
+/// so equal addresses mean equal maps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct IndexMap {
+    pub base: isize,
+    pub strides: Strides,
+}
+
+impl Layout {
+    pub(crate) fn index_map(&self) -> IndexMap {
+        IndexMap { base: self.first(), strides: self.axes().map(|axis| axis.step()).collect() }
+    }
+}
+
+impl IndexMap {
+    /// Looks this map's addresses up as row-major indices of `inner`, which pushes a view of an elementwise result
+    /// down to one of its operands. `None` if strides cannot express the outcome. `shape` is not empty.
+    pub fn through(&self, shape: &[usize], inner: &Layout) -> Option<Self> {
+        if inner.is_dense() {
+            return Some(self.clone());
+        }
+        let inner = Folded::of(inner);
+        let (extents, target) = (inner.extents(), &inner.maps()[0]);
+        let coordinates = |mut index: isize| {
+            let mut coordinates: Strides = smallvec![0; extents.len()];
+            for (c, &extent) in coordinates.iter_mut().zip(extents).rev() {
+                (*c, index) = (index % extent as isize, index / extent as isize);
+            }
+            coordinates
+        };
+        let address = |c: &Strides| target.base + c.iter().zip(&target.strides).map(|(c, s)| c * s).sum::<isize>();
+
+        // One step along each axis moves by a fixed amount in the inner coordinates, unless some coordinate wraps.
+        let origin = coordinates(self.base);
+        let (mut low, mut high) = (origin.clone(), origin.clone());
+        let mut strides = Strides::new();
+        for (&extent, &stride) in shape.iter().zip(&self.strides) {
+            let next = coordinates(self.base + stride);
+            for k in 0..extents.len() {
+                let reach = (next[k] - origin[k]).checked_mul(extent as isize - 1)?;
+                let end = if reach < 0 { &mut low[k] } else { &mut high[k] };
+                *end = end.checked_add(reach).filter(|end| (0..extents[k] as isize).contains(end))?;
+            }
+            strides.push(address(&next) - address(&origin));
+        }
+        Some(Self { base: address(&origin), strides })
+    }
+}

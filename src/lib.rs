@@ -1,0 +1,60 @@
+//! NumPy-style arrays on any GPU, through OpenCL, wgpu and WebGPU, or on the CPU.
+//!
+//! ```
+//! use gridstride::{Array, Device, ndarray, s};
+//!
+//! let device = Device::best()?; // a GPU if there is one, else the CPU
+//! let u = Array::from_ndarray(&device, &ndarray::array![[0.0_f32, 1.0], [2.0, 5.0]]);
+//! let dx = u.slice(s![1.., 1..]) - u.slice(s![1.., ..-1]); // slices copy nothing
+//! let dy = u.slice(s![1.., 1..]) - u.slice(s![..-1, 1..]);
+//! let edges = (dx.square() + dy.square()).sqrt(); // nothing has run yet
+//! let result: ndarray::Array2<f32> = edges.to_ndarray()?; // one kernel; any error surfaces here
+//! assert_eq!(result, ndarray::array![[5.0]]);
+//! # Ok::<(), gridstride::Error>(())
+//! ```
+//!
+//! Start with [`Array`] and [`Device`]. [`Algorithm`] and [`Operation`] extend a device.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
+//! | `formula` | Formulas as text. |
+//! | `io` | `.npy` and PNG files. |
+//! | `cli` | Both of those, and the `gridstride` command. |
+
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+mod codegen;
+mod discovery;
+mod dtype;
+mod engine;
+mod error;
+#[cfg(feature = "formula")]
+pub mod formula;
+mod hal;
+#[cfg(feature = "io")]
+pub mod io;
+mod layout;
+mod ops;
+mod runtime;
+mod scalar;
+mod sync;
+
+pub use discovery::Inventory;
+pub use dtype::{DType, Element, Float};
+pub use engine::{
+    Algorithm, Array, Call, Choice, Device, Explanation, Implementation, KernelReport, Operand, Operation, Output, eval,
+};
+pub use error::{Error, ErrorKind, Result};
+pub use hal::{Backend, DeviceInfo, DeviceKind};
+pub use layout::{Axes, Index, Layout, NewShape, Slices};
+pub use ndarray::{self, s};
+pub use ops::{Expr, concat, stack};
+pub use runtime::{Counters, Read};
+pub use scalar::Scalar;
+
+pub(crate) fn tune(name: &str, default: usize) -> usize {
+    std::env::var(format!("GS_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}

@@ -1,0 +1,114 @@
+//! Arrays made from nothing. They are expressions, so they take no memory until something needs them stored.
+
+use super::Expr;
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Device, Implementation, Operation, Options, Output, Work};
+use crate::error::{Result, ensure, error};
+use crate::runtime::MAX_ELEMENTS;
+use crate::scalar::Scalar;
+
+pub(super) fn operations() -> [Operation; 2] {
+    let operation = |name, implement: fn(&Call<'_>) -> Result<Implementation>| {
+        let algorithm = Algorithm::with_name("expression").suitability(|_| 0.8).implementation(implement);
+        Operation::with_name(name, |call| Ok(vec![call.output()?.clone()])).with_options().algorithm(algorithm)
+    };
+    [
+        operation("full", |call| {
+            let value = call.literal(0).ok_or_else(|| error!(Argument, "takes a literal"))?;
+            call.pending(Work::Constant(value), [])
+        }),
+        operation("arange", |call| call.pending(Work::Iota, [])),
+    ]
+}
+
+fn requesting(shape: &[usize], dtype: DType) -> Options {
+    Options { requested: Some(Output::new(shape, dtype)), ..Options::default() }
+}
+
+/// 0, 1, 2 and so on, as `i32`.
+pub(super) fn indices(device: &Device, count: usize) -> Result<Expr> {
+    ensure!(count <= MAX_ELEMENTS, Limit, "{count} elements are more than the limit of {MAX_ELEMENTS}");
+    Ok(Expr(device.call("arange", None::<Array>, Some(&requesting(&[count], DType::I32)))))
+}
+
+/// `start + i * step` in a float type.
+fn ramp(indices: &Expr, start: f64, step: f64, dtype: DType) -> Expr {
+    // Counting from the element nearest zero keeps the small elements from being differences of large numbers.
+    let pivot = ((-start / step).round() as i64).clamp(0, indices.0.len() as i64);
+    let values = (indices - pivot).astype(dtype) * step + (start + pivot as f64 * step);
+    indices.zip("equal", 0).select(start, values)
+}
+
+impl Array {
+    /// An array with `value` everywhere.
+    #[track_caller]
+    pub fn full(device: &Device, shape: impl AsRef<[usize]>, value: impl Into<Scalar>, dtype: DType) -> Array {
+        Array::attempt(device, "full", || {
+            Ok(device.call(
+                "full",
+                [Array::literal(device, value.into(), dtype)?],
+                Some(&requesting(shape.as_ref(), dtype)),
+            ))
+        })
+    }
+
+    /// An array of zeros.
+    #[track_caller]
+    pub fn zeros(device: &Device, shape: impl AsRef<[usize]>, dtype: DType) -> Array {
+        Array::attempt(device, "zeros", || Ok(Array::full(device, shape, 0, dtype)))
+    }
+
+    /// An array of ones.
+    #[track_caller]
+    pub fn ones(device: &Device, shape: impl AsRef<[usize]>, dtype: DType) -> Array {
+        Array::attempt(device, "ones", || Ok(Array::full(device, shape, 1, dtype)))
+    }
+
+    /// `start`, `start + step` and so on, up to but not including `stop`.
+    #[track_caller]
+    pub fn arange(
+        device: &Device,
+        start: impl Into<Scalar>,
+        stop: impl Into<Scalar>,
+        step: impl Into<Scalar>,
+        dtype: DType,
+    ) -> Array {
+        Array::attempt(device, "arange", || {
+            let [start, stop, step] = [start.into(), stop.into(), step.into()].map(Scalar::to_f64);
+            let count = ((stop - start) / step).ceil();
+            ensure!(count.is_finite(), Argument, "cannot count from {start} to {stop} with step {step}");
+            let indices = indices(device, count as usize)?;
+            if dtype.is_float() {
+                return Ok(ramp(&indices, start, step, dtype).0);
+            }
+            // As in NumPy, the first two elements are converted, and their difference is the step.
+            let (first, step) = (start as i64, ((start + step) as i64).saturating_sub(start as i64));
+            if count >= 1.0 {
+                Scalar::Int(first).convert(dtype)?;
+                Scalar::Int(first.saturating_add(step.saturating_mul(count as i64 - 1))).convert(dtype)?;
+            }
+            // All elements fit, so arithmetic that wraps gets them right.
+            Ok((indices * step as i32 + first as i32).astype(dtype).0)
+        })
+    }
+
+    /// `count` evenly spaced numbers from `start` to `stop`, both included. Integer types round down.
+    #[track_caller]
+    pub fn linspace(device: &Device, start: f64, stop: f64, count: usize, dtype: DType) -> Array {
+        Array::attempt(device, "linspace", || {
+            let (indices, last) = (indices(device, count)?, count.saturating_sub(1).max(1));
+            let values = ramp(&indices, start, (stop - start) / last as f64, dtype.to_float());
+            let values = indices.zip("equal", last).select(stop, values);
+            Ok(if dtype.is_float() || dtype == DType::Bool { values } else { values.map("floor") }.astype(dtype).0)
+        })
+    }
+
+    /// A matrix with ones at `[i, i + diagonal]` and zeros elsewhere.
+    #[track_caller]
+    pub fn eye(device: &Device, rows: usize, columns: usize, diagonal: isize, dtype: DType) -> Array {
+        Array::attempt(device, "eye", || {
+            let distance = indices(device, columns)? - indices(device, rows)?.0.expand_dims(1);
+            Ok(distance.zip("equal", (diagonal as i64).clamp(i32::MIN.into(), i32::MAX.into())).astype(dtype).0)
+        })
+    }
+}

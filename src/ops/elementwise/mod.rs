@@ -1,0 +1,201 @@
+//! Functions that work element by element. Each is one row of a table, from which it fuses and gets its operation.
+
+/// Defines a table of [`Row`]s, and with `methods` a method on `Array` for each.
+///
+/// A row is `name(arguments): Typing = body`. The body is either forms in brackets, one for each register type, or
+/// a block that builds an [`Expr`] from other rows.
+macro_rules! table {
+    (methods $table:ident: $($(#[$doc:meta])* $name:ident($first:ident $(, $rest:ident)*): $typing:ident = $body:tt;)*) => {
+        table!($table: $($name($first $(, $rest)*): $typing = $body;)*);
+
+        impl $crate::engine::Array {$(
+            $(#[$doc])*
+            #[track_caller]
+            pub fn $name(&self $(, $rest: impl Into<$crate::engine::Operand>)*) -> Self {
+                self.device().apply(stringify!($name), [$crate::engine::Operand::from(self) $(, $rest.into())*])
+            }
+        )*}
+    };
+    ($table:ident: $($name:ident($($argument:ident),*): $typing:ident = $body:tt;)*) => {
+        pub(super) static $table: &[super::Row] = &[$(super::Row {
+            name: stringify!($name),
+            arity: [$(stringify!($argument)),*].len(),
+            typing: super::Typing::$typing,
+            body: table!(@body $name($($argument),*) $body),
+        }),*];
+    };
+    (@body $name:ident $arguments:tt [$($dtype:ident($($form:tt)*)),* $(,)?]) => {
+        super::Body::Primitive($crate::codegen::Function {
+            name: stringify!($name),
+            forms: &[$($crate::codegen::form!($dtype, $($form)*)),*],
+        })
+    };
+    (@body $name:ident($($argument:ident),*) $body:block) => {
+        super::Body::Derived(|operands| {
+            let [$($argument),*] = operands else { return None };
+            Some($body)
+        })
+    };
+}
+
+mod activations;
+mod expr;
+mod host_math;
+mod maths;
+mod operators;
+
+use smallvec::SmallVec;
+
+pub use expr::Expr;
+
+use crate::codegen::Function;
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Literals, Operation, Output, Work};
+use crate::error::{Result, ensure, error};
+use crate::layout::{Layout, broadcast_shapes};
+use crate::scalar::Scalar;
+
+struct Row {
+    name: &'static str,
+    arity: usize,
+    typing: Typing,
+    body: Body,
+}
+
+enum Body {
+    Primitive(Function),
+    /// Gets operands that already have the working type. `None` if their number is wrong.
+    Derived(fn(&[Expr]) -> Option<Expr>),
+}
+
+/// The type in which a function works, and that of its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Typing {
+    /// The operands' common type.
+    Same,
+    /// The same, but truth values count as `i32`.
+    Number,
+    /// The same, but integers count as `f32`.
+    Float,
+    /// Works in the common type and gives `bool`.
+    Compare,
+    /// Works in a float type and gives `bool`.
+    Classify,
+    /// A truth value, then operands of a common type.
+    Select,
+}
+
+/// Further names of operations.
+const ALIASES: [(&str, &str); 4] = [("ln", "log"), ("sig", "sigmoid"), ("quad", "square"), ("where", "select")];
+
+fn public_rows() -> impl Iterator<Item = &'static Row> {
+    [operators::OPERATORS, operators::NAMED, maths::MATHS, activations::ACTIVATIONS].into_iter().flatten()
+}
+
+fn row(name: &str) -> Result<&'static Row> {
+    let mut rows = public_rows().chain(maths::INTERNAL);
+    rows.find(|row| row.name == name).ok_or_else(|| error!(Argument, "there is no elementwise function named {name}"))
+}
+
+/// The scalar function of a row that has forms of its own.
+pub(super) fn function(name: &str) -> Result<&'static Function> {
+    match &row(name)?.body {
+        Body::Primitive(function) => Ok(function),
+        Body::Derived(_) => Err(error!(Argument, "{name} is made of other functions")),
+    }
+}
+
+pub(super) fn operations() -> impl Iterator<Item = Operation> {
+    let aliases = ALIASES.into_iter().filter_map(|(alias, name)| Some((alias, row(name).ok()?)));
+    public_rows().map(|row| (row.name, row)).chain(aliases).map(|(name, row)| row.operation(name))
+}
+
+impl Row {
+    fn operation(&'static self, name: &str) -> Operation {
+        let operation = Operation::with_name(name, |call| {
+            let negative = matches!(call.literal(1), Some(Scalar::Int(..0)));
+            ensure!(!(self.name == "pow" && negative), Argument, "an integer cannot be raised to a negative power");
+            Ok(vec![self.signature(call.operands())?.0])
+        });
+        // The three differ only in the views that they give the expression: as they are, one element, or stretched.
+        let algorithm = |name, score: fn(&Call<'_>) -> f32| {
+            let implement = |call: &Call<'_>| Ok(Implementation::composition([self.apply(call.operands())?]));
+            Algorithm::with_name(name).suitability(score).implementation(implement)
+        };
+        let mut operation = operation.literals(self.literals()).algorithm(algorithm("elementwise", |call| {
+            if call.operands().windows(2).all(|pair| pair[0].shape() == pair[1].shape()) { 0.8 } else { 0.0 }
+        }));
+        if self.arity > 1 {
+            let scalar = algorithm("scalar", |call| {
+                if call.operands().iter().filter(|operand| operand.len() != 1).count() <= 1 { 0.7 } else { 0.0 }
+            });
+            operation = operation.algorithm(scalar).algorithm(algorithm("broadcast", |_| 0.5));
+        }
+        if self.name == "pow" { operation.algorithm(small_powers()) } else { operation }
+    }
+
+    fn literals(&self) -> Literals {
+        match self.typing {
+            Typing::Float | Typing::Classify => Literals::Float,
+            Typing::Select => Literals::AfterCondition,
+            Typing::Same | Typing::Number | Typing::Compare => Literals::Beside,
+        }
+    }
+
+    /// The result, and the type in which it is worked out.
+    fn signature(&self, operands: &[Array]) -> Result<(Output, DType)> {
+        ensure!(operands.len() == self.arity, Argument, "takes {} operands, not {}", self.arity, operands.len());
+        let dtypes = operands.iter().skip(usize::from(self.typing == Typing::Select)).map(Array::dtype);
+        let working = match self.typing {
+            Typing::Float | Typing::Classify => DType::common(dtypes.map(DType::to_float))?,
+            Typing::Number => Scalar::Int(0).dtype_beside(DType::common(dtypes)?),
+            Typing::Same | Typing::Compare | Typing::Select => DType::common(dtypes)?,
+        };
+        if let Body::Primitive(function) = &self.body {
+            ensure!(function.form(working).is_some(), Type, "does not take {working}");
+        }
+        let dtype = if matches!(self.typing, Typing::Compare | Typing::Classify) { DType::Bool } else { working };
+        Ok((Output::new(broadcast_shapes(operands.iter().map(Array::shape))?, dtype), working))
+    }
+
+    /// Adds this function to the operands' pending work.
+    fn apply(&'static self, operands: &[Array]) -> Result<Array> {
+        let (output, working) = self.signature(operands)?;
+        let converted = operands.iter().enumerate().map(|(place, operand)| {
+            operand.cast(if self.typing == Typing::Select && place == 0 { DType::Bool } else { working })
+        });
+        match &self.body {
+            Body::Primitive(function) => {
+                let views = converted.map(|operand| {
+                    let mut view = operand?.view()?.clone();
+                    view.layout = view.layout.broadcast(output.shape())?;
+                    Ok(view)
+                });
+                let layout = Layout::dense(output.shape())?;
+                Array::pending(
+                    operands[0].device(),
+                    Work::Apply(function),
+                    views.collect::<Result<_>>()?,
+                    layout,
+                    output.dtype(),
+                )
+            }
+            Body::Derived(build) => {
+                let operands: SmallVec<[_; 3]> = converted.map(|operand| operand.map(Expr)).collect::<Result<_>>()?;
+                let Expr(result) = build(&operands).ok_or_else(|| error!(Argument, "takes {} operands", self.arity))?;
+                result.view().map(drop).map(|()| result)
+            }
+        }
+    }
+}
+
+/// `x ** 2` and `x ** 3` as products, which cost a fraction of a general power.
+fn small_powers() -> Algorithm {
+    let exponent = |call: &Call<'_>| call.literal(1).map(Scalar::to_f64);
+    Algorithm::with_name("product")
+        .suitability(move |call| if matches!(exponent(call), Some(2.0 | 3.0)) { 0.9 } else { 0.0 })
+        .implementation(move |call| {
+            let x = call.expr(0).astype(call.output()?.dtype());
+            Ok(Implementation::expression(if exponent(call) == Some(2.0) { &x * &x } else { &x * &x * &x }))
+        })
+}

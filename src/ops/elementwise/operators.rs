@@ -1,0 +1,166 @@
+//! Arithmetic, bitwise operations and comparisons, and Rust's operators for them.
+
+use std::ops;
+
+use super::host_math as host;
+use crate::engine::{Array, Operand};
+
+// Signed overflow is undefined in OpenCL C, so signed arithmetic goes through unsigned.
+table! { OPERATORS:
+    add(a, b): Same = [
+        F32("a + b", "a + b", |a: f32, b: f32| a + b),
+        I32("a + b", "as_int(as_uint(a) + as_uint(b))", i32::wrapping_add),
+        U32("a + b", "a + b", u32::wrapping_add),
+    ];
+    subtract(a, b): Number = [
+        F32("a - b", "a - b", |a: f32, b: f32| a - b),
+        I32("a - b", "as_int(as_uint(a) - as_uint(b))", i32::wrapping_sub),
+        U32("a - b", "a - b", u32::wrapping_sub),
+    ];
+    multiply(a, b): Same = [
+        F32("a * b", "a * b", |a: f32, b: f32| a * b),
+        I32("a * b", "as_int(as_uint(a) * as_uint(b))", i32::wrapping_mul),
+        U32("a * b", "a * b", u32::wrapping_mul),
+    ];
+    divide(a, b): Float = [F32("divide_f32(a, b)", "a / b", |a: f32, b: f32| a / b)];
+    remainder(a, b): Number = [
+        F32("remainder_f32(a, b)", "remainder_f32(a, b)", host::remainder_f32),
+        I32("remainder_i32(a, b)", "remainder_i32(a, b)", host::remainder_i32),
+        U32("remainder_u32(a, b)", "remainder_u32(a, b)", |a: u32, b: u32| a % b.max(1)),
+    ];
+    negative(a): Number = [
+        F32("-a", "-a", |a: f32| -a),
+        I32("-a", "as_int(-as_uint(a))", i32::wrapping_neg),
+        U32("0u - a", "-a", u32::wrapping_neg),
+    ];
+    bitwise_and(a, b): Same = [I32("a & b", "a & b", |a: i32, b: i32| a & b), U32("a & b", "a & b", |a: u32, b: u32| a & b)];
+    bitwise_or(a, b): Same = [I32("a | b", "a | b", |a: i32, b: i32| a | b), U32("a | b", "a | b", |a: u32, b: u32| a | b)];
+    bitwise_xor(a, b): Same = [I32("a ^ b", "a ^ b", |a: i32, b: i32| a ^ b), U32("a ^ b", "a ^ b", |a: u32, b: u32| a ^ b)];
+    invert(a): Same = [Bool("a ^ 1u", "a ^ 1", |a: u32| a ^ 1), I32("~a", "~a", |a: i32| !a), U32("~a", "~a", |a: u32| !a)];
+    left_shift(a, b): Number = [
+        I32("left_shift_i32(a, b)", "left_shift_i32(a, b)", |a: i32, b: u32| a.unbounded_shl(b)),
+        U32("left_shift_u32(a, b)", "left_shift_u32(a, b)", u32::unbounded_shl),
+    ];
+    right_shift(a, b): Number = [
+        I32("right_shift_i32(a, b)", "right_shift_i32(a, b)", |a: i32, b: u32| a.unbounded_shr(b)),
+        U32("right_shift_u32(a, b)", "right_shift_u32(a, b)", u32::unbounded_shr),
+    ];
+}
+
+table! { methods NAMED:
+    /// Division that rounds down: Python's `//`. Integers give 0 for a zero divisor.
+    floor_divide(a, divisor): Number = [
+        F32("floor_divide_f32(a, b)", "floor_divide_f32(a, b)", host::floor_divide_f32),
+        I32("floor_divide_i32(a, b)", "floor_divide_i32(a, b)", host::floor_divide_i32),
+        U32("floor_divide_u32(a, b)", "floor_divide_u32(a, b)", |a: u32, b: u32| a.checked_div(b).unwrap_or(0)),
+    ];
+    /// `==`, element by element.
+    equal(a, other): Compare = [
+        F32("u32(equal_f32(a, b))", "a == b", |a: f32, b: f32| u32::from(a == b)),
+        I32("u32(a == b)", "a == b", |a: i32, b: i32| u32::from(a == b)),
+        U32("u32(a == b)", "a == b", |a: u32, b: u32| u32::from(a == b)),
+    ];
+    /// `<`, element by element.
+    less(a, other): Compare = [
+        F32("u32(less_f32(a, b))", "a < b", |a: f32, b: f32| u32::from(a < b)),
+        I32("u32(a < b)", "a < b", |a: i32, b: i32| u32::from(a < b)),
+        U32("u32(a < b)", "a < b", |a: u32, b: u32| u32::from(a < b)),
+    ];
+    /// `<=`, element by element.
+    less_equal(a, other): Compare = [
+        F32("u32(less_equal_f32(a, b))", "a <= b", |a: f32, b: f32| u32::from(a <= b)),
+        I32("u32(a <= b)", "a <= b", |a: i32, b: i32| u32::from(a <= b)),
+        U32("u32(a <= b)", "a <= b", |a: u32, b: u32| u32::from(a <= b)),
+    ];
+    /// `!=`, element by element.
+    not_equal(a, other): Compare = { a.zip("equal", other).map("invert") };
+    /// `>`, element by element.
+    greater(a, other): Compare = { other.zip("less", a) };
+    /// `>=`, element by element.
+    greater_equal(a, other): Compare = { other.zip("less_equal", a) };
+    /// `yes` where this array is true, and `no` elsewhere: NumPy's `where`.
+    select(condition, yes, no): Select = [
+        F32("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: f32, c: f32| if a != 0 { b } else { c }),
+        I32("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: i32, c: i32| if a != 0 { b } else { c }),
+        U32("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: u32, c: u32| if a != 0 { b } else { c }),
+    ];
+}
+
+macro_rules! binary {
+    ($($operator:ident $method:ident, $assign:ident $assign_method:ident, $name:literal;)*) => {$(
+        binary!(@on Array, $operator $method $name);
+        binary!(@on &Array, $operator $method $name);
+
+        /// The array takes the result's shape and type.
+        impl<T: Into<Operand>> ops::$assign<T> for Array {
+            #[track_caller]
+            fn $assign_method(&mut self, other: T) {
+                *self = ops::$operator::$method(&*self, other);
+            }
+        }
+    )*};
+    (@on $array:ty, $operator:ident $method:ident $name:literal) => {
+        impl<T: Into<Operand>> ops::$operator<T> for $array {
+            type Output = Array;
+
+            #[track_caller]
+            fn $method(self, other: T) -> Array {
+                self.device().clone().apply($name, [Operand::from(self), other.into()])
+            }
+        }
+    };
+}
+
+binary! {
+    Add add, AddAssign add_assign, "add";
+    Sub sub, SubAssign sub_assign, "subtract";
+    Mul mul, MulAssign mul_assign, "multiply";
+    Div div, DivAssign div_assign, "divide";
+    Rem rem, RemAssign rem_assign, "remainder";
+    BitAnd bitand, BitAndAssign bitand_assign, "bitwise_and";
+    BitOr bitor, BitOrAssign bitor_assign, "bitwise_or";
+    BitXor bitxor, BitXorAssign bitxor_assign, "bitwise_xor";
+    Shl shl, ShlAssign shl_assign, "left_shift";
+    Shr shr, ShrAssign shr_assign, "right_shift";
+}
+
+/// A number on the left has one float and one integer type, or `(2.0 * &x).sqrt()` would be ambiguous.
+macro_rules! number_on_the_left {
+    ($number:ty, $array:ty: $($operator:ident $method:ident $name:literal),*) => {$(
+        impl ops::$operator<$array> for $number {
+            type Output = Array;
+
+            #[track_caller]
+            fn $method(self, array: $array) -> Array {
+                array.device().clone().apply($name, [Operand::from(self), array.into()])
+            }
+        }
+    )*};
+}
+
+macro_rules! unary_and_reflected {
+    ($($array:ty),*) => {$(
+        number_on_the_left!(f64, $array: Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide", Rem rem "remainder");
+        number_on_the_left!(i64, $array: Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide", Rem rem "remainder");
+
+        impl ops::Neg for $array {
+            type Output = Array;
+
+            #[track_caller]
+            fn neg(self) -> Array {
+                self.device().clone().apply("negative", [self])
+            }
+        }
+
+        impl ops::Not for $array {
+            type Output = Array;
+
+            #[track_caller]
+            fn not(self) -> Array {
+                self.device().clone().apply("invert", [self])
+            }
+        }
+    )*};
+}
+
+unary_and_reflected!(Array, &Array);

@@ -1,0 +1,51 @@
+//! The kernel for elementwise work with inputs that lie across the output, which it reads in square tiles.
+
+use smallvec::SmallVec;
+
+use super::elementwise;
+use crate::codegen::{Access, Plan, templates};
+use crate::engine::Traversal;
+use crate::error::Result;
+use crate::layout::Dims;
+
+const TILE: usize = 32;
+/// Tiles that fit in the 16 KiB of workgroup memory that WebGPU guarantees.
+const MAX_STAGED: usize = 3;
+
+#[derive(Clone, Hash)]
+struct Transpose;
+
+impl Plan for Transpose {
+    const PARAMS: &[&str] = &["batches", "rows", "columns", "down", "across"];
+
+    templates!(Transpose, "transpose.wgsl", "transpose.cl");
+}
+
+/// An axis other than the last along which some inputs lie, and those inputs, if both axes fill half a tile.
+pub(super) fn turn(work: &Traversal<'_>) -> Option<(usize, SmallVec<[usize; MAX_STAGED]>)> {
+    let (space, last) = (work.space, work.space.last_axis(0));
+    let long = |axis: usize| space.extents()[axis] >= TILE / 2;
+    let lies_across = |(operand, place): (usize, &crate::engine::Place)| {
+        let axis = space.nearest_axis(operand).filter(|&axis| axis != last && long(axis))?;
+        (place.storage.is_some() && space.maps()[operand].strides[last] != 0).then_some((operand, axis))
+    };
+    let across = work.invocation.fused.inputs.iter().enumerate().filter_map(lies_across);
+    let (_, axis) = across.clone().next().filter(|_| long(last) && !elementwise::packs_bytes(work))?;
+    Some((axis, across.filter(|&(_, other)| other == axis).map(|(operand, _)| operand).take(MAX_STAGED).collect()))
+}
+
+pub(super) fn run(work: &Traversal<'_>) -> Result<()> {
+    let Some((axis, staged)) = turn(work) else { return elementwise::strided(work) };
+    let last = work.space.last_axis(0);
+    let others: Dims = (0..last).filter(|&other| other != axis).collect();
+    let space = work.space.fold(&[&others, &[axis], &[last]]);
+    let [batches, rows, columns] = [0, 1, 2].map(|group| space.len(group));
+    let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(TILE));
+    let access = |operand| if staged.contains(&operand) { Access::Staged } else { Access::Single };
+    let params = [batches, rows, columns, down, across];
+    work.invocation.launch(Transpose, &space, work.outputs, access, &params, batches * down * across)
+}
+
+pub(super) fn run_on_cpu(work: &Traversal<'_>) -> Result<()> {
+    elementwise::tiles_on_cpu(work, turn(work).map(|(axis, _)| axis), TILE)
+}

@@ -1,0 +1,87 @@
+//! Joining arrays.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Device, Fused, Job, Operation, Options, Output, Work};
+use crate::error::{Result, ensure, error};
+use crate::layout::{Dims, resolve_axis};
+use crate::runtime::Storage;
+
+/// Joins arrays along an existing axis, in their common type. The other extents must agree.
+#[track_caller]
+pub fn concat(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: isize) -> Array {
+    join("concat", arrays, |device, arrays| concatenate(device, arrays, axis))
+}
+
+/// Joins arrays of one shape along a new axis, in their common type.
+#[track_caller]
+pub fn stack(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: isize) -> Array {
+    join("stack", arrays, |device, arrays| {
+        let first = arrays[0].shape();
+        if let Some(other) = arrays.iter().find(|array| array.shape() != first) {
+            return Err(error!(Shape, "shapes {first:?} and {:?} differ", other.shape()));
+        }
+        resolve_axis(axis, first.len() + 1)?;
+        concatenate(device, &arrays.iter().map(|array| array.expand_dims(axis)).collect::<Vec<_>>(), axis)
+    })
+}
+
+/// Runs `body` on at least one array, none of which has failed.
+#[track_caller]
+fn join(
+    name: &str,
+    arrays: impl IntoIterator<Item: Borrow<Array>>,
+    body: impl FnOnce(&Device, &[Array]) -> Result<Array>,
+) -> Array {
+    let arrays: Vec<Array> = arrays.into_iter().map(|array| array.borrow().clone()).collect();
+    match arrays.iter().find(|array| array.view().is_err()).or(arrays.first()) {
+        Some(array) => array.derive(name, || body(array.device(), &arrays)),
+        None => Array::attempt(&Device::nowhere(), name, || Err(error!(Argument, "needs at least one array"))),
+    }
+}
+
+fn concatenate(device: &Device, arrays: &[Array], axis: isize) -> Result<Array> {
+    let axes = Dims::from_slice(&[resolve_axis(axis, arrays[0].ndim())?]);
+    Ok(device.call("concat", arrays, Some(&Options { axes, ..Options::default() })))
+}
+
+pub(super) fn operation() -> Operation {
+    let regions = Algorithm::with_name("regions").suitability(|_| 0.8).implementation(|call| {
+        let (axis, dtype) = (call.axes()[0], call.output()?.dtype());
+        let parts = call.operands().iter().filter(|part| !part.is_empty()).map(|part| part.cast(dtype));
+        call.pending(Work::Launch(Arc::new(move |job| fill_regions(job, axis))), &parts.collect::<Result<Vec<_>>>()?)
+    });
+    Operation::with_name("concat", rule).with_options().algorithm(regions)
+}
+
+fn rule(call: &Call<'_>) -> Result<Vec<Output>> {
+    let (axis, first) = (call.axes()[0], call.operands()[0].shape());
+    let mut shape = Dims::from_slice(first);
+    for other in call.operands()[1..].iter().map(Array::shape) {
+        let agree = other.len() == first.len() && (0..first.len()).all(|k| k == axis || other[k] == first[k]);
+        ensure!(agree, Shape, "shapes {first:?} and {other:?} differ on another axis than {axis}");
+        shape[axis] = shape[axis].saturating_add(other[axis]);
+    }
+    Ok(vec![Output::new(shape, DType::common(call.operands().iter().map(Array::dtype))?)])
+}
+
+/// Each part's pending work writes straight to its region.
+fn fill_regions(job: &Job<'_>, axis: usize) -> Result<Storage> {
+    // Whatever the parts read runs first, so that a chain of joins does not hold all its results at once.
+    let parts = job.operands.iter().map(|part| Fused::of(job.device, std::slice::from_ref(part)));
+    let parts = parts.collect::<Result<Vec<_>>>()?;
+    let storage = job.device.runtime().allocate(job.layout.shape(), job.dtype)?;
+    let mut start = 0;
+    for part in parts {
+        let count = part.shape[axis];
+        job.invocation(part).run_elementwise(
+            &[&storage],
+            &job.layout.narrow(axis, start, count)?.index_map(),
+            false,
+        )?;
+        start += count;
+    }
+    Ok(storage)
+}

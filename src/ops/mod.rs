@@ -1,0 +1,23 @@
+//! The built-in operations. Each family keeps its methods, rules and algorithms together.
+
+mod create;
+mod elementwise;
+mod fused;
+mod join;
+mod matmul;
+mod reduce;
+
+pub use elementwise::Expr;
+pub use join::{concat, stack};
+
+use crate::engine::{self, Operation};
+
+/// What every device starts with.
+pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
+    [engine::astype(), fused::operation(), join::operation()]
+        .into_iter()
+        .chain(create::operations())
+        .chain(elementwise::operations())
+        .chain(reduce::operations())
+        .chain(matmul::operations())
+}

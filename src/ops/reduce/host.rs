@@ -1,0 +1,52 @@
+//! The reduction kernel on the CPU, where the lanes are those of a block.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::kernel::Reduce;
+use crate::codegen::{HostOperands, Machine, Span, Tile};
+
+/// Elements that pay for setting up a workgroup.
+const ELEMENTS_PER_GROUP: usize = 1 << 15;
+
+pub(super) fn blocks_per_group(kept_lanes: usize, span: usize) -> usize {
+    ELEMENTS_PER_GROUP.div_ceil(kept_lanes * span)
+}
+
+pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+    let [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span] = std::array::from_fn(|k| params[k] as usize);
+    let (lanes, results) = (kept_lanes * reduced_lanes, plan.combine.results.len());
+    let (mut values, mut combine) = (operands.machine(lanes), Machine::new(&plan.combine, &[], lanes));
+    let mut totals = vec![vec![0_u32; lanes]; results];
+    let keep = |totals: &mut [Vec<u32>], combine: &Machine<'_>, lanes: usize| {
+        for (k, total) in totals.iter_mut().enumerate() {
+            total[..lanes].copy_from_slice(&cast_slice(combine.result(k))[..lanes]);
+        }
+    };
+
+    let (part, count) = (group % parts, blocks_per_group(kept_lanes, span));
+    let end = reduced.min((part + 1) * span);
+    for block in (group / parts * count..blocks).take(count) {
+        let columns = Span::within(0, block * kept_lanes, kept_lanes, kept);
+        totals.iter_mut().zip(&params[7..]).for_each(|(total, &identity)| total.fill(identity));
+        for start in (part * span..end).step_by(reduced_lanes) {
+            let tile = Tile { rows: Span::within(1, start, reduced_lanes, end), columns };
+            values.run(tile.lanes(), |input, block| operands.load(input, tile, block));
+            combine.run(tile.lanes(), |k, block| {
+                let source = if k < results { cast_slice(&totals[k]) } else { values.result(k - results) };
+                block.copy_from_slice(&source[..block.len()]);
+            });
+            keep(&mut totals, &combine, tile.lanes());
+        }
+        for half in (0..reduced_lanes.ilog2()).rev().map(|level| columns.len << level) {
+            combine.run(half, |k, block| {
+                cast_slice_mut(block).copy_from_slice(&totals[k % results][k / results * half..][..half])
+            });
+            keep(&mut totals, &combine, half);
+        }
+        let tile = Tile { rows: Span::within(2, part, 1, parts), columns };
+        for (k, total) in totals.iter().enumerate() {
+            // SAFETY: each block of each part belongs to one workgroup, and has output addresses of its own.
+            unsafe { operands.store(k, tile, cast_slice(total)) };
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The reduction kernel, which fused work feeds directly.
+//!
+//! A workgroup is a rectangle of kept × reduced lanes. Each lane combines a short run of elements, then the reduced
+//! lanes combine as a tree. A long reduction is cut into parts, and another pass combines those. No run is long and
+//! no order depends on timing, so sums are pairwise in effect and repeat bit for bit.
+
+use std::sync::Arc;
+
+use super::{Reducer, host};
+use crate::codegen::{Access, BLOCK, Body, HostKernel, Plan, Program, Text, templates};
+use crate::engine::{Fused, Invocation, Job, Place};
+use crate::error::{Result, error};
+use crate::hal::{Backend, WORKGROUP};
+use crate::layout::{Dims, Folded, IndexMap, Layout};
+use crate::runtime::Storage;
+
+/// The most and the fewest steps that a lane takes in one part: the first bounds rounding errors, the second overhead.
+const MAX_STEPS: usize = 128;
+const MIN_STEPS: usize = 16;
+/// Workgroups that fill the largest GPUs twice over.
+const ENOUGH_GROUPS: usize = 2048;
+/// Longer programs have enough work of their own to hide their loads behind.
+const MAX_UNROLLED_STEPS: usize = 32;
+
+#[derive(Clone, Hash)]
+pub(super) struct Reduce {
+    pub combine: Program,
+    /// Whether neighbours in memory are reduced together, rather than kept apart.
+    along_rows: bool,
+    /// Whether a step loads four such neighbours.
+    quads: bool,
+    unrolled: bool,
+}
+
+impl Plan for Reduce {
+    // `kept`, `reduced` and `span` count quads on the side that has them.
+    const PARAMS: &[&str] =
+        &["kept", "reduced", "kept_lanes", "reduced_lanes", "blocks", "parts", "span", "identity0", "identity1"];
+    const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
+
+    templates!(Reduce, "reduce.wgsl", "reduce.cl");
+}
+
+impl Reduce {
+    /// The number of results that a lane works on.
+    fn width(&self) -> usize {
+        if self.quads && !self.along_rows { 4 } else { 1 }
+    }
+
+    fn combine_text(&self, io: &Text<'_>) -> Body {
+        let parts = self.combine.results.len();
+        Body::new(&self.combine, io.dialect, |k| format!("{}.y{}", if k < parts { "a" } else { "b" }, k % parts))
+    }
+
+    fn identity_text(&self, io: &Text<'_>) -> Vec<String> {
+        io.result_dtypes().enumerate().map(|(k, dtype)| io.dialect.decode(&format!("p.identity{k}"), dtype)).collect()
+    }
+}
+
+/// Reduces the job's operands: the values, and their indices if the reducer finds one.
+pub(super) fn run(reducer: &Reducer, job: &Job<'_>, axes: &[usize]) -> Result<Storage> {
+    let (mut fused, mut axes) = (Fused::of(job.device, job.operands)?, axes);
+    loop {
+        let dtypes: Vec<_> = fused.program.result_dtypes().collect();
+        let (mut results, parts) = pass(reducer, &job.invocation(fused), axes, job.layout)?;
+        if parts == 1 {
+            return results.pop().ok_or_else(|| error!(Argument, "there is nothing to reduce"));
+        }
+        let partial = Layout::dense([parts, job.layout.len()])?;
+        let place = |(storage, dtype)| Place { storage: Some(Arc::new(storage)), dtype, map: partial.index_map() };
+        (fused, axes) = (Fused::loading(partial.shape(), results.into_iter().zip(dtypes).map(place).collect()), &[0]);
+    }
+}
+
+/// One launch. Returns the results of each part, one part after another, and the number of parts.
+fn pass(
+    reducer: &Reducer,
+    invocation: &Invocation<'_>,
+    axes: &[usize],
+    result: &Layout,
+) -> Result<(Vec<Storage>, usize)> {
+    let (space, along_rows) = arrange(invocation, axes)?;
+    let on_cpu = invocation.device.info().backend() == Backend::Cpu;
+    let inner = space.last_axis(usize::from(along_rows));
+    let vectors = invocation.input_vectors(&space, inner).filter(|_| !on_cpu && space.extents()[inner] % 4 == 0);
+    let program = &invocation.fused.program;
+    let dtype = program.dtype(program.results[0]);
+    let unrolled = program.steps.len() <= MAX_UNROLLED_STEPS;
+    let plan = Reduce { combine: reducer.combine(dtype)?, along_rows, quads: vectors.is_some(), unrolled };
+
+    let kept = space.len(0) / plan.width();
+    let reduced = space.len(1) / if plan.quads && along_rows { 4 } else { 1 };
+    let (kept_lanes, reduced_lanes) =
+        if on_cpu { block_lanes(kept, reduced, along_rows) } else { lanes(kept, reduced, along_rows) };
+    let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
+    let wanted = if on_cpu { 1 } else { (crate::tune("GROUPS", ENOUGH_GROUPS) / blocks).min(steps / MIN_STEPS) };
+    let span = steps.div_ceil(wanted.max(steps.div_ceil(MAX_STEPS))) * reduced_lanes;
+    let parts = reduced.div_ceil(span);
+
+    let shape = if parts == 1 { result.shape() } else { &[parts, result.len()] };
+    let results = invocation.allocate_results(shape)?;
+    let inputs = invocation.fused.inputs.len();
+    let space = space.with_group(parts, |operand| if operand < inputs { 0 } else { result.len() as isize });
+    let access = |operand| vectors.as_ref().and_then(|vectors| vectors.get(operand).copied()).unwrap_or(Access::Single);
+    let identity = reducer.identity(dtype).to_word(dtype) as usize;
+    let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, identity, i32::MAX as usize];
+    let groups = if on_cpu { blocks.div_ceil(host::blocks_per_group(kept_lanes, span)) } else { blocks } * parts;
+    invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
+    Ok((results, parts))
+}
+
+/// Groups the axes as kept and reduced, in the memory order of the largest input. Says whether that one's neighbours
+/// are reduced together.
+fn arrange(invocation: &Invocation<'_>, reduced: &[usize]) -> Result<(Folded, bool)> {
+    let Fused { shape, inputs, .. } = &invocation.fused;
+    let kept_extents = (0..shape.len()).map(|axis| if reduced.contains(&axis) { 1 } else { shape[axis] });
+    let output: IndexMap = Layout::dense(kept_extents.collect::<Dims>())?.index_map();
+    let space = invocation.space(&output);
+    let distinct = |place: &Place| {
+        shape.iter().zip(&place.map.strides).filter(|&(_, &s)| s != 0).map(|(n, _)| n).product::<usize>()
+    };
+    let stored = inputs.iter().enumerate().rev().filter(|(_, place)| place.storage.is_some());
+    let leader = stored.max_by_key(|(_, place)| distinct(place)).map_or(0, |(operand, _)| operand);
+    let kept = space.in_memory_order(leader, (0..shape.len()).filter(|axis| !reduced.contains(axis)));
+    let along_rows = space.nearest_axis(leader).is_none_or(|axis| reduced.contains(&axis));
+    Ok((space.fold(&[&kept, &space.in_memory_order(leader, reduced.iter().copied())]), along_rows))
+}
+
+/// The kept and the reduced lanes of a GPU workgroup.
+fn lanes(kept: usize, reduced: usize, along_rows: bool) -> (usize, usize) {
+    let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
+    // Several steps for each lane, but enough neighbours side by side for their loads to coalesce.
+    let wanted = if along_rows {
+        cover(reduced / crate::tune("STEPS", 8)).max(cover(reduced).min(8))
+    } else {
+        cover(reduced / 8).min(crate::tune("CL", 8))
+    };
+    // Lanes that have nothing to keep help to reduce.
+    let reduced_lanes = wanted.max(WORKGROUP / cover(kept));
+    (WORKGROUP / reduced_lanes, reduced_lanes)
+}
+
+/// The kept and the reduced lanes of a CPU block.
+fn block_lanes(kept: usize, reduced: usize, along_rows: bool) -> (usize, usize) {
+    let kept_lanes = match along_rows {
+        true if reduced >= BLOCK / 2 => 1,
+        true => kept.min(BLOCK / 16),
+        false => kept.min(BLOCK),
+    };
+    (kept_lanes, reduced.min(1 << (BLOCK / kept_lanes).ilog2()).next_power_of_two())
+}

@@ -1,0 +1,76 @@
+//! Compiled kernels, found by their plan without generating any source.
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex};
+
+use crate::error::Result;
+use crate::hal::{Backend, Code, Handle, Source};
+use crate::sync::lock;
+
+const MAX_KERNELS: usize = 1024;
+
+/// A description of a kernel. Its `Hash` covers everything that the source depends on.
+pub(crate) trait Kernel: Hash + 'static {
+    fn source(&self, backend: Backend) -> Result<Source>;
+}
+
+#[derive(Clone)]
+pub(super) struct Compiled {
+    pub handle: Handle,
+    pub text: Option<Arc<str>>,
+}
+
+#[derive(Default)]
+pub(super) struct KernelCache(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    /// With the time of the last use.
+    kernels: HashMap<Vec<u8>, (Compiled, u64)>,
+    clock: u64,
+}
+
+/// Keeps the bytes that a `Hash` feeds it, which make a key that cannot collide.
+struct Key(Vec<u8>);
+
+impl Hasher for Key {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.len() as u64
+    }
+}
+
+impl KernelCache {
+    /// Compiles outside the lock, so two threads may both compile one kernel.
+    pub fn get_or_compile<K: Kernel>(
+        &self,
+        kernel: &K,
+        compile: impl FnOnce() -> Result<(Handle, Source)>,
+    ) -> Result<Compiled> {
+        let mut key = Key(Vec::with_capacity(512));
+        (TypeId::of::<K>(), kernel).hash(&mut key);
+        let now = {
+            let Entries { kernels, clock } = &mut *lock(&self.0);
+            *clock += 1;
+            if let Some((compiled, used)) = kernels.get_mut(&key.0) {
+                *used = *clock;
+                return Ok(compiled.clone());
+            }
+            *clock
+        };
+        let (handle, source) = compile()?;
+        let compiled = Compiled { handle, text: if let Code::Text(text) = source.code { Some(text) } else { None } };
+        let kernels = &mut lock(&self.0).kernels;
+        if kernels.len() >= MAX_KERNELS {
+            let oldest = kernels.values().map(|&(_, used)| used).min();
+            kernels.retain(|_, &mut (_, used)| Some(used) != oldest);
+        }
+        kernels.insert(key.0, (compiled.clone(), now));
+        Ok(compiled)
+    }
+}

@@ -1,0 +1,175 @@
+//! One open device: its buffer pool, kernel cache and counters. Checks what the backends take on trust.
+
+mod cache;
+mod counters;
+mod pool;
+mod read;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use smallvec::SmallVec;
+
+pub(crate) use cache::Kernel;
+use cache::KernelCache;
+pub use counters::Counters;
+use pool::Pool;
+pub(crate) use pool::Storage;
+pub use read::Read;
+
+use crate::dtype::{DType, Element};
+use crate::error::{ErrorKind, Result, ensure, error};
+use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, Status};
+use crate::sync::lock;
+
+/// The most elements in a stored array, and the most positions that a kernel walks with one index.
+pub(crate) const MAX_ELEMENTS: usize = i32::MAX as usize;
+
+pub(crate) struct Runtime {
+    kernels: KernelCache,
+    pool: Arc<Mutex<Pool>>,
+    counters: Mutex<Counters>,
+    hardware: Box<dyn Hardware>,
+}
+
+/// The arguments of one run of a kernel.
+pub(crate) struct Launch<'a> {
+    pub inputs: &'a [&'a Storage],
+    pub outputs: &'a [&'a Storage],
+    pub params: &'a [u32],
+    pub groups: usize,
+    pub bytes_written: usize,
+}
+
+impl Runtime {
+    pub fn new(hardware: Box<dyn Hardware>) -> Self {
+        Self { kernels: KernelCache::default(), pool: Arc::default(), counters: Mutex::default(), hardware }
+    }
+
+    pub fn info(&self) -> &DeviceInfo {
+        self.hardware.describe()
+    }
+
+    pub fn counters(&self) -> Counters {
+        let counters = *lock(&self.counters);
+        lock(&self.pool).report(counters)
+    }
+
+    /// Storage with any contents for an array of this shape, padded to a whole number of 4-element vectors.
+    pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Storage> {
+        let (len, limit) = (shape.iter().product::<usize>(), self.info().max_buffer_bytes());
+        ensure!(len <= MAX_ELEMENTS, Limit, "shape {shape:?} has more elements than the limit of {MAX_ELEMENTS}");
+        let bytes = (len.max(1) as u64).next_multiple_of(4) * dtype.size() as u64;
+        ensure!(
+            bytes <= limit,
+            Limit,
+            "{dtype} {shape:?} needs {bytes} bytes, past the limit of {limit} on {}",
+            self.info()
+        );
+        let capacity = pool::size_class(bytes).min(limit) as usize;
+        let pooled = lock(&self.pool).take(capacity);
+        let buffer = match pooled {
+            Some(buffer) => buffer,
+            None => {
+                let buffer = self.with_room(capacity, || self.hardware.allocate(capacity))?;
+                lock(&self.counters).allocations += 1;
+                buffer
+            }
+        };
+        Ok(Storage::new(buffer, capacity, &self.pool))
+    }
+
+    /// Makes a call that takes device memory. If there is none, empties the pool and tries once more.
+    fn with_room<T>(&self, bytes: usize, call: impl Fn() -> Result<T>) -> Result<T> {
+        match call() {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => self.release_memory(),
+            done => return done,
+        }
+        call().map_err(|cause| match cause.kind() {
+            ErrorKind::OutOfMemory => {
+                let used = self.counters().bytes_in_use;
+                error!(OutOfMemory, "{} has no room for {bytes} bytes beside the {used} in use ({cause})", self.info())
+            }
+            _ => cause,
+        })
+    }
+
+    pub fn release_memory(&self) {
+        self.hardware.flush();
+        lock(&self.pool).trim(0);
+    }
+
+    pub fn upload<T: Element>(&self, shape: &[usize], values: &[T]) -> Result<Storage> {
+        let (storage, bytes) = (self.allocate(shape, T::DTYPE)?, T::to_bytes(values));
+        if !bytes.is_empty() {
+            storage.depend_on(&self.with_room(bytes.len(), || self.hardware.write(storage.buffer(), bytes))?);
+            lock(&self.counters).bytes_uploaded += bytes.len() as u64;
+        }
+        Ok(storage)
+    }
+
+    /// Starts to read a range of elements.
+    pub fn download<T: Element>(&self, storage: &Storage, elements: Range<usize>) -> Read<Vec<T>> {
+        let (len, size) = (elements.len(), T::DTYPE.size());
+        let (sink, read) = Read::expecting(storage.status(), move |bytes| {
+            let mut values = Vec::new();
+            values
+                .try_reserve_exact(len)
+                .map_err(|_| error!(OutOfMemory, "the host has no room for {len} elements"))?;
+            values.extend(T::from_bytes(bytes));
+            Ok(values)
+        });
+        lock(&self.counters).bytes_downloaded += (len * size) as u64;
+        self.hardware.read(storage.buffer(), elements.start * size..elements.end * size, sink);
+        read
+    }
+
+    /// Queues a kernel, compiling it first if need be. Returns its source, if it has any.
+    pub fn launch(&self, kernel: &impl Kernel, launch: Launch<'_>) -> Result<Option<Arc<str>>> {
+        let Launch { inputs, outputs, params, groups, bytes_written } = launch;
+        let (info, bindings) = (self.info(), inputs.len() + outputs.len());
+        let fits = bindings <= info.max_bindings() && size_of_val(params) <= info.max_parameter_bytes();
+        ensure!(
+            fits,
+            Limit,
+            "a kernel with {bindings} buffers and {} parameters is past the limits of {info}",
+            params.len()
+        );
+        ensure!(
+            (1..=MAX_ELEMENTS).contains(&groups),
+            Limit,
+            "{groups} workgroups are past the limit of {MAX_ELEMENTS}"
+        );
+        let compiled = self.kernels.get_or_compile(kernel, || {
+            let source = kernel.source(info.backend())?;
+            let handle = self.hardware.compile(&source)?;
+            lock(&self.counters).kernels_compiled += 1;
+            Ok((handle, source))
+        })?;
+
+        let buffers: SmallVec<[&Handle; 8]> = inputs.iter().chain(outputs).map(|storage| storage.buffer()).collect();
+        // Some drivers allocate a buffer only when a kernel first uses it.
+        let mut status = self.with_room(bytes_written, || {
+            self.hardware.dispatch(Dispatch {
+                kernel: &compiled.handle,
+                buffers: &buffers,
+                params,
+                groups: groups as u32,
+            })
+        })?;
+        inputs.iter().for_each(|input| status.absorb(&input.status()));
+        outputs.iter().for_each(|output| output.depend_on(&status));
+        let mut counters = lock(&self.counters);
+        counters.launches += 1;
+        counters.bytes_written += bytes_written as u64;
+        Ok(compiled.text)
+    }
+
+    /// Starts all queued work and waits for its end.
+    pub fn wait(&self) -> Read<()> {
+        let (sink, read) = Read::expecting(Status::default(), |_| Ok(()));
+        self.hardware.flush();
+        self.hardware.wait(sink);
+        read
+    }
+}

@@ -1,0 +1,101 @@
+//! Buffers that arrays hold, and free ones kept for reuse.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use super::Counters;
+use crate::hal::{Handle, Status};
+use crate::sync::lock;
+
+const MAX_FREE_BUFFERS: usize = 256;
+/// Free bytes that may stay however few are in use.
+const FREE_ALLOWANCE: u64 = 64 << 20;
+
+/// Rounds a size up to one of eight steps per doubling, so that similar arrays can swap buffers.
+pub(super) fn size_class(bytes: u64) -> u64 {
+    bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(256))
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// With their sizes, oldest first.
+    free: VecDeque<(usize, Handle)>,
+    free_bytes: u64,
+    used_bytes: u64,
+    peak_bytes: u64,
+}
+
+impl Pool {
+    /// A free buffer of this size. If there is none, makes way for a new one.
+    pub fn take(&mut self, bytes: usize) -> Option<Handle> {
+        let Some(place) = self.free.iter().rposition(|&(size, _)| size == bytes) else {
+            self.trim((self.used_bytes + bytes as u64).max(FREE_ALLOWANCE));
+            return None;
+        };
+        self.free_bytes -= bytes as u64;
+        self.free.remove(place).map(|(_, buffer)| buffer)
+    }
+
+    /// Gives the oldest free buffers back to the driver, down to this many bytes.
+    pub fn trim(&mut self, bytes: u64) {
+        while (self.free_bytes > bytes || self.free.len() > MAX_FREE_BUFFERS)
+            && let Some((size, _)) = self.free.pop_front()
+        {
+            self.free_bytes -= size as u64;
+        }
+    }
+
+    pub fn report(&self, counters: Counters) -> Counters {
+        Counters {
+            bytes_in_use: self.used_bytes,
+            bytes_pooled: self.free_bytes,
+            peak_bytes_in_use: self.peak_bytes,
+            ..counters
+        }
+    }
+}
+
+/// A buffer on loan from the pool, with the status of the work that filled it.
+///
+/// Queued work does not hold it: a device runs its work in order, so the next holder's comes later.
+pub(crate) struct Storage {
+    buffer: Handle,
+    capacity: usize,
+    status: Mutex<Status>,
+    pool: Arc<Mutex<Pool>>,
+}
+
+impl Storage {
+    pub(super) fn new(buffer: Handle, capacity: usize, pool: &Arc<Mutex<Pool>>) -> Self {
+        let mut books = lock(pool);
+        books.used_bytes += capacity as u64;
+        books.peak_bytes = books.peak_bytes.max(books.used_bytes);
+        Self { buffer, capacity, status: Mutex::default(), pool: pool.clone() }
+    }
+
+    pub(super) fn buffer(&self) -> &Handle {
+        &self.buffer
+    }
+
+    pub fn status(&self) -> Status {
+        lock(&self.status).clone()
+    }
+
+    pub(super) fn depend_on(&self, status: &Status) {
+        lock(&self.status).absorb(status);
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        // The buffer itself may be what failed.
+        let failed = matches!(lock(&self.status).peek(), Some(Err(_)));
+        let mut pool = lock(&self.pool);
+        pool.used_bytes -= self.capacity as u64;
+        if !failed {
+            pool.free.push_back((self.capacity, self.buffer.clone()));
+            pool.free_bytes += self.capacity as u64;
+            pool.trim(u64::MAX);
+        }
+    }
+}

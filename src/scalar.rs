@@ -1,0 +1,93 @@
+//! Numbers on the host, at full precision until they meet an array.
+
+use std::fmt;
+
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+
+/// A literal. It takes the type of the array beside it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Scalar {
+    /// A truth value.
+    Bool(bool),
+    /// An integer.
+    Int(i64),
+    /// A floating-point number.
+    Float(f64),
+}
+
+impl Scalar {
+    pub(crate) fn to_f64(self) -> f64 {
+        match self {
+            Self::Bool(value) => f64::from(value),
+            Self::Int(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+
+    /// Rounds toward zero and saturates; NaN gives 0.
+    pub(crate) fn to_i64(self) -> i64 {
+        match self {
+            Self::Bool(value) => i64::from(value),
+            Self::Int(value) => value,
+            Self::Float(value) => value as i64,
+        }
+    }
+
+    /// The type that this literal takes beside an array of `dtype`.
+    pub(crate) fn dtype_beside(self, dtype: DType) -> DType {
+        match self {
+            Self::Int(_) if dtype == DType::Bool => DType::I32,
+            Self::Float(_) => dtype.to_float(),
+            _ => dtype,
+        }
+    }
+
+    /// Converts to `dtype` as a cast does, but refuses a number of that type's own kind that it cannot hold.
+    pub(crate) fn convert(self, dtype: DType) -> Result<Self> {
+        let (converted, fits) = match dtype.integer_range() {
+            _ if dtype == DType::Bool => (Self::Bool(self.to_f64() != 0.0), true),
+            Some((low, high)) => {
+                let value = self.to_i64().clamp(low, high);
+                (Self::Int(value), value == self.to_i64() || matches!(self, Self::Float(_)))
+            }
+            None => (Self::Float(self.to_f64()), (self.to_f64() as f32).is_finite() == self.to_f64().is_finite()),
+        };
+        ensure!(fits, Type, "the literal {self} does not fit in {dtype}");
+        Ok(converted)
+    }
+
+    /// The bits of a converted value in a kernel's register.
+    pub(crate) fn to_word(self, dtype: DType) -> u32 {
+        if dtype.is_float() { (self.to_f64() as f32).to_bits() } else { self.to_i64() as u32 }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Int(value) => value.fmt(f),
+            Self::Float(value) => fmt::Debug::fmt(value, f),
+        }
+    }
+}
+
+macro_rules! conversions {
+    ($($rust:ty => $variant:ident),*) => {$(
+        impl From<$rust> for Scalar {
+            fn from(value: $rust) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+conversions!(bool => Bool, u8 => Int, i32 => Int, u32 => Int, i64 => Int, f32 => Float, f64 => Float);
+
+impl From<usize> for Scalar {
+    fn from(value: usize) -> Self {
+        i64::try_from(value).map_or(Self::Float(value as f64), Self::Int)
+    }
+}
