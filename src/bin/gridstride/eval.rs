@@ -1,0 +1,103 @@
+//! `gridstride eval`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+use gridstride::formula::{Formula, FormulaError};
+use gridstride::io::Format;
+use gridstride::{Array, Explanation};
+use indicatif::{ProgressBar, ProgressFinish};
+
+use crate::{DeviceOption, Fallible, print};
+
+#[derive(Args)]
+pub struct Options {
+    /// A subset of Python with NumPy's meaning, such as 'sum(x[::2] * 2, axis=0)'
+    #[arg(allow_hyphen_values = true)]
+    formula: String,
+    /// The formula's inputs, from .npy or .png files
+    #[arg(value_name = "NAME=FILE", value_parser = named_file)]
+    inputs: Vec<(String, PathBuf)>,
+    /// Write the result in the format that the extension names, instead of printing it
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceOption,
+    /// Show the kernels that ran, and the scores of their algorithms
+    #[arg(long)]
+    explain: bool,
+    /// Like --explain, with each kernel's source
+    #[arg(long)]
+    source: bool,
+}
+
+fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    match text.split_once('=') {
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => Ok((name.into(), path.into())),
+        _ => Err("expected NAME=FILE, such as x=photo.png"),
+    }
+}
+
+pub fn run(options: &Options) -> Fallible<ExitCode> {
+    let locate = |error| with_caret(&options.formula, &error);
+    let formula = Formula::parse(&options.formula).map_err(locate)?;
+    if let Some(path) = &options.output {
+        Format::from_path(path)?;
+    }
+
+    let spinner = ProgressBar::new_spinner().with_message("evaluating").with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let device = options.device.open()?;
+    let mut inputs = Vec::new();
+    for (name, path) in &options.inputs {
+        inputs.push((name.as_str(), gridstride::io::load(&device, path)?));
+    }
+    let (result, explanation) = device.record(|| -> Fallible<Array> {
+        let result = formula.evaluate(&device, inputs).map_err(locate)?;
+        result.eval().map_err(|error| error.message().to_owned())?;
+        Ok(result)
+    });
+    let result = result?;
+    let text = match &options.output {
+        Some(path) => gridstride::io::save(path, &result).map(|()| None),
+        None => pollster::block_on(print::like_numpy(&result)).map(Some),
+    };
+    let text = text.map_err(|error| error.message().to_owned())?;
+    drop(spinner);
+
+    let mut out = io::stdout().lock();
+    if options.explain || options.source {
+        explain(&mut out, &explanation, options.source)?;
+    }
+    if let Some(text) = text {
+        writeln!(out, "{text}")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn explain(out: &mut impl Write, explanation: &Explanation, with_source: bool) -> io::Result<()> {
+    writeln!(out, "{}", explanation.to_string().trim_end())?;
+    for (number, kernel) in (1..).zip(explanation.kernels()) {
+        if let Some(source) = kernel.source().filter(|_| with_source) {
+            writeln!(out, "\n// source of kernel {number}\n{}", source.trim_end())?;
+        }
+    }
+    Ok(())
+}
+
+/// The message, then the line of `formula` that it is about, with the place marked.
+fn with_caret(formula: &str, error: &FormulaError) -> String {
+    let span = error.span();
+    // An empty span at the start is about the inputs, not the text.
+    let Some((before, rest)) = formula.split_at_checked(span.start).filter(|_| span.end > 0) else {
+        return error.message().to_owned();
+    };
+    let before = before.rsplit('\n').next().unwrap_or_default();
+    let rest = rest.lines().next().unwrap_or_default();
+    let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+    let width = rest.get(..span.len()).unwrap_or(rest).chars().count().max(1);
+    format!("{}\n  {before}{rest}\n  {indent}{}", error.message(), "^".repeat(width))
+}

@@ -1,0 +1,100 @@
+//! Elements of any dtype on the host. This is the only file of the command that lists the dtypes.
+
+use std::fmt;
+
+use gridstride::{Array, DType, Device, Element, Error, ErrorKind, Result};
+
+/// An element, widened without loss. Booleans are 0 and 1.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Int(i64),
+    Float(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+
+    fn to_integer<T: TryFrom<i64>>(self) -> Option<T> {
+        let whole = match self {
+            Self::Int(value) => value,
+            Self::Float(value) => Some(value as i64).filter(|&whole| whole as f64 == value)?,
+        };
+        whole.try_into().ok()
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+/// A row-major array of `values`. Floats are rounded to `dtype`; integers must fit.
+pub fn upload(device: &Device, dtype: DType, shape: &[usize], values: &[Number]) -> Result<Array> {
+    fn narrow<T: Element>(values: &[Number], convert: fn(Number) -> Option<T>) -> Result<Vec<T>> {
+        let misfit = |value| Error::new(ErrorKind::Type, format!("{value} does not fit {}", T::DTYPE));
+        values.iter().map(|&value| convert(value).ok_or_else(|| misfit(value))).collect()
+    }
+    let boolean = |value: Number| [false, true].get(value.to_integer::<usize>()?).copied();
+    let array = match dtype {
+        DType::Bool => Array::from_slice(device, shape, &narrow(values, boolean)?),
+        DType::U8 => Array::from_slice(device, shape, &narrow::<u8>(values, Number::to_integer)?),
+        DType::I32 => Array::from_slice(device, shape, &narrow::<i32>(values, Number::to_integer)?),
+        DType::U32 => Array::from_slice(device, shape, &narrow::<u32>(values, Number::to_integer)?),
+        DType::F32 => Array::from_slice(device, shape, &narrow(values, |value| Some(value.to_f64() as f32))?),
+        _ => return Err(unhandled(dtype)),
+    };
+    array.check()?;
+    Ok(array)
+}
+
+/// The elements in row-major order.
+pub async fn read(array: &Array) -> Result<Vec<Number>> {
+    async fn integers<T: Element + Into<i64>>(array: &Array) -> Result<Vec<Number>> {
+        Ok(array.to_vec_async::<T>().await?.into_iter().map(|value| Number::Int(value.into())).collect())
+    }
+    array.check()?;
+    match array.dtype() {
+        DType::Bool => integers::<bool>(array).await,
+        DType::U8 => integers::<u8>(array).await,
+        DType::I32 => integers::<i32>(array).await,
+        DType::U32 => integers::<u32>(array).await,
+        DType::F32 => Ok(array.to_vec_async::<f32>().await?.into_iter().map(|v| Number::Float(v.into())).collect()),
+        dtype => Err(unhandled(dtype)),
+    }
+}
+
+/// What printing needs to know about a float type.
+#[derive(Clone, Copy)]
+pub struct FloatType {
+    /// Rounds to the nearest value of the type.
+    pub round: fn(f64) -> f64,
+    /// The shortest decimal that rounds to a value of the type.
+    pub shortest: fn(f64) -> f64,
+    /// How many decimal digits always survive in the type.
+    pub digits: i32,
+}
+
+/// `None` for integers and booleans.
+pub fn float_type(dtype: DType) -> Option<FloatType> {
+    match dtype {
+        DType::F32 => Some(FloatType {
+            round: |value| f64::from(value as f32),
+            shortest: |value| (value as f32).to_string().parse().unwrap_or(value),
+            digits: f32::DIGITS as i32,
+        }),
+        _ => None,
+    }
+}
+
+fn unhandled(dtype: DType) -> Error {
+    Error::new(ErrorKind::Type, format!("the command line cannot handle {dtype}"))
+}
