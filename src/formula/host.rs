@@ -1,0 +1,131 @@
+//! Arithmetic on literals alone, in `i64` and `f64`.
+
+use std::cmp::Ordering;
+
+use super::operator::{Binary, Unary};
+use crate::{Error, ErrorKind, Result, Scalar};
+
+/// The value of an integer or, as in Python, of a bool.
+pub(super) fn integer(number: Scalar) -> Option<i64> {
+    match number {
+        Scalar::Bool(value) => Some(value.into()),
+        Scalar::Int(value) => Some(value),
+        Scalar::Float(_) => None,
+    }
+}
+
+pub(super) fn float(number: Scalar) -> f64 {
+    match number {
+        Scalar::Bool(value) => value.into(),
+        Scalar::Int(value) => value as f64,
+        Scalar::Float(value) => value,
+    }
+}
+
+/// The functions that constants are commonly built with, so that `sqrt(2 / pi)` stays a literal at full precision.
+pub(super) fn function(name: &str, argument: Scalar) -> Option<Scalar> {
+    let function = match name {
+        "sqrt" => f64::sqrt,
+        "exp" => f64::exp,
+        "log" | "ln" => f64::ln,
+        "log2" => f64::log2,
+        "log10" => f64::log10,
+        "sin" => f64::sin,
+        "cos" => f64::cos,
+        "tan" => f64::tan,
+        _ => return None,
+    };
+    Some(Scalar::Float(function(float(argument))))
+}
+
+pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
+    match (operator, integer(operand)) {
+        (Unary::Plus, Some(value)) => Ok(Scalar::Int(value)),
+        (Unary::Plus, None) => Ok(operand),
+        (Unary::Minus, Some(value)) => integers(Binary::Subtract, 0, value),
+        (Unary::Minus, None) => Ok(Scalar::Float(-float(operand))),
+        (Unary::Invert, Some(value)) => Ok(Scalar::Int(!value)),
+        (Unary::Invert, None) => Err(Error::new(ErrorKind::Type, "`~` is not defined for floats")),
+    }
+}
+
+pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Scalar> {
+    if operator.is_comparison() {
+        return Ok(Scalar::Bool(holds(operator, compare(left, right))));
+    }
+    match (operator, left, right) {
+        (Binary::Matmul, ..) => Err(Error::new(ErrorKind::Type, "`@` needs arrays, not numbers")),
+        (Binary::And, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a & b)),
+        (Binary::Or, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a | b)),
+        (Binary::Xor, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a ^ b)),
+        _ => match (integer(left), integer(right)) {
+            (Some(a), Some(b)) => integers(operator, a, b),
+            _ => floats(operator, float(left), float(right)),
+        },
+    }
+}
+
+pub(super) fn compare(left: Scalar, right: Scalar) -> Option<Ordering> {
+    match (integer(left), integer(right)) {
+        (Some(a), Some(b)) => Some(a.cmp(&b)),
+        _ => float(left).partial_cmp(&float(right)),
+    }
+}
+
+fn holds(comparison: Binary, order: Option<Ordering>) -> bool {
+    match comparison {
+        Binary::Less => order.is_some_and(Ordering::is_lt),
+        Binary::LessEqual => order.is_some_and(Ordering::is_le),
+        Binary::Greater => order.is_some_and(Ordering::is_gt),
+        Binary::GreaterEqual => order.is_some_and(Ordering::is_ge),
+        Binary::Equal => order.is_some_and(Ordering::is_eq),
+        _ => order.is_none_or(Ordering::is_ne),
+    }
+}
+
+fn integers(operator: Binary, a: i64, b: i64) -> Result<Scalar> {
+    // Twice the width holds every exact result but a power's, so overflow is checked once, at the end.
+    let (x, y) = (i128::from(a), i128::from(b));
+    let exact = match operator {
+        Binary::Add => Some(x + y),
+        Binary::Subtract => Some(x - y),
+        Binary::Multiply => Some(x * y),
+        Binary::FloorDivide | Binary::Remainder if b == 0 => Some(0),
+        Binary::FloorDivide => Some((x * y.signum()).div_euclid(y.abs())),
+        Binary::Remainder => Some((x * y.signum()).rem_euclid(y.abs()) * y.signum()),
+        Binary::And => Some(x & y),
+        Binary::Or => Some(x | y),
+        Binary::Xor => Some(x ^ y),
+        Binary::LeftShift | Binary::RightShift if b < 0 => {
+            return Err(Error::new(ErrorKind::Argument, format!("cannot shift by the negative count {b}")));
+        }
+        Binary::LeftShift => Some(x << b.min(64)),
+        Binary::RightShift => Some(x >> b.min(64)),
+        // Past 64 only 0, 1 and -1 have a power that fits, and for those the exponent's parity decides.
+        Binary::Power if b >= 0 => x.checked_pow(b.min(64 + b % 2) as u32),
+        _ => return floats(operator, a as f64, b as f64),
+    };
+    exact.and_then(|value| i64::try_from(value).ok()).map(Scalar::Int).ok_or_else(|| {
+        Error::new(ErrorKind::Limit, format!("{a} {} {b} overflows a 64-bit integer", operator.symbol()))
+    })
+}
+
+fn floats(operator: Binary, a: f64, b: f64) -> Result<Scalar> {
+    Ok(Scalar::Float(match operator {
+        Binary::Add => a + b,
+        Binary::Subtract => a - b,
+        Binary::Multiply => a * b,
+        Binary::Divide => a / b,
+        Binary::FloorDivide if b == 0.0 => a / b,
+        // Not `(a / b).floor()`: the quotient can round up to a whole number, as that of `1 // 0.1` does.
+        Binary::FloorDivide => ((a - a % b) / b).round() - f64::from(signs_differ(a % b, b)),
+        Binary::Remainder if signs_differ(a % b, b) => a % b + b,
+        Binary::Remainder => (a % b).copysign(b),
+        Binary::Power => a.powf(b),
+        _ => return Err(Error::new(ErrorKind::Type, format!("`{}` is not defined for floats", operator.symbol()))),
+    }))
+}
+
+fn signs_differ(remainder: f64, divisor: f64) -> bool {
+    remainder != 0.0 && (remainder < 0.0) != (divisor < 0.0)
+}

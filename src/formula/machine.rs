@@ -1,0 +1,197 @@
+//! Runs the steps of a [`Program`].
+
+use super::error::{FormulaError, Span};
+use super::limits::{MAX_REPEATED_STEPS, MAX_SEQUENCE_ITEMS};
+use super::operator::Binary;
+use super::program::{Program, Step};
+use super::value::{Value, too_many_items};
+use super::{arithmetic, host, indexing};
+use crate::{Array, Device, Error, ErrorKind, Index, Result};
+
+/// One evaluation.
+pub(super) struct Machine<'a> {
+    device: &'a Device,
+    text: &'a str,
+    program: &'a Program,
+    next_step: usize,
+    stack: Vec<Value>,
+    variables: Vec<Option<Value>>,
+    /// Kept only for a program that has `I[k]`.
+    inputs: Vec<Value>,
+    input_count: usize,
+    /// The `sumJs` and `prodJs` in progress, innermost last.
+    terms: Vec<Term>,
+    copied_items: usize,
+}
+
+struct Term {
+    first_step: usize,
+    j: usize,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(device: &'a Device, text: &'a str, program: &'a Program) -> Self {
+        Self {
+            device,
+            text,
+            program,
+            next_step: 0,
+            stack: Vec::with_capacity(8),
+            variables: vec![None; program.slots.len()],
+            inputs: Vec::new(),
+            input_count: 0,
+            terms: Vec::new(),
+            copied_items: 0,
+        }
+    }
+
+    pub(super) fn add_input(&mut self, name: &str, value: Value) -> Result<(), FormulaError> {
+        self.input_count += 1;
+        if self.program.indexes_inputs {
+            self.inputs.push(value.clone());
+        }
+        match self.program.slots.get(name).and_then(|&slot| self.variables[slot].replace(value)) {
+            Some(_) => {
+                Err(FormulaError::new(ErrorKind::Argument, format!("two inputs are named `{name}`"), self.text, 0..0))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn run(mut self) -> Result<Array, FormulaError> {
+        let text = self.text;
+        let locate = |error: Error, span: &Span| FormulaError::new(error.kind(), error.message(), text, span.clone());
+        let mut last_span = &(0..0);
+        while let Some((step, span)) = self.program.steps.get(self.next_step) {
+            self.next_step += 1;
+            self.execute(step, span).map_err(|error| locate(error, span))?;
+            last_span = span;
+        }
+        self.pop().into_array(self.device, None).map_err(|error| locate(error, last_span))
+    }
+
+    fn execute(&mut self, step: &Step, span: &Span) -> Result<()> {
+        let device = self.device;
+        let result = match step {
+            Step::Number(number) => Value::Number(*number),
+            Step::Text(text) => Value::Text(text.clone()),
+            Step::None => Value::None,
+            Step::Ellipsis => Value::Index(Index::Ellipsis),
+            Step::Load(slot) => self.variables[*slot].clone().map_or_else(|| self.constant(span), Ok)?,
+            Step::Take(slot) => self.variables[*slot].take().map_or_else(|| self.constant(span), Ok)?,
+            Step::Store(slot) => {
+                self.variables[*slot] = Some(self.pop());
+                return Ok(());
+            }
+            Step::StoreAt(slot) => {
+                let (value, index) = (self.pop(), self.pop());
+                let mut target = self.variables[*slot].take().map_or_else(|| self.constant(span), Ok)?;
+                indexing::write(device, &mut target, &index, value)?;
+                self.variables[*slot] = Some(target);
+                return Ok(());
+            }
+            Step::Input => {
+                let index = self.pop();
+                indexing::item(&self.inputs, &index, "inputs")?
+            }
+            Step::Unary(operator) => arithmetic::unary(device, *operator, self.pop())?,
+            Step::Binary(operator) => self.combine(*operator)?,
+            Step::Sequence(bracket, count) => {
+                self.consume(*count, |items| Value::sequence(*bracket, items.iter_mut().map(std::mem::take)))?
+            }
+            Step::Slice => {
+                let (step, stop, start) = (self.pop(), self.pop(), self.pop());
+                indexing::slice(&start, &stop, &step)?
+            }
+            Step::Subscript => {
+                let (index, target) = (self.pop(), self.pop());
+                self.count_copies(indexing::read(&target, &index)?)?
+            }
+            Step::Attribute(name) => self.pop().attribute(name)?,
+            Step::Call(function, parameters) => {
+                self.consume(parameters.len(), |values| function.call(device, parameters, values).map(Value::Array))?
+            }
+            Step::Apply { name, count, has_keywords } => {
+                self.consume(*count, |values| call_operation(device, name, values, *has_keywords))?
+            }
+            Step::BeginTerms => return self.begin_terms(),
+            Step::TermIndex => Value::count(self.terms.last().map_or(0, |term| term.j)),
+            Step::EndTerms(operator) => self.end_term(*operator)?,
+        };
+        // Checked here, a failure is reported at the step that caused it.
+        if let Value::Array(array) = &result {
+            array.check()?;
+        }
+        self.stack.push(result);
+        Ok(())
+    }
+
+    /// The parser emits the operands of each step before it, so the stack is never short.
+    fn pop(&mut self) -> Value {
+        self.stack.pop().unwrap_or_default()
+    }
+
+    /// Hands the top `count` values to `user`, and then drops them.
+    fn consume(&mut self, count: usize, user: impl FnOnce(&mut [Value]) -> Result<Value>) -> Result<Value> {
+        let start = self.stack.len().saturating_sub(count);
+        let result = user(&mut self.stack[start..]);
+        self.stack.truncate(start);
+        result
+    }
+
+    /// The value of the unbound name that starts `span`.
+    fn constant(&self, span: &Span) -> Result<Value> {
+        let written = &self.text[span.clone()];
+        Value::constant(written.split('[').next().unwrap_or(written).trim_end())
+    }
+
+    fn combine(&mut self, operator: Binary) -> Result<Value> {
+        let (right, left) = (self.pop(), self.pop());
+        self.count_copies(arithmetic::binary(self.device, operator, left, right)?)
+    }
+
+    /// A few bytes of text can copy a long list, so the copies share one allowance.
+    fn count_copies(&mut self, result: Value) -> Result<Value> {
+        if let Value::Sequence(sequence) = &result {
+            self.copied_items += sequence.items.len();
+        }
+        if self.copied_items > MAX_SEQUENCE_ITEMS { Err(too_many_items()) } else { Ok(result) }
+    }
+
+    fn begin_terms(&mut self) -> Result<()> {
+        let inputs = self.input_count;
+        if inputs == 0 {
+            return Err(Error::new(ErrorKind::Argument, "sumJs and prodJs need at least one input"));
+        }
+        if self.program.repeated_steps(inputs) > MAX_REPEATED_STEPS {
+            let message = format!("sumJs and prodJs over {inputs} inputs pass the limit of {MAX_REPEATED_STEPS} steps");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        self.terms.push(Term { first_step: self.next_step, j: 0 });
+        Ok(())
+    }
+
+    /// The total so far, which waits on the stack below the next term.
+    fn end_term(&mut self, operator: Binary) -> Result<Value> {
+        let Some(Term { first_step, j }) = self.terms.pop() else { return Ok(self.pop()) };
+        if j + 1 < self.input_count {
+            self.terms.push(Term { first_step, j: j + 1 });
+            self.next_step = first_step;
+        }
+        if j == 0 { Ok(self.pop()) } else { self.combine(operator) }
+    }
+}
+
+fn call_operation(device: &Device, name: &str, values: &mut [Value], has_keywords: bool) -> Result<Value> {
+    if !device.has_operation(name) {
+        return Err(Error::new(ErrorKind::Argument, format!("unknown function `{name}`")));
+    }
+    if has_keywords {
+        return Err(Error::new(ErrorKind::Argument, format!("{name} takes no keyword arguments")));
+    }
+    match values {
+        [Value::Number(number)] => host::function(name, *number).map(|result| Ok(Value::Number(result))),
+        _ => None,
+    }
+    .unwrap_or_else(|| arithmetic::apply(device, name, values).map(Value::Array))
+}

@@ -1,0 +1,103 @@
+//! A parsed formula: a flat list of steps for a stack machine. With no tree there is nothing to walk or drop
+//! recursively, and evaluation can pause between any two steps.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::error::Span;
+use super::functions::Function;
+use super::operator::{Binary, Unary};
+use super::value::Bracket;
+use crate::Scalar;
+
+/// The position of a name in the table of variables.
+pub(super) type Slot = usize;
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    Number(Scalar),
+    Text(Arc<str>),
+    None,
+    Ellipsis,
+    /// Pushes a copy of a variable.
+    Load(Slot),
+    /// Moves a variable out at its last use, so that it does not keep a later write from happening in place.
+    Take(Slot),
+    Store(Slot),
+    /// Pops a value and an index: `name[index] = value`.
+    StoreAt(Slot),
+    /// Pops `k` and pushes `I[k]`.
+    Input,
+    Unary(Unary),
+    Binary(Binary),
+    /// Pops this many items.
+    Sequence(Bracket, usize),
+    /// Pops a step, a stop and a start.
+    Slice,
+    /// Pops an index and what it indexes.
+    Subscript,
+    Attribute(Box<str>),
+    /// Pops an argument for each of these parameters.
+    Call(&'static Function, Box<[&'static str]>),
+    /// Calls an operation of the device, which is not known until evaluation.
+    Apply {
+        name: Box<str>,
+        count: usize,
+        has_keywords: bool,
+    },
+    /// Starts the body of `sumJs` or `prodJs`.
+    BeginTerms,
+    /// Pushes `j`.
+    TermIndex,
+    /// Combines this term with those before, and runs the body again if an input is left.
+    EndTerms(Binary),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Program {
+    pub(super) steps: Vec<(Step, Span)>,
+    pub(super) slots: HashMap<Box<str>, Slot>,
+    /// Whether `I[k]` occurs, so that the inputs must outlive assignments to their names.
+    pub(super) indexes_inputs: bool,
+    /// Entry `d` counts the steps inside `d + 1` levels of `sumJs` and `prodJs`.
+    repeated_steps: Vec<usize>,
+}
+
+impl Program {
+    pub(super) fn slot(&mut self, name: &str) -> Slot {
+        let next = self.slots.len();
+        *self.slots.entry(name.into()).or_insert(next)
+    }
+
+    /// Derives what evaluation needs to know in advance, in one pass from the last step to the first.
+    pub(super) fn analysed(mut self) -> Self {
+        let mut read_later = vec![false; self.slots.len()];
+        let mut depth = 0;
+        for (step, _) in self.steps.iter_mut().rev() {
+            match *step {
+                Step::Load(slot) => {
+                    if depth == 0 && !read_later[slot] {
+                        *step = Step::Take(slot);
+                    }
+                    read_later[slot] = true;
+                }
+                Step::Store(slot) => read_later[slot] = false,
+                Step::StoreAt(slot) => read_later[slot] = true,
+                Step::Input => self.indexes_inputs = true,
+                Step::EndTerms(_) => depth += 1,
+                Step::BeginTerms => depth -= 1,
+                _ => {}
+            }
+            if depth > 0 {
+                self.repeated_steps.resize(self.repeated_steps.len().max(depth), 0);
+                self.repeated_steps[depth - 1] += 1;
+            }
+        }
+        self
+    }
+
+    /// How many steps `sumJs` and `prodJs` come to with this many inputs.
+    pub(super) fn repeated_steps(&self, inputs: usize) -> usize {
+        self.repeated_steps.iter().rev().fold(0, |inner, &steps| steps.saturating_add(inner).saturating_mul(inputs))
+    }
+}
