@@ -70,6 +70,8 @@ impl<'a> DeviceInputs<'a> {
             let message = format!("an input of shape {shape:?} does not fit the largest buffer, of {limit} bytes");
             return Err(Error::new(ErrorKind::Limit, message));
         }
+        // This runs nothing, and finds the library's own limits before any time goes into numbers.
+        Array::zeros(self.device, shape, dtype).check()?;
         let numbers = self.host.stream(position, len)?;
         let array = Array::from_slice(self.device, shape, &numbers[..len]).astype(dtype);
         array.eval()?;

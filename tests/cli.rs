@@ -1,0 +1,344 @@
+//! The `gridstride` command, run as a user runs it.
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+const BACKENDS: [&str; 3] = ["cpu", "opencl", "wgpu"];
+const PHOTO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/cat.png");
+
+fn command(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gridstride"));
+    command.args(arguments).env_remove("GRIDSTRIDE_DEVICE");
+    command
+}
+
+/// Standard output and standard error, of a run that must end with `status`.
+#[track_caller]
+fn run(status: i32, arguments: &[&str]) -> (String, String) {
+    let output = command(arguments).output().unwrap();
+    let (out, err) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    assert_eq!(output.status.code(), Some(status), "{arguments:?}\n{out}\n{err}");
+    (out, err)
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+/// A path that holds no file yet. Tests run at once, so each uses names of its own.
+fn scratch(name: &str) -> String {
+    let path = format!("{}/cli-{name}", env!("CARGO_TARGET_TMPDIR"));
+    let _ = fs::remove_file(&path);
+    path
+}
+
+fn file(name: &str, text: impl ToString) -> String {
+    let path = scratch(name);
+    fs::write(&path, text.to_string()).unwrap();
+    path
+}
+
+/// `NAME=FILE` for a file that holds the value of `formula`.
+fn input(name: &str, file: &str, formula: &str) -> String {
+    let path = scratch(file);
+    run(0, &["eval", formula, "-o", &path, "--device", "cpu"]);
+    format!("{name}={path}")
+}
+
+#[test]
+fn wrong_usage_exits_2() {
+    let mistakes: [&[&str]; 7] = [
+        &[],
+        &["frobnicate"],
+        &["eval"],
+        &["eval", "x", "photo.png"],
+        &["check"],
+        &["bench", "--only"],
+        &["devices", "--colour"],
+    ];
+    for arguments in mistakes {
+        let (out, err) = run(2, arguments);
+        assert!(out.is_empty() && !err.is_empty(), "{arguments:?}");
+    }
+}
+
+#[test]
+fn a_missing_device_is_an_error() {
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
+    for device in ["opencl:99", "wgpu:no-such-card", "abacus"] {
+        for start in [&["eval", "ones(3)"][..], &["check", cases], &["bench"]] {
+            let (out, err) = run(1, &[start, &["--device", device]].concat());
+            assert_eq!(out, "");
+            assert_has(&err, device.rsplit(':').next().unwrap());
+        }
+    }
+}
+
+#[test]
+fn devices_lists_every_backend() {
+    let listing: Value = serde_json::from_str(&run(0, &["devices", "--json"]).0).unwrap();
+    let (text, _) = run(0, &["devices"]);
+    for backend in BACKENDS {
+        let device = listing["devices"].as_array().unwrap().iter().find(|device| device["backend"] == backend);
+        let device = device.unwrap_or_else(|| panic!("no {backend} in {listing}"));
+        assert!(device["dtypes"].as_array().unwrap().contains(&json!("float32")));
+        assert!(device["max_buffer_bytes"].as_u64().unwrap() >= 1 << 27);
+        assert_has(&text, &format!("{backend}:{} {}", device["index"], device["name"].as_str().unwrap()));
+    }
+}
+
+#[test]
+fn devices_says_why_a_backend_has_none() {
+    let nothing = scratch("no-drivers");
+    fs::create_dir_all(&nothing).unwrap();
+    let output =
+        command(&["devices"]).env("OCL_ICD_VENDORS", &nothing).env_remove("OCL_ICD_FILENAMES").output().unwrap();
+    assert!(output.status.success());
+    assert_has(&String::from_utf8_lossy(&output.stdout), "opencl has no device: ");
+}
+
+/// The texts are NumPy 2.4's, for the same values in the same types.
+#[test]
+fn eval_prints_as_numpy_does() {
+    let cases = [
+        ("sum(ones(3))", "3.0"),
+        ("sum(full(1, 1e7))", "1e+07"),
+        ("any(ones(2) > 0)", "True"),
+        ("zeros((3, 0))", "[]"),
+        ("-arange(3) * 6", "[  0  -6 -12]"),
+        ("arange(3) > 1", "[False False  True]"),
+        ("arange(4) / 4", "[0.   0.25 0.5  0.75]"),
+        ("arange(1, 3) / 3", "[0.33333334 0.6666667 ]"),
+        ("arange(-1, 2) / 0", "[-inf  nan  inf]"),
+        ("arange(3) * 1500.0 + 1", "[1.000e+00 1.501e+03 3.001e+03]"),
+        ("full(1, 2.0 ** 87)", "[1.5474251e+26]"),
+        ("reshape(arange(8), (2, 2, 2))", "[[[0 1]\n  [2 3]]\n\n [[4 5]\n  [6 7]]]"),
+        ("arange(26)", "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 22 23\n 24 25]"),
+        ("arange(1001)", "[   0    1    2 ...  998  999 1000]"),
+        (
+            "reshape(arange(1200), (600, 2))",
+            "[[   0    1]\n [   2    3]\n [   4    5]\n ...\n [1194 1195]\n [1196 1197]\n [1198 1199]]",
+        ),
+    ];
+    for (formula, text) in cases {
+        assert_eq!(run(0, &["eval", formula, "--device", "cpu"]).0, format!("{text}\n"), "{formula}");
+    }
+}
+
+#[test]
+fn eval_takes_inputs_in_order() {
+    let (b, a) = (input("b", "order-b.npy", "arange(3) * 10"), input("a", "order-a.npy", "arange(3)"));
+    assert_eq!(run(0, &["eval", "I[0] - a", &b, &a]).0, "[ 0  9 18]\n");
+}
+
+#[test]
+fn eval_marks_the_place_of_an_error() {
+    let (out, err) = run(1, &["eval", "y = ones(3)\ny + width * 2", "--device", "cpu"]);
+    assert_eq!(out, "");
+    assert!(err.ends_with("\n  y + width * 2\n      ^^^^^\n"), "{err}");
+    assert_has(&run(1, &["eval", "ones(3"]).1, "^");
+    assert_has(&run(1, &["eval", "x", "x=absent.npy", "--device", "cpu"]).1, "absent.npy");
+}
+
+#[test]
+fn eval_refuses_an_unknown_extension_before_it_works() {
+    let path = scratch("result.xyz");
+    assert_has(&run(1, &["eval", "x", "x=absent.npy", "-o", &path]).1, "xyz");
+    assert!(!Path::new(&path).exists());
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    for arguments in [&["devices"][..], &["eval", "arange(9)", "--device", "cpu"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut child = command(arguments).stdout(writer).stderr(Stdio::piped()).spawn().unwrap();
+        let mut err = String::new();
+        child.stderr.take().unwrap().read_to_string(&mut err).unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(1));
+        assert!(!err.contains("panic") && !err.contains("pipe"), "{err}");
+    }
+}
+
+fn kernel_count(explanation: &str) -> usize {
+    explanation.lines().filter(|line| line.trim_start().starts_with("kernel ")).count()
+}
+
+#[test]
+fn slices_and_chains_fuse_into_one_kernel() {
+    let workloads: Vec<Value> = serde_json::from_str(include_str!("../benches/workloads.json")).unwrap();
+    let [x, y, z] = ["x", "y", "z"].map(|name| input(name, &format!("fuse-{name}.npy"), "ones((64, 64))"));
+    for name in ["stencil", "chain", "stepped_add"] {
+        let formula = workloads.iter().find(|work| work["name"] == name).unwrap()["formula"].as_str().unwrap();
+        for backend in BACKENDS {
+            let (out, _) = run(0, &["eval", formula, &x, &y, &z, "--device", backend, "--explain"]);
+            assert_eq!(kernel_count(&out), 1, "{name} on {backend}:\n{out}");
+        }
+    }
+}
+
+#[test]
+fn explain_shows_the_algorithm_that_add_chose() {
+    let (x, row) = (input("x", "add-x.npy", "ones((4, 8))"), input("row", "add-row.npy", "ones(8)"));
+    for (formula, algorithm) in [("x + x", "elementwise"), ("x + 1", "scalar"), ("x + row", "broadcast")] {
+        for backend in BACKENDS {
+            let (out, _) = run(0, &["eval", formula, &x, &row, "--device", backend, "--explain"]);
+            assert_has(&out, &format!("add: {algorithm}"));
+        }
+    }
+}
+
+#[test]
+fn source_shows_each_kernel_in_its_language() {
+    for (backend, keyword) in [("opencl", "get_local_id"), ("wgpu", "@compute")] {
+        assert_has(&run(0, &["eval", "arange(4) + 1", "--device", backend, "--explain", "--source"]).0, keyword);
+        assert!(!run(0, &["eval", "arange(4) + 1", "--device", backend, "--explain"]).0.contains(keyword));
+    }
+}
+
+#[test]
+fn every_backend_finds_the_edges_of_the_photograph() {
+    let formula = "g = mean(x, axis=2); 4 * hypot(g[1:, 1:] - g[1:, :-1], g[1:, 1:] - g[:-1, 1:])";
+    let photo = image::open(PHOTO).unwrap().into_rgb8();
+    let grey = |x, y| photo.get_pixel(x, y).0.map(f64::from).iter().sum::<f64>() / 3.0;
+    let edge = |x, y| 4.0 * (grey(x + 1, y + 1) - grey(x, y + 1)).hypot(grey(x + 1, y + 1) - grey(x + 1, y));
+
+    let pictures = BACKENDS.map(|backend| {
+        let path = scratch(&format!("edges-{backend}.png"));
+        let (out, _) = run(0, &["eval", formula, &format!("x={PHOTO}"), "-o", &path, "--device", backend, "--explain"]);
+        assert_eq!(kernel_count(&out), 1, "{backend}:\n{out}");
+        let picture = image::open(path).unwrap().into_luma8();
+        assert_eq!(picture.dimensions(), (450, 299));
+        picture
+    });
+    for (x, y, _) in pictures[0].enumerate_pixels() {
+        let mut levels = pictures.each_ref().map(|picture| picture.get_pixel(x, y).0[0]);
+        assert!(levels.iter().all(|&level| (f64::from(level) - edge(x, y).min(255.0)).abs() <= 1.0), "({x}, {y})");
+        levels.sort_unstable();
+        assert!(levels[2] - levels[0] <= 1, "({x}, {y}): {levels:?}");
+    }
+}
+
+/// A case that passes, with each field of `changes` put in. A null takes a field out.
+fn case(changes: Value) -> Value {
+    let mut case = json!({
+        "id": "doubling",
+        "formula": "x * 2",
+        "inputs": {"x": {"dtype": "float32", "shape": [3], "data": [1.5, "inf", "nan"]}},
+        "expect": {"dtype": "float32", "shape": [3], "data": [3, "inf", "nan"]},
+        "tolerance": 1e-3,
+    });
+    let fields = case.as_object_mut().unwrap();
+    fields.extend(changes.as_object().unwrap().clone());
+    fields.retain(|_, value| !value.is_null());
+    case
+}
+
+fn expecting(data: Value) -> Value {
+    case(json!({"expect": {"shape": [3], "data": data}}))
+}
+
+#[test]
+fn check_passes_right_cases() {
+    let cases = [
+        case(json!({})),
+        expecting(json!([3.002, "inf", "nan"])),
+        case(json!({"formula": "x + ones(4)", "expect": null, "error": ["[3]", "[4]"]})),
+        case(json!({"formula": "astype(x, float64) * 2", "expect": {"shape": [3], "data": [3, "inf", "nan"]}})),
+    ];
+    let path = file("right.jsonl", cases.map(|case| case.to_string()).join("\n\n"));
+    for backend in BACKENDS {
+        assert_eq!(run(0, &["check", &path, "--device", backend]).0, "4 passed, 0 failed\n");
+    }
+}
+
+#[test]
+fn check_fails_wrong_and_malformed_cases() {
+    let bytes = json!({"x": {"dtype": "uint8", "shape": [1], "data": [256]}});
+    let mistakes = [
+        (expecting(json!([3.004, "inf", "nan"])), "element 0 is 3.0, expected 3.004"),
+        (expecting(json!([3, "-inf", "nan"])), "element 1"),
+        (expecting(json!([3, "inf", 0])), "element 2"),
+        (expecting(json!(["nan", "inf", "nan"])), "element 0"),
+        (expecting(json!([3, "inf"])), "2 values for shape [3]"),
+        (expecting(json!([3, "inf", "many"])), "not a number"),
+        (case(json!({"formula": "x[None] * 2"})), "got shape [1, 3]"),
+        (case(json!({"formula": "x > 0"})), "got bool"),
+        (case(json!({"formula": "y = absent; astype(x, float64)"})), "absent"),
+        (case(json!({"expect": null, "error": []})), "expected an error"),
+        (case(json!({"formula": "x + ones(4)", "expect": null, "error": ["[5]"]})), "does not mention"),
+        (case(json!({"inputs": bytes, "expect": null, "error": []})), "256 does not fit uint8"),
+        (case(json!({"expect": null})), "malformed"),
+        (case(json!({"error": []})), "malformed"),
+        (case(json!({"tolerance": null})), "tolerance"),
+    ];
+    for (mistake, reason) in mistakes {
+        let path = file("wrong.jsonl", format!("{}\n{mistake}\n", case(json!({"id": "fine"}))));
+        let (out, _) = run(1, &["check", &path, "--device", "cpu"]);
+        assert!(out.starts_with("doubling") && out.ends_with("\n1 passed, 1 failed\n"), "{out}");
+        assert_has(&out, reason);
+    }
+    let (out, _) = run(1, &["check", &file("cut.jsonl", "\n{\"id\": \"cut"), "--device", "cpu"]);
+    assert_has(&out, "cut.jsonl:2: malformed");
+}
+
+#[test]
+fn check_reads_folders_and_refuses_to_check_nothing() {
+    let folder = scratch("folder");
+    fs::create_dir_all(&folder).unwrap();
+    file("folder/notes.txt", "not cases");
+    let empty = file("folder/a.jsonl", "");
+    scratch("folder/b.jsonl");
+    assert_has(&run(1, &["check", &empty]).1, "no cases");
+    assert_has(&run(1, &["check", &folder]).1, "no cases");
+    assert_has(&run(1, &["check", &scratch("absent.jsonl")]).1, "absent.jsonl");
+    file("folder/a.jsonl", case(json!({})));
+    file("folder/b.jsonl", case(json!({})));
+    assert_eq!(run(0, &["check", &folder, "--device", "cpu"]).0, "2 passed, 0 failed\n");
+}
+
+fn workloads(name: &str) -> String {
+    let square = json!({"x": [9, 9], "y": [9, 9]});
+    let list = json!([
+        {"name": "sum", "class": "stream", "formula": "x[::-1] + y.T", "inputs": {"x": [33, 17], "y": [17, 33]}},
+        {"name": "rows", "class": "stream", "formula": "g = x - 1; softmax(g * g)", "inputs": {"x": [5, 70]}},
+        {"name": "steps", "class": "latency", "formula": "tanh(x @ y)", "feed_back": 5, "inputs": square},
+        {"name": "exotic", "class": "other", "formula": "frobnicate(x)", "inputs": square},
+        {"name": "vast", "class": "other", "formula": "x + 1", "inputs": {"x": [1 << 20, 1 << 20]}},
+        {"name": "noise", "class": "other", "formula": "sum(x - mean(x))", "inputs": square},
+        {"name": "broken", "class": "broken", "formula": "x + y", "inputs": {"x": [3], "y": [4]}},
+    ]);
+    file(name, list)
+}
+
+#[test]
+fn bench_times_what_it_can_verify_on_every_backend() {
+    let (out, _) = run(0, &["bench", "--workloads", &workloads("all.json"), "--only", "stream,steps,other", "--json"]);
+    let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for backend in BACKENDS {
+        let lines: Vec<_> = lines.iter().filter(|line| line["peer"] == format!("gridstride-{backend}")).collect();
+        let statuses: Vec<_> = lines.iter().map(|line| &line["status"]).collect();
+        assert_eq!(statuses, ["ok", "ok", "ok", "unsupported", "exceeds limits", "cannot be verified"], "{out}");
+        assert!(lines[..3].iter().all(|line| line["ms"].as_f64().unwrap() > 0.0 && line["device"].is_string()));
+        assert!(lines[3..].iter().all(|line| line["ms"].is_null() && line["reason"].is_string()));
+        assert_eq!(lines[0]["kernels"], 1);
+        assert!(lines[2]["kernels"].as_f64().unwrap() >= 5.0);
+    }
+}
+
+#[test]
+fn bench_prints_tables_explanations_and_errors() {
+    let path = workloads("some.json");
+    let bench =
+        |status, rest: &[&str]| run(status, &[&["bench", "--device", "cpu", "--workloads", &path], rest].concat());
+    assert_has(&bench(0, &["--only", "sum"]).0, "GB/s");
+    assert_eq!(kernel_count(&bench(0, &["--only", "sum", "--explain"]).0), 1);
+    assert_has(&bench(1, &["--only", "broken"]).0, "failed: ");
+    assert_has(&bench(1, &["--only", "sum,typo"]).1, "typo");
+    assert_has(&run(1, &["bench", "--workloads", &file("none.json", "[{}]")]).1, "none.json");
+}
