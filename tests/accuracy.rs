@@ -14,7 +14,8 @@ const FEW: f64 = 6.0;
 const ROUNDED: f64 = 0.5;
 const SMALLEST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
-type Unary = (&'static str, fn(f64) -> f64);
+type Reference = fn(f64) -> f64;
+type Unary = (&'static str, Reference);
 type Binary<T> = (&'static str, fn(T, T) -> T);
 
 fn vector(values: impl IntoIterator<Item = f64>) -> ArrayD<f64> {
@@ -313,7 +314,7 @@ fn classification_clip_and_select() {
     let values = sweep();
     for device in devices() {
         let x = upload(device, &values, DType::F32);
-        let cases: [(&str, Array, fn(f64) -> f64); 5] = [
+        let cases: [(&str, Array, Reference); 5] = [
             ("isnan", x.isnan(), |x| x.is_nan().into()),
             ("isinf", x.isinf(), |x| x.is_infinite().into()),
             ("isfinite", x.isfinite(), |x| x.is_finite().into()),

@@ -22,7 +22,10 @@ pub fn devices() -> &'static [Device] {
 /// Checks a property on every device, from a fixed seed.
 ///
 /// `cases` is the count for OpenCL, where a new kernel can take a second to compile. The others go further.
+/// `GRIDSTRIDE_TEST_ROUNDS` multiplies all the counts, for a longer search.
 pub fn check_property<S: Strategy>(seed: u8, cases: u32, strategy: S, property: impl Fn(&Device, S::Value)) {
+    let rounds = std::env::var("GRIDSTRIDE_TEST_ROUNDS").map_or(1, |text| text.parse().expect("a number of rounds"));
+    let cases = cases * rounds;
     for device in devices() {
         let cases = match device.info().backend() {
             Backend::Cpu => 20 * cases,

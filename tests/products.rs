@@ -1,0 +1,247 @@
+//! `matmul` and `dot` against plain loops. Most inputs are whole numbers, so results must match exactly.
+
+mod common;
+
+use common::{Random, Storage, assert_close, assert_same, check_property, devices, upload, wrap};
+use gridstride::ndarray::{ArrayD, ArrayView1, ArrayViewD, Axis, Dimension, IxDyn};
+use gridstride::{DType, Device, ErrorKind};
+use proptest::collection::vec;
+use proptest::sample::select;
+
+/// Both sides of a thread's tile, a step along the inner axis and the two workgroup tiles.
+const EXTENTS: [usize; 14] = [1, 3, 7, 8, 9, 15, 16, 17, 63, 64, 65, 127, 128, 129];
+
+fn inner_product(row: ArrayView1<f64>, column: ArrayView1<f64>, dtype: DType) -> f64 {
+    match dtype {
+        DType::F32 => row.dot(&column),
+        _ => wrap(row.iter().zip(column).map(|(&x, &y)| i128::from(x as i64) * i128::from(y as i64)).sum(), dtype),
+    }
+}
+
+/// The matrix at a position in the batch, to which the array's leading axes broadcast.
+fn matrix_at<'a>(array: &'a ArrayD<f64>, position: &[usize]) -> ArrayViewD<'a, f64> {
+    position[position.len() + 2 - array.ndim()..].iter().fold(array.view(), |view, &index| {
+        let extent = view.shape()[0];
+        view.index_axis_move(Axis(0), index % extent)
+    })
+}
+
+/// NumPy's `dot` for ranks of one and more: the last axis of `a` against the second to last, or only, axis of `b`.
+fn expected_dot(a: ArrayViewD<f64>, b: ArrayViewD<f64>, dtype: DType) -> ArrayD<f64> {
+    let (a_axis, b_axis) = (a.ndim() - 1, b.ndim().saturating_sub(2));
+    let shape = [&a.shape()[..a_axis], &b.shape()[..b_axis], &b.shape()[b_axis + 1..]].concat();
+    let columns: Vec<_> = b.lanes(Axis(b_axis)).into_iter().collect();
+    let rows = a.lanes(Axis(a_axis)).into_iter();
+    let values = rows.flat_map(|row| columns.iter().map(move |column| inner_product(row, column.view(), dtype)));
+    ArrayD::from_shape_vec(shape, values.collect()).unwrap()
+}
+
+fn expected_matmul(a: &ArrayD<f64>, b: &ArrayD<f64>, dtype: DType) -> ArrayD<f64> {
+    if a.ndim() == 1 || b.ndim() <= 2 {
+        return expected_dot(a.view(), b.view(), dtype);
+    }
+    let batch_of = |x: &ArrayD<f64>| ArrayD::<f64>::zeros(&x.shape()[..x.ndim() - 2]);
+    let batch = &batch_of(a) + &batch_of(b);
+    let mut values = Vec::new();
+    for position in gridstride::ndarray::indices(IxDyn(batch.shape())) {
+        values.extend(expected_dot(matrix_at(a, position.slice()), matrix_at(b, position.slice()), dtype));
+    }
+    let matrix = [a.shape()[a.ndim() - 2], b.shape()[b.ndim() - 1]];
+    ArrayD::from_shape_vec([batch.shape(), &matrix].concat(), values).unwrap()
+}
+
+#[track_caller]
+fn check_matmul(devices: &[Device], shapes: [&[usize]; 2], storages: &[[Storage; 2]], dtype: DType) {
+    let mut random = Random(1);
+    let [a, b] = shapes.map(|shape| random.array(shape, dtype));
+    let want = expected_matmul(&a, &b, dtype);
+    for device in devices {
+        for [left, right] in storages {
+            let got = left.view(device, &a, dtype).matmul(&right.view(device, &b, dtype));
+            assert_same(&got, &want, &format!("{left:?} {:?} by {right:?} {:?} in {dtype}", a.shape(), b.shape()));
+            assert_eq!(got.dtype(), dtype);
+        }
+    }
+}
+
+const DENSE: [[Storage; 2]; 1] = [[Storage::Dense; 2]];
+const ORIENTATIONS: [[Storage; 2]; 4] = [
+    [Storage::Dense, Storage::Dense],
+    [Storage::Dense, Storage::Transposed],
+    [Storage::Transposed, Storage::Dense],
+    [Storage::Transposed, Storage::Transposed],
+];
+
+#[test]
+fn random_batches_of_random_views() {
+    let storage = || select(&Storage::ALL[..]);
+    // Each batch axis: its extent, and which operand, if any, has 1 there instead.
+    let batch = vec((1..4usize, 0..4usize), 0..3);
+    let extents = [(); 3].map(|()| select(&EXTENTS[..]));
+    let dtype = select(vec![DType::F32, DType::F32, DType::I32]);
+    let cases = (batch, [0..3usize, 0..3], extents, [storage(), storage()], dtype);
+    check_property(1, 12, cases, |device, (batch, dropped, [m, k, n], storages, dtype)| {
+        let [a, b] = [(0, [m, k]), (1, [k, n])].map(|(side, matrix)| {
+            let leading = batch.iter().map(|&(extent, unit)| if unit == side { 1 } else { extent });
+            leading.skip(dropped[side] / 2).chain(matrix).collect::<Vec<_>>()
+        });
+        check_matmul(std::slice::from_ref(device), [&a, &b], &[storages], dtype);
+    });
+}
+
+#[test]
+fn extents_on_both_sides_of_every_tile() {
+    for (i, m) in EXTENTS.into_iter().enumerate() {
+        for (j, n) in EXTENTS.into_iter().enumerate() {
+            // A Latin square: every pair of extents occurs on every two of the three axes.
+            let k = EXTENTS[(i + j) % EXTENTS.len()];
+            check_matmul(devices(), [&[m, k], &[k, n]], &DENSE, DType::F32);
+        }
+    }
+}
+
+#[test]
+fn every_orientation_with_aligned_and_ragged_rows() {
+    check_matmul(devices(), [&[68, 20], &[20, 72]], &ORIENTATIONS, DType::F32);
+    check_matmul(devices(), [&[65, 17], &[17, 67]], &ORIENTATIONS, DType::F32);
+}
+
+#[test]
+fn products_that_fill_a_gpu_with_the_largest_tile() {
+    check_matmul(devices(), [&[300, 130, 20], &[300, 20, 129]], &DENSE, DType::F32);
+    check_matmul(devices(), [&[300, 128, 16], &[300, 16, 128]], &ORIENTATIONS, DType::F32);
+    check_matmul(devices(), [&[2052, 36], &[36, 2180]], &DENSE, DType::F32);
+    check_matmul(devices(), [&[2049, 9], &[9, 2175]], &[[Storage::Offset, Storage::Reversed]], DType::F32);
+}
+
+#[test]
+fn long_inner_axes() {
+    for k in [1023, 4096, 70_001] {
+        check_matmul(devices(), [&[9, k], &[k, 17]], &DENSE, DType::F32);
+        check_matmul(devices(), [&[k], &[k]], &DENSE, DType::F32);
+    }
+}
+
+#[test]
+fn more_matrices_than_one_launch_axis_holds() {
+    check_matmul(devices(), [&[66_000, 2, 3], &[66_000, 3, 2]], &DENSE, DType::F32);
+    check_matmul(devices(), [&[66_000, 9, 9], &[66_000, 9, 9]], &DENSE, DType::F32);
+}
+
+#[test]
+fn vectors_on_either_side() {
+    for (rows, columns) in [(3, 5), (257, 64), (33, 1025)] {
+        check_matmul(devices(), [&[rows, columns], &[columns]], &DENSE, DType::F32);
+        check_matmul(devices(), [&[rows], &[rows, columns]], &DENSE, DType::F32);
+    }
+    check_matmul(devices(), [&[2, 17, 65], &[65]], &[[Storage::Transposed, Storage::Stepped]], DType::F32);
+    check_matmul(devices(), [&[17], &[2, 17, 65]], &[[Storage::Reversed, Storage::Offset]], DType::F32);
+}
+
+#[test]
+fn integer_products_wrap() {
+    for dtype in [DType::I32, DType::U32, DType::U8] {
+        check_matmul(devices(), [&[65, 17], &[17, 67]], &DENSE, dtype);
+    }
+}
+
+#[test]
+fn empty_products() {
+    let shapes: [[&[usize]; 2]; 4] =
+        [[&[3, 0], &[0, 4]], [&[0, 5], &[5, 4]], [&[3, 5], &[5, 0]], [&[0, 3, 5], &[5, 4]]];
+    shapes.into_iter().for_each(|shapes| check_matmul(devices(), shapes, &DENSE, DType::F32));
+}
+
+#[test]
+fn operands_broadcast_within_the_matrix() {
+    let mut random = Random(2);
+    let (column, row) = (random.array(&[65, 1], DType::F32), random.array(&[1, 67], DType::F32));
+    for device in devices() {
+        let a = upload(device, &column, DType::F32).broadcast_to([65, 17]);
+        let b = upload(device, &row, DType::F32).broadcast_to([17, 67]);
+        assert_same(&a.matmul(&b), &(&column * &row * 17.0), "an outer product, 17 times");
+    }
+}
+
+#[test]
+fn dot_pairs_every_row_with_every_matrix() {
+    let shapes: [[&[usize]; 2]; 5] =
+        [[&[17], &[17]], [&[9, 17], &[17]], [&[17], &[2, 17, 9]], [&[3, 9, 17], &[17, 9]], [&[2, 9, 17], &[3, 17, 9]]];
+    let mut random = Random(3);
+    for device in devices() {
+        for shapes in shapes {
+            let [a, b] = shapes.map(|shape| random.array(shape, DType::F32));
+            let got = upload(device, &a, DType::F32).dot(&upload(device, &b, DType::F32));
+            assert_same(&got, &expected_dot(a.view(), b.view(), DType::F32), &format!("dot of {shapes:?}"));
+        }
+        let [scalar, matrix] = [&[][..], &[3, 5]].map(|shape| random.array(shape, DType::F32));
+        let got = upload(device, &scalar, DType::F32).dot(&upload(device, &matrix, DType::F32));
+        assert_same(&got, &(&matrix * &scalar), "dot with a scalar");
+    }
+}
+
+#[test]
+fn pending_operands_bias_and_activation() {
+    let mut random = Random(4);
+    for (batch, m, k, n) in [(1, 65, 17, 67), (1, 1, 129, 65), (1, 9, 4096, 17), (300, 130, 20, 129)] {
+        let shapes: [&[usize]; 4] = [&[batch, m, k], &[batch, k, n], &[n], &[m, 1]];
+        let [x, weights, bias, scale] = shapes.map(|shape| random.array(shape, DType::F32));
+        let product = expected_matmul(&(&x + 1.0), &weights, DType::F32);
+        let want = (&product + &bias).mapv(|value| value.max(0.0)) * &scale;
+        for device in devices() {
+            let [x, weights, bias, scale] = [&x, &weights, &bias, &scale].map(|x| upload(device, x, DType::F32));
+            let got = ((x + 1.0).matmul(&weights) + bias).relu() * scale;
+            assert_same(&got, &want, &format!("a layer of {shapes:?}"));
+        }
+    }
+}
+
+#[test]
+fn a_product_can_be_read_through_views_and_again() {
+    let mut random = Random(5);
+    let [a, b] = [[65, 17], [17, 65]].map(|shape| random.array(&shape, DType::F32));
+    let want = expected_matmul(&a, &b, DType::F32);
+    for device in devices() {
+        let product = upload(device, &a, DType::F32).matmul(&upload(device, &b, DType::F32));
+        assert_same(&(&product - product.t()), &(&want - &want.t()), "a product less its transpose");
+        assert_same(&product, &want, "the product itself");
+    }
+}
+
+/// Inputs cut to the 11 bits of a half or of TF32 would be out by about 1e-3.
+#[test]
+fn products_keep_full_precision() {
+    let mut random = Random(6);
+    let [a, b] =
+        [[129, 200], [200, 131]].map(|shape| ArrayD::from_shape_simple_fn(&shape[..], || random.between(-1.0, 1.0)));
+    let want = expected_matmul(&a, &b, DType::F32);
+    for device in devices() {
+        let got = upload(device, &a, DType::F32).matmul(&upload(device, &b, DType::F32));
+        assert_close(&got, &want, 2e-5, "a product of fractions");
+    }
+}
+
+#[test]
+fn nan_and_infinity_stay_in_their_row_and_column() {
+    let mut random = Random(7);
+    let [mut a, mut b] = [[65, 17], [17, 67]].map(|shape| random.array(&shape, DType::F32));
+    (a[[1, 0]], a[[64, 16]], b[[16, 66]]) = (f64::NAN, f64::INFINITY, f64::NEG_INFINITY);
+    let want = expected_matmul(&a, &b, DType::F32);
+    for device in devices() {
+        let got = upload(device, &a, DType::F32).matmul(&upload(device, &b, DType::F32));
+        assert_same(&got, &want, "a product with special values");
+    }
+}
+
+#[test]
+fn mismatched_shapes_are_named() {
+    let shapes: [[&[usize]; 2]; 3] = [[&[2, 3], &[4, 5]], [&[2, 3, 4], &[5, 4, 3]], [&[], &[3]]];
+    for device in devices() {
+        for shapes in shapes {
+            let [a, b] = shapes.map(|shape| upload(device, &ArrayD::zeros(shape), DType::F32));
+            let error = a.matmul(&b).check().unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Shape, "{error}");
+            assert!(shapes.iter().all(|shape| error.message().contains(&format!("{shape:?}"))), "{error}");
+        }
+    }
+}

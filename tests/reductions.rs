@@ -1,0 +1,316 @@
+//! Reductions over any axes of any view, against plain loops in `f64`.
+
+mod common;
+
+use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use gridstride::ndarray::{ArrayD, Axis};
+use gridstride::{Array, Axes, DType, Device};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+/// Both sides of each size at which a reduction changes its kernel or takes another round.
+const EXTENTS: [usize; 22] =
+    [1, 3, 4, 5, 15, 16, 17, 31, 32, 33, 255, 256, 257, 1023, 1024, 1025, 4095, 4096, 4097, 65_535, 65_536, 65_537];
+const MAX_LEN: usize = 200_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reduction {
+    Sum,
+    Prod,
+    Mean,
+    Var,
+    SampleStd,
+    Min,
+    Max,
+    ArgMin,
+    ArgMax,
+    Any,
+    All,
+    LogSumExp,
+    Softmax,
+    LogSoftmax,
+}
+
+use Reduction::*;
+
+const REDUCTIONS: [Reduction; 14] =
+    [Sum, Prod, Mean, Var, SampleStd, Min, Max, ArgMin, ArgMax, Any, All, LogSumExp, Softmax, LogSoftmax];
+
+/// The position of the first NaN, or else of the first value that no other beats.
+fn first_extreme(lane: &[f64], beats: fn(&f64, &f64) -> bool) -> usize {
+    let first_best = || (0..lane.len()).fold(0, |best, i| if beats(&lane[i], &lane[best]) { i } else { best });
+    lane.iter().position(|x| x.is_nan()).unwrap_or_else(first_best)
+}
+
+impl Reduction {
+    fn apply(self, x: &Array, axes: Axes) -> Array {
+        match self {
+            Sum => x.sum(axes),
+            Prod => x.prod(axes),
+            Mean => x.mean(axes),
+            Var => x.var(axes),
+            SampleStd => x.std_ddof(axes, 1),
+            Min => x.min(axes),
+            Max => x.max(axes),
+            ArgMin => x.argmin(axes),
+            ArgMax => x.argmax(axes),
+            Any => x.any(axes),
+            All => x.all(axes),
+            LogSumExp => x.logsumexp(axes),
+            Softmax => x.softmax(axes),
+            LogSoftmax => x.log_softmax(axes),
+        }
+    }
+
+    fn of_lane(self, lane: &[f64]) -> f64 {
+        let count = lane.len() as f64;
+        let squared_deviations = || {
+            let mean = Mean.of_lane(lane);
+            lane.iter().map(|x| (x - mean).powi(2)).sum::<f64>()
+        };
+        match self {
+            Sum => lane.iter().sum(),
+            Prod => lane.iter().product(),
+            Mean => Sum.of_lane(lane) / count,
+            Var => squared_deviations() / count,
+            SampleStd => (squared_deviations() / (count - 1.0).max(0.0)).sqrt(),
+            Min => lane[first_extreme(lane, f64::lt)],
+            Max => lane[first_extreme(lane, f64::gt)],
+            ArgMin => first_extreme(lane, f64::lt) as f64,
+            ArgMax => first_extreme(lane, f64::gt) as f64,
+            Any => lane.iter().any(|&x| x != 0.0).into(),
+            All => lane.iter().all(|&x| x != 0.0).into(),
+            LogSumExp | Softmax | LogSoftmax => {
+                let shift = lane.iter().copied().filter(|x| x.is_finite()).reduce(f64::max).unwrap_or(0.0);
+                shift + lane.iter().map(|x| (x - shift).exp()).sum::<f64>().ln()
+            }
+        }
+    }
+
+    fn expected(self, values: &ArrayD<f64>, axes: &[usize], keep_axes: bool) -> ArrayD<f64> {
+        let totals = reduce_lanes(values, axes, |lane| self.of_lane(lane));
+        match self {
+            Softmax => (values - &totals).exp(),
+            LogSoftmax => values - &totals,
+            _ if keep_axes => totals,
+            _ => axes.iter().rev().fold(totals, |totals, &axis| totals.remove_axis(Axis(axis))),
+        }
+    }
+
+    /// Values for which every element of a lane this long has a fair chance to matter.
+    fn telling_values(self, shape: &[usize], lane_len: usize) -> ArrayD<f64> {
+        let mut random = Random(lane_len as u64);
+        if matches!(self, Sum | Mean) {
+            return random.array(shape, DType::F32);
+        }
+        ArrayD::from_shape_simple_fn(shape, || {
+            let rare = random.below(lane_len + 1) == 0;
+            match self {
+                Prod => [1.0, -1.0][random.below(2)] * if rare { 2.0 } else { 1.0 },
+                Any => f64::from(rare),
+                All => f64::from(!rare),
+                // About two of each value, so that there are ties.
+                Min | Max | ArgMin | ArgMax => random.below(lane_len / 2 + 2) as f64 - 7.0,
+                _ => random.between(-3.0, 5.0),
+            }
+        })
+    }
+
+    #[track_caller]
+    fn check(self, array: &Array, values: &ArrayD<f64>, axes: &[usize], keep_axes: bool, context: &str) {
+        let signed: Vec<isize> = axes.iter().map(|&axis| axis as isize).collect();
+        let chosen = if axes.len() == values.ndim() { Axes::from(..) } else { Axes::from(signed) };
+        let got = self.apply(array, if keep_axes { Axes::kept(chosen) } else { chosen });
+        let want = self.expected(values, axes, keep_axes);
+        let context = format!("{self:?} over {axes:?} of {:?}, {context}", values.shape());
+        match self {
+            Mean | Var | SampleStd | LogSumExp | LogSoftmax => assert_close(&got, &want, 3e-6, &context),
+            // Probabilities are small, so it is their relative error that is bounded.
+            Softmax => {
+                let got = download(&got);
+                assert_eq!(got.shape(), want.shape(), "{context}");
+                let agree = |got: f64, want: f64| (got - want).abs() <= 3e-6 * want || (got.is_nan() && want.is_nan());
+                let wrong = got.iter().zip(&want).find(|(got, want)| !agree(**got, **want));
+                assert_eq!(wrong, None, "{}: {context}", array.device().info());
+            }
+            _ => assert_same(&got, &want, &context),
+        }
+    }
+
+    #[track_caller]
+    fn check_dense(self, device: &Device, shape: &[usize], axis: usize) {
+        let values = self.telling_values(shape, shape[axis]);
+        self.check(&upload(device, &values, DType::F32), &values, &[axis], false, "dense");
+    }
+}
+
+/// One value for each lane along the ascending `axes`, which stay with extent 1.
+fn reduce_lanes(values: &ArrayD<f64>, axes: &[usize], reduce: impl Fn(&[f64]) -> f64) -> ArrayD<f64> {
+    let order: Vec<usize> = (0..values.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.to_vec()).collect();
+    let lanes: Vec<f64> = values.view().permuted_axes(order).iter().copied().collect();
+    let lane_len: usize = axes.iter().map(|&axis| values.shape()[axis]).product();
+    let mut shape = values.shape().to_vec();
+    axes.iter().for_each(|&axis| shape[axis] = 1);
+    let totals = (0..shape.iter().product()).map(|lane: usize| reduce(&lanes[lane * lane_len..][..lane_len]));
+    ArrayD::from_shape_vec(shape, totals.collect()).unwrap()
+}
+
+#[test]
+fn random_axes_of_random_views() {
+    let axis = (prop_oneof![2 => 1..7usize, 1 => select(&EXTENTS[..])], any::<bool>());
+    let axes = vec(axis, 1..5)
+        .prop_filter("too large", |axes| axes.iter().map(|axis| axis.0 as f64).product::<f64>() <= MAX_LEN as f64);
+    let broadcast_axis = 0..12usize;
+    let cases = (select(&REDUCTIONS[..]), axes, select(&Storage::ALL[..]), broadcast_axis, any::<[bool; 2]>());
+    check_property(1, 24, cases, |device, (reduction, axes, storage, broadcast_axis, [pending, keep_axes])| {
+        let shape: Vec<usize> = axes.iter().map(|axis| axis.0).collect();
+        let mut reduced: Vec<usize> = (0..shape.len()).filter(|&axis| axes[axis].1).collect();
+        if reduced.is_empty() || (matches!(reduction, ArgMin | ArgMax) && reduced.len() < shape.len()) {
+            reduced = vec![reduced.first().copied().unwrap_or(shape.len() - 1)];
+        }
+        let mut stored = shape.clone();
+        // A factor of 2 that is broadcast along the lane would overflow the product.
+        if broadcast_axis < shape.len() && reduction != Prod {
+            stored[broadcast_axis] = 1;
+        }
+        let values = reduction.telling_values(&stored, reduced.iter().map(|&axis| stored[axis]).product());
+        let array = match pending {
+            true => -storage.view(device, &-&values, DType::F32).broadcast_to(&shape[..]),
+            false => storage.view(device, &values, DType::F32).broadcast_to(&shape[..]),
+        };
+        reduction.check(&array, &values.broadcast(shape).unwrap().to_owned(), &reduced, keep_axes, "a view");
+    });
+}
+
+#[test]
+fn rows_and_columns_on_both_sides_of_every_boundary() {
+    let pairs = EXTENTS.into_iter().flat_map(|kept| EXTENTS.map(|reduced| (kept, reduced)));
+    for (kept, reduced) in pairs.filter(|&(kept, reduced)| kept as f64 * reduced as f64 <= 330_000.0) {
+        for device in devices() {
+            for reduction in [Sum, ArgMax] {
+                reduction.check_dense(device, &[kept, reduced], 1);
+                reduction.check_dense(device, &[reduced, kept], 0);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_reduction_of_rows_and_columns() {
+    for device in devices() {
+        for reduction in REDUCTIONS {
+            reduction.check_dense(device, &[33, 257], 1);
+            reduction.check_dense(device, &[3, 65_537], 1);
+            reduction.check_dense(device, &[1025, 33], 0);
+        }
+    }
+}
+
+#[test]
+fn integer_sums_wrap_and_small_types_widen() {
+    let types =
+        [(DType::I32, DType::I32), (DType::U32, DType::U32), (DType::U8, DType::U32), (DType::Bool, DType::I32)];
+    for (dtype, sum_type) in types {
+        let values = Random(1).array(&[5, 1025], dtype);
+        let sums = reduce_lanes(&values, &[1], |lane| wrap(Sum.of_lane(lane) as i128, sum_type));
+        for device in devices() {
+            let array = upload(device, &values, dtype);
+            let got = array.sum(Axes::kept(-1));
+            assert_same(&got, &sums, &format!("sum of {dtype}"));
+            assert_eq!(got.dtype(), sum_type);
+            Max.check(&array, &values, &[0], false, dtype.name());
+            ArgMin.check(&array, &values, &[1], false, dtype.name());
+        }
+    }
+}
+
+/// Adding these one after another in `f32` is wrong in the second digit.
+#[test]
+fn long_sums_stay_accurate() {
+    let len = 3 << 21;
+    for device in devices() {
+        let tenths = Array::from_slice(device, [len], &vec![0.1f32; len]);
+        for (shape, axis) in [([1, len], 1), ([3, len / 3], 1), ([len / 3, 3], 0), ([len / 64, 64], 0)] {
+            let want = ArrayD::from_elem(vec![shape[1 - axis]], f64::from(0.1f32) * shape[axis] as f64);
+            assert_close(&tenths.reshape(shape).sum(axis), &want, 2e-6, &format!("axis {axis} of {shape:?}"));
+        }
+    }
+}
+
+/// The mean of the squares less the square of the mean would have no correct digit here.
+#[test]
+fn variance_survives_a_large_mean() {
+    let values = Random(2).array(&[3, 4097], DType::F32) + 1e5;
+    for device in devices() {
+        let array = upload(device, &values, DType::F32);
+        let variance = Var.expected(&values, &[1], false);
+        assert_close(&array.var(1), &variance, 1e-4, "var");
+        assert_close(&array.std(1), &variance.sqrt(), 1e-4, "std");
+    }
+}
+
+#[test]
+fn nan_infinity_and_ties_anywhere_in_a_lane() {
+    let planted = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 50.0, -50.0];
+    for len in [257, 65_537] {
+        // Each row has its value twice, except where the two places coincide at the end.
+        let places = [0, 130, len - 1];
+        let mut rows = Random(3).array(&[planted.len() * places.len(), len], DType::F32);
+        for (i, mut row) in rows.outer_iter_mut().enumerate() {
+            let first = places[i % places.len()];
+            row[first] = planted[i / places.len()];
+            row[(first + len) / 2] = row[first];
+        }
+        let columns = rows.t().to_owned();
+        for device in devices() {
+            for (values, axis) in [(&rows, 1), (&columns, 0)] {
+                let array = upload(device, values, DType::F32);
+                for reduction in [Sum, Min, Max, ArgMin, ArgMax, All, LogSumExp] {
+                    reduction.check(&array, values, &[axis], false, "special values");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn lanes_of_one_extreme_value() {
+    let fills = [f64::NEG_INFINITY, f64::INFINITY, f32::MIN.into(), f32::MAX.into()];
+    let values = ArrayD::from_shape_fn(vec![fills.len(), 257], |at| fills[at[0]]);
+    for device in devices() {
+        let array = upload(device, &values, DType::F32);
+        for reduction in [Min, Max, ArgMin, ArgMax, LogSumExp] {
+            reduction.check(&array, &values, &[1], false, "constant lanes");
+        }
+    }
+}
+
+#[test]
+fn softmax_of_large_and_masked_scores() {
+    let mut values = Random(4).array(&[33, 257], DType::F32) + 1000.0;
+    values.slice_mut(gridstride::s![..;2, ..200]).fill(f64::NEG_INFINITY);
+    for device in devices() {
+        let array = upload(device, &values, DType::F32);
+        for reduction in [LogSumExp, Softmax, LogSoftmax] {
+            reduction.check(&array, &values, &[1], false, "masked scores");
+        }
+    }
+}
+
+#[test]
+fn empty_axes() {
+    let values = ArrayD::zeros(vec![3, 0]);
+    for device in devices() {
+        let array = upload(device, &values, DType::F32);
+        for reduction in REDUCTIONS {
+            reduction.check(&array, &values, &[0], false, "no lanes");
+            if matches!(reduction, Min | Max | ArgMin | ArgMax) {
+                let outcome = reduction.apply(&array, 1.into()).check();
+                assert!(outcome.is_err(), "{}: {reduction:?} of nothing has no value", device.info());
+            } else if !matches!(reduction, Softmax | LogSoftmax) {
+                reduction.check(&array, &values, &[1], false, "empty lanes");
+            }
+        }
+    }
+}
