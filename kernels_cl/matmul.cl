@@ -45,7 +45,7 @@ INLINE void finish(BINDINGS, const At start, const uint row, const uint column, 
 KERNEL void run(BINDINGS) {
     {%- for side in sides %}
     // A slab of the {{ side.name }} operand: {{ plan.depth }} lines of {{ side.width }} quads, and one of padding each.
-    local Quad {{ side.name }}_slab[{{ plan.stages * side.slab }}];
+    local Quad {{ side.name }}_slab[{{ side.slab }}];
     {%- endfor %}
 
     const uint band = GROUP / p.across;
@@ -77,26 +77,25 @@ KERNEL void run(BINDINGS) {
     Quad sum{{ i }}_{{ j }} = 0;
     {%- endfor %}{% endfor %}
 
-    uint stage = 0;
     for (uint k = 0; k < p.inner; k += {{ plan.depth }}) {
         {%- for side in sides %}{% for q in 0..side.copies %}
         {%- let name = format!("{}{}", side.name, q) %}
-        {{ side.name }}_slab[stage * {{ side.slab }} + {{ name }}_k * {{ side.width + 1 }} + {{ name }}_place] =
+        {{ side.name }}_slab[{{ name }}_k * {{ side.width + 1 }} + {{ name }}_place] =
             k + {{ name }}_k < p.inner ? {{ name }} : (Quad)0;
         {%- endfor %}{% endfor %}
+        // The next loads overlap this step's arithmetic. Without the branch and the barrier after them, compilers
+        // move them down to where they are used.
+        if (k + {{ plan.depth }} < p.inner) {
+            {%- for side in sides %}{% for q in 0..side.copies %}
+            {%- let name = format!("{}{}", side.name, q) %}
+            {{ name }} = {{ side.name }}_quad(BOUND, {{ name }}_starts, min(k + {{ plan.depth }} + {{ name }}_k, p.inner - 1));
+            {%- endfor %}{% endfor %}
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
-        // The next slabs' loads overlap this one's arithmetic.
-        {%- for side in sides %}{% for q in 0..side.copies %}
-        {%- let name = format!("{}{}", side.name, q) %}
-        {{ name }} = {{ side.name }}_quad(BOUND, {{ name }}_starts, min(k + {{ plan.depth }} + {{ name }}_k, p.inner - 1));
-        {%- endfor %}{% endfor %}
-        {%- for side in sides %}
-        local const Quad* {{ side.name }}_lines = {{ side.name }}_slab + stage * {{ side.slab }} + {{ side.name }}_lane;
-        {%- endfor %}
         #pragma unroll
         for (uint line = 0; line < {{ plan.depth }}; line++) {
             {%- for side in sides %}{% for q in 0..side.quads %}
-            const Quad {{ side.name }}_{{ q }} = {{ side.name }}_lines[line * {{ side.width + 1 }} + {{ q * 16 }}];
+            const Quad {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + line * {{ side.width + 1 }} + {{ q * 16 }}];
             {%- endfor %}{% endfor %}
             {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
             {%- if io.direct()[0].overflow_is_undefined() %}
@@ -106,11 +105,7 @@ KERNEL void run(BINDINGS) {
             {%- endif %}
             {%- endfor %}{% endfor %}
         }
-        {%- if plan.stages == 2 %}
-        stage ^= 1;
-        {%- else %}
         barrier(CLK_LOCAL_MEM_FENCE);
-        {%- endif %}
     }
 
     const uint row = left_first + left_lane * 4;

@@ -6,7 +6,7 @@
 alias Quad = vec4<{{ ty }}>;
 {% for side in sides %}
 // A slab of the {{ side.name }} operand: {{ plan.depth }} lines of {{ side.width }} quads, and one of padding each.
-var<workgroup> {{ side.name }}_slab: array<Quad, {{ plan.stages * side.slab }}>;
+var<workgroup> {{ side.name }}_slab: array<Quad, {{ side.slab }}>;
 
 // Where four neighbouring {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
 fn {{ side.name }}_starts(start: At, first: u32) -> vec4u {
@@ -78,23 +78,25 @@ fn run(thread: Thread) {
     var sum{{ i }}_{{ j }} = Quad();
     {%- endfor %}{% endfor %}
 
-    var stage = 0u;
     for (var k = 0u; k < p.inner; k += {{ plan.depth }}u) {
         {%- for side in sides %}{% for q in 0..side.copies %}
         {%- let name = format!("{}{}", side.name, q) %}
-        {{ side.name }}_slab[stage * {{ side.slab }}u + {{ name }}_k * {{ side.width + 1 }}u + {{ name }}_place] =
+        {{ side.name }}_slab[{{ name }}_k * {{ side.width + 1 }}u + {{ name }}_place] =
             select(Quad(), {{ name }}, k + {{ name }}_k < p.inner);
         {%- endfor %}{% endfor %}
+        // The next loads overlap this step's arithmetic. Without the branch and the barrier after them, compilers
+        // move them down to where they are used.
+        if k + {{ plan.depth }}u < p.inner {
+            {%- for side in sides %}{% for q in 0..side.copies %}
+            {%- let name = format!("{}{}", side.name, q) %}
+            {{ name }} = {{ side.name }}_quad({{ name }}_starts, min(k + {{ plan.depth }}u + {{ name }}_k, p.inner - 1u));
+            {%- endfor %}{% endfor %}
+        }
         workgroupBarrier();
-        // The next slabs' loads overlap this one's arithmetic.
-        {%- for side in sides %}{% for q in 0..side.copies %}
-        {%- let name = format!("{}{}", side.name, q) %}
-        {{ name }} = {{ side.name }}_quad({{ name }}_starts, min(k + {{ plan.depth }}u + {{ name }}_k, p.inner - 1u));
-        {%- endfor %}{% endfor %}
         {%- for line in 0..plan.depth %}
         {
             {%- for side in sides %}{% for q in 0..side.quads %}
-            let {{ side.name }}_{{ q }} = {{ side.name }}_slab[stage * {{ side.slab }}u + {{ side.name }}_lane + {{ line * (side.width + 1) + q * 16 }}u];
+            let {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + {{ line * (side.width + 1) + q * 16 }}u];
             {%- endfor %}{% endfor %}
             {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
             {%- if io.direct()[0].is_float() %}
@@ -105,11 +107,7 @@ fn run(thread: Thread) {
             {%- endfor %}{% endfor %}
         }
         {%- endfor %}
-        {%- if plan.stages == 2 %}
-        stage ^= 1u;
-        {%- else %}
         workgroupBarrier();
-        {%- endif %}
     }
 
     let row = left_first + left_lane * 4u;

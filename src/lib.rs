@@ -54,7 +54,3 @@ pub use ndarray::{self, s};
 pub use ops::{Expr, concat, stack};
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
-
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("GS_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

@@ -88,7 +88,9 @@ impl<'a> Call<'a> {
 
     /// The operands, or an error unless there are `N`.
     pub fn exactly<const N: usize>(&self) -> Result<&'a [Array; N]> {
-        self.operands.try_into().map_err(|_| error!(Argument, "takes {N} operands, not {}", self.operands.len()))
+        self.operands
+            .try_into()
+            .map_err(|_| error!(Argument, "the number of operands must be {N}, not {}", self.operands.len()))
     }
 
     /// The value of an operand that is a literal.

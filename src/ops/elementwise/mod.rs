@@ -144,7 +144,13 @@ impl Row {
 
     /// The result, and the type in which it is worked out.
     fn signature(&self, operands: &[Array]) -> Result<(Output, DType)> {
-        ensure!(operands.len() == self.arity, Argument, "takes {} operands, not {}", self.arity, operands.len());
+        ensure!(
+            operands.len() == self.arity,
+            Argument,
+            "the number of operands must be {}, not {}",
+            self.arity,
+            operands.len()
+        );
         let dtypes = operands.iter().skip(usize::from(self.typing == Typing::Select)).map(Array::dtype);
         let working = match self.typing {
             Typing::Float | Typing::Classify => DType::common(dtypes.map(DType::to_float))?,
@@ -182,7 +188,8 @@ impl Row {
             }
             Body::Derived(build) => {
                 let operands: SmallVec<[_; 3]> = converted.map(|operand| operand.map(Expr)).collect::<Result<_>>()?;
-                let Expr(result) = build(&operands).ok_or_else(|| error!(Argument, "takes {} operands", self.arity))?;
+                let Expr(result) = build(&operands)
+                    .ok_or_else(|| error!(Argument, "the number of operands must be {}", self.arity))?;
                 result.view().map(drop).map(|()| result)
             }
         }

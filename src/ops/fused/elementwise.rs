@@ -65,13 +65,10 @@ pub(super) fn strided(work: &Traversal<'_>) -> Result<()> {
     }
     let space = rows_and_columns(work.space, None);
     let (rows, columns) = (space.len(0), space.len(1));
-    // Short rows share a workgroup. Long ones are cut into blocks, as wide as leaves few threads idle in the last.
+    // A workgroup takes a block of several rows, which stencils read again from the cache. It is narrower where that
+    // leaves fewer threads idle.
     let fits = |&lanes: &usize| columns.next_multiple_of(4 * lanes) <= columns + columns / 8;
-    let lanes = [256, 128, 64]
-        .into_iter()
-        .filter(|&l| l <= crate::tune("LANES", 256))
-        .find(fits)
-        .unwrap_or(columns.div_ceil(4).min(32).next_power_of_two());
+    let lanes = Some(64).filter(fits).unwrap_or(columns.div_ceil(4).min(32).next_power_of_two());
     let blocks = columns.div_ceil(4 * lanes);
     let groups = rows.div_ceil(WORKGROUP / lanes) * blocks;
     let params = [rows, columns, lanes.ilog2() as usize, blocks];

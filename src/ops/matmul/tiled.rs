@@ -25,8 +25,6 @@ struct Tiled {
     right: Feed,
     /// Positions of the inner axis in a slab.
     depth: usize,
-    /// With two slabs of each operand, one barrier a step is enough.
-    stages: usize,
 }
 
 /// How one operand reaches a workgroup.
@@ -125,25 +123,18 @@ fn run(job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
     // Large tiles do the most arithmetic for each load, but only pay if there are enough of them.
     let large = |extent: usize| if extent > SIDE { 2 } else { 1 };
     let groups = |[m, n]: [usize; 2]| batches * rows.div_ceil(m * SIDE) * columns.div_ceil(n * SIDE);
-    let mut quads =
-        Some([large(rows), large(columns)]).filter(|&quads| groups(quads) >= ENOUGH_GROUPS).unwrap_or([1, 1]);
-    quads = [crate::tune("QM", quads[0]), crate::tune("QN", quads[1])];
+    let quads = Some([large(rows), large(columns)]).filter(|&quads| groups(quads) >= ENOUGH_GROUPS).unwrap_or([1, 1]);
     let [left, right] = [ROWS, COLUMNS].map(|group| {
         let strides = &space.maps()[first + group - ROWS].strides;
         let inner_first =
             strides[space.last_axis(INNER)].unsigned_abs() < strides[space.last_axis(group)].unsigned_abs();
         Feed { quads: quads[group - ROWS], inner_first }
     });
-    let mut plan = Tiled {
-        left,
-        right,
-        depth: crate::tune("DEPTH", if quads.contains(&1) { 16 } else { 8 }),
-        stages: crate::tune("STAGES", 2),
-    };
-    if plan.stages * (plan.slab(left) + plan.slab(right)) * 4 * job.dtype.size()
+    let mut plan = Tiled { left, right, depth: 16 };
+    if (plan.slab(left) + plan.slab(right)) * 4 * job.dtype.register().size()
         > job.device.info().workgroup_memory_bytes()
     {
-        plan.stages = 1;
+        plan.depth = 8;
     }
 
     let in_quads = columns % 4 == 0;

@@ -17,8 +17,8 @@ use crate::runtime::Storage;
 /// The most and the fewest steps that a lane takes in one part: the first bounds rounding errors, the second overhead.
 const MAX_STEPS: usize = 128;
 const MIN_STEPS: usize = 16;
-/// Workgroups that fill the largest GPUs twice over.
-const ENOUGH_GROUPS: usize = 2048;
+/// Workgroups that fill the largest GPUs.
+const ENOUGH_GROUPS: usize = 1024;
 /// Longer programs have enough work of their own to hide their loads behind.
 const MAX_UNROLLED_STEPS: usize = 32;
 
@@ -93,7 +93,7 @@ fn pass(
     let (kept_lanes, reduced_lanes) =
         if on_cpu { block_lanes(kept, reduced, along_rows) } else { lanes(kept, reduced, along_rows) };
     let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
-    let wanted = if on_cpu { 1 } else { (crate::tune("GROUPS", ENOUGH_GROUPS) / blocks).min(steps / MIN_STEPS) };
+    let wanted = if on_cpu { 1 } else { (ENOUGH_GROUPS / blocks).min(steps / MIN_STEPS) };
     let span = steps.div_ceil(wanted.max(steps.div_ceil(MAX_STEPS))) * reduced_lanes;
     let parts = reduced.div_ceil(span);
 
@@ -130,11 +130,7 @@ fn arrange(invocation: &Invocation<'_>, reduced: &[usize]) -> Result<(Folded, bo
 fn lanes(kept: usize, reduced: usize, along_rows: bool) -> (usize, usize) {
     let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
     // Several steps for each lane, but enough neighbours side by side for their loads to coalesce.
-    let wanted = if along_rows {
-        cover(reduced / crate::tune("STEPS", 8)).max(cover(reduced).min(8))
-    } else {
-        cover(reduced / 8).min(crate::tune("CL", 8))
-    };
+    let wanted = if along_rows { cover(reduced / 8).max(cover(reduced).min(8)) } else { cover(reduced / 8).min(4) };
     // Lanes that have nothing to keep help to reduce.
     let reduced_lanes = wanted.max(WORKGROUP / cover(kept));
     (WORKGROUP / reduced_lanes, reduced_lanes)
