@@ -120,9 +120,9 @@ fn blame(error: Error, pending: &Pending) -> Error {
 fn store_together(device: &Device, roots: &[View]) -> Result<()> {
     let layout = &roots[0].layout;
     if layout.len() == 0 {
-        return roots
-            .iter()
-            .try_for_each(|root| Ok(root.node.publish(device.runtime().allocate(&[0], root.node.dtype)?)));
+        let nothing =
+            |root: &View| device.runtime().allocate(&[0], root.node.dtype).map(|storage| root.node.publish(storage));
+        return roots.iter().try_for_each(nothing);
     }
     let survey = Survey::for_results(device, roots);
     let left_out = |&(id, _): &(u64, _)| matches!(survey.visits[survey.place(id)].fate, Fate::Load | Fate::Reuse);
