@@ -125,7 +125,7 @@ fn long_inner_axes() {
 #[test]
 fn more_matrices_than_one_launch_axis_holds() {
     check_matmul(devices(), [&[66_000, 2, 3], &[66_000, 3, 2]], &DENSE, DType::F32);
-    check_matmul(devices(), [&[66_000, 9, 9], &[66_000, 9, 9]], &DENSE, DType::F32);
+    check_matmul(devices(), [&[66_000, 10, 5], &[66_000, 5, 13]], &DENSE, DType::F32);
 }
 
 #[test]
