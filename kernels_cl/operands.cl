@@ -95,7 +95,9 @@ INLINE Inputs4 load4(BINDINGS, const At at) {
     return x;
 }
 {% endif %}
-INLINE Results compute(const Params p, const Inputs x
+#define compute(p, x{% for given in io.body.arguments %}, {{ given.name }}{% endfor %}) program(BOUND, x
+    {%- for given in io.body.arguments %}, {{ given.name }}{% endfor %})
+INLINE Results program(BINDINGS, const Inputs x
     {%- for given in io.body.arguments %}, const {{ given.ty }} {{ given.name }}{% endfor %}) {
     {%- for (variable, value) in io.body.statements %}
     const {{ variable.ty }} {{ variable.name }} = {{ value }};

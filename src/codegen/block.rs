@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Op, Program, Value};
+use super::{HostOperands, Op, Program, Value};
 
 /// The most lanes in a block.
 pub(crate) const BLOCK: usize = 1024;
@@ -12,6 +12,8 @@ pub(crate) struct Machine<'a> {
     program: &'a Program,
     /// Words this wide are aligned for every type.
     registers: Vec<Vec<u64>>,
+    /// Where lookups read.
+    pub(super) operands: Option<&'a HostOperands<'a>>,
 }
 
 impl<'a> Machine<'a> {
@@ -23,7 +25,7 @@ impl<'a> Machine<'a> {
             }
             register
         };
-        Self { program, registers: program.steps.iter().map(register).collect() }
+        Self { program, registers: program.steps.iter().map(register).collect(), operands: None }
     }
 
     /// Computes the first `lanes` lanes. `fill` supplies the block of each input, or of each argument.
@@ -36,6 +38,10 @@ impl<'a> Machine<'a> {
             match step.op {
                 Op::Constant(_) => {}
                 Op::Input(k) | Op::Argument(k) => fill(k.into(), out),
+                Op::Lookup(k, address) => {
+                    let addresses = &cast_slice(&earlier[usize::from(address)])[..lanes];
+                    self.operands.inspect(|operands| operands.look_up(k.into(), addresses, out));
+                }
                 Op::Apply(form, arguments) => {
                     (form.rust)(out, arguments.map(|value| &cast_slice(&earlier[usize::from(value)])[..bytes(value)]));
                 }

@@ -17,6 +17,8 @@ pub(crate) enum Op {
     Constant(u16),
     /// A value that the kernel hands in, such as a finished product or two partial sums.
     Argument(u16),
+    /// The element of this operand's buffer at the address that a value holds.
+    Lookup(u16, Value),
     /// Unused places repeat the last argument.
     Apply(&'static Form, [Value; 3]),
 }
@@ -54,6 +56,14 @@ impl Program {
             return self.apply(cast_to(dtype), &[wide], dtype);
         }
         Ok(self.push(Op::Apply(form, arguments), dtype))
+    }
+
+    /// Adds a read from the buffer behind an input.
+    pub fn look_up(&mut self, table: Value, address: Value) -> Result<Value> {
+        match self.steps[usize::from(table)] {
+            Step { op: Op::Input(operand), dtype } => Ok(self.push(Op::Lookup(operand, address), dtype)),
+            _ => Err(error!(Argument, "only a stored array can be looked up")),
+        }
     }
 
     pub fn result_dtypes(&self) -> impl Iterator<Item = DType> {

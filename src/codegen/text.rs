@@ -169,6 +169,8 @@ impl Body {
                 let expression = match step.op {
                     Op::Input(k) => format!("x.a{k}"),
                     Op::Constant(k) => dialect.decode(&format!("p.constant{k}"), step.dtype),
+                    Op::Lookup(k, address) if dialect == Dialect::Wgsl => format!("read{k}(u32(v{address}))"),
+                    Op::Lookup(k, address) => format!("read{k}(BOUND, v{address})"),
                     Op::Argument(k) => {
                         arguments.push(Variable { name: argument(k.into()), ..variable(value) });
                         argument(k.into())

@@ -69,8 +69,10 @@ impl<'a> HostOperands<'a> {
     }
 
     /// A machine for the interface's program.
-    pub fn machine(&self, lanes: usize) -> Machine<'a> {
-        Machine::new(&self.interface.program, self.constants, lanes)
+    pub fn machine(&self, lanes: usize) -> Machine<'_> {
+        let mut machine = Machine::new(&self.interface.program, self.constants, lanes);
+        machine.operands = Some(self);
+        machine
     }
 
     pub fn buffer(&self, operand: usize) -> Option<&'a HostBuffer> {
@@ -153,6 +155,20 @@ impl<'a> HostOperands<'a> {
                 _ => run.pairs().for_each(|(lane, address)| block[lane] = elements[address].into()),
             }
         });
+    }
+
+    /// Copies the elements of an input's buffer at these addresses into a block.
+    pub(super) fn look_up(&self, operand: usize, addresses: &[u32], block: &mut [u8]) {
+        fn pick<M: Pod, R: Pod + From<M>>(buffer: &HostBuffer, addresses: &[u32], block: &mut [u8]) {
+            // SAFETY: nothing writes to the buffers that a dispatch reads.
+            let elements = unsafe { buffer.elements::<M>() };
+            convert(cast_slice_mut(block), addresses.iter(), |address| R::from(elements[address as usize]));
+        }
+        match (self.buffer(operand), self.interface.operands[operand].dtype.size()) {
+            (Some(buffer), 1) => pick::<u8, u32>(buffer, addresses, block),
+            (Some(buffer), _) => pick::<u32, u32>(buffer, addresses, block),
+            (None, _) => {}
+        }
     }
 
     /// Copies a block to a tile of the output for one of the program's results.

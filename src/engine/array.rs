@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
 
+use super::guard::Guards;
 use super::node::{Node, Pending, State};
 use super::{Device, View, Work, budget};
 use crate::dtype::DType;
@@ -75,6 +76,7 @@ impl Array {
 
     /// The error that this array carries, if one is known yet. Runs nothing.
     pub fn check(&self) -> Result<()> {
+        self.view()?.node.guards().peek()?;
         match self.view()?.node.state() {
             State::Stored(storage) => storage.status().peek().unwrap_or(Ok(())),
             State::Pending(_) => Ok(()),
@@ -116,7 +118,7 @@ impl Array {
     }
 
     pub(super) fn stored(device: &Device, layout: Layout, dtype: DType, storage: Storage) -> Self {
-        Self::of_node(device, Node::new(layout, dtype, State::Stored(Arc::new(storage))))
+        Self::of_node(device, Node::new(layout, dtype, State::Stored(Arc::new(storage)), Guards::default()))
     }
 
     /// Records work that gives an array with this dense layout.
@@ -127,13 +129,14 @@ impl Array {
         layout: Layout,
         dtype: DType,
     ) -> Result<Self> {
+        let guards = Guards::of(device, operands.iter().map(|operand| &operand.node))?;
         if layout.len() == 0 {
             // So no kernel ever has an empty iteration space.
             (work, operands) = (Work::Constant(Scalar::Bool(false)), SmallVec::new());
         }
         let weight = budget::admit(device, &operands)?;
         let pending = Pending { work, operands, choices: SmallVec::new(), weight, uses: 0.into() };
-        Ok(Self::of_node(device, Node::new(layout, dtype, State::Pending(Arc::new(pending)))))
+        Ok(Self::of_node(device, Node::new(layout, dtype, State::Pending(Arc::new(pending)), guards)))
     }
 
     /// A literal as an array of rank 0.

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use super::array::OperandKind;
-use super::evaluate::storage_of;
+use super::evaluate::{evaluate, storage_of};
+use super::guard::Guards;
 use super::{Array, Fused, Invocation, Operand};
 use crate::error::Result;
 use crate::layout::{Layout, Slices};
+use crate::sync::lock;
 
 impl Array {
     /// Writes `value`, broadcast and converted, to a slice. The write is queued at once; on an error nothing changes.
@@ -60,7 +62,11 @@ impl Array {
         let target = copy.as_ref().unwrap_or(self);
         let storage = storage_of(&self.device, &target.view()?.node)?;
         let map = target.layout().slice(slices)?.index_map();
+        let node = &target.view()?.node;
+        let guards = Guards::of(&self.device, [node, &value.view()?.node])?;
+        evaluate(&self.device, guards.flags().cloned().collect())?;
         Invocation::new(&self.device, fused, &[]).run_elementwise(&[&storage], &map, false)?;
+        *lock(&node.guards) = guards;
         if let Some(copy) = copy {
             *self = copy;
         }

@@ -84,6 +84,9 @@ pub(super) fn storage_of(device: &Device, node: &Arc<Node>) -> Result<Arc<Storag
 pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()> {
     nodes.sort_by_key(|node| std::cmp::Reverse(node.id));
     nodes.dedup_by_key(|node| node.id);
+    // A pending flag would keep the inputs alive.
+    let mut flags = Vec::new();
+    nodes.iter().for_each(|node| flags.extend(node.guards().flags().filter(|flag| flag.pending().is_some()).cloned()));
     while let Some(node) = nodes.pop() {
         let Some(pending) = node.pending() else { continue };
         let done = match &pending.work {
@@ -105,7 +108,7 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
         };
         done.map_err(|error| blame(error, &pending))?;
     }
-    Ok(())
+    if flags.is_empty() { Ok(()) } else { evaluate(device, flags) }
 }
 
 /// Names the call that recorded some work, unless an earlier one failed.

@@ -21,6 +21,7 @@ impl Array {
             open.extend(
                 pending.iter().flat_map(|pending| &pending.operands).map(|view| (view.node.id, view.node.clone())),
             );
+            open.extend(node.guards().flags().map(|flag| (flag.id, flag.clone())).filter(|_| pending.is_some()));
             originals.push((node, pending));
         }
         let mut copies = BTreeMap::new();
@@ -56,5 +57,6 @@ fn copy_node(
             uses: pending.uses.load(Ordering::Relaxed).into(),
         })),
     };
-    Ok(Node::new(node.layout.clone(), node.dtype, state))
+    let guards = pending.map(|_| node.guards().with_flags(|flag| copies[&flag.id].clone())).unwrap_or_default();
+    Ok(Node::new(node.layout.clone(), node.dtype, state, guards))
 }

@@ -55,6 +55,10 @@ impl Fused {
                         let arguments: SmallVec<[_; 3]> = links.iter().map(|link| find(&values, link)).collect();
                         fused.program.apply(function, &arguments, dtype)?
                     }
+                    Some((Work::Lookup, _)) => {
+                        let [table, address] = [0, 1].map(|operand| find(&values, &visit.links[2 * k + operand]));
+                        fused.program.look_up(table, address)?
+                    }
                     None if visit.fate == Fate::Produce => fused.program.push(Op::Argument(0), dtype),
                     iota_or_stored => {
                         let storage: Option<Arc<_>> =

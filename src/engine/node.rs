@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
+use super::guard::Guards;
 use super::{Choice, Fused, Job};
 use crate::codegen::Function;
 use crate::dtype::DType;
@@ -34,6 +35,7 @@ pub(crate) struct Node {
     pub layout: Layout,
     pub dtype: DType,
     state: Mutex<State>,
+    pub(super) guards: Mutex<Guards>,
 }
 
 /// A failure is not a state: the node stays pending, so that a later attempt can succeed.
@@ -65,6 +67,8 @@ pub(crate) enum Work {
     Iota,
     /// A function of operands of this node's shape.
     Apply(&'static Function),
+    /// The elements of the first operand's node at the addresses, all inside it, that the second operand holds.
+    Lookup,
     /// Kernels of its own.
     Launch(Arc<Launcher>),
     /// A kernel of its own, which hands each element to fused work as its argument and stores that work's results.
@@ -74,14 +78,20 @@ pub(crate) enum Work {
 impl Work {
     /// Whether it can be computed inside any kernel that needs it.
     pub fn fuses(&self) -> bool {
-        matches!(self, Self::Constant(_) | Self::Iota | Self::Apply(_))
+        matches!(self, Self::Constant(_) | Self::Iota | Self::Apply(_) | Self::Lookup)
     }
 }
 
 impl Node {
-    pub(super) fn new(layout: Layout, dtype: DType, state: State) -> Arc<Self> {
+    pub(super) fn new(layout: Layout, dtype: DType, state: State, guards: Guards) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), layout, dtype, state: Mutex::new(state) })
+        Arc::new(Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            layout,
+            dtype,
+            state: Mutex::new(state),
+            guards: Mutex::new(guards),
+        })
     }
 
     pub(super) fn state(&self) -> State {
@@ -113,6 +123,10 @@ impl Node {
         {
             pending.choices.push(choice.clone());
         }
+    }
+
+    pub(super) fn guards(&self) -> Guards {
+        lock(&self.guards).clone()
     }
 
     pub(super) fn bytes(&self) -> u64 {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::budget::Reach;
 use super::node::{Node, Pending};
@@ -50,11 +50,14 @@ pub(super) struct Visit {
     pub fate: Fate,
     /// How many inlined nodes hold it.
     edges: usize,
+    /// Whether the kernel picks elements from it by address, which takes storage.
+    is_table: bool,
 }
 
 impl Visit {
+    /// Its work, if the kernel could take that over.
     fn work(&self) -> Option<&Work> {
-        self.pending.as_ref().map(|pending| &pending.work)
+        self.pending.as_ref().filter(|_| !self.is_table).map(|pending| &pending.work)
     }
 }
 
@@ -137,7 +140,15 @@ impl Survey {
         let place = self.place(node.id);
         if self.visits.get(place).is_none_or(|visit| visit.node.id != node.id) {
             let (maps, links) = Default::default();
-            let visit = Visit { node: node.clone(), pending: node.pending(), maps, links, fate: Fate::Load, edges: 0 };
+            let visit = Visit {
+                node: node.clone(),
+                pending: node.pending(),
+                maps,
+                links,
+                fate: Fate::Load,
+                edges: 0,
+                is_table: false,
+            };
             self.visits.insert(place, visit);
         }
         let visit = &mut self.visits[place];
@@ -155,7 +166,9 @@ impl Survey {
     /// Settles a node whose readers are all known. If it is inlined, links its operands.
     fn decide(&mut self, place: usize, rules: Rules<'_>) -> Fate {
         let visit = &self.visits[place];
-        let Some(pending) = visit.pending.clone().filter(|pending| pending.work.fuses()) else { return Fate::Load };
+        let Some(pending) = visit.pending.clone().filter(|pending| pending.work.fuses() && !visit.is_table) else {
+            return Fate::Load;
+        };
         if pending.operands.is_empty() {
             return Fate::Inline;
         }
@@ -170,17 +183,21 @@ impl Survey {
             }
         }
         let shape = rules.roots[0].layout.shape();
-        let pushed = visit
-            .maps
-            .iter()
-            .flat_map(|map| pending.operands.iter().map(|operand| map.through(shape, &operand.layout)));
+        let is_table = |k: usize| k == 0 && matches!(pending.work, Work::Lookup);
+        let push = |map: &IndexMap, (k, operand): (usize, &View)| match is_table(k) {
+            true => Some(IndexMap { base: 0, strides: smallvec![0; shape.len()] }),
+            false => map.through(shape, &operand.layout),
+        };
+        let pushed =
+            visit.maps.iter().flat_map(|map| pending.operands.iter().enumerate().map(|operand| push(map, operand)));
         let Some(pushed) = pushed.collect::<Option<SmallVec<[_; 3]>>>() else { return Fate::Load };
         let links =
             pushed.into_iter().zip(pending.operands.iter().cycle()).map(|(map, operand)| self.link(&operand.node, map));
         self.visits[place].links = links.collect();
-        for operand in &pending.operands {
+        for (k, operand) in pending.operands.iter().enumerate() {
             let place = self.place(operand.node.id);
             self.visits[place].edges += 1;
+            self.visits[place].is_table |= is_table(k);
         }
         Fate::Inline
     }
@@ -189,7 +206,8 @@ impl Survey {
         let is_new = |operand: &&View| {
             let known =
                 self.visits.get(self.place(operand.node.id)).is_some_and(|visit| visit.node.id == operand.node.id);
-            !known && operand.node.pending().is_none_or(|pending| !pending.operands.is_empty())
+            let generated = operand.node.pending().is_some_and(|pending| pending.operands.is_empty());
+            if generated { matches!(pending.work, Work::Lookup) } else { !known }
         };
         // The node gives up its own binding and loads.
         let buffers = pending.operands.iter().filter(is_new).count().saturating_sub(1);

@@ -83,12 +83,20 @@ impl Array {
         finish: impl FnOnce(Vec<T>) -> Result<R> + Send + 'static,
     ) -> Read<R> {
         let location = Location::caller();
-        let started = self.view().and_then(|_| check(self)).and_then(|()| self.download());
+        let started = self
+            .view()
+            .and_then(|_| check(self))
+            .and_then(|()| Ok((self.download()?, self.view()?.node.guards().resolve(&self.device)?)));
         // A device finishes its work when its last handle goes, which must not block the start of a read.
         let device = self.device.clone();
         Read::new(async move {
             let _device = device;
-            let result = async { finish(started?.await?) }.await;
+            let result = async {
+                let (values, guards) = started?;
+                guards.await?;
+                finish(values.await?)
+            }
+            .await;
             result.map_err(|error| if error.location().is_some() { error } else { error.blame(operation, location) })
         })
     }

@@ -3,6 +3,7 @@
 mod create;
 mod elementwise;
 mod fused;
+mod gather;
 mod join;
 mod matmul;
 mod reduce;
@@ -18,6 +19,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
         .into_iter()
         .chain(create::operations())
         .chain(elementwise::operations())
+        .chain(gather::operations())
         .chain(reduce::operations())
         .chain(matmul::operations())
 }

@@ -1,0 +1,121 @@
+//! Picking elements by index. A gather is an expression, so it fuses with the work before and after it.
+
+use std::panic::Location;
+
+use smallvec::smallvec;
+
+use super::{Expr, create};
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output, Work};
+use crate::error::{Result, ensure, error};
+use crate::layout::{Dims, Layout, broadcast_shapes, resolve_axis};
+
+impl Array {
+    /// The elements at these positions of one axis, which gives way to the axes of `indices`.
+    ///
+    /// Negative indices count from the end. One out of range is an error at the next read that depends on it.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// # let device = Device::best()?;
+    /// let x = Array::from_slice(&device, [3], &[10, 20, 30]);
+    /// assert_eq!(x.take(&Array::from_slice(&device, [2], &[-1, 0]), 0).to_vec::<i32>()?, [30, 10]);
+    /// assert!(x.take(&Array::from_slice(&device, [1], &[3]), 0).to_vec::<i32>().is_err());
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn take(&self, indices: &Array, axis: isize) -> Array {
+        self.indexed("take", indices, None, axis)
+    }
+
+    /// As [`take`](Array::take), with indices of this array's rank: each line along `axis` has its own. The other
+    /// axes broadcast.
+    #[track_caller]
+    pub fn take_along_axis(&self, indices: &Array, axis: isize) -> Array {
+        self.indexed("take_along_axis", indices, None, axis)
+    }
+
+    /// Calls an operation with indices into one axis, which it gets as `i32` positions that are all in range.
+    #[track_caller]
+    fn indexed(&self, operation: &'static str, indices: &Array, values: Option<Array>, axis: isize) -> Array {
+        if let Some(failed) = [self, indices].into_iter().chain(&values).find(|array| array.view().is_err()) {
+            return failed.clone();
+        }
+        let location = Location::caller();
+        self.derive(operation, || {
+            let axis = resolve_axis(axis, self.ndim())?;
+            let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
+            let positions = positions(indices, self.shape()[axis], Origin { operation, location, failure })?;
+            let options = Options { axes: smallvec![axis], ..Options::default() };
+            Ok(self.device().call(operation, [self.clone(), positions].into_iter().chain(values), Some(&options)))
+        })
+    }
+}
+
+/// Indices as positions in `0..extent`, guarded against any that had to be clamped.
+fn positions(indices: &Array, extent: usize, origin: Origin) -> Result<Array> {
+    let dtype = indices.dtype();
+    ensure!(!dtype.is_float() && dtype != DType::Bool, Type, "indices must be integers, not {dtype}");
+    if indices.is_empty() {
+        return indices.cast(DType::I32);
+    }
+    ensure!(extent > 0, Index, "an index is out of range for an empty axis");
+    let extent = i32::try_from(extent).map_err(|_| error!(Limit, "an axis of extent {extent} is too long to index"))?;
+    let signed = dtype.integer_range().is_some_and(|(low, _)| low < 0);
+    let given = Expr(indices.cast(dtype.register())?);
+    let from_start = if signed { given.zip("less", 0).select(&given + extent, &given) } else { given };
+    let clamped = from_start.zip("maximum", 0).zip("minimum", extent - 1);
+    let flag = clamped.zip("equal", &from_start).select(-1, extent).0.max(..);
+    clamped.astype(DType::I32).0.guarded(&flag, origin)
+}
+
+/// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
+pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
+    let view = x.view()?;
+    let lines = view.layout.narrow(axis, 0, 1)?;
+    let layout = Layout::dense(broadcast_shapes([lines.shape(), positions.shape()].into_iter())?)?;
+    let starts = create::indices(x.device(), view.node.layout.len())?.0.with_layout(lines)?;
+    let addresses = (Expr(positions.clone()) * view.layout.index_map().strides[axis] as i64 + starts).0;
+    Array::pending(x.device(), Work::Lookup, smallvec![view.clone(), addresses.view()?.clone()], layout, x.dtype())
+}
+
+/// `x.take(positions, axis)`, for `i32` positions that are known to be in range.
+pub(super) fn pick(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
+    if positions.ndim() == 0 {
+        return Ok(pick(x, &positions.expand_dims(0), axis)?.squeeze(axis));
+    }
+    let (before, after) = (axis + positions.ndim(), x.ndim() + positions.ndim() - 1);
+    let x = x.expand_dims((axis + 1..before).collect::<Vec<_>>());
+    pick_along(&x, &positions.expand_dims((0..axis).chain(before..after).collect::<Vec<_>>()), axis)
+}
+
+/// The shape that `take` gives.
+fn taken_shape(x: &Array, positions: &Array, axis: usize) -> Dims {
+    x.shape()[..axis].iter().chain(positions.shape()).chain(&x.shape()[axis + 1..]).copied().collect()
+}
+
+pub(super) fn operations() -> impl Iterator<Item = Operation> {
+    let lookup = |pick: fn(&Array, &Array, usize) -> Result<Array>| {
+        Algorithm::with_name("lookup").suitability(|_| 0.8).implementation(move |call| {
+            let [x, positions] = call.exactly()?;
+            Ok(Implementation::composition([pick(x, positions, call.axes()[0])?]))
+        })
+    };
+    let take = Operation::with_name("take", |call| {
+        let [x, positions] = call.exactly()?;
+        Ok(vec![Output::new(taken_shape(x, positions, call.axes()[0]), x.dtype())])
+    });
+    let along = Operation::with_name("take_along_axis", along_rule);
+    [take.with_options().algorithm(lookup(pick)), along.with_options().algorithm(lookup(pick_along))].into_iter()
+}
+
+fn along_rule(call: &Call<'_>) -> Result<Vec<Output>> {
+    let ([x, positions], axis) = (call.exactly()?, call.axes()[0]);
+    let mut lines = Dims::from_slice(x.shape());
+    lines[axis] = 1;
+    let shape =
+        broadcast_shapes([&lines[..], positions.shape()].into_iter()).ok().filter(|_| positions.ndim() == x.ndim());
+    let mismatch =
+        || error!(Shape, "indices of shape {:?} do not fit shape {:?} along axis {axis}", positions.shape(), x.shape());
+    Ok(vec![Output::new(shape.ok_or_else(mismatch)?, x.dtype())])
+}

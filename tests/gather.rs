@@ -1,0 +1,98 @@
+//! Picking and adding by index, against plain loops.
+
+mod common;
+
+use common::{Random, Storage, assert_same, devices, upload};
+use gridstride::ndarray::{ArrayD, Axis, Dimension};
+use gridstride::{Array, DType, Device, ErrorKind, s};
+
+/// Indices into an axis, half of them counted from its end.
+fn indices(random: &mut Random, shape: &[usize], extent: usize) -> ArrayD<f64> {
+    ArrayD::from_shape_simple_fn(shape, || random.below(2 * extent) as f64 - extent as f64)
+}
+
+fn position(index: f64, extent: usize) -> usize {
+    index.rem_euclid(extent as f64) as usize
+}
+
+fn vector(device: &Device, values: &[i32]) -> Array {
+    Array::from_slice(device, [values.len()], values)
+}
+
+/// A length that needs many workgroups.
+fn long() -> usize {
+    if std::env::var_os("GRIDSTRIDE_TEST_LARGE").is_some() { (1 << 24) - 3 } else { 70_001 }
+}
+
+#[test]
+fn take_from_every_axis_of_every_view() {
+    let mut random = Random(1);
+    for (storage, dtype) in Storage::ALL.into_iter().zip([DType::F32, DType::U8, DType::I32].into_iter().cycle()) {
+        let x = random.array(&[5, 33, 8], dtype);
+        for axis in 0..3 {
+            let extent = x.shape()[axis];
+            let given = indices(&mut random, &[2, 3], extent);
+            let positions: Vec<_> = given.iter().map(|&index| position(index, extent)).collect();
+            let mut shape = x.shape().to_vec();
+            shape.splice(axis..=axis, [2, 3]);
+            let want = x.select(Axis(axis), &positions).to_shape(shape).unwrap().to_owned();
+            for device in devices() {
+                let got = storage.view(device, &x, dtype).take(&upload(device, &given, DType::I32), axis as isize);
+                assert_same(&got, &want, &format!("{storage:?} axis {axis}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn take_along_long_rows_with_broadcasting() {
+    let mut random = Random(2);
+    for (shape, picked) in [([1, long()], [1, long()]), ([7, 300], [1, 41]), ([1, 9], [300, 4])] {
+        let (x, given) = (random.array(&shape, DType::F32), indices(&mut random, &picked, shape[1]));
+        let want = ArrayD::from_shape_fn(&[shape[0].max(picked[0]), picked[1]][..], |at| {
+            let [row, column] = *at.slice() else { unreachable!() };
+            x[[row % shape[0], position(given[[row % picked[0], column]], shape[1])]]
+        });
+        for device in devices() {
+            let (x, given) = (upload(device, &x, DType::F32), upload(device, &given, DType::I32));
+            assert_same(&x.take_along_axis(&given, -1), &want, "take_along_axis");
+            let first = x.take_along_axis(&given, -1);
+            assert!((0..9).all(|_| x.take_along_axis(&given, -1).equal(&first).all(..).item::<bool>().unwrap()));
+        }
+    }
+}
+
+#[test]
+fn an_index_out_of_range_fails_every_read_that_depends_on_it() {
+    for device in devices() {
+        let x = vector(device, &[1, 2, 3]);
+        let unsigned = Array::from_slice(device, [1], &[u32::MAX]);
+        for bad in [vector(device, &[0, 3]), vector(device, &[-4]), vector(device, &[i32::MIN]), unsigned] {
+            let (taken, line) = (x.take(&bad, 0), line!());
+            let mut written = vector(device, &[0, 0]);
+            written.set(s![0], taken.slice(s![0])).unwrap();
+            for dependent in [(&taken * 2).sum(..), written, x.take(&taken.clip(0, 0), 0)] {
+                let error = dependent.to_vec::<i32>().unwrap_err();
+                assert_eq!((error.kind(), error.location().unwrap().line()), (ErrorKind::Index, line));
+                assert_eq!(error.message(), "take: an index is out of range for an axis of extent 3");
+            }
+        }
+        assert_eq!(x.to_vec::<i32>().unwrap(), [1, 2, 3]);
+        assert_eq!(x.take(&x.astype(DType::F32), 0).check().unwrap_err().kind(), ErrorKind::Type);
+    }
+}
+
+#[test]
+fn checks_in_an_unread_loop_stay_few_and_on_the_device() {
+    let device = Device::cpu();
+    let next = vector(&device, &[1, 2, 0]);
+    for bad_step in [None, Some(17)] {
+        let (mut at, downloaded) = (vector(&device, &[0]), device.counters().bytes_downloaded);
+        for step in 0..5000 {
+            at = next.take(&(at + if bad_step == Some(step) { 9 } else { 0 }), 0);
+        }
+        assert_eq!(device.counters().bytes_downloaded, downloaded);
+        assert!(device.counters().peak_bytes_in_use < 64 * 1024);
+        assert_eq!(at.item::<i32>().ok(), bad_step.is_none().then_some(5000 % 3));
+    }
+}
