@@ -2,8 +2,8 @@
 {% include "operands.wgsl" %}
 
 @compute @workgroup_size(256)
-fn run(thread: Thread) {
-    let group = thread.group.y * thread.grid.x + thread.group.x;
+fn run(thread: Thread, grid: Grid) {
+    let group = grid.group.y * grid.size.x + grid.group.x;
 {%- if plan.stores_quads() %}
     let first = (group * 256u + thread.index) * 4u;
     if first >= p.columns {

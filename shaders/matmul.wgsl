@@ -47,8 +47,8 @@ fn finish(start: At, row: u32, column: u32, sums: Quad) {
 }
 
 @compute @workgroup_size(256)
-fn run(thread: Thread) {
-    let group = thread.group.y * thread.grid.x + thread.group.x;
+fn run(thread: Thread, grid: Grid) {
+    let group = grid.group.y * grid.size.x + grid.group.x;
     let band = group / p.across;
     let batch = band / p.down;
     if batch >= p.batches {

@@ -145,6 +145,10 @@ fn store(at: At, r: Results) {
 {% endif %}
 struct Thread {
     @builtin(local_invocation_index) index: u32,
+}
+
+// Apart from Thread: browsers allow a barrier under a test of a member only if the whole struct is uniform.
+struct Grid {
     @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) grid: vec3u,
+    @builtin(num_workgroups) size: vec3u,
 }

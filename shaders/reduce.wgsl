@@ -36,8 +36,8 @@ fn fetch(start: At, step: u32) -> Partial {
 var<workgroup> partials: array<Partial, 256>;
 
 @compute @workgroup_size(256)
-fn run(thread: Thread) {
-    let group = thread.group.y * thread.grid.x + thread.group.x;
+fn run(thread: Thread, grid: Grid) {
+    let group = grid.group.y * grid.size.x + grid.group.x;
     let part = group / p.blocks;
     if part >= p.parts {
         return;

@@ -7,8 +7,8 @@ var<workgroup> tile{{ a.id }}: array<{{ a.ty }}, 32 * 33>;
 {%- endfor %}
 
 @compute @workgroup_size(256)
-fn run(thread: Thread) {
-    let group = thread.group.y * thread.grid.x + thread.group.x;
+fn run(thread: Thread, grid: Grid) {
+    let group = grid.group.y * grid.size.x + grid.group.x;
     let band = group / p.across;
     let batch = band / p.down;
     if batch >= p.batches {
