@@ -54,3 +54,7 @@ pub use ndarray::{self, s};
 pub use ops::{Expr, concat, stack};
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
+
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/arrays.md"))]
+struct Manual;

@@ -1,0 +1,170 @@
+//! What runs: how many kernels, how many bytes, and how much memory.
+
+mod common;
+
+use common::{Random, assert_close, assert_same, upload};
+use gridstride::ndarray::{Array2, ArrayD, Axis};
+use gridstride::{Array, Counters, DType, Device, s};
+
+/// Devices of this test's own, whose counters nothing else moves.
+fn fresh_devices() -> [Device; 3] {
+    ["cpu", "opencl", "wgpu"].map(|name| Device::open(name).unwrap())
+}
+
+fn floats(device: &Device, shape: &[usize], seed: u64) -> (Array, ArrayD<f64>) {
+    let values = Random(seed).array(shape, DType::F32);
+    (upload(device, &values, DType::F32), values)
+}
+
+/// The operation of each kernel that evaluates an array, after checking that `explain` foresaw them.
+fn kernels(array: &Array) -> Vec<String> {
+    let before = array.device().counters();
+    let foreseen = array.explain().unwrap();
+    assert_eq!(array.device().counters(), before, "explain ran something");
+    let (done, ran) = array.device().record(|| array.eval());
+    done.unwrap();
+    assert_eq!(foreseen.to_string(), ran.to_string());
+    ran.kernels().iter().map(|kernel| format!("{} {}", kernel.operation(), kernel.algorithm())).collect()
+}
+
+fn neighbours(u: &Array) -> Array {
+    (u.slice(s![..-2, 1..-1]) + u.slice(s![2.., 1..-1]) + u.slice(s![1..-1, ..-2]) + u.slice(s![1..-1, 2..])) * 0.25
+}
+
+#[test]
+fn layouts_choose_the_elementwise_kernel() {
+    for device in fresh_devices() {
+        let ((x, _), (row, _)) = (floats(&device, &[64, 64], 1), floats(&device, &[64], 2));
+        assert_eq!(kernels(&((&x * &x + &row).tanh() * 0.5 + x.flip(..))), ["fused contiguous"]);
+        assert_eq!(kernels(&(&x + x.t())), ["fused tiled"]);
+        assert_eq!(kernels(&(x.slice(s![..;2, ..;2]) + x.slice(s![1..;2, 1..;2]))), ["fused strided"]);
+        assert_eq!(kernels(&neighbours(&x)), ["fused strided"]);
+    }
+}
+
+#[test]
+fn elementwise_work_feeds_reductions_and_finishes_products() {
+    for device in fresh_devices() {
+        let ((x, _), (bias, _)) = (floats(&device, &[40, 40], 1), floats(&device, &[40], 2));
+        assert_eq!(kernels(&(&x - x.t()).square().sum(1)), ["sum tree"]);
+        let on_cpu = device.info().backend() == gridstride::Backend::Cpu;
+        let apart = [if on_cpu { "matmul gemm" } else { "matmul tiled" }, "fused contiguous"];
+        let layer = (x.matmul(&x) + &bias).relu();
+        assert_eq!(kernels(&layer), apart[..if on_cpu { 2 } else { 1 }]);
+        // A product that the program still holds is stored, so that it never runs twice.
+        let product = x.matmul(&x);
+        let layer = product.relu();
+        assert_eq!(kernels(&layer), apart);
+        assert_eq!(kernels(&product), [""; 0]);
+    }
+}
+
+#[test]
+fn several_results_come_from_one_kernel() {
+    for device in fresh_devices() {
+        let (x, values) = floats(&device, &[7, 9], 1);
+        let shifted = &x + 1;
+        let results = [shifted.square(), shifted.less(0), shifted.astype(DType::I32), shifted];
+        gridstride::eval(&results).unwrap();
+        assert_eq!(device.counters().launches, 1);
+        let wanted: [fn(f64) -> f64; 4] = [|v| v * v, |v| f64::from(v < 0.0), |v| v, |v| v];
+        results
+            .iter()
+            .zip(wanted)
+            .for_each(|(got, want)| assert_same(got, &values.mapv(|v| want(v + 1.0)), "a result"));
+    }
+}
+
+#[test]
+fn pending_work_is_stored_when_that_saves_traffic() {
+    for device in fresh_devices() {
+        let [x, y, z] = [1, 2, 3].map(|seed| floats(&device, &[32, 32], seed).0);
+        assert_eq!(kernels(&neighbours(&neighbours(&x))).len(), 2, "read through several views");
+        let shared = &x * &y + &z;
+        let counts = [1, 2, 3].map(|k| kernels(&(&shared * k)).len());
+        assert_eq!(counts, [1, 2, 1], "stored for its second kernel");
+    }
+}
+
+#[test]
+fn all_pairs_distances_are_never_stored() {
+    const COUNT: usize = 512;
+    for device in fresh_devices() {
+        let (points, values) = floats(&device, &[COUNT, 3], 1);
+        let distances = (points.expand_dims(1) - &points).square().sum(-1).sqrt();
+        let distance =
+            |i: usize, j: usize| (0..3).map(|k| (values[[i, k]] - values[[j, k]]).powi(2)).sum::<f64>().sqrt();
+        let want = Array2::from_shape_fn((COUNT, COUNT), |(i, j)| distance(i, j)).into_dyn();
+        assert_close(&distances.sum(1), &want.sum_axis(Axis(1)), 1e-5, "sums");
+        assert_close(&distances.max(0), &want.fold_axis(Axis(0), 0.0, |a, b| b.max(*a)), 1e-6, "maxima");
+        assert!(device.counters().peak_bytes_in_use < (COUNT * COUNT / 4) as u64);
+    }
+}
+
+#[test]
+fn copying_a_row_costs_a_row() {
+    const SIDE: usize = 2000;
+    for device in fresh_devices() {
+        let (mut x, mut want) = floats(&device, &[SIDE, SIDE], 1);
+        let before = device.counters();
+        x.set(s![3, ..], x.slice(s![-1, ..])).unwrap();
+        let (after, row) = (device.counters(), (SIDE * 4) as u64);
+        assert_eq!(after.bytes_written - before.bytes_written, 2 * row, "to a temporary and back");
+        assert!(after.peak_bytes_in_use - before.peak_bytes_in_use < 2 * row);
+
+        let held = x.clone();
+        x.set(s![0, 0], 99).unwrap();
+        let last = want.index_axis(Axis(0), SIDE - 1).to_owned();
+        want.index_axis_mut(Axis(0), 3).assign(&last);
+        assert_same(&held, &want, "the clone");
+        want[[0, 0]] = 99.0;
+        assert_same(&x, &want, "the written array");
+    }
+}
+
+/// Runs 10,000 steps, and checks that nothing grows after the first tenth.
+fn assert_flat(device: &Device, mut step: impl FnMut(usize)) {
+    let footprint = |c: Counters| (c.kernels_compiled, c.peak_bytes_in_use, c.allocations);
+    (0..1000).for_each(&mut step);
+    let warm = device.counters();
+    (1000..10_000).for_each(step);
+    assert_eq!(footprint(device.counters()), footprint(warm), "{}", device.info());
+    assert!(warm.launches > 0 && warm.kernels_compiled <= 12, "{}: {warm:?}", device.info());
+    assert_eq!(device.counters().bytes_downloaded, 0);
+}
+
+#[test]
+fn unread_stencil_steps_hold_memory_and_kernels_flat() {
+    for device in fresh_devices() {
+        // Averaging relaxes any interior to the plane through the boundary.
+        let plane = ArrayD::from_shape_fn(&[12, 13][..], |at| (2 * at[0] + at[1]) as f64);
+        let mut u = upload(&device, &plane, DType::F32);
+        u.set(s![1..-1, 1..-1], -50).unwrap();
+        assert_flat(&device, |_| u.set(s![1..-1, 1..-1], neighbours(&u)).unwrap());
+        assert_close(&u, &plane, 1e-5, "the steady state");
+    }
+}
+
+#[test]
+fn unread_steps_that_never_write_hold_memory_and_kernels_flat() {
+    for device in fresh_devices() {
+        let mut u = upload(&device, &ArrayD::from_shape_fn(&[9][..], |at| at[0] as f64), DType::F32);
+        assert_flat(&device, |step| {
+            let rate = 0.2 + 1e-5 * step as f64;
+            u = &u * (1.0 - rate) + u.flip(0) * rate;
+        });
+        assert_close(&u, &ArrayD::from_elem(&[9][..], 4.0), 1e-3, "the mean");
+    }
+}
+
+#[test]
+fn sizes_offsets_and_scalars_compile_nothing_new() {
+    for device in fresh_devices() {
+        let (x, values) = floats(&device, &[600], 1);
+        for k in 1..200 {
+            let got = x.slice(s![k..3 * k]) * k + 0.5;
+            assert_same(&got, &values.slice(s![k..3 * k]).mapv(|v| v * k as f64 + 0.5).into_dyn(), "a slice");
+        }
+        assert!(device.counters().kernels_compiled <= 2, "one for aligned slices and one for the others");
+    }
+}
