@@ -66,15 +66,17 @@ fn divide_f32(x: f32, y: f32) -> f32 {
     let dividend = x * scale;
     let divisor = y * scale;
     let estimate = dividend / divisor;
-    let residual = fma(-estimate, divisor, dividend);
-    return select(estimate, estimate + residual / divisor, worth_refining(residual));
+    let rounded = order_fence(estimate);
+    let residual = fma(-rounded, divisor, dividend);
+    return select(estimate, rounded + residual / divisor, worth_refining(residual));
 }
 
 // The Newton step makes the roots of squares exact.
 fn sqrt_f32(x: f32) -> f32 {
     let estimate = sqrt(x);
-    let residual = fma(-estimate, estimate, x);
-    let root = select(estimate, fma(residual, 0.5 * inverseSqrt(x), estimate), worth_refining(residual));
+    let rounded = order_fence(estimate);
+    let residual = fma(-rounded, rounded, x);
+    let root = select(estimate, fma(residual, 0.5 * inverseSqrt(x), rounded), worth_refining(residual));
     let own_root = (bitcast<u32>(x) == 0x7f800000u) | counts_as_zero(x);
     return select(select(root, quiet_nan(), counts_as_negative(x)), x, own_root);
 }
