@@ -167,7 +167,7 @@ pub(super) enum OperandKind {
 }
 
 impl Operand {
-    pub(super) fn array(&self) -> Option<&Array> {
+    pub(crate) fn array(&self) -> Option<&Array> {
         match &self.0 {
             OperandKind::Array(array) => Some(array),
             OperandKind::Literal(_) => None,

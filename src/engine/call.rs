@@ -1,7 +1,9 @@
 //! One call of an operation, from its operands through the registry to its results.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::Location;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -45,6 +47,14 @@ pub(crate) struct Options {
     pub axes: Dims,
     /// The result, for an operation that is told it.
     pub requested: Option<Output>,
+    /// Whatever else it takes, in a type that its own family knows.
+    pub settings: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Options {
+    pub fn with_settings(settings: impl Any + Send + Sync) -> Self {
+        Self { settings: Some(Arc::new(settings)), ..Self::default() }
+    }
 }
 
 /// Fused work on its way to a kernel, with its axes merged in the outputs' order.
@@ -101,6 +111,12 @@ impl<'a> Call<'a> {
     /// The axes that a reduction or a concatenation works along, ascending. A reduction's result lacks them.
     pub fn axes(&self) -> &'a [usize] {
         self.options.map_or(&[], |options| &options.axes)
+    }
+
+    /// What was given to [`Options::with_settings`].
+    pub(crate) fn settings<T: Any>(&self) -> Result<&'a T> {
+        let given = self.options.and_then(|options| options.settings.as_deref()?.downcast_ref());
+        given.ok_or_else(|| error!(Argument, "its settings are missing"))
     }
 
     /// The results that the rule described. Empty in the rule itself.

@@ -1,7 +1,7 @@
 //! Views: the same storage through another layout.
 
 use super::{Array, View};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::layout::{Axes, Layout, NewShape, Slices};
 
 impl Array {
@@ -53,6 +53,16 @@ impl Array {
         self.viewed("t", Layout::transpose)
     }
 
+    /// The last two axes swapped, which transposes each matrix of a stack.
+    #[track_caller]
+    pub fn matrix_transpose(&self) -> Array {
+        self.viewed("matrix_transpose", |layout| {
+            let rank = layout.shape().len();
+            ensure!(rank >= 2, Shape, "shape {:?} has fewer than two axes", layout.shape());
+            layout.permute(&(0..rank - 2).chain([rank - 1, rank - 2]).collect::<Vec<_>>().into())
+        })
+    }
+
     /// Reversed along these axes.
     #[track_caller]
     pub fn flip(&self, axes: impl Into<Axes>) -> Array {
@@ -81,6 +91,22 @@ impl Array {
     #[track_caller]
     pub fn diagonal(&self, offset: isize, axis1: isize, axis2: isize) -> Array {
         self.viewed("diagonal", |layout| layout.diagonal(offset, axis1, axis2))
+    }
+
+    /// Every window of these extents along these axes. Copies nothing.
+    ///
+    /// Each of the axes then counts the window's places, and new last axes run through the window.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// let x = Array::from_slice(&Device::best()?, [4], &[1.0_f32, 3.0, 5.0, 9.0]);
+    /// let moving_average = x.sliding_window_view([2], 0).mean(-1);
+    /// assert_eq!(moving_average.to_vec::<f32>()?, [2.0, 4.0, 7.0]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sliding_window_view(&self, window: impl AsRef<[usize]>, axes: impl Into<Axes>) -> Array {
+        self.viewed("sliding_window_view", |layout| layout.windows(window.as_ref(), &axes.into()))
     }
 
     /// The same elements, alone and in row-major order in their storage. Copies unless they already are.

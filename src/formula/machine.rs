@@ -109,7 +109,7 @@ impl<'a> Machine<'a> {
             }
             Step::Attribute(name) => self.pop().attribute(name)?,
             Step::Call(function, parameters) => {
-                self.consume(parameters.len(), |values| function.call(device, parameters, values).map(Value::Array))?
+                self.consume(parameters.len(), |values| function.call(device, parameters, values))?
             }
             Step::Apply { name, count, has_keywords } => {
                 self.consume(*count, |values| call_operation(device, name, values, *has_keywords))?

@@ -210,9 +210,16 @@ impl Layout {
         self.axes().zip(self.indices_map()).all(|(axis, &step)| axis.extent == 1 || axis.step() == step as isize)
     }
 
-    /// Whether several elements share an address. Of our views only broadcasting does that.
+    /// Whether several elements may share an address, as they do in a broadcast or in overlapping windows. None do if
+    /// each axis steps past all that the finer axes cover.
     pub(crate) fn repeats(&self) -> bool {
-        self.axes().any(|axis| axis.extent > 1 && axis.step() == 0)
+        let mut axes: SmallVec<[Axis; 4]> = self.axes().filter(|axis| axis.extent > 1).collect();
+        axes.sort_unstable_by_key(|axis| axis.step().unsigned_abs());
+        let covered = axes.iter().try_fold(0_usize, |covered, axis| {
+            let step = axis.step().unsigned_abs();
+            (step > covered).then(|| covered.saturating_add(step.saturating_mul(axis.extent - 1)))
+        });
+        covered.is_none()
     }
 }
 

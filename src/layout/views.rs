@@ -144,6 +144,19 @@ impl Layout {
         Self::from_axes(base, others.chain([diagonal]))
     }
 
+    /// Each axis counts the places of a window on it, and a new last axis for each runs through the window.
+    pub(crate) fn windows(&self, sizes: &[usize], axes: &Axes) -> Result<Self> {
+        let (shape, axes) = (self.shape(), axes.resolve(self.shape().len())?);
+        ensure!(sizes.len() == axes.len(), Shape, "the window {sizes:?} needs one extent for each of axes {axes:?}");
+        let mut all: SmallVec<[Axis; 8]> = self.axes().collect();
+        for (&k, &size) in axes.iter().zip(sizes) {
+            ensure!(size <= shape[k], Shape, "the window {sizes:?} does not fit in axes {axes:?} of shape {shape:?}");
+            all.push(Axis::new(size, all[k].step()));
+            all[k].extent = shape[k] - size + 1;
+        }
+        Self::from_axes(self.base(), all)
+    }
+
     /// The same elements in the shape of `dense`, if strides can express that.
     pub(crate) fn reshape(&self, dense: &Layout) -> Option<Self> {
         if self.is_dense() || self.len() == 0 {

@@ -64,6 +64,24 @@ impl Array {
         Array::attempt(device, "ones", || Ok(Array::full(device, shape, 1, dtype)))
     }
 
+    /// An array of this one's shape, type and device, with `value` everywhere.
+    #[track_caller]
+    pub fn full_like(&self, value: impl Into<Scalar>) -> Array {
+        self.derive("full_like", || Ok(Array::full(self.device(), self.shape(), value, self.dtype())))
+    }
+
+    /// Zeros of this array's shape, type and device.
+    #[track_caller]
+    pub fn zeros_like(&self) -> Array {
+        self.derive("zeros_like", || Ok(self.full_like(0)))
+    }
+
+    /// Ones of this array's shape, type and device.
+    #[track_caller]
+    pub fn ones_like(&self) -> Array {
+        self.derive("ones_like", || Ok(self.full_like(1)))
+    }
+
     /// `start`, `start + step` and so on, up to but not including `stop`.
     #[track_caller]
     pub fn arange(

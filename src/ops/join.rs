@@ -30,7 +30,7 @@ pub fn stack(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: isize) -> Arr
 
 /// Runs `body` on at least one array, none of which has failed.
 #[track_caller]
-fn join(
+pub(super) fn join(
     name: &str,
     arrays: impl IntoIterator<Item: Borrow<Array>>,
     body: impl FnOnce(&Device, &[Array]) -> Result<Array>,

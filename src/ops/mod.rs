@@ -1,15 +1,21 @@
 //! The built-in operations. Each family keeps its methods, rules and algorithms together.
 
+mod closeness;
+mod composed;
 mod create;
+mod einsum;
 mod elementwise;
 mod fused;
 mod gather;
 mod join;
 mod matmul;
 mod reduce;
+mod shape;
 
+pub use einsum::einsum;
 pub use elementwise::Expr;
 pub use join::{concat, stack};
+pub use shape::PadMode;
 
 use crate::engine::{self, Operation};
 
@@ -22,4 +28,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
         .chain(gather::operations())
         .chain(reduce::operations())
         .chain(matmul::operations())
+        .chain(shape::operations())
+        .chain(closeness::operations())
+        .chain(einsum::operations())
 }

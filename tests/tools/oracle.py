@@ -47,6 +47,17 @@ def functions(xp, special):
         np.add.at(x, (slice(None),) * (axis % x.ndim) + (indices,), values)
         return x
 
+    def sliding_window_view(x, window_shape, axis=None):
+        return x.ravel()[np.lib.stride_tricks.sliding_window_view(np.arange(x.size).reshape(x.shape), window_shape, axis)]
+
+    def norm(x, ord=None, axis=None, keepdims=False):
+        if ord is None:  # over any number of axes
+            return xp.linalg.vector_norm(x, axis=axis, keepdims=keepdims)
+        return xp.linalg.norm(x, ord, axis, keepdims)
+
+    def layer_norm(x, weight=1, bias=0, eps=1e-5, axis=-1):
+        return (x - x.mean(axis, keepdims=True)) / xp.sqrt(x.var(axis, keepdims=True) + eps) * weight + bias
+
     same = """abs sign sqrt cbrt square exp expm1 log log1p log2 log10 sin cos tan asin acos atan atan2 sinh cosh
     tanh asinh acosh atanh floor ceil round trunc isnan isinf isfinite maximum minimum clip where pow fmod hypot
     logaddexp copysign astype zeros ones full arange linspace eye reshape permute_dims flip broadcast_to expand_dims
@@ -72,6 +83,9 @@ def functions(xp, special):
         max_pool2d=lambda x, size, stride=None, padding=0: windows(x, size, stride or size, padding, -np.inf).max(-1),
         avg_pool2d=lambda x, size, stride=None, padding=0: windows(x, size, stride or size, padding, 0).mean(-1),
     )
+    for name in "outer isclose allclose zeros_like ones_like full_like split matrix_transpose".split():
+        table[name] = getattr(xp, name)
+    table |= dict(sliding_window_view=sliding_window_view, norm=norm, layer_norm=layer_norm)
     for name in "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan atan sinh cosh tanh asinh erf sigmoid".split():
         table[name] = lambda x, f=table[name]: f(x * 1.0)  # NumPy would give float16 for uint8
     if xp is not np:

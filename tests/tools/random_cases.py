@@ -110,8 +110,38 @@ def stepwise():
     yield "assign_overlap", lambda o: f"x = {o.view([6, 5])}; x[1:, :-1] = x[:-1, :0:-1] * 2; x"
 
 
+def shapes_and_windows():
+    shape = extents(pick(1, 2, 3))
+    axis = int(rng.integers(-len(shape), len(shape)))
+    for mode in "constant edge reflect wrap".split():
+        yield f"pad_wide_{mode}", lambda o: f"pad({o.view(extents(2))}, {rng.integers(0, 16, (2, 2)).tolist()}, '{mode}')"
+    yield "pad_values", lambda o: f"pad({o.view([3, 2], 0, 256, 'uint8')}, {pick(2, (1, 0), [[1], [2]])}, constant_values={pick(7, (1, 2))})"
+    yield "roll_flat", lambda o: f"roll({o.view(shape)}, {pick(-3, 2, 100)})"
+    yield "roll_axes", lambda o: f"roll({o.view(extents(3))}, {pick(1, (2, -1))}, axis=(0, 2))"
+    yield "tile_ranks", lambda o: f"tile({o.view(extents(2))}, {pick(3, (2, 1, 3), (0, 2))})"
+    yield "repeat_flat", lambda o: f"repeat({o.view(shape)}, {pick(0, 1, 3)})"
+    for f in ("tril", "triu"):
+        yield f + "_k", lambda o: f"{f}({o.view(extents(pick(2, 3)))}{pick('', ' > 0')}, k={pick(-9, -1, 2)})"
+    yield "windows", lambda o: f"sliding_window_view({o.view([5, 6])} * 2, {pick('(2, 3)', '4, axis=-1', '(2, 2), axis=(1, 1)')})"
+    yield "windows_assign", lambda o: f"y = sliding_window_view({o.view([7])} * 2, 3); y[1] = 0; y"
+    yield "split", lambda o: f"split({o.view([3, 6])}, {pick(2, 3, [1, -2], [4, 2, 9])}, axis=1)[{pick(0, 1, -1)}]"
+    yield "matrix_transpose", lambda o: f"matrix_transpose({o.view(extents(3))})"
+    yield "like", lambda o: f"x = {o.view(shape, 0, 9, 'int32')}; stack([zeros_like(x), ones_like(x), full_like(x, 2.5)])"
+    yield "outer", lambda o: f"outer({o.view(extents(2))}, {o.view([5])})"
+    yield "norm", lambda o: f"norm({o.view(shape)}, {pick(None, 0, 1, 2, 3, -1, 'inf', '-inf')}, {axis}, {pick(True, False)})"
+    yield "norm_matrix", lambda o: f"norm({o.view(extents(3))}, {pick(None, repr('fro'), 1, -1, 'inf', '-inf')}, {pick((0, 2), (-1, 1))})"
+    yield "layer_norm", lambda o: f"layer_norm({o.view([3, 17])}, {o.view([17])}, {o.view([17])})"
+    for f in ("isclose", "allclose"):
+        yield f, lambda o: f"{f}({o.view(shape)}, {o.view(shape)}, rtol=0.25, atol={pick(0.5, 4)})"
+    sizes = dict(zip("ijkl", extents(4)))
+    for text in "ii ii->i iji->j ij->ji kji ij,ij i,j ij,jk,kl ij,jk,ki-> iij,jkk->ki ij,ik,il->ijl i,ij,j,k->k".split():
+        yield f"einsum_{text}", lambda o: f"einsum('{text}', {', '.join(o.view([sizes[c] for c in t]) for t in text.split('->')[0].split(','))})"
+    yield "einsum_ellipsis", lambda o: f"einsum('...ij,j...k{pick('', '->k...i')}', {o.view([2, 1, 3, 4])}, {o.view([pick(1, 4), 5, 2])})"
+    yield "einsum_uint8", lambda o: f"einsum('ij,kj->k', {o.view([3, 9], 0, 256, 'uint8')}, {o.view([4, 9], 0, 256, 'uint8')})"
+
+
 for r in range(rounds):
-    for family in (smooth,) if kind == "grads" else (smooth, stepwise):
+    for family in (smooth,) if kind == "grads" else (smooth, stepwise, shapes_and_windows):
         for name, build in family():
             o = Operands()
             formula, mode = build(o), "value"

@@ -17,10 +17,9 @@ MISSING = {
     *("float16", "bfloat16"),
     *("grad", "jvp"),
     *("uniform", "normal"),
-    *("roll", "tile", "repeat", "tril", "triu", "pad"),
     *("cumsum", "cumprod", "sort", "argsort", "searchsorted"),
     *("take", "take_along_axis", "index_add", "an array as an index"),
-    *("einsum", "conv2d", "correlate", "max_pool2d", "avg_pool2d"),
+    *("conv2d", "correlate", "max_pool2d", "avg_pool2d"),
 }
 
 

@@ -1,6 +1,8 @@
 //! The arguments of one call, read by the name of their parameter.
 
-use crate::formula::convert::arrays;
+use std::sync::Arc;
+
+use crate::formula::convert::{arrays, neighbouring_type};
 use crate::formula::host;
 use crate::formula::value::Value;
 use crate::{Array, Axes, DType, Device, Error, ErrorKind, Result, Scalar};
@@ -41,8 +43,7 @@ impl Arguments<'_> {
 
     /// The operand, which every signature calls `x`.
     pub(super) fn x(&mut self) -> Result<Array> {
-        let device = self.device;
-        self.required("x", |value| value.into_array(device, None))
+        self.array("x")
     }
 
     pub(super) fn arrays(&mut self) -> Result<Vec<Array>> {
@@ -51,6 +52,29 @@ impl Arguments<'_> {
             Value::Sequence(sequence) => arrays(device, &sequence.items),
             _ => Err(value.is_not("a list or tuple of arrays")),
         })
+    }
+
+    pub(super) fn array(&mut self, parameter: &str) -> Result<Array> {
+        let device = self.device;
+        self.required(parameter, |value| value.into_array(device, None))
+    }
+
+    /// These parameters' arguments, of which literals take the type of the arrays beside them.
+    pub(super) fn operands(&mut self, parameters: [&str; 2]) -> Result<[Array; 2]> {
+        let values = [self.required(parameters[0], Ok)?, self.required(parameters[1], Ok)?];
+        let beside = neighbouring_type(&values);
+        let [first, second] = values.map(|value| value.into_array(self.device, beside));
+        Ok([first?, second?])
+    }
+
+    /// The arguments of a `*name` parameter.
+    pub(super) fn rest(&mut self) -> Result<Vec<Array>> {
+        let given = self.parameters.iter().zip(&mut *self.values).filter(|(name, _)| name.starts_with('*'));
+        arrays(self.device, &given.map(|(_, value)| std::mem::take(value)).collect::<Vec<_>>())
+    }
+
+    pub(super) fn float_or(&mut self, parameter: &str, default: f64) -> Result<f64> {
+        Ok(self.optional(parameter, number)?.map_or(default, host::float))
     }
 
     pub(super) fn integer_or(&mut self, parameter: &str, default: isize) -> Result<isize> {
@@ -62,7 +86,7 @@ impl Arguments<'_> {
     }
 
     pub(super) fn shape(&mut self) -> Result<Vec<usize>> {
-        self.required("shape", |value| value.integers()?.into_iter().map(not_negative).collect())
+        self.required("shape", counts)
     }
 
     pub(super) fn dtype_or(&mut self, default: DType) -> Result<DType> {
@@ -91,6 +115,14 @@ pub(super) fn integers(value: Value) -> Result<Vec<isize>> {
 
 pub(super) fn count(value: Value) -> Result<usize> {
     not_negative(value.integer()?)
+}
+
+pub(super) fn counts(value: Value) -> Result<Vec<usize>> {
+    value.integers()?.into_iter().map(not_negative).collect()
+}
+
+pub(super) fn text(value: Value) -> Result<Arc<str>> {
+    if let Value::Text(text) = value { Ok(text) } else { Err(value.is_not("a string")) }
 }
 
 pub(super) fn dtype(value: Value) -> Result<DType> {

@@ -2,23 +2,35 @@
 //! the table: it is found in the device's registry.
 
 mod arguments;
+mod products;
+mod shape;
 mod table;
 
 use self::arguments::Arguments;
-use super::value::Value;
+use super::value::{Bracket, Value};
 use crate::{Array, Device, Result};
 
 #[derive(Debug)]
 pub(super) struct Function {
     name: &'static str,
-    /// The parameters in order. Other spellings follow a `|`, and those after `*` go by keyword only.
+    /// The parameters in order. Other spellings follow a `|`, and those after `*` go by keyword only. `*name` takes
+    /// all further arguments by position.
     signature: &'static str,
-    body: fn(&mut Arguments<'_>) -> Result<Array>,
+    body: Body,
 }
+
+#[derive(Debug)]
+enum Body {
+    One(fn(&mut Arguments<'_>) -> Result<Array>),
+    /// Gives a tuple of arrays.
+    Several(fn(&mut Arguments<'_>) -> Result<Vec<Array>>),
+}
+
+static TABLES: &[&[Function]] = &[table::FUNCTIONS, shape::FUNCTIONS, products::FUNCTIONS];
 
 impl Function {
     pub(super) fn named(name: &str) -> Option<&'static Self> {
-        table::FUNCTIONS.iter().find(|function| function.name == name)
+        TABLES.iter().copied().flatten().find(|function| function.name == name)
     }
 
     /// The parameter that each argument is for, given how many go by position and the keywords of the rest.
@@ -27,7 +39,10 @@ impl Function {
         let main_spelling = |parameter: &'static str| parameter.split_once('|').map_or(parameter, |(main, _)| main);
         let parameters = self.signature.split(' ');
 
-        let mut bound: Vec<_> = parameters.clone().take_while(|&p| p != "*").map(main_spelling).collect();
+        let mut bound: Vec<_> = parameters.clone().take_while(|p| !p.starts_with('*')).map(main_spelling).collect();
+        if let Some(rest) = parameters.clone().find(|p| p.len() > 1 && p.starts_with('*')) {
+            bound.resize(positional, rest);
+        }
         if positional > bound.len() {
             return Err(format!("{name} takes only {} by position, but got {positional} arguments", bound.join(", ")));
         }
@@ -44,7 +59,15 @@ impl Function {
         Ok(bound.into())
     }
 
-    pub(super) fn call(&self, device: &Device, parameters: &[&'static str], values: &mut [Value]) -> Result<Array> {
-        (self.body)(&mut Arguments { device, function: self.name, parameters, values })
+    pub(super) fn call(&self, device: &Device, parameters: &[&'static str], values: &mut [Value]) -> Result<Value> {
+        let arguments = &mut Arguments { device, function: self.name, parameters, values };
+        match self.body {
+            Body::One(body) => body(arguments).map(Value::Array),
+            Body::Several(body) => {
+                let arrays = body(arguments)?;
+                arrays.iter().try_for_each(Array::check)?;
+                Value::sequence(Bracket::Tuple, arrays.into_iter().map(Value::Array))
+            }
+        }
     }
 }

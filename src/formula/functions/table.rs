@@ -1,15 +1,19 @@
 //! One row for each function that takes options, under NumPy's keywords.
 
-use super::Function;
 use super::arguments::{Arguments, count, dtype, integers, number};
+use super::{Body, Function};
 use crate::formula::arithmetic::apply;
 use crate::formula::convert::literal_type;
 use crate::formula::host;
 use crate::formula::value::Value;
 use crate::{Array, Axes, DType, Error, ErrorKind, Result, Scalar};
 
-const fn row(name: &'static str, signature: &'static str, body: fn(&mut Arguments<'_>) -> Result<Array>) -> Function {
-    Function { name, signature, body }
+pub(super) const fn row(
+    name: &'static str,
+    signature: &'static str,
+    body: fn(&mut Arguments<'_>) -> Result<Array>,
+) -> Function {
+    Function { name, signature, body: Body::One(body) }
 }
 
 pub(super) static FUNCTIONS: &[Function] = &[

@@ -2,6 +2,7 @@
 
 mod host;
 mod kernel;
+mod norms;
 mod reducer;
 mod statistics;
 
@@ -73,7 +74,7 @@ impl Array {
 }
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    REDUCERS.iter().map(operation).chain(statistics::operations())
+    REDUCERS.iter().map(operation).chain(statistics::operations()).chain(norms::operations())
 }
 
 /// The first operand's extents on the reduced axes.

@@ -1,0 +1,54 @@
+//! Functions that move, repeat or mask elements. All are made of views, joins and expressions.
+
+mod pad;
+mod repeat;
+mod split;
+mod triangle;
+
+pub use pad::PadMode;
+
+use super::composed::composed;
+use super::concat;
+use crate::engine::{Array, Call, Operation, Options, Output};
+use crate::error::Result;
+use crate::layout::{Dims, resolve_axis};
+
+pub(super) fn operations() -> impl Iterator<Item = Operation> {
+    let own = [composed("roll", like_operand, roll), pad::operation()];
+    own.into_iter().chain(repeat::operations()).chain(triangle::operations()).map(Operation::with_options)
+}
+
+impl Array {
+    /// Moves the elements `shift` places up an axis. Those that leave at one end come back at the other.
+    #[track_caller]
+    pub fn roll(&self, shift: isize, axis: isize) -> Array {
+        self.call_along("roll", axis, Options::with_settings(shift))
+    }
+
+    #[track_caller]
+    fn call_along(&self, name: &str, axis: isize, options: Options) -> Array {
+        self.derive(name, || {
+            let axes = Dims::from_slice(&[resolve_axis(axis, self.ndim())?]);
+            Ok(self.device().call(name, [self], Some(&Options { axes, ..options })))
+        })
+    }
+
+    /// Positions `start..start + count` of an axis, which must have them.
+    fn part(&self, axis: usize, start: usize, count: usize) -> Result<Array> {
+        self.with_layout(self.layout().narrow(axis, start, count)?)
+    }
+}
+
+fn like_operand(call: &Call<'_>) -> Result<Output> {
+    let [x] = call.exactly()?;
+    Ok(Output::new(x.shape(), x.dtype()))
+}
+
+fn roll(call: &Call<'_>) -> Result<Array> {
+    let ([x], axis) = (call.exactly()?, call.axes()[0]);
+    let extent = x.shape()[axis];
+    Ok(match call.settings::<isize>()?.rem_euclid(extent as isize) as usize {
+        0 => x.clone(),
+        shift => concat([x.part(axis, extent - shift, shift)?, x.part(axis, 0, extent - shift)?], axis as isize),
+    })
+}

@@ -1,0 +1,100 @@
+//! Padding, as a join on each padded axis.
+
+use crate::engine::{Array, Call, Operation, Options, Output};
+use crate::error::{Result, ensure, error};
+use crate::layout::Dims;
+use crate::ops::composed::composed;
+use crate::ops::concat;
+use crate::scalar::Scalar;
+
+/// What [`Array::pad`] adds. The examples pad `1 2 3` by two on each side.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum PadMode {
+    /// One number: `0 0 1 2 3 0 0`. Any number converts to this mode.
+    Constant(Scalar),
+    /// The nearest element: `1 1 1 2 3 3 3`.
+    Edge,
+    /// The mirror image about the first or last element: `3 2 1 2 3 2 1`.
+    Reflect,
+    /// The elements of the other end: `2 3 1 2 3 1 2`.
+    Wrap,
+}
+
+impl<T: Into<Scalar>> From<T> for PadMode {
+    fn from(value: T) -> Self {
+        Self::Constant(value.into())
+    }
+}
+
+struct Padding {
+    /// Before and after, for each axis.
+    widths: Vec<(usize, usize)>,
+    mode: PadMode,
+}
+
+impl Array {
+    /// Adds `(before, after)` elements to each axis. One pair serves all axes. A pad may be wider than its axis.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device, PadMode};
+    /// let x = Array::from_slice(&Device::best()?, [3], &[1, 2, 3]);
+    /// assert_eq!(x.pad([(1, 2)], 0).to_vec::<i32>()?, [0, 1, 2, 3, 0, 0]);
+    /// assert_eq!(x.pad([(1, 2)], PadMode::Reflect).to_vec::<i32>()?, [2, 1, 2, 3, 2, 1]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn pad(&self, widths: impl AsRef<[(usize, usize)]>, mode: impl Into<PadMode>) -> Array {
+        let widths = widths.as_ref();
+        let widths = widths.repeat(if widths.len() == 1 { self.ndim() } else { 1 });
+        self.device().call("pad", [self], Some(&Options::with_settings(Padding { widths, mode: mode.into() })))
+    }
+}
+
+pub(super) fn operation() -> Operation {
+    composed("pad", rule, |call| {
+        let Padding { widths, mode } = call.settings()?;
+        let mut padded = widths.iter().enumerate().rev().filter(|&(_, &pair)| pair != (0, 0));
+        padded.try_fold(call.operands()[0].clone(), |x, (axis, &(before, after))| {
+            let before = continuation(&x.flip(axis), axis, before, *mode)?.flip(axis);
+            let after = continuation(&x, axis, after, *mode)?;
+            let joined = concat([before, x, after], axis as isize);
+            joined.check().map(|()| joined)
+        })
+    })
+}
+
+fn rule(call: &Call<'_>) -> Result<Output> {
+    let ([x], Padding { widths, mode }) = (call.exactly()?, call.settings()?);
+    let shape = x.shape();
+    ensure!(widths.len() == shape.len(), Shape, "shape {shape:?} needs one pair of widths for each axis: {widths:?}");
+    let padded = |(&extent, &(before, after)): (&usize, &(usize, usize))| {
+        let has_source = extent > 0 || (before, after) == (0, 0) || matches!(mode, PadMode::Constant(_));
+        ensure!(has_source, Shape, "an empty axis of shape {shape:?} can be padded only with a constant");
+        let total = extent.checked_add(before).and_then(|sum| sum.checked_add(after));
+        let total = total.filter(|&total| total <= isize::MAX as usize);
+        total.ok_or_else(|| error!(Limit, "shape {shape:?} padded by {widths:?} has too many elements to count"))
+    };
+    Ok(Output::new(shape.iter().zip(widths).map(padded).collect::<Result<Dims>>()?, x.dtype()))
+}
+
+/// The `width` positions that follow the end of an axis.
+fn continuation(x: &Array, axis: usize, width: usize, mode: PadMode) -> Result<Array> {
+    let (mut shape, extent) = (Dims::from_slice(x.shape()), x.shape()[axis]);
+    shape[axis] = width;
+    let period = match mode {
+        PadMode::Constant(value) => return Ok(Array::full(x.device(), shape, value, x.dtype())),
+        PadMode::Wrap if extent > 1 => x.clone(),
+        PadMode::Reflect if extent > 1 => {
+            let back = x.flip(axis).part(axis, 1, extent - 1)?;
+            if width < extent { back } else { concat([back, x.part(axis, 1, extent - 1)?], axis as isize) }
+        }
+        _ => return Ok(x.part(axis, extent - 1, 1)?.broadcast_to(shape)),
+    };
+    period.check()?;
+    let mut counts = vec![1; x.ndim()];
+    counts[axis] = width.div_ceil(period.shape()[axis]).max(1);
+    let tiled = period.tile(counts);
+    tiled.check()?;
+    tiled.part(axis, 0, width)
+}

@@ -1,0 +1,53 @@
+//! Cutting an array into views.
+
+use std::panic::Location;
+
+use crate::engine::Array;
+use crate::error::{Result, ensure};
+use crate::layout::{Index, resolve_axis};
+
+/// A broadcast or empty axis can be cut into more parts than the host has room to list.
+const MAX_SECTIONS: usize = 1 << 20;
+
+impl Array {
+    /// Cuts an axis into this many equal parts, at most 2²⁰. Copies nothing.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// let x = Array::from_slice(&Device::best()?, [6], &[0, 1, 2, 3, 4, 5]);
+    /// assert_eq!(x.split(3, 0)?[1].to_vec::<i32>()?, [2, 3]);
+    /// assert_eq!(x.split_at([1, -2], 0)?[1].to_vec::<i32>()?, [1, 2, 3]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn split(&self, sections: usize, axis: isize) -> Result<Vec<Array>> {
+        self.cut("split", axis, |axis| {
+            let (shape, extent) = (self.shape(), self.shape()[axis]);
+            let divides = extent.checked_rem(sections) == Some(0);
+            ensure!(divides, Shape, "axis {axis} of shape {shape:?} does not divide into {sections} equal parts");
+            ensure!(sections <= MAX_SECTIONS, Limit, "{sections} parts are more than the limit of {MAX_SECTIONS}");
+            (0..sections).map(|k| self.part(axis, k * (extent / sections), extent / sections)).collect()
+        })
+    }
+
+    /// Cuts an axis before each of these positions, which are clamped as a slice's bounds are. Copies nothing.
+    #[track_caller]
+    pub fn split_at(&self, positions: impl AsRef<[isize]>, axis: isize) -> Result<Vec<Array>> {
+        self.cut("split_at", axis, |axis| {
+            let bounds = || positions.as_ref().iter().copied().map(Some);
+            let part = |(start, stop)| {
+                let mut subscript = vec![Index::ALL; axis];
+                subscript.push(Index::Range { start, stop, step: 1 });
+                self.with_layout(self.layout().slice(subscript)?)
+            };
+            [None].into_iter().chain(bounds()).zip(bounds().chain([None])).map(part).collect()
+        })
+    }
+
+    #[track_caller]
+    fn cut(&self, name: &str, axis: isize, parts: impl FnOnce(usize) -> Result<Vec<Array>>) -> Result<Vec<Array>> {
+        let location = Location::caller();
+        self.view()?;
+        resolve_axis(axis, self.ndim()).and_then(parts).map_err(|error| error.blame(name, location))
+    }
+}
