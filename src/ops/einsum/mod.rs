@@ -21,7 +21,7 @@ const CANDIDATES: usize = 12;
 ///
 /// A letter that one operand repeats takes its diagonal, and `...` stands for axes that broadcast. Without `->`, the
 /// result has the `...` and then the letters that occur once, in ASCII order. Operands are multiplied in pairs by
-/// [`matmul`](Array::matmul), first those that shrink the most.
+/// [`matmul`](Array::matmul), first those whose product is smallest.
 ///
 /// ```
 /// # use gridstride::{Array, Device, einsum};
@@ -139,14 +139,14 @@ impl Contraction<'_> {
         [batch, rows, b.labels.iter().copied().filter(|label| !a.labels.contains(label)).collect(), inner]
     }
 
-    /// The two factors whose product frees the most elements. Outer products come last.
+    /// The two factors whose product is smallest. Outer products come last.
     fn best_pair(&self, factors: &VecDeque<Factor>) -> Option<(usize, usize)> {
         pairs(factors.len().min(CANDIDATES)).min_by_key(|&(first, second)| {
             let (a, b) = (&factors[first], &factors[second]);
             let [batch, rows, columns, inner] = self.roles(a, b);
             let kept = batch.iter().chain(&rows).chain(&columns);
-            let len: i128 = kept.map(|&label| self.subscripts.extents[label] as i128).product();
-            (batch.is_empty() && inner.is_empty(), len - a.array.len() as i128 - b.array.len() as i128)
+            let len = kept.map(|&label| self.subscripts.extents[label]).fold(1, usize::saturating_mul);
+            (batch.is_empty() && inner.is_empty(), len)
         })
     }
 
