@@ -4,6 +4,9 @@
 {%- let sides = plan.sides(io) %}
 typedef {{ ty }}4 Quad;
 {% for side in sides %}
+{% if side.windows -%}
+{% include "patches.cl" %}
+{%- else -%}
 // Where four neighbouring {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
 INLINE uint4 {{ side.name }}_starts(const Params p, const At start, const uint first) {
     {%- if side.vector %}
@@ -22,6 +25,7 @@ INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint k) {
     return (Quad)({% for k in 0..4 %}read{{ side.id }}(BOUND, at.s{{ k }}){% if !loop.last %}, {% endif %}{% endfor %});
     {%- endif %}
 }
+{%- endif %}
 {% endfor %}
 INLINE void finish(BINDINGS, const At start, const uint row, const uint column, const Quad sums) {
     if (row >= p.rows || column >= p.columns) {
@@ -70,7 +74,7 @@ KERNEL void run(BINDINGS) {
     const uint {{ name }}_k = (THREAD + {{ q * 256 }}) / {{ side.width }};
     const uint {{ name }}_place = (THREAD + {{ q * 256 }}) % {{ side.width }};
     {%- endif %}
-    const uint4 {{ name }}_starts = {{ side.name }}_starts(p, start, {{ side.name }}_first + {{ name }}_place * 4);
+    const {% if side.windows %}Corners{% else %}uint4{% endif %} {{ name }}_starts = {{ side.name }}_starts(p, start, {{ side.name }}_first + {{ name }}_place * 4);
     Quad {{ name }} = {{ side.name }}_quad(BOUND, {{ name }}_starts, min({{ name }}_k, p.inner - 1));
     {%- endfor %}{% endfor %}
     {% for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}

@@ -8,6 +8,9 @@ alias Quad = vec4<{{ ty }}>;
 // A slab of the {{ side.name }} operand: {{ plan.depth }} lines of {{ side.width }} quads, and one of padding each.
 var<workgroup> {{ side.name }}_slab: array<Quad, {{ side.slab }}>;
 
+{% if side.windows -%}
+{% include "patches.wgsl" %}
+{%- else -%}
 // Where four neighbouring {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
 fn {{ side.name }}_starts(start: At, first: u32) -> vec4u {
     {%- if side.vector %}
@@ -26,6 +29,7 @@ fn {{ side.name }}_quad(starts: vec4u, k: u32) -> Quad {
     return Quad(read{{ side.id }}(at.x), read{{ side.id }}(at.y), read{{ side.id }}(at.z), read{{ side.id }}(at.w));
     {%- endif %}
 }
+{%- endif %}
 {% endfor %}
 fn finish(start: At, row: u32, column: u32, sums: Quad) {
     if row >= p.rows || column >= p.columns {

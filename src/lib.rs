@@ -51,7 +51,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use hal::{Backend, DeviceInfo, DeviceKind};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
-pub use ops::{Expr, PadMode, concat, einsum, stack};
+pub use ops::{Conv2d, Expr, PadMode, Pair, Pool2d, concat, einsum, stack};
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
 

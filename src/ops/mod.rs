@@ -11,11 +11,13 @@ mod join;
 mod matmul;
 mod reduce;
 mod shape;
+mod windows;
 
 pub use einsum::einsum;
 pub use elementwise::Expr;
 pub use join::{concat, stack};
 pub use shape::PadMode;
+pub use windows::{Conv2d, Pair, Pool2d};
 
 use crate::engine::{self, Operation};
 
@@ -31,4 +33,5 @@ pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
         .chain(shape::operations())
         .chain(closeness::operations())
         .chain(einsum::operations())
+        .chain(windows::operations())
 }

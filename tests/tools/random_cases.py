@@ -137,6 +137,14 @@ def shapes_and_windows():
     for text in "ii ii->i iji->j ij->ji kji ij,ij i,j ij,jk,kl ij,jk,ki-> iij,jkk->ki ij,ik,il->ijl i,ij,j,k->k".split():
         yield f"einsum_{text}", lambda o: f"einsum('{text}', {', '.join(o.view([sizes[c] for c in t]) for t in text.split('->')[0].split(','))})"
     yield "einsum_ellipsis", lambda o: f"einsum('...ij,j...k{pick('', '->k...i')}', {o.view([2, 1, 3, 4])}, {o.view([pick(1, 4), 5, 2])})"
+    pair = lambda *options: (pick(*options), pick(*options))
+    for filters in (1, 9):
+        groups, channels = pick(1, 2, 3), pick(1, 3)
+        yield f"conv2d_{filters}", lambda o: (f"conv2d({o.view([2, groups * channels, 7, 8])}, {o.view([groups * filters, channels, *pair(1, 3)])}, "
+                                              f"{pair(1, 2, 3)}, {pair(0, 1, 4)}, {pair(1, 2)}, {groups})")
+    for f in ("max_pool2d", "avg_pool2d"):
+        yield f + "_pairs", lambda o: f"{f}({o.view([2, 2, 7, 6])}, {pair(1, 2, 3)}, {pick(None, pair(1, 2))}, {pair(0, 0, 1, 3)})"
+    yield "correlate_ranks", lambda o: f"correlate({o.view(shape)}, {o.view(extents(len(shape)))})"
     yield "einsum_uint8", lambda o: f"einsum('ij,kj->k', {o.view([3, 9], 0, 256, 'uint8')}, {o.view([4, 9], 0, 256, 'uint8')})"
 
 

@@ -19,7 +19,6 @@ MISSING = {
     *("uniform", "normal"),
     *("cumsum", "cumprod", "sort", "argsort", "searchsorted"),
     *("take", "take_along_axis", "index_add", "an array as an index"),
-    *("conv2d", "correlate", "max_pool2d", "avg_pool2d"),
 }
 
 

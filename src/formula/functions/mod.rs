@@ -5,6 +5,7 @@ mod arguments;
 mod products;
 mod shape;
 mod table;
+mod windows;
 
 use self::arguments::Arguments;
 use super::value::{Bracket, Value};
@@ -26,7 +27,7 @@ enum Body {
     Several(fn(&mut Arguments<'_>) -> Result<Vec<Array>>),
 }
 
-static TABLES: &[&[Function]] = &[table::FUNCTIONS, shape::FUNCTIONS, products::FUNCTIONS];
+static TABLES: &[&[Function]] = &[table::FUNCTIONS, shape::FUNCTIONS, products::FUNCTIONS, windows::FUNCTIONS];
 
 impl Function {
     pub(super) fn named(name: &str) -> Option<&'static Self> {

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "cpu")]
 mod host;
-mod tiled;
+pub(super) mod tiled;
 
 use smallvec::smallvec;
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::{BATCH, COLUMNS, INNER, ROWS, Sizes, bind};
 use crate::codegen::{Access, Plan, Text, templates};
-use crate::engine::{Array, Fused, Job, Work};
+use crate::engine::{Array, Fused, Invocation, Job, Work};
 use crate::error::Result;
 use crate::hal::WORKGROUP;
-use crate::layout::Index;
+use crate::layout::{Folded, Index};
 use crate::runtime::Storage;
 
 /// The rows or columns that a workgroup covers with one quad for each thread.
@@ -20,7 +20,7 @@ const MIN_PART: usize = 256;
 const MAX_PART: usize = 1 << 15;
 
 #[derive(Clone, Hash)]
-struct Tiled {
+pub(in crate::ops) struct Tiled {
     left: Feed,
     right: Feed,
     /// Positions of the inner axis in a slab.
@@ -34,6 +34,8 @@ struct Feed {
     quads: usize,
     /// Whether its neighbours in memory are along the inner axis.
     inner_first: bool,
+    /// Whether its columns are a convolution's windows, which `patches.wgsl` reads.
+    windows: bool,
 }
 
 impl Plan for Tiled {
@@ -51,6 +53,7 @@ struct Side {
     axis: usize,
     inner_axis: usize,
     vector: bool,
+    windows: bool,
     inner_first: bool,
     quads: usize,
     /// The quads in a line of its slab, in the whole slab with its padding, and that one thread copies there.
@@ -60,6 +63,11 @@ struct Side {
 }
 
 impl Tiled {
+    /// With a convolution's windows as the right operand.
+    pub fn over_windows(self) -> Self {
+        Self { right: Feed { windows: true, ..self.right }, ..self }
+    }
+
     fn slab(&self, feed: Feed) -> usize {
         self.depth * (feed.quads * SIDE / 4 + 1)
     }
@@ -75,6 +83,7 @@ impl Tiled {
                     axis: io.groups[group][0],
                     inner_axis: io.groups[INNER][0],
                     vector: operand.has_quads(),
+                    windows: feed.windows,
                     inner_first: feed.inner_first,
                     quads: feed.quads,
                     width,
@@ -92,9 +101,13 @@ pub(super) fn multiply(sizes: &Sizes, a: &Array, b: &Array) -> Result<Array> {
 
 /// Into how many parts to cut the inner axis.
 pub(super) fn parts(sizes: &Sizes) -> usize {
-    let groups = sizes.batches().saturating_mul(sizes.rows.div_ceil(SIDE)).saturating_mul(sizes.columns.div_ceil(SIDE));
+    parts_of([sizes.batches(), sizes.rows, sizes.columns, sizes.inner])
+}
+
+pub(in crate::ops) fn parts_of([batches, rows, columns, inner]: [usize; 4]) -> usize {
+    let groups = batches.saturating_mul(rows.div_ceil(SIDE)).saturating_mul(columns.div_ceil(SIDE));
     let for_occupancy = if groups <= ENOUGH_GROUPS / 4 { ENOUGH_GROUPS / groups.max(1) } else { 1 };
-    for_occupancy.min(sizes.inner / MIN_PART).max(sizes.inner.div_ceil(MAX_PART))
+    for_occupancy.min(inner / MIN_PART).max(inner.div_ceil(MAX_PART))
 }
 
 /// Multiplies equal parts of the inner axis as a batch, and sums those and what is left over.
@@ -117,6 +130,18 @@ pub(super) fn multiply_in_parts(sizes: &Sizes, a: &Array, b: &Array) -> Result<A
 fn run(job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
     let mut invocation = job.invocation(epilogue);
     let space = bind(job, &mut invocation)?;
+    launch(job, &invocation, &space, |plan| plan, &[])
+}
+
+/// Runs the product of two direct operands over groups of batch, row, column and inner axes. `wrap` may put the plan
+/// inside another, which has `more` parameters.
+pub(in crate::ops) fn launch<P: Plan>(
+    job: &Job<'_>,
+    invocation: &Invocation<'_>,
+    space: &Folded,
+    wrap: fn(Tiled) -> P,
+    more: &[usize],
+) -> Result<Vec<Storage>> {
     let [batches, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
     let first = invocation.fused.inputs.len();
 
@@ -128,7 +153,7 @@ fn run(job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
         let strides = &space.maps()[first + group - ROWS].strides;
         let inner_first =
             strides[space.last_axis(INNER)].unsigned_abs() < strides[space.last_axis(group)].unsigned_abs();
-        Feed { quads: quads[group - ROWS], inner_first }
+        Feed { quads: quads[group - ROWS], inner_first, windows: false }
     });
     let mut plan = Tiled { left, right, depth: 16 };
     if (plan.slab(left) + plan.slab(right)) * 4 * job.dtype.register().size()
@@ -137,13 +162,15 @@ fn run(job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
         plan.depth = 8;
     }
 
-    let in_quads = columns % 4 == 0;
-    let mut accesses = invocation.input_quads(&space, space.last_axis(COLUMNS));
+    let across = space.last_axis(COLUMNS);
+    let in_quads = space.extents()[across].is_multiple_of(4)
+        && Access::of_quads(space, space.maps().len() - 1, across) == Access::Vector;
+    let mut accesses = invocation.input_quads(space, across);
     if !in_quads {
         accesses.fill(Access::Single);
     }
     for group in [ROWS, COLUMNS] {
-        let access = Access::of_quads(&space, accesses.len(), space.last_axis(group));
+        let access = Access::of_quads(space, accesses.len(), space.last_axis(group));
         accesses.push(if access.is_vector() { access } else { Access::Single });
     }
     accesses.resize(space.maps().len(), if in_quads { Access::Vector } else { Access::Single });
@@ -151,11 +178,11 @@ fn run(job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
     let results = invocation.allocate_results(job.layout.shape())?;
     let params = [batches, rows, columns, inner, rows.div_ceil(quads[0] * SIDE), columns.div_ceil(quads[1] * SIDE)];
     invocation.launch(
-        plan,
-        &space,
+        wrap(plan),
+        space,
         &results.iter().collect::<Vec<_>>(),
         |operand| accesses[operand],
-        &params,
+        &[&params, more].concat(),
         groups(quads),
     )?;
     Ok(results)

@@ -18,7 +18,7 @@ use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, Index};
 
 /// A reduction over up to this many elements becomes part of the expression around it.
-const MAX_UNROLLED: usize = 4;
+pub(super) const MAX_UNROLLED: usize = 4;
 
 macro_rules! methods {
     ($($(#[$doc:meta])* $name:ident;)*) => {

@@ -1,0 +1,68 @@
+//! Correlation in any number of dimensions.
+
+use super::Conv2d;
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Output};
+use crate::error::{Result, ensure};
+use crate::layout::Dims;
+use crate::ops::composed::{accumulator, composed};
+
+impl Array {
+    /// Sums the products of two arrays of one rank, at each place where they overlap fully.
+    ///
+    /// On each axis the shorter operand slides along the longer, so the result's extent is their difference plus 1.
+    /// Neither is flipped, and their order does not matter. For a larger result, [`pad`](Array::pad) first.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// # let device = Device::best()?;
+    /// let signal = Array::from_slice(&device, [4], &[1, 4, 9, 16]);
+    /// assert_eq!(signal.correlate(&Array::from_slice(&device, [2], &[-1, 1])).to_vec::<i32>()?, [3, 5, 7]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn correlate(&self, other: &Array) -> Array {
+        self.device().apply("correlate", [self, other])
+    }
+}
+
+pub(super) fn operation() -> Operation {
+    let by_conv2d = Algorithm::with_name("by_conv2d")
+        .suitability(|call| if as_convolution(call).is_some() { 0.7 } else { 0.0 })
+        .implementation(|call| {
+            let shape = call.output()?.shape();
+            let convolve = |[images, filter]: [Array; 2]| images.conv2d(&filter, Conv2d::new()).reshape(shape);
+            Ok(Implementation::composition(as_convolution(call).map(convolve)))
+        });
+    composed("correlate", rule, reduce_windows).algorithm(by_conv2d)
+}
+
+fn rule(call: &Call<'_>) -> Result<Output> {
+    let [a, b] = call.exactly()?;
+    ensure!(a.ndim() == b.ndim(), Shape, "shapes {:?} and {:?} differ in rank", a.shape(), b.shape());
+    let shape: Dims = a.shape().iter().zip(b.shape()).map(|(m, n)| m.abs_diff(*n) + 1).collect();
+    Ok(Output::new(shape, DType::common([a.dtype(), b.dtype()].into_iter())?))
+}
+
+/// The operands as images and one filter, if one of them lies inside the other and in its last two axes.
+fn as_convolution(call: &Call<'_>) -> Option<[Array; 2]> {
+    let [a, b] = call.exactly().ok()?;
+    let (signal, filter) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let planes = |x: &Array| {
+        let [height, width] = [1, 0].map(|k| x.shape().iter().nth_back(k).copied().unwrap_or(1));
+        [x.len() / (height * width), 1, height, width]
+    };
+    let inside = !filter.is_empty() && signal.shape().iter().zip(filter.shape()).all(|(long, short)| long >= short);
+    (inside && planes(filter)[0] == 1).then(|| [signal, filter].map(|x| x.reshape(planes(x))))
+}
+
+fn reduce_windows(call: &Call<'_>) -> Result<Array> {
+    let ([a, b], output) = (call.exactly()?, call.output()?);
+    let overlap: Dims = a.shape().iter().zip(b.shape()).map(|(&m, &n)| m.min(n)).collect();
+    // Only these axes need a second one, to run through the window.
+    let axes: Vec<_> = (0..overlap.len()).filter(|&axis| overlap[axis] != 1).collect();
+    let window: Dims = axes.iter().map(|&axis| overlap[axis]).collect();
+    let windows = |x: &Array| x.cast(accumulator(output.dtype())).map(|x| x.sliding_window_view(&window, &axes[..]));
+    let within: Vec<_> = (a.ndim()..).take(axes.len()).collect();
+    (windows(a)? * windows(b)?).sum(within).cast(output.dtype())
+}

@@ -1,0 +1,109 @@
+//! The kernel in which each thread walks its own windows: pooling, and convolutions with few filters in a group.
+
+use std::sync::Arc;
+
+use super::geometry::{Geometry, params, pin};
+use super::host;
+use crate::codegen::{Access, Body, Op, Plan, Program, Text, templates};
+use crate::dtype::DType;
+use crate::engine::{Array, Fused, Job, Work};
+use crate::error::Result;
+use crate::hal::{Backend, WORKGROUP};
+use crate::layout::Layout;
+use crate::ops::elementwise::function;
+use crate::runtime::Storage;
+use crate::scalar::Scalar;
+
+/// The results, one below the other, among which a thread shares its index arithmetic and its weights.
+const STRIP: usize = 4;
+
+/// What a window's elements come to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Combiner {
+    /// The sum of their products with the weights.
+    Products,
+    Sum,
+    Maximum,
+}
+
+impl Combiner {
+    /// What a total starts from, and what the padding holds.
+    pub fn identity(self, dtype: DType) -> Scalar {
+        match self {
+            Self::Maximum => dtype.integer_range().map_or(f64::NEG_INFINITY.into(), |(low, _)| low.into()),
+            Self::Products | Self::Sum => Scalar::Int(0),
+        }
+    }
+
+    /// The next total, from the total, an element and perhaps its weight.
+    fn program(self, dtype: DType) -> Result<Program> {
+        let mut program = Program::default();
+        let [total, mut term] = [0, 1].map(|k| program.push(Op::Argument(k), dtype));
+        if self == Self::Products {
+            let weight = program.push(Op::Argument(2), dtype);
+            term = program.apply(function("multiply")?, &[term, weight], dtype)?;
+        }
+        let next =
+            program.apply(function(if self == Self::Maximum { "maximum" } else { "add" })?, &[total, term], dtype)?;
+        program.results.push(next);
+        Ok(program)
+    }
+}
+
+#[derive(Clone, Hash)]
+struct Direct {
+    combine: Program,
+    strip: usize,
+}
+
+impl Plan for Direct {
+    const PARAMS: &[&str] = params!["threads", "strips", "all_filters", "filter_step", "tap_step", "identity"];
+
+    templates!(Direct, "windows.wgsl", "windows.cl");
+}
+
+impl Direct {
+    fn combine_text(&self, io: &Text<'_>) -> Body {
+        Body::new(&self.combine, io.dialect, |k| ["total", "element", "weight"][k].into())
+    }
+
+    fn identity_text(&self, io: &Text<'_>) -> String {
+        io.dialect.decode("p.identity", self.combine.dtype(0))
+    }
+}
+
+/// The operands are the images, then any weights as one row for each filter. They have one register type.
+pub(super) fn combine(combiner: Combiner, geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
+    let geometry = *geometry;
+    let work = Work::Producer(Arc::new(move |job, epilogue| run(combiner, &geometry, job, epilogue)));
+    let views = operands.iter().map(|operand| operand.view().cloned()).collect::<Result<_>>()?;
+    Array::pending(operands[0].device(), work, views, Layout::dense(geometry.result_shape())?, operands[0].dtype())
+}
+
+fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
+    let (combine, identity) = (combiner.program(job.dtype)?, combiner.identity(job.dtype));
+    if job.device.info().backend() == Backend::Cpu {
+        return host::run(host::Method::Stepwise(combine), identity, geometry, job, epilogue);
+    }
+    let mut invocation = job.invocation(epilogue);
+    invocation.direct = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<_>>()?;
+    let steps: Vec<_> = invocation.direct.iter_mut().map(|place| pin(place, 4)).collect();
+    let [filter_step, tap_step] = [0, 1].map(|k| steps.get(1).map_or(0, |weights| weights[k] as usize));
+    let space = invocation.space(&job.layout.index_map()).fold(&[&[0], &[1], &[2], &[3]]);
+
+    let results = invocation.allocate_results(job.layout.shape())?;
+    let [images, all_filters, height, width] = geometry.result_shape();
+    let strip = if height >= STRIP { STRIP } else { 1 };
+    let strips = height.div_ceil(strip);
+    let threads = images * all_filters * strips * width;
+    let own = [threads, strips, all_filters, filter_step, tap_step, identity.to_word(job.dtype) as usize];
+    invocation.launch(
+        Direct { combine, strip },
+        &space,
+        &results.iter().collect::<Vec<_>>(),
+        |_| Access::Single,
+        &own.into_iter().chain(geometry.params(&steps[0])).collect::<Vec<_>>(),
+        threads.div_ceil(WORKGROUP),
+    )?;
+    Ok(results)
+}

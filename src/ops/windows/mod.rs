@@ -1,0 +1,39 @@
+//! Convolution, pooling and correlation.
+//!
+//! Each can be a reduction over a sliding-window view, which suits few and long windows. The kernels here read the
+//! padding in place, and hand each result to the fused work that follows.
+
+mod convolution;
+mod correlation;
+mod direct;
+mod geometry;
+mod host;
+mod implicit_gemm;
+mod options;
+mod patch;
+mod pooling;
+
+pub use options::{Conv2d, Pair, Pool2d};
+
+use geometry::Geometry;
+
+use crate::engine::{Array, Operation};
+
+/// The most elements of a window that a kernel combines in order.
+const MAX_TAPS: usize = 1 << 15;
+
+pub(super) fn operations() -> impl Iterator<Item = Operation> {
+    [convolution::operation(), correlation::operation()].into_iter().chain(pooling::operations())
+}
+
+/// A reduction over a view must take the calls that the kernels cannot.
+fn reduction_score(x: &Array, geometry: &Geometry) -> f32 {
+    // An empty image is all padding, and leaves a kernel nothing to read.
+    if x.is_empty() || geometry.taps() > MAX_TAPS { 0.85 } else { 0.1 }
+}
+
+/// Whether there are too few results for a thread each to occupy a device, and enough work in each to share.
+fn has_few_long_windows(geometry: &Geometry) -> bool {
+    let results = geometry.pixels().saturating_mul(geometry.groups * geometry.filters);
+    geometry.taps() >= 256 && results / 64 < geometry.taps()
+}

@@ -1,0 +1,71 @@
+//! The maximum and the mean of each window.
+
+use super::direct::{self, Combiner};
+use super::geometry::{Geometry, image_shape};
+use super::{Conv2d, Pool2d, has_few_long_windows, reduction_score};
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use crate::error::Result;
+use crate::ops::reduce::MAX_UNROLLED;
+
+impl Array {
+    /// The largest element of each window of `[images, channels, height, width]`, or NaN if it has one.
+    ///
+    /// Padding counts as the type's lowest value. Rows and columns that fill no whole window are left out.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device, Pool2d};
+    /// let x = Array::from_slice(&Device::best()?, [1, 1, 2, 4], &[1, 8, 2, 3, 5, 4, 7, 6]);
+    /// assert_eq!(x.max_pool2d(2).to_vec::<i32>()?, [8, 7]);
+    /// assert_eq!(x.max_pool2d(Pool2d::new([2, 3]).stride(2).padding([0, 1])).to_vec::<i32>()?, [8, 8]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn max_pool2d(&self, options: impl Into<Pool2d>) -> Array {
+        self.device().call("max_pool2d", [self], Some(&Options::with_settings(options.into())))
+    }
+
+    /// The mean of each window of `[images, channels, height, width]`.
+    ///
+    /// Padding counts as zeros, in the divisor too. Rows and columns that fill no whole window are left out.
+    #[track_caller]
+    pub fn avg_pool2d(&self, options: impl Into<Pool2d>) -> Array {
+        self.device().call("avg_pool2d", [self], Some(&Options::with_settings(options.into())))
+    }
+}
+
+pub(super) fn operations() -> [Operation; 2] {
+    [operation("max_pool2d", Combiner::Maximum), operation("avg_pool2d", Combiner::Sum)]
+}
+
+fn geometry(call: &Call<'_>) -> Result<Geometry> {
+    let ([x], &Pool2d { size: [height, width], stride, padding }) = (call.exactly()?, call.settings()?);
+    let shape = image_shape(x)?;
+    Geometry::new(shape, [1, 1, height, width], &Conv2d::new().stride(stride).padding(padding).groups(shape[1]))
+}
+
+fn operation(name: &str, combiner: Combiner) -> Operation {
+    let is_mean = combiner == Combiner::Sum;
+    let rule = move |call: &Call<'_>| {
+        let (shape, dtype) = (geometry(call)?.result_shape(), call.operands()[0].dtype());
+        Ok(vec![Output::new(shape, if is_mean { DType::to_float(dtype) } else { dtype })])
+    };
+    let direct = Algorithm::with_name("direct").suitability(|_| 0.5).implementation(move |call| {
+        let (geometry, dtype) = (geometry(call)?, call.output()?.dtype());
+        let combined = direct::combine(combiner, &geometry, &[&call.operands()[0].cast(dtype.register())?])?;
+        Ok(Implementation::composition([if is_mean { combined / geometry.taps() } else { combined }.cast(dtype)?]))
+    });
+    let score = |call: &Call<'_>, geometry: Geometry| {
+        // Such a reduction needs no kernel of its own.
+        let unrolls = geometry.taps() <= MAX_UNROLLED && geometry.padding == [0, 0];
+        if unrolls || has_few_long_windows(&geometry) { 0.85 } else { reduction_score(&call.operands()[0], &geometry) }
+    };
+    let reduction = Algorithm::with_name("reduction")
+        .suitability(move |call| geometry(call).map_or(0.0, |geometry| score(call, geometry)))
+        .implementation(move |call| {
+            let x = &call.operands()[0];
+            let windows = geometry(call)?.windows(x, combiner.identity(x.dtype()));
+            Ok(Implementation::composition([if is_mean { windows.mean([4, 5]) } else { windows.max([4, 5]) }]))
+        });
+    Operation::with_name(name, rule).with_options().algorithm(direct).algorithm(reduction)
+}

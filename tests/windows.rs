@@ -1,0 +1,394 @@
+//! Convolution, pooling and correlation against plain loops. Most inputs are whole numbers, so results match exactly.
+//!
+//! With `GRIDSTRIDE_TEST_LARGE` set, the largest arrays have about 2^24 elements.
+
+mod common;
+
+use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use gridstride::ndarray::{Array4, ArrayD, Dimension, Ix4, IxDyn, indices};
+use gridstride::{Array, Backend, Conv2d, DType, Device, ErrorKind, Pool2d};
+use proptest::array::{uniform2, uniform4};
+use proptest::collection::vec;
+use proptest::sample::select;
+
+#[derive(Clone, Copy, Debug)]
+struct Window {
+    size: [usize; 2],
+    stride: [usize; 2],
+    padding: [usize; 2],
+    dilation: [usize; 2],
+}
+
+impl Window {
+    fn square(size: usize, stride: usize, padding: usize) -> Self {
+        Self { size: [size; 2], stride: [stride; 2], padding: [padding; 2], dilation: [1; 2] }
+    }
+
+    fn conv(self, groups: usize) -> Conv2d {
+        Conv2d::new().stride(self.stride).padding(self.padding).dilation(self.dilation).groups(groups)
+    }
+
+    fn pool(self) -> Pool2d {
+        Pool2d::new(self.size).stride(self.stride).padding(self.padding)
+    }
+
+    /// How often it fits down and across images of this shape.
+    fn places(self, shape: &[usize]) -> [usize; 2] {
+        [0, 1].map(|k| {
+            let fits =
+                |start: &usize| start + (self.size[k] - 1) * self.dilation[k] < shape[2 + k] + 2 * self.padding[k];
+            (0..).step_by(self.stride[k]).take_while(fits).count()
+        })
+    }
+
+    /// Hands over each element of the window at a place in one plane, with its position in the window.
+    fn visit(self, x: &Array4<f64>, [n, c, y, z]: [usize; 4], outside: f64, mut take: impl FnMut(f64, usize, usize)) {
+        let at = |k: usize, place: usize, i: usize| {
+            (place * self.stride[k] + i * self.dilation[k]).wrapping_sub(self.padding[k])
+        };
+        for i in 0..self.size[0] {
+            for j in 0..self.size[1] {
+                take(x.get([n, c, at(0, y, i), at(1, z, j)]).copied().unwrap_or(outside), i, j);
+            }
+        }
+    }
+}
+
+fn four_axes(x: &ArrayD<f64>) -> Array4<f64> {
+    x.clone().into_dimensionality::<Ix4>().unwrap()
+}
+
+/// A sum of products, which for an integer type wraps.
+#[derive(Default)]
+struct Total(f64, i128);
+
+impl Total {
+    fn add(&mut self, a: f64, b: f64) {
+        self.0 += a * b;
+        self.1 += i128::from(a as i64) * i128::from(b as i64);
+    }
+
+    fn value(self, dtype: DType) -> f64 {
+        if dtype.is_float() { self.0 } else { wrap(self.1, dtype) }
+    }
+}
+
+fn expected_conv(x: &ArrayD<f64>, w: &ArrayD<f64>, window: Window, groups: usize, dtype: DType) -> ArrayD<f64> {
+    let (x, w, [height, width]) = (four_axes(x), four_axes(w), window.places(x.shape()));
+    let (filters, channels, ..) = w.dim();
+    let result = Array4::from_shape_fn([x.dim().0, filters, height, width], |(n, filter, y, z)| {
+        let (mut total, first) = (Total::default(), filter / (filters / groups) * channels);
+        for c in 0..channels {
+            window.visit(&x, [n, first + c, y, z], 0.0, |value, i, j| total.add(value, w[[filter, c, i, j]]));
+        }
+        total.value(dtype)
+    });
+    result.into_dyn()
+}
+
+fn expected_pool(x: &ArrayD<f64>, window: Window, outside: f64, combine: fn(f64, f64) -> f64) -> ArrayD<f64> {
+    let (x, [height, width]) = (four_axes(x), window.places(x.shape()));
+    let result = Array4::from_shape_fn([x.dim().0, x.dim().1, height, width], |place| {
+        let mut total = outside;
+        window.visit(&x, place.into(), outside, |value, _, _| total = combine(total, value));
+        total
+    });
+    result.into_dyn()
+}
+
+fn expected_max(x: &ArrayD<f64>, window: Window, dtype: DType) -> ArrayD<f64> {
+    let lowest = match dtype {
+        DType::I32 => i32::MIN.into(),
+        _ if dtype.is_float() => f64::NEG_INFINITY,
+        _ => 0.0,
+    };
+    expected_pool(x, window, lowest, |a, b| if a > b || a.is_nan() { a } else { b })
+}
+
+fn expected_mean(x: &ArrayD<f64>, window: Window) -> ArrayD<f64> {
+    expected_pool(x, window, 0.0, |a, b| a + b) / (window.size[0] * window.size[1]) as f64
+}
+
+fn expected_correlation(a: &ArrayD<f64>, b: &ArrayD<f64>, dtype: DType) -> ArrayD<f64> {
+    let extents = || a.shape().iter().zip(b.shape());
+    let overlap: Vec<_> = extents().map(|(&m, &n)| m.min(n)).collect();
+    let address = |x: &ArrayD<f64>, position: &[usize], sliding: bool| -> usize {
+        let moves = |&k: &usize| !sliding || x.shape()[k] > overlap[k];
+        (0..x.ndim()).filter(moves).map(|k| position[k] * x.strides()[k] as usize).sum()
+    };
+    let both = |position: IxDyn, sliding| [a, b].map(|x| address(x, position.slice(), sliding));
+    let taps: Vec<_> = indices(IxDyn(&overlap)).into_iter().map(|tap| both(tap, false)).collect();
+    let [left, right] = [a, b].map(|x| x.as_slice().unwrap());
+    ArrayD::from_shape_fn(extents().map(|(m, n)| m.abs_diff(*n) + 1).collect::<Vec<_>>(), |place| {
+        let (mut total, [i, j]) = (Total::default(), both(place, true));
+        taps.iter().for_each(|[k, l]| total.add(left[i + k], right[j + l]));
+        total.value(dtype)
+    })
+}
+
+/// The algorithms of an operation among an array's pending work.
+fn algorithms(array: &Array, operation: &str) -> Vec<String> {
+    let explanation = array.explain().unwrap();
+    let choices = explanation.kernels().iter().flat_map(|kernel| kernel.choices());
+    choices.filter(|choice| choice.operation() == operation).map(|choice| choice.algorithm().into()).collect()
+}
+
+/// Images, filters and groups, with the algorithm that they are meant to reach.
+type Convolution = ([usize; 4], usize, Window, usize, &'static str);
+
+fn weights_shape(&(shape, filters, window, groups, _): &Convolution) -> [usize; 4] {
+    [filters, shape[1] / groups, window.size[0], window.size[1]]
+}
+
+#[track_caller]
+fn check_conv(case: Convolution, storages: [Storage; 2], dtype: DType) {
+    let (mut random, (shape, _, window, groups, algorithm)) = (Random(1), case);
+    let [x, w] = [shape, weights_shape(&case)].map(|shape| random.array(&shape, dtype));
+    let want = expected_conv(&x, &w, window, groups, dtype);
+    for device in devices() {
+        let got = storages[0].view(device, &x, dtype).conv2d(&storages[1].view(device, &w, dtype), window.conv(groups));
+        if dtype == DType::F32 && !algorithm.is_empty() {
+            assert!(algorithms(&got, "conv2d").iter().any(|name| name == algorithm), "{}", got.explain().unwrap());
+        }
+        assert_same(&got, &want, &format!("{case:?} {storages:?} in {dtype}"));
+        assert_eq!(got.dtype(), dtype);
+    }
+}
+
+const SKEWED: Window = Window { size: [3, 2], stride: [2, 1], padding: [1, 3], dilation: [1, 2] };
+
+#[test]
+fn convolutions_with_any_options_match_plain_loops() {
+    let options = (uniform2(1..=4_usize), uniform2(1..=3_usize), uniform2(0..=4_usize), uniform2(1..=3_usize));
+    let storages = uniform2(select(&Storage::ALL[..]));
+    let strategy = (uniform4(1..=3_usize), uniform2(1..=13_usize), select(&[1, 2, 8, 11, 65][..]), options, storages);
+    check_property(1, 10, strategy, |device, (counts, [height, width], filters, options, storages)| {
+        let ([images, groups, channels, seed], (size, stride, padding, dilation)) = (counts, options);
+        let (mut random, window) = (Random(seed as u64), Window { size, stride, padding, dilation });
+        let x = random.array(&[images, groups * channels, height, width], DType::F32);
+        let w = random.array(&[groups * filters, channels, size[0], size[1]], DType::F32);
+        let weights = storages[1].view(device, &w, DType::F32);
+        let got = storages[0].view(device, &x, DType::F32).conv2d(&weights, window.conv(groups));
+        if window.places(x.shape()).contains(&0) {
+            assert_eq!(got.check().unwrap_err().kind(), ErrorKind::Shape);
+        } else {
+            assert_same(&got, &expected_conv(&x, &w, window, groups, DType::F32), "conv2d");
+        }
+    });
+}
+
+#[test]
+fn each_algorithm_takes_the_convolutions_meant_for_it() {
+    let cases = [
+        ([2, 6, 9, 7], 18, SKEWED, 2, "implicit_gemm"),
+        // One window in each image, so that neighbouring columns of the product are far apart in the result.
+        ([8, 2, 3, 3], 8, Window::square(3, 1, 0), 1, "implicit_gemm"),
+        // More filters and more taps than one patch on the CPU has.
+        ([1, 62, 5, 4], 520, Window::square(3, 1, 1), 2, "implicit_gemm"),
+        ([1, 101, 5, 5], 9, Window::square(3, 1, 1), 1, "split_channels"),
+        ([2, 5, 9, 7], 10, SKEWED, 5, "direct"),
+        ([1, 4, 20, 21], 4, Window::square(17, 2, 1), 2, "reduction"),
+        ([1, 1, 183, 182], 8, Window::square(182, 1, 0), 1, "reduction"),
+    ];
+    for case in cases {
+        check_conv(case, [Storage::Dense; 2], DType::F32);
+        check_conv(case, [Storage::Reversed, Storage::Offset], DType::F32);
+    }
+}
+
+#[test]
+fn convolutions_keep_their_type() {
+    for dtype in [DType::I32, DType::U8, DType::Bool] {
+        check_conv(([2, 3, 6, 5], 9, SKEWED, 1, ""), [Storage::Dense; 2], dtype);
+        check_conv(([2, 3, 6, 5], 3, SKEWED, 3, ""), [Storage::Dense; 2], dtype);
+    }
+}
+
+#[test]
+fn a_bias_and_an_activation_run_in_the_kernel_and_nothing_else_is_stored() {
+    let mut random = Random(2);
+    for (width, groups) in [(8, 1), (7, 1), (8, 2), (7, 16)] {
+        let window = Window::square(3, 1, 1);
+        let shapes = [[2, 16, 5, width], [16, 16 / groups, 3, 3], [1, 16, 1, 1], [2, 16, 5, width]];
+        let values = shapes.map(|shape| random.array(&shape, DType::F32));
+        let want = expected_conv(&values[0], &values[1], window, groups, DType::F32) + &values[2];
+        let want = want.mapv(|value| value.max(0.0)) + &values[3];
+        for name in ["cpu", "opencl", "wgpu"] {
+            // A device of its own, whose counters no other test moves.
+            let device = Device::open(name).unwrap();
+            let [x, w, bias, skip] = values.each_ref().map(|values| upload(&device, values, DType::F32));
+            let (before, y) = (device.counters(), (x.conv2d(&w, window.conv(groups)) + bias).relu() + skip);
+            y.eval().unwrap();
+            let after = device.counters();
+            assert_eq!((after.launches - before.launches, after.allocations - before.allocations), (1, 1), "{name}");
+            assert_eq!((after.bytes_uploaded, after.bytes_downloaded), (before.bytes_uploaded, 0), "{name}");
+            assert_same(&y, &want, &format!("width {width} in {groups} groups"));
+        }
+    }
+}
+
+#[test]
+fn pooling_with_any_options_matches_plain_loops() {
+    let options = (uniform2(1..=4_usize), uniform2(1..=3_usize), uniform2(select(&[0, 0, 1, 4][..])));
+    let dtypes = select(&[DType::F32, DType::F32, DType::I32, DType::U8, DType::Bool][..]);
+    let strategy = (uniform2(1..=3_usize), uniform2(4..=13_usize), options, select(&Storage::ALL[..]), dtypes);
+    check_property(2, 8, strategy, |device, (planes, extents, (size, stride, padding), storage, dtype)| {
+        let window = Window { size, stride, padding, dilation: [1; 2] };
+        let values = Random(3).array(&[planes, extents].concat(), dtype);
+        let largest = storage.view(device, &values, dtype).max_pool2d(window.pool());
+        assert_same(&largest, &expected_max(&values, window, dtype), "max_pool2d");
+        assert_eq!(largest.dtype(), dtype);
+        // Small, so that the sums are exact.
+        let values = values.mapv(|value| value % 256.0);
+        let mean = storage.view(device, &values, dtype).avg_pool2d(window.pool());
+        assert_close(&mean, &expected_mean(&values, window), 1e-6, "avg_pool2d");
+    });
+}
+
+#[test]
+fn nan_and_infinity_reach_only_the_windows_that_hold_them() {
+    let mut values = Random(4).array(&[1, 2, 24, 22], DType::F32);
+    values[[0, 0, 0, 0]] = f64::NAN;
+    values[[0, 1, 23, 21]] = f64::INFINITY;
+    for window in [Window::square(2, 2, 0), Window::square(3, 2, 1), Window::square(17, 5, 2)] {
+        let w = Random(5).array(&[8, 2, window.size[0], window.size[1]], DType::F32);
+        for device in devices() {
+            let x = upload(device, &values, DType::F32);
+            assert_same(&x.max_pool2d(window.pool()), &expected_max(&values, window, DType::F32), "max_pool2d");
+            assert_close(&x.avg_pool2d(window.pool()), &expected_mean(&values, window), 1e-6, "avg_pool2d");
+            let got = x.conv2d(&upload(device, &w, DType::F32), window.conv(1));
+            assert_same(&got, &expected_conv(&values, &w, window, 1, DType::F32), "conv2d");
+        }
+    }
+}
+
+#[test]
+fn correlations_of_any_rank_match_plain_loops() {
+    let dtypes = select(&[DType::F32, DType::F32, DType::I32, DType::U8][..]);
+    let strategy = (vec(uniform2(1..=6_usize), 0..=4), uniform2(select(&Storage::ALL[..])), dtypes);
+    check_property(3, 8, strategy, |device, (extents, storages, dtype)| {
+        let mut random = Random(6);
+        let [a, b] = [0, 1].map(|k| random.array(&extents.iter().map(|pair| pair[k]).collect::<Vec<_>>(), dtype));
+        let got = storages[0].view(device, &a, dtype).correlate(&storages[1].view(device, &b, dtype));
+        assert_same(&got, &expected_correlation(&a, &b, dtype), "correlate");
+        assert_eq!(got.dtype(), dtype);
+    });
+}
+
+/// Compares a result for fractions with the reference, and then with nine more runs bit for bit.
+#[track_caller]
+fn check_runs(inputs: &[&ArrayD<f64>], want: &ArrayD<f64>, context: &str, compute: impl Fn(&[Array]) -> Array) {
+    for device in devices() {
+        let inputs: Vec<_> = inputs.iter().map(|values| upload(device, values, DType::F32)).collect();
+        let bits = |array: &Array| array.to_vec::<f32>().unwrap().into_iter().map(f32::to_bits).collect::<Vec<_>>();
+        let first = compute(&inputs);
+        assert_close(&first, want, 2e-5, context);
+        let first = bits(&first);
+        for run in 1..10 {
+            assert!(bits(&compute(&inputs)) == first, "{}: run {run} of {context} differs", device.info());
+        }
+    }
+}
+
+fn fractions(seed: u64, shape: &[usize]) -> ArrayD<f64> {
+    let mut random = Random(seed);
+    ArrayD::from_shape_simple_fn(shape, || random.between(-1.0, 1.0))
+}
+
+fn sized<T>(usual: T, large: T) -> T {
+    if std::env::var_os("GRIDSTRIDE_TEST_LARGE").is_some() { large } else { usual }
+}
+
+#[test]
+fn convolutions_over_many_workgroups_are_right_and_repeat() {
+    let three = Window::square(3, 1, 1);
+    let cases: [Convolution; 5] = [
+        // Enough columns for the widest tile, in whole quads; then enough rows for the tallest, in ragged ones.
+        (sized([2, 1, 128, 128], [16, 4, 256, 256]), sized(8, 16), three, 1, ""),
+        (sized([1, 1, 127, 131], [3, 3, 201, 211]), sized(65, 131), Window { stride: [1, 1], ..SKEWED }, 1, ""),
+        (sized([1, 67, 7, 9], [2, 515, 7, 9]), sized(9, 70), three, 1, ""),
+        (sized([3, 7, 45, 51], [7, 37, 251, 257]), sized(7, 37), three, sized(7, 37), ""),
+        (sized([2, 3, 61, 67], [2, 3, 1671, 1669]), 2, SKEWED, 1, ""),
+    ];
+    for case @ (shape, _, window, groups, _) in cases {
+        let (x, w) = (fractions(7, &shape), fractions(8, &weights_shape(&case)));
+        let want = expected_conv(&x, &w, window, groups, DType::F32);
+        check_runs(&[&x, &w], &want, &format!("{case:?}"), |given| given[0].conv2d(&given[1], window.conv(groups)));
+    }
+}
+
+#[test]
+fn pooling_over_many_workgroups_is_right_and_repeats() {
+    let x = fractions(9, &sized([3, 5, 67, 71], [7, 37, 251, 257]));
+    for window in [Window::square(2, 2, 0), Window::square(3, 2, 1), Window::square(33, 30, 1)] {
+        let context = format!("{window:?}");
+        check_runs(&[&x], &expected_max(&x, window, DType::F32), &context, |x| x[0].max_pool2d(window.pool()));
+        check_runs(&[&x], &expected_mean(&x, window), &context, |x| x[0].avg_pool2d(window.pool()));
+    }
+}
+
+#[test]
+fn correlations_over_many_workgroups_are_right_and_repeat() {
+    let cases: [[&[usize]; 2]; 4] = [
+        [&[sized(50_021, (1 << 24) - 3)], &[7]],
+        [&[3, 5], &sized([151, 149], [4093, 4099])],
+        [&sized([23, 29, 31], [251, 257, 255]), &[2, 3, 2]],
+        [&[sized(150, 4001), 3], &[4, sized(130, 4100)]],
+    ];
+    for shapes in cases {
+        let (a, b) = (fractions(10, shapes[0]), fractions(11, shapes[1]));
+        let want = expected_correlation(&a, &b, DType::F32);
+        check_runs(&[&a, &b], &want, &format!("{shapes:?}"), |given| given[0].correlate(&given[1]));
+    }
+}
+
+#[test]
+fn empty_operands_give_empty_results_or_padding() {
+    for device in devices() {
+        let ones = |shape: [usize; 4]| Array::ones(device, shape, DType::F32);
+        let conv = |x, w| ones(x).conv2d(&ones(w), Conv2d::new().padding(2));
+        assert_eq!(download(&conv([0, 2, 3, 3], [8, 2, 3, 3])).shape(), [0, 8, 5, 5]);
+        assert_eq!(download(&conv([1, 2, 3, 3], [0, 2, 3, 3])).shape(), [1, 0, 5, 5]);
+        assert_same(&conv([1, 0, 3, 3], [8, 0, 3, 3]), &ArrayD::zeros(vec![1, 8, 5, 5]), "no channels");
+        assert_same(&conv([1, 99, 0, 3], [8, 99, 3, 3]), &ArrayD::zeros(vec![1, 8, 2, 5]), "no rows");
+        assert_eq!(download(&ones([2, 0, 6, 6]).max_pool2d(3)).shape(), [2, 0, 2, 2]);
+        let padding = ones([1, 1, 0, 2]).max_pool2d(Pool2d::new(3).padding(2));
+        assert_same(&padding, &ArrayD::from_elem(vec![1, 1, 1, 2], f64::NEG_INFINITY), "no rows");
+        assert_same(&ones([1, 1, 2, 0]).correlate(&ones([1, 1, 2, 2])), &ArrayD::zeros(vec![1, 1, 1, 3]), "no overlap");
+    }
+}
+
+#[test]
+fn steps_longer_than_the_image_are_never_taken() {
+    for device in devices() {
+        let x = Array::arange(device, 1, 17, 1, DType::F32).reshape([1, 1, 4, 4]);
+        let options = Conv2d::new().stride([1, usize::MAX]).dilation([usize::MAX, 1]);
+        let y = x.conv2d(&Array::ones(device, [1, 1, 1, 2], DType::F32), options);
+        assert_eq!(y.to_vec::<f32>().unwrap(), [3.0, 11.0, 19.0, 27.0]);
+    }
+}
+
+#[test]
+fn bad_calls_name_the_operation_and_the_cause() {
+    let device = devices().iter().find(|device| device.info().backend() == Backend::Cpu).unwrap();
+    let ones = |shape: &[usize]| Array::ones(device, shape, DType::F32);
+    let (x, w, plain) = (ones(&[1, 4, 5, 5]), ones(&[6, 4, 3, 3]), Conv2d::new());
+    let cases = [
+        (ones(&[5, 5]).conv2d(&w, plain), ErrorKind::Shape, "conv2d: shape [5, 5] is not"),
+        (x.conv2d(&ones(&[3, 3]), plain), ErrorKind::Shape, "weights' shape [3, 3]"),
+        (x.conv2d(&w, plain.groups(2)), ErrorKind::Shape, "[1, 4, 5, 5] has 4 channels"),
+        (x.conv2d(&w, plain.groups(4)), ErrorKind::Shape, "do not divide into 4 groups"),
+        (x.conv2d(&w, plain.groups(0)), ErrorKind::Argument, "groups"),
+        (x.conv2d(&w, plain.stride([1, 0])), ErrorKind::Argument, "stride"),
+        (x.conv2d(&w, plain.dilation(3)), ErrorKind::Shape, "with dilation [3, 3] does not fit"),
+        (x.conv2d(&w, plain.padding(usize::MAX)), ErrorKind::Limit, "padding"),
+        (x.max_pool2d(0), ErrorKind::Argument, "max_pool2d: the window"),
+        (x.avg_pool2d(6), ErrorKind::Shape, "avg_pool2d: the window [6, 6] does not fit"),
+        (x.correlate(&ones(&[2])), ErrorKind::Shape, "correlate: shapes [1, 4, 5, 5] and [2]"),
+    ];
+    for (array, kind, text) in cases {
+        let error = array.check().unwrap_err();
+        assert!(error.kind() == kind && error.message().contains(text), "{error:?} lacks {text}");
+        assert_eq!(error.location().unwrap().file(), file!());
+    }
+}
