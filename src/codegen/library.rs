@@ -28,7 +28,7 @@ fn definitions(library: &'static str) -> Vec<Definition> {
 
 /// The kernel, after the definitions that it names and those that they name.
 pub(super) fn link(kernel: &str, dialect: Dialect) -> String {
-    let library = if dialect == Dialect::Wgsl { &*WGSL } else { &*OPENCL };
+    let library = if dialect.is_wgsl() { &*WGSL } else { &*OPENCL };
     let mut named: HashSet<&str> = words(kernel).collect();
     let mut known = 0;
     while named.len() > known {

@@ -64,10 +64,15 @@ macro_rules! templates {
                 io: &'a $crate::codegen::Text<'a>,
             }
 
-            match io.dialect {
-                $crate::codegen::Dialect::Wgsl => askama::Template::render(&Wgsl { plan: self, io }),
-                $crate::codegen::Dialect::OpenCl => askama::Template::render(&OpenCl { plan: self, io }),
+            // Through `dyn`, since a copy of `String`'s code for each piece of text would bloat the wasm module.
+            let mut text = String::new();
+            let out: &mut dyn std::fmt::Write = std::hint::black_box(&mut text);
+            if io.dialect.is_wgsl() {
+                askama::Template::render_into(&Wgsl { plan: self, io }, out)?;
+            } else {
+                askama::Template::render_into(&OpenCl { plan: self, io }, out)?;
             }
+            Ok(text)
         }
     };
 }

@@ -10,6 +10,11 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
+    /// A constant on wasm, which keeps OpenCL C out of the module.
+    pub const fn is_wgsl(self) -> bool {
+        cfg!(target_arch = "wasm32") || matches!(self, Self::Wgsl)
+    }
+
     /// The type of a variable that holds one element.
     fn register(self, dtype: DType) -> &'static str {
         match self {

@@ -29,7 +29,7 @@ impl Device {
     /// Opens the best device of a backend (`cpu`, `opencl` or `wgpu`), or the one with an index (`wgpu:1`) or with
     /// some text in its name (`opencl:nvidia`). If there is none, that is an error, never a fallback.
     pub async fn open_async(name: &str) -> Result<Self> {
-        let lowercase = name.to_lowercase();
+        let lowercase = name.to_ascii_lowercase();
         let (backend, part) = lowercase.split_once(':').unwrap_or((&lowercase, ""));
         let backend = BACKENDS.into_iter().find(|known| known.to_string() == backend).ok_or_else(|| {
             error!(Argument, "the device {name:?} is not cpu, opencl or wgpu, with or without :INDEX or :PART-OF-NAME")
@@ -39,7 +39,7 @@ impl Device {
         let index = part.parse::<usize>().ok().filter(|&index| index < 100);
         let matches = |Adapter { info, .. }: &Adapter| match index {
             Some(index) => info.index() == index,
-            None => info.name().to_lowercase().contains(part),
+            None => info.name().to_ascii_lowercase().contains(part),
         };
         open_first(inventory, matches, &format!("no device matches {name:?}")).await
     }
