@@ -22,6 +22,7 @@
 //! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
 //! | `formula` | Formulas as text. |
 //! | `io` | `.npy` and PNG files. |
+//! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
 //! | `cli` | Both of those, and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
@@ -41,6 +42,8 @@ mod ops;
 mod runtime;
 mod scalar;
 mod sync;
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+mod web;
 
 pub use discovery::Inventory;
 pub use dtype::{DType, Element, Float};

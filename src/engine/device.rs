@@ -80,6 +80,14 @@ impl Device {
         pollster::block_on(self.wait_async())
     }
 
+    /// Starts all queued work, and completes when the work that the previous call started has finished.
+    ///
+    /// A loop that awaits this in each round keeps the device busy, yet at most two rounds behind. A browser needs
+    /// that, since nothing there can block; natively, a loop that runs far ahead blocks by itself.
+    pub fn ready(&self) -> Read<()> {
+        self.0.runtime.ready()
+    }
+
     /// Whether [`apply`](Device::apply) can call an operation of this name.
     pub fn has_operation(&self, name: &str) -> bool {
         self.operation(name).is_ok_and(|operation| operation.by_name)

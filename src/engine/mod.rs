@@ -3,6 +3,8 @@
 mod array;
 mod assign;
 mod budget;
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+mod bytes;
 mod call;
 mod cast;
 mod device;

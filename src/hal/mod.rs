@@ -52,6 +52,11 @@ pub(crate) trait Hardware: Send + Sync {
 
     /// Gives `sink` no bytes once all flushed work has finished.
     fn wait(&self, sink: Sink);
+
+    #[cfg(all(feature = "web", target_arch = "wasm32"))]
+    fn textures(&self) -> Option<&dyn wgpu::textures::Textures> {
+        None
+    }
 }
 
 /// Receives the outcome of a read or a wait, on any thread.

@@ -21,8 +21,10 @@ struct Outcome {
 impl Status {
     /// Adds another's calls, and forgets those that have succeeded, so that a long chain stays small.
     pub fn absorb(&mut self, other: &Self) {
+        // In a browser, `other` holds every call since the last return to the event loop.
+        let own = self.0.len();
         for outcome in &other.0 {
-            if !self.0.iter().any(|known| Arc::ptr_eq(known, outcome)) {
+            if !self.0[..own].iter().any(|known| Arc::ptr_eq(known, outcome)) {
                 self.0.push(outcome.clone());
             }
         }

@@ -4,6 +4,8 @@ mod cache;
 mod counters;
 mod pool;
 mod read;
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+mod textures;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -29,6 +31,8 @@ pub(crate) struct Runtime {
     kernels: KernelCache,
     pool: Arc<Mutex<Pool>>,
     counters: Mutex<Counters>,
+    /// The end of the work that was queued before the latest call of `ready`.
+    last_round: Mutex<Option<Read<()>>>,
     hardware: Box<dyn Hardware>,
 }
 
@@ -43,7 +47,13 @@ pub(crate) struct Launch<'a> {
 
 impl Runtime {
     pub fn new(hardware: Box<dyn Hardware>) -> Self {
-        Self { kernels: KernelCache::default(), pool: Arc::default(), counters: Mutex::default(), hardware }
+        Self {
+            kernels: KernelCache::default(),
+            pool: Arc::default(),
+            counters: Mutex::default(),
+            last_round: Mutex::default(),
+            hardware,
+        }
     }
 
     pub fn info(&self) -> &DeviceInfo {
@@ -100,7 +110,11 @@ impl Runtime {
     }
 
     pub fn upload<T: Element>(&self, shape: &[usize], values: &[T]) -> Result<Storage> {
-        let (storage, bytes) = (self.allocate(shape, T::DTYPE)?, T::to_bytes(values));
+        self.upload_bytes(shape, T::DTYPE, T::to_bytes(values))
+    }
+
+    pub fn upload_bytes(&self, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<Storage> {
+        let storage = self.allocate(shape, dtype)?;
         if !bytes.is_empty() {
             storage.depend_on(&self.with_room(bytes.len(), || self.hardware.write(storage.buffer(), bytes))?);
             lock(&self.counters).bytes_uploaded += bytes.len() as u64;
@@ -171,5 +185,11 @@ impl Runtime {
         self.hardware.flush();
         self.hardware.wait(sink);
         read
+    }
+
+    /// Starts all queued work, and waits for the end of what the previous call started.
+    pub fn ready(&self) -> Read<()> {
+        let round = self.wait();
+        lock(&self.last_round).replace(round).unwrap_or_else(|| Read::new(async { Ok(()) }))
     }
 }

@@ -18,8 +18,8 @@ pub(super) fn size_class(bytes: u64) -> u64 {
 
 #[derive(Default)]
 pub(super) struct Pool {
-    /// With their sizes, oldest first.
-    free: VecDeque<(usize, Handle)>,
+    /// With their sizes and the status of their last use, oldest first.
+    free: VecDeque<(usize, Handle, Status)>,
     free_bytes: u64,
     used_bytes: u64,
     peak_bytes: u64,
@@ -28,18 +28,22 @@ pub(super) struct Pool {
 impl Pool {
     /// A free buffer of this size. If there is none, makes way for a new one.
     pub fn take(&mut self, bytes: usize) -> Option<Handle> {
-        let Some(place) = self.free.iter().rposition(|&(size, _)| size == bytes) else {
-            self.trim((self.used_bytes + bytes as u64).max(FREE_ALLOWANCE));
-            return None;
-        };
-        self.free_bytes -= bytes as u64;
-        self.free.remove(place).map(|(_, buffer)| buffer)
+        while let Some(place) = self.free.iter().rposition(|&(size, ..)| size == bytes) {
+            self.free_bytes -= bytes as u64;
+            let (_, buffer, status) = self.free.remove(place)?;
+            // A browser may report a failed allocation only after the buffer has come back.
+            if !matches!(status.peek(), Some(Err(_))) {
+                return Some(buffer);
+            }
+        }
+        self.trim((self.used_bytes + bytes as u64).max(FREE_ALLOWANCE));
+        None
     }
 
     /// Gives the oldest free buffers back to the driver, down to this many bytes.
     pub fn trim(&mut self, bytes: u64) {
         while (self.free_bytes > bytes || self.free.len() > MAX_FREE_BUFFERS)
-            && let Some((size, _)) = self.free.pop_front()
+            && let Some((size, ..)) = self.free.pop_front()
         {
             self.free_bytes -= size as u64;
         }
@@ -89,11 +93,12 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         // The buffer itself may be what failed.
-        let failed = matches!(lock(&self.status).peek(), Some(Err(_)));
+        let status = std::mem::take(&mut *lock(&self.status));
+        let failed = matches!(status.peek(), Some(Err(_)));
         let mut pool = lock(&self.pool);
         pool.used_bytes -= self.capacity as u64;
         if !failed {
-            pool.free.push_back((self.capacity, self.buffer.clone()));
+            pool.free.push_back((self.capacity, self.buffer.clone(), status));
             pool.free_bytes += self.capacity as u64;
             pool.trim(u64::MAX);
         }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use smallvec::SmallVec;
 
 use super::objects::{Buffer, Gpu, Kernel};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::hal::status::Verdict;
 use crate::hal::{Dispatch, Handle, Status};
 
@@ -88,7 +88,7 @@ impl Batch {
         }
         let verdict = std::mem::take(&mut self.verdict);
         // The verdict carries any failure to the arrays of this batch.
-        if let Ok(submission) = gpu.scoped(verdict, || self.encode_and_submit(gpu)) {
+        if let Ok(submission) = gpu.scoped(verdict, ErrorKind::Device, || self.encode_and_submit(gpu)) {
             self.recent.push_back(submission);
         }
         self.commands.clear();

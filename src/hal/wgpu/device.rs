@@ -8,7 +8,7 @@ use wgpu::BufferUsages;
 
 use super::batch::Batch;
 use super::objects::{Buffer, Gpu, Kernel};
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, error};
 #[cfg(not(target_arch = "wasm32"))]
 use crate::hal::waiter::Waiter;
 use crate::hal::{Code, DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status};
@@ -19,7 +19,7 @@ const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
 
 pub(super) struct Wgpu {
     info: DeviceInfo,
-    gpu: Gpu,
+    pub(super) gpu: Gpu,
     batch: Mutex<Batch>,
     #[cfg(not(target_arch = "wasm32"))]
     waiter: Waiter,
@@ -146,7 +146,7 @@ impl Hardware for Wgpu {
         };
         let entries: Vec<_> = (0..).zip(types.chain([wgpu::BufferBindingType::Uniform])).map(entry).collect();
         let device = &self.gpu.device;
-        let made = self.gpu.create(|| {
+        let made = self.gpu.create_or(ErrorKind::Compile, || {
             let shader =
                 wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl((**text).into()) };
             let checks = wgpu::ShaderRuntimeChecks { int_div_checks: true, ..wgpu::ShaderRuntimeChecks::unchecked() };
@@ -212,6 +212,11 @@ impl Hardware for Wgpu {
                 sink(gpu.alive().map(|()| &[][..]));
             }),
         }
+    }
+
+    #[cfg(all(feature = "web", target_arch = "wasm32"))]
+    fn textures(&self) -> Option<&dyn super::textures::Textures> {
+        Some(self)
     }
 }
 

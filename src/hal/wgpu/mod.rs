@@ -4,5 +4,7 @@ mod adapter;
 mod batch;
 mod device;
 mod objects;
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+pub(super) mod textures;
 
 pub(crate) use adapter::adapters;

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::hal::Status;
 use crate::hal::status::Verdict;
 
@@ -56,7 +56,8 @@ impl Gpu {
     }
 
     /// Makes wgpu calls, and gives `verdict` the first error among them: at once natively, and later in a browser.
-    pub fn scoped<T>(&self, verdict: Verdict, calls: impl FnOnce() -> T) -> Result<T> {
+    /// A lack of memory keeps its own kind.
+    pub fn scoped<T>(&self, verdict: Verdict, kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::OutOfMemory];
         let [validation, internal, memory] = filters.map(|filter| self.device.push_error_scope(filter));
         let made = self.unwinding(calls);
@@ -67,7 +68,7 @@ impl Gpu {
             for error in errors {
                 result = result.and(match error.await {
                     Some(wgpu::Error::OutOfMemory { .. }) => Err(error!(OutOfMemory, "wgpu is out of memory")),
-                    Some(error) => Err(error!(Device, "{error}")),
+                    Some(error) => Err(Error::new(kind, error.to_string().trim_end())),
                     None => Ok(()),
                 });
             }
@@ -82,9 +83,14 @@ impl Gpu {
 
     /// Makes an object. It fails if that is known at once, and otherwise comes with its status.
     pub fn create<T>(&self, calls: impl FnOnce() -> T) -> Result<(T, Status)> {
+        self.create_or(ErrorKind::Device, calls)
+    }
+
+    /// As `create`, with errors of this kind.
+    pub fn create_or<T>(&self, kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<(T, Status)> {
         let verdict = Verdict::default();
         let status = verdict.status();
-        let made = self.scoped(verdict, calls)?;
+        let made = self.scoped(verdict, kind, calls)?;
         match status.peek() {
             Some(result) => result.map(|()| (made, Status::default())),
             None => Ok((made, status)),

@@ -1,0 +1,48 @@
+//! Arrays as plain bytes, so that the JavaScript bindings need no code for any one element type.
+
+use std::sync::Arc;
+
+use super::evaluate::storage_of;
+use super::{Array, Device};
+use crate::dtype::DType;
+use crate::error::{Result, ensure};
+use crate::layout::Layout;
+use crate::runtime::{Read, Storage};
+
+impl Array {
+    /// A row-major array over the storage that `fill` makes once the device has accepted the shape and the type.
+    pub(crate) fn filled(
+        device: &Device,
+        shape: &[usize],
+        dtype: DType,
+        fill: impl FnOnce(&Layout) -> Result<Storage>,
+    ) -> Result<Array> {
+        let layout = Layout::dense(shape)?;
+        Array::zeros(device, [0], dtype).check()?;
+        let storage = fill(&layout)?;
+        Ok(Array::stored(device, layout, dtype, storage))
+    }
+
+    /// Uploads elements in row-major order. Those of a `bool` array must be 0 or 1.
+    pub(crate) fn from_bytes(device: &Device, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<Array> {
+        Array::filled(device, shape, dtype, |layout| {
+            let len = bytes.len() / dtype.size();
+            ensure!(layout.len() == len, Shape, "shape {shape:?} does not have {len} elements");
+            device.runtime().upload_bytes(shape, dtype, bytes)
+        })
+    }
+
+    /// Runs this array's work, and gives storage that starts with its elements in row-major order.
+    pub(crate) fn dense_storage(&self) -> Result<Arc<Storage>> {
+        storage_of(&self.device, &self.contiguous().view()?.node)
+    }
+
+    /// Starts to fetch the elements in row-major order.
+    pub(crate) fn to_bytes(&self) -> Result<Read<Vec<u8>>> {
+        if self.is_empty() {
+            return Ok(Read::new(async { Ok(Vec::new()) }));
+        }
+        let storage = self.dense_storage()?;
+        Ok(self.device.runtime().download(&storage, 0..self.len() * self.dtype().size()))
+    }
+}
