@@ -1,0 +1,132 @@
+// Times one of the library's workloads, at a size that suits the device.
+
+import { type Device, type DType, type Formula, GridstrideError, type NDArray, type Scope } from "gridstride";
+
+export interface Workload {
+  name: string;
+  formula: string;
+  inputs: Record<string, number[] | undefined>;
+  dtype?: string;
+  /** How many times the result becomes `x` again. */
+  feed_back?: number;
+}
+
+export interface Timing {
+  /** That of the first input. */
+  shape: number[];
+  ms: number;
+  elementsPerSecond: number;
+}
+
+type Shapes = [name: string, shape: number[]][];
+type Arrays = Record<string, NDArray>;
+
+/** What the workloads' extents are divided by. At 2, the largest inputs have 64 MB each. */
+const DIVISORS = [64, 32, 16, 8, 4, 2];
+/** A call that takes longer is not tried at the next size, which is up to 8 times the work. */
+const QUICK_MS = 15;
+const BATCH_MS = 60;
+const MAX_CALLS = 100;
+
+const product = (shape: readonly number[]): number => shape.reduce((count, extent) => count * extent, 1);
+
+export async function measure(device: Device, cpu: Device, workload: Workload): Promise<Timing> {
+  const formula = device.parse(workload.formula);
+  try {
+    let shapes = shrink(workload, Math.max(...DIVISORS));
+    await verify(device, cpu, workload, shapes);
+    const time = (size: Shapes, batches: number): Promise<number> =>
+      device.scope((scope) => median(device, formula, upload(scope, workload, size), workload.feed_back ?? 1, batches));
+    let ms = await time(shapes, 1);
+    for (const divisor of workload.feed_back ? [] : DIVISORS.slice(1)) {
+      if (ms > QUICK_MS) break;
+      const larger = shrink(workload, divisor);
+      const timed = await time(larger, 1).catch(unlessTooLarge);
+      if (timed === undefined) break;
+      [shapes, ms] = [larger, timed];
+    }
+    ms = await time(shapes, ms > 4 * BATCH_MS ? 1 : 5);
+    const shape = shapes[0]?.[1] ?? [];
+    return { shape, ms, elementsPerSecond: (product(shape) * (workload.feed_back ?? 1) * 1000) / ms };
+  } finally {
+    formula.free();
+    device.releaseMemory();
+  }
+}
+
+function unlessTooLarge(error: unknown): undefined {
+  if (!(error instanceof GridstrideError && ["Limit", "OutOfMemory"].includes(error.kind))) throw error;
+}
+
+/** Equal extents stay equal, so the shapes still fit together. */
+function shrink({ inputs, feed_back }: Workload, divisor: number): Shapes {
+  const shapes = Object.entries(inputs) as Shapes;
+  if (feed_back) return shapes;
+  const extents = shapes.flatMap(([, shape]) => shape);
+  // With no long axis, as in a convolution, the batch shrinks.
+  const shrinks = (extent: number): boolean => (Math.max(...extents) >= 256 ? extent >= 256 : extent === extents[0]);
+  const scale = (extent: number): number => Math.ceil(extent / (extent > 2 ** 20 ? divisor ** 2 : divisor));
+  return shapes.map(([name, shape]) => [name, shape.map((extent) => (shrinks(extent) ? scale(extent) : extent))]);
+}
+
+/** Numbers in [-1, 1) that are the same on each device. */
+function upload(scope: Scope, { dtype = "float32" }: Workload, shapes: Shapes): Arrays {
+  let state = 1;
+  const arrays = shapes.map(([name, shape]): [string, NDArray] => {
+    const numbers = new Float32Array(product(shape)).map(
+      () => (state = (Math.imul(state, 1664525) + 1013904223) | 0) / 2 ** 31,
+    );
+    return [name, scope.array(numbers, { shape, dtype: dtype as DType })];
+  });
+  return Object.fromEntries(arrays);
+}
+
+async function verify(device: Device, cpu: Device, workload: Workload, shapes: Shapes): Promise<void> {
+  const once = async (scope: Scope): Promise<number[]> =>
+    Array.from<number | bigint, number>(
+      await (await scope.run(workload.formula, upload(scope, workload, shapes))).read(),
+      Number,
+    );
+  const [got, want] = [await device.scope(once), await cpu.scope(once)];
+  const tolerance = workload.dtype ? 2e-2 : 1e-3;
+  const agrees = (value: number, index: number): boolean =>
+    Math.abs((got[index] ?? NaN) - value) <= tolerance * Math.max(1, Math.abs(value));
+  if (got.length !== want.length || !want.every(agrees)) throw new Error("the result differs from the CPU’s");
+}
+
+/** Milliseconds per call. */
+async function median(
+  device: Device,
+  formula: Formula,
+  inputs: Arrays,
+  steps: number,
+  batches: number,
+): Promise<number> {
+  const call = async (scope: Scope): Promise<NDArray> => {
+    let x = await scope.run(formula, inputs);
+    for (let step = 1; step < steps; step++) {
+      const next = await scope.run(formula, { ...inputs, x });
+      x.free();
+      x = next;
+    }
+    device.eval(x);
+    return x;
+  };
+  const batch = (calls: number): Promise<number> =>
+    device.scope(async (scope) => {
+      const start = performance.now();
+      for (let done = 1; done < calls; done++) (await call(scope)).free();
+      const last = await call(scope);
+      await device.wait();
+      const ms = (performance.now() - start) / calls;
+      // A launch that failed would have been quick, and shows only in a read.
+      await (await scope.run("reshape(last, -1)[-1]", { last })).read();
+      return ms;
+    });
+  // The first call compiles and allocates.
+  await batch(1);
+  const calls = Math.min(Math.ceil(BATCH_MS / (await batch(1))), MAX_CALLS);
+  const times = [];
+  while (times.length < batches) times.push(await batch(calls));
+  return times.sort((a, b) => a - b)[batches >> 1] ?? NaN;
+}
