@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs whatever the tests need and this machine lacks. System packages come from apt (Debian or Ubuntu, as root or
-# through sudo); everything else goes under ${XDG_CACHE_HOME:-~/.cache}/gridstride.
+# through sudo), and npm's go in web/node_modules; everything else goes under ${XDG_CACHE_HOME:-~/.cache}/gridstride.
 #
 # `source scripts/setup.sh`, in bash, also sets up the environment:
 #   PATH                 starts with a Python that has NumPy, SciPy, ruff and mypy
@@ -79,8 +79,22 @@ setup_python() {
     export PATH=$venv/bin:$PATH
 }
 
+setup_browser() {
+    local web=$gridstride_scripts/../web
+    node -e 'process.exit(process.versions.node.localeCompare("20.19", "en", { numeric: true }) < 0 ? 1 : 0)' 2>/dev/null || {
+        [[ -x $gridstride_cache/node/bin/npm ]] || setup_conda "$gridstride_cache/node" nodejs=22 || return
+        export PATH=$gridstride_cache/node/bin:$PATH
+    }
+    [[ -n ${CHROMIUM:-} ]] || command -v chromium chromium-browser google-chrome >/dev/null || setup_apt chromium || return
+    if ! cmp -s "$web/package-lock.json" "$web/node_modules/installed-lock.json"; then
+        npm --prefix "$web" ci --loglevel error --no-audit --no-fund &&
+            cp "$web/package-lock.json" "$web/node_modules/installed-lock.json"
+    fi
+}
+
 setup_linters() {
     { cargo fmt --version && cargo clippy --version; } &>/dev/null || rustup component add rustfmt clippy
 }
 
-setup_apt pocl-opencl-icd ocl-icd-libopencl1 libvulkan1 && setup_lavapipe && setup_wasm && setup_python && setup_linters
+setup_apt pocl-opencl-icd ocl-icd-libopencl1 libvulkan1 && setup_lavapipe && setup_wasm && setup_python &&
+    setup_browser && setup_linters

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the tests need (see setup.sh), then runs every check, on all three backends. Needs no GPU.
+# Installs what the tests need (see setup.sh), then runs every check, on all three backends and in a browser.
+# Needs no GPU.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -24,7 +25,7 @@ step ruff check
 step mypy
 step cargo clippy --locked --all-targets --features cli -- -D warnings
 step cargo test --locked --features cli
-step wasm_cargo build --locked --lib --features formula,io
+step wasm_cargo clippy --locked --lib --example browser --features web,io -- -D warnings
 
 # Fresh cases, from another seed than the 1 that made tests/cases/views.jsonl.
 mkdir -p "$target/cases"
@@ -37,4 +38,8 @@ python tests/tools/supported_cases.py "${files[@]}" >"$target/cases/supported.js
 for backend in cpu opencl wgpu; do
     step cargo run --locked --quiet --features cli -- check --device "$backend" "$target/cases/supported.jsonl"
 done
+
+step npm --prefix web run --silent lint
+step npm --prefix web run --silent check -- "$target/cases/supported.jsonl"
+step npm --prefix web test --silent
 printf '\nAll checks passed in %d s.\n' "$SECONDS"

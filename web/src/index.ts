@@ -1,0 +1,3 @@
+export type * from "./api.js";
+export { open } from "./device.js";
+export { GridstrideError, type ErrorKind, type Span } from "./error.js";

@@ -1,0 +1,69 @@
+import type { ArrayOptions, Elements, Formula, ImageSource, Inputs, NDArray, Scope } from "./api.js";
+import { DeviceArray } from "./array.js";
+import { carrier, defaultType, toBytes } from "./elements.js";
+import { GridstrideError } from "./error.js";
+import { ParsedFormula, run } from "./formula.js";
+import { importImage } from "./image.js";
+import { call, release } from "./module.js";
+import { Lifetime, type Owned } from "./resource.js";
+import type { DeviceHandle } from "./wasm/gridstride.js";
+
+const MAX_BYTES = 2 ** 31 - 1;
+
+export class DeviceScope implements Scope {
+  protected readonly device: Owned<DeviceHandle>;
+  readonly #lifetime: Lifetime;
+
+  constructor(device: Owned<DeviceHandle>, lifetime: Lifetime) {
+    this.device = device;
+    this.#lifetime = lifetime;
+  }
+
+  array(elements: Elements, options: ArrayOptions = {}): NDArray {
+    if (Array.isArray(options)) throw new GridstrideError("Argument", "the shape goes in an object: { shape: [2, 3] }");
+    const natural = defaultType(elements);
+    const { shape = [elements.length], dtype = natural } = options;
+    const [extents, carried] = [checkShape(shape), carrier(dtype)];
+    const bytes = toBytes(elements, carried);
+    // The copy into the module would abort it.
+    if (bytes.length > MAX_BYTES)
+      throw new GridstrideError("Limit", `${bytes.length} bytes are past the limit of ${MAX_BYTES}`);
+    const uploaded = call(() => this.device.handle.upload(extents, carried, bytes));
+    if (dtype === carried) return this.#lifetime.adopt(new DeviceArray(uploaded));
+    try {
+      const converted = call(() => uploaded.astype(dtype));
+      // At once, so that the array has its real size in memory.
+      call(() => this.device.handle.evaluate([converted.share()]));
+      return this.#lifetime.adopt(new DeviceArray(converted));
+    } finally {
+      release(uploaded);
+    }
+  }
+
+  image(source: ImageSource): NDArray {
+    return this.#lifetime.adopt(new DeviceArray(importImage(this.device.handle, source)));
+  }
+
+  parse(text: string): Formula {
+    return this.#lifetime.adopt(new ParsedFormula(text));
+  }
+
+  async run(formula: Formula | string, inputs: Inputs = {}): Promise<NDArray> {
+    return this.#lifetime.adopt(new DeviceArray(await run(this.device.handle, formula, inputs)));
+  }
+
+  scope<T>(body: (scope: Scope) => T): T {
+    const lifetime = new Lifetime(this.#lifetime);
+    return lifetime.span(() => body(new DeviceScope(this.device, lifetime)));
+  }
+}
+
+function checkShape(shape: readonly number[]): Uint32Array {
+  if (
+    !Array.isArray(shape) ||
+    !shape.every((extent: unknown) => typeof extent === "number" && extent >>> 0 === extent)
+  ) {
+    throw new GridstrideError("Shape", `the shape ${String(shape)} is not a list of whole numbers from 0 to 2³² − 1`);
+  }
+  return Uint32Array.from(shape);
+}

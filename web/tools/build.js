@@ -1,0 +1,57 @@
+// Builds the package into dist/, and with --example the Rust example into examples/browser/pkg/.
+
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+import { ROOT, TARGET, WEB } from "./paths.js";
+
+const TRIPLE = "wasm32-unknown-unknown";
+// The toolchain for wasm may not be the usual one, so it builds in a folder of its own.
+const BUILDS = join(TARGET, "wasm");
+const FOR_WASM = ["--locked", "--profile=web", `--target=${TRIPLE}`, `--target-dir=${BUILDS}`];
+const PATH = [process.env.GRIDSTRIDE_WASM_BIN, process.env.PATH].filter(Boolean).join(delimiter);
+
+/** @type {(command: string, ...args: string[]) => void} */
+function run(command, ...args) {
+  try {
+    // Standard output is left to the command that follows the build.
+    execFileSync(command, args, { cwd: ROOT, env: { ...process.env, PATH }, stdio: ["ignore", 2, 2] });
+  } catch (error) {
+    console.error(`${String(error)}\nThe build needs Rust's ${TRIPLE} target; see docs/browser.md.`);
+    process.exit(1);
+  }
+}
+
+/** @type {(output: string, inputs: string[]) => boolean} */
+function isStale(output, inputs) {
+  return !existsSync(output) || inputs.some((input) => statSync(input).mtimeMs > statSync(output).mtimeMs);
+}
+
+/** @type {(name: string, from: string, to: string) => void} */
+function bind(name, from, to) {
+  const wasm = join(BUILDS, TRIPLE, "web", from, `${name}.wasm`);
+  if (!isStale(join(to, `${name}_bg.wasm`), [wasm])) return;
+  const tool = ["--manifest-path=web/bindgen/Cargo.toml", `--target-dir=${join(BUILDS, "bindgen")}`];
+  run("cargo", "run", "--locked", "--quiet", ...tool, "--", wasm, to);
+}
+
+function buildPackage() {
+  const [source, dist] = [join(WEB, "src"), join(WEB, "dist")];
+  run("cargo", "rustc", "--lib", "--crate-type=cdylib", "--features=web", ...FOR_WASM);
+  bind("gridstride", ".", join(source, "wasm"));
+  const sources = readdirSync(source, { recursive: true, encoding: "utf8" }).map((file) => join(source, file));
+  const wasm = "wasm/gridstride_bg.wasm";
+  if (!isStale(join(dist, wasm), [...sources, join(WEB, "tsconfig.build.json")])) return;
+  rmSync(dist, { recursive: true, force: true });
+  run(process.execPath, "web/node_modules/typescript/bin/tsc", "--project", "web/tsconfig.build.json");
+  for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) cpSync(join(ROOT, licence), join(dist, licence));
+  for (const file of ["wasm/gridstride.js", wasm]) cpSync(join(source, file), join(dist, file));
+}
+
+if (process.argv.includes("--example")) {
+  run("cargo", "build", "--example=browser", ...FOR_WASM);
+  bind("browser", "examples", join(ROOT, "examples/browser/pkg"));
+} else {
+  buildPackage();
+}
