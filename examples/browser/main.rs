@@ -3,6 +3,8 @@
 //! `npm --prefix web run example` builds this for wasm and serves it.
 //! `cargo run --example browser` runs the same code in a terminal.
 
+#![allow(clippy::reversed_empty_ranges, reason = "in s![], a negative end counts from the back")]
+
 use std::f64::consts::PI;
 
 use gridstride::{Array, DType, Device, Inventory, Result, s};
