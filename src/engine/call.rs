@@ -197,7 +197,17 @@ impl Device {
     /// As [`apply`](Device::apply), for any number of results.
     #[track_caller]
     pub fn apply_all(&self, operation: &str, operands: impl IntoIterator<Item: Into<Operand>>) -> Result<Vec<Array>> {
-        self.dispatch(operation, operands.into_iter().map(Into::into).collect(), None, Location::caller())
+        self.call_all(operation, operands, None)
+    }
+
+    #[track_caller]
+    pub(crate) fn call_all(
+        &self,
+        name: &str,
+        operands: impl IntoIterator<Item: Into<Operand>>,
+        options: Option<&Options>,
+    ) -> Result<Vec<Array>> {
+        self.dispatch(name, operands.into_iter().map(Into::into).collect(), options, Location::caller())
             .map(SmallVec::into_vec)
     }
 

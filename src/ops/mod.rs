@@ -9,6 +9,7 @@ mod fused;
 mod gather;
 mod join;
 mod matmul;
+mod ordered;
 mod reduce;
 mod shape;
 mod windows;
@@ -29,6 +30,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
         .chain(elementwise::operations())
         .chain(gather::operations())
         .chain(reduce::operations())
+        .chain(ordered::operations())
         .chain(matmul::operations())
         .chain(shape::operations())
         .chain(closeness::operations())

@@ -58,15 +58,22 @@ def functions(xp, special):
     def layer_norm(x, weight=1, bias=0, eps=1e-5, axis=-1):
         return (x - x.mean(axis, keepdims=True)) / xp.sqrt(x.var(axis, keepdims=True) + eps) * weight + bias
 
+    def top_k(x, k, axis=-1):
+        # Ascending order from the far end, read backwards, puts NaN first and the earlier of a tie first.
+        order = x.shape[axis] - 1 - xp.flip(xp.argsort(xp.flip(x, axis), axis=axis, stable=True), axis)
+        indices = xp.take(order, xp.arange(k), axis)
+        return xp.take_along_axis(x, indices, axis), indices
+
     same = """abs sign sqrt cbrt square exp expm1 log log1p log2 log10 sin cos tan asin acos atan atan2 sinh cosh
     tanh asinh acosh atanh floor ceil round trunc isnan isinf isfinite maximum minimum clip where pow fmod hypot
     logaddexp copysign astype zeros ones full arange linspace eye reshape permute_dims flip broadcast_to expand_dims
     squeeze concat stack roll tile repeat pad tril triu diagonal sum prod mean var std min max argmin argmax any all
+    median quantile
     cumsum cumprod sort searchsorted take take_along_axis matmul dot einsum float16 float32 float64 int32 uint32
     int64 uint8 bool inf nan pi""".split()
     table = {name: getattr(xp, name) for name in same} | dict(
         argsort=lambda x, axis=-1: xp.argsort(x, axis=axis, stable=True),
-        erf=special.erf, sigmoid=sigmoid, logsumexp=special.logsumexp,
+        top_k=top_k, erf=special.erf, sigmoid=sigmoid, logsumexp=special.logsumexp,
         softmax=lambda x, axis=-1: special.softmax(x, axis=axis),
         log_softmax=lambda x, axis=-1: special.log_softmax(x, axis=axis),
         relu=lambda x: xp.where(x <= 0, 0, x),

@@ -108,6 +108,13 @@ def stepwise():
         yield f"assign_{dtype}", lambda o: (f"x = {o.view([5, 7], 0, 64, dtype)}; "
                                             f"x[1::2, {pick('::-2', '1:5', '::2')}] = {o.view([2, pick(1, 4)], 0, 64, dtype)}; x")
     yield "assign_overlap", lambda o: f"x = {o.view([6, 5])}; x[1:, :-1] = x[:-1, :0:-1] * 2; x"
+    for part, name in enumerate(("top_k", "top_k_indices")):
+        yield name, lambda o: f"top_k({o.view(shape, 0, 4, 'int32')}, {rng.integers(shape[axis]) + 1}, axis={axis})[{part}]"
+    yield "searchsorted_right", lambda o: (f"searchsorted(sort({o.view([17], 0, 9, 'int32')}), "
+                                           f"{o.view(shape, -1, 10, 'int32')}, side='right')")
+    yield "median", lambda o: f"median({o.view(shape)}, axis={pick(axis, None)}, keepdims={pick(True, False)})"
+    yield "quantile", lambda o: (f"quantile({o.view(extents(3))}, {pick(0.3, 1, [0, 0.25, 0.9])}, "
+                                 f"axis={pick(1, (2, 0), None)}, keepdims={pick(True, False)})")
 
 
 def shapes_and_windows():

@@ -17,7 +17,6 @@ MISSING = {
     *("float16", "bfloat16"),
     *("grad", "jvp"),
     *("uniform", "normal"),
-    *("cumsum", "cumprod", "sort", "argsort", "searchsorted"),
     *("take", "take_along_axis", "index_add", "an array as an index"),
 }
 

@@ -2,6 +2,7 @@
 //! the table: it is found in the device's registry.
 
 mod arguments;
+mod ordered;
 mod products;
 mod shape;
 mod table;
@@ -27,7 +28,8 @@ enum Body {
     Several(fn(&mut Arguments<'_>) -> Result<Vec<Array>>),
 }
 
-static TABLES: &[&[Function]] = &[table::FUNCTIONS, shape::FUNCTIONS, products::FUNCTIONS, windows::FUNCTIONS];
+static TABLES: &[&[Function]] =
+    &[table::FUNCTIONS, shape::FUNCTIONS, ordered::FUNCTIONS, products::FUNCTIONS, windows::FUNCTIONS];
 
 impl Function {
     pub(super) fn named(name: &str) -> Option<&'static Self> {

@@ -1,0 +1,106 @@
+//! The order of elements, as unsigned keys: NaN is last, and the two zeros are equal.
+
+use bytemuck::cast_slice;
+
+use super::lines::{LINE, POSITION};
+use crate::codegen::{BLOCK, Body, Function, HostOperands, Machine, Op, Program, Span, Text, Tile, form};
+use crate::dtype::DType;
+use crate::error::Result;
+
+/// A key's words, least significant first. The functions that they name are in the `keys` templates.
+static WORDS: [Function; 1] = [Function {
+    name: "sort",
+    forms: &[
+        form!(F32, "order_f32(bitcast<u32>(a))", "order_f32(as_uint(a))", order_f32),
+        form!(I32, "bitcast<u32>(a) ^ 0x80000000u", "as_uint(a) ^ 0x80000000u", |a: i32| a as u32 ^ (1 << 31)),
+        form!(U32, "a", "a", |a: u32| a),
+    ],
+}];
+
+fn order_f32(value: f32) -> u32 {
+    let magnitude = value.abs().to_bits();
+    match value.is_sign_negative() {
+        _ if value.is_nan() => u32::MAX,
+        true => (1 << 31) - magnitude,
+        false => (1 << 31) + magnitude,
+    }
+}
+
+/// How a kernel gets from its inputs to an element, and from an element to its key.
+#[derive(Clone, Hash)]
+pub(super) struct Keys {
+    element: Program,
+    key: Program,
+}
+
+impl Keys {
+    /// For the elements that are a program's first result.
+    pub fn of(program: &Program) -> Result<Self> {
+        let element = Program { steps: program.steps.clone(), results: program.results[..1].into() };
+        let dtype = element.dtype(element.results[0]);
+        let mut key = Program::default();
+        let given = key.push(Op::Argument(0), dtype);
+        for word in &WORDS[..Self::words_of(dtype)] {
+            let word = key.apply(word, &[given], DType::U32)?;
+            key.results.push(word);
+        }
+        Ok(Self { element, key })
+    }
+
+    pub fn words_of(dtype: DType) -> usize {
+        dtype.size().div_ceil(size_of::<u32>())
+    }
+
+    /// The bytes of a key that decide the order. A narrow float fills its register from the top.
+    pub fn significant_bytes(dtype: DType) -> std::ops::Range<usize> {
+        let width = dtype.register().size();
+        match dtype.is_float() && dtype.size() < width {
+            true => 1..width,
+            false => 0..dtype.size(),
+        }
+    }
+
+    pub fn words(&self) -> usize {
+        self.key.results.len()
+    }
+
+    pub fn element_text(&self, io: &Text<'_>) -> Body {
+        Body::new(&self.element, io.dialect, |_| String::new())
+    }
+
+    pub fn key_text(&self, io: &Text<'_>) -> Body {
+        Body::new(&self.key, io.dialect, |_| "element".into())
+    }
+
+    pub fn on_host(&self) -> HostKeys<'_> {
+        HostKeys { machine: Machine::new(&self.key, &[], BLOCK), words: self.words() }
+    }
+}
+
+/// Computes keys on the CPU.
+pub(super) struct HostKeys<'a> {
+    machine: Machine<'a>,
+    words: usize,
+}
+
+impl HostKeys<'_> {
+    /// Appends the keys of up to a block of elements, which `fill` supplies.
+    pub fn extend(&mut self, keys: &mut Vec<u64>, count: usize, mut fill: impl FnMut(&mut [u8])) {
+        self.machine.run(count, |_, block| fill(block));
+        let word = |k| cast_slice::<u8, u32>(self.machine.result(k))[..count].iter().map(|&word| u64::from(word));
+        match self.words {
+            1 => keys.extend(word(0)),
+            _ => keys.extend(word(0).zip(word(1)).map(|(low, high)| high << 32 | low)),
+        }
+    }
+
+    /// Replaces `keys` with those of some positions in one line of the first operand.
+    pub fn load(&mut self, keys: &mut Vec<u64>, operands: &HostOperands<'_>, line: usize, positions: Span) {
+        keys.clear();
+        let (rows, end) = (Span { group: LINE, start: line, len: 1 }, positions.start + positions.len);
+        for start in (positions.start..end).step_by(BLOCK) {
+            let tile = Tile { rows, columns: Span::within(POSITION, start, BLOCK, end) };
+            self.extend(keys, tile.lanes(), |block| operands.load(0, tile, block));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Medians and quantiles, which are read off a sorted array.
+
+use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use crate::error::{Result, ensure};
+use crate::layout::{Axes, Dims, Index};
+use crate::ops::stack;
+
+impl Array {
+    /// The middle element, or the mean of the two middle ones, as a float. NaN if there is one, or no element.
+    #[track_caller]
+    pub fn median(&self, axes: impl Into<Axes>) -> Array {
+        self.order_statistics("median", &[0.5], &axes.into()).squeeze(0)
+    }
+
+    /// The value with a share `q` of the elements below it, from 0 to 1, as a float. Between two elements it
+    /// interpolates linearly, as NumPy does by default. NaN if there is one, or no element.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// let x = Array::from_slice(&Device::best()?, [4], &[40, 10, 30, 20]);
+    /// assert_eq!(x.quantile(0.25, ..).item::<f32>()?, 17.5);
+    /// assert_eq!(x.quantiles(&[0.0, 0.5], ..).to_vec::<f32>()?, [10.0, 25.0]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn quantile(&self, q: f64, axes: impl Into<Axes>) -> Array {
+        self.quantiles(&[q], axes).squeeze(0)
+    }
+
+    /// The [`quantile`](Array::quantile) for each `q`, along a new first axis, from one sort.
+    #[track_caller]
+    pub fn quantiles(&self, q: &[f64], axes: impl Into<Axes>) -> Array {
+        self.order_statistics("quantile", q, &axes.into())
+    }
+
+    #[track_caller]
+    fn order_statistics(&self, name: &str, q: &[f64], axes: &Axes) -> Array {
+        self.derive(name, || {
+            let mut options = Options { axes: axes.resolve(self.ndim())?, ..Options::with_settings(q.to_vec()) };
+            options.axes.sort_unstable();
+            let result = self.device().call(name, [self], Some(&options));
+            let reduced: Dims = options.axes.iter().map(|axis| axis + 1).collect();
+            Ok(if axes.are_kept() { result.expand_dims(&reduced[..]) } else { result })
+        })
+    }
+}
+
+/// The value at a fraction of the way from one element to the next.
+type Between = fn(&Array, &Array, f64) -> Array;
+
+pub(super) fn operations() -> [Operation; 2] {
+    [
+        // Halving first cannot overflow, and keeps an infinity.
+        operation("median", |low, high, _| low * 0.5 + high * 0.5),
+        // Starting from the nearer element keeps the result between the two.
+        operation("quantile", |low, high, fraction| match fraction < 0.5 {
+            true => low + (high - low) * fraction,
+            false => high - (high - low) * (1.0 - fraction),
+        }),
+    ]
+}
+
+fn shares<'a>(call: &Call<'a>) -> Result<&'a Vec<f64>> {
+    call.settings()
+}
+
+fn kept_axes(call: &Call<'_>) -> Dims {
+    (0..call.operands()[0].ndim()).filter(|axis| !call.axes().contains(axis)).collect()
+}
+
+fn operation(name: &str, between: Between) -> Operation {
+    let rule = |call: &Call<'_>| {
+        let [x] = call.exactly()?;
+        for q in shares(call)? {
+            ensure!((0.0..=1.0).contains(q), Argument, "q must be from 0 to 1, not {q}");
+        }
+        let kept = kept_axes(call).into_iter().map(|axis| x.shape()[axis]);
+        let shape: Dims = std::iter::once(shares(call)?.len()).chain(kept).collect();
+        Ok(vec![Output::new(shape, x.dtype().to_float())])
+    };
+    let by_sorting = Algorithm::with_name("by_sorting")
+        .suitability(|_| 0.5)
+        .implementation(move |call| Ok(Implementation::composition([interpolate(call, between)?])));
+    Operation::with_name(name, rule).with_options().algorithm(by_sorting)
+}
+
+fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
+    let (x, output) = (&call.operands()[0], call.output()?);
+    if x.is_empty() || shares(call)?.is_empty() {
+        return Ok(Array::full(call.device(), output.shape(), f64::NAN, output.dtype()));
+    }
+    let count: usize = call.axes().iter().map(|&axis| x.shape()[axis]).product();
+    let axes: Dims = kept_axes(call).into_iter().chain(call.axes().iter().copied()).collect();
+    let rows: Dims = output.shape()[1..].iter().copied().chain([count]).collect();
+    let sorted = x.permute_dims(&axes[..]).reshape(&rows[..]).sort(-1);
+    let ranked =
+        |rank: usize| sorted.slice([Index::Ellipsis, Index::At(rank as isize)]).astype(output.dtype().register());
+    // NaN sorts last.
+    let last = ranked(count - 1);
+    let values = shares(call)?.iter().map(|q| {
+        let place = q * (count - 1) as f64;
+        let (rank, fraction) = (place as usize, place.fract());
+        let value = if fraction == 0.0 { ranked(rank) } else { between(&ranked(rank), &ranked(rank + 1), fraction) };
+        last.isnan().select(&last, value).astype(output.dtype())
+    });
+    let values: Vec<_> = values.collect();
+    Ok(if let [only] = &values[..] { only.expand_dims(0) } else { stack(values, 0) })
+}

@@ -1,0 +1,134 @@
+//! Binary search in a sorted array.
+
+use std::sync::Arc;
+
+use bytemuck::cast_slice;
+
+use super::keys::Keys;
+use super::lines::{self, LINE, PART, POSITION};
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, templates};
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Fused, Job, Operand, Operation, Output, Work};
+use crate::error::{Result, ensure};
+use crate::hal::{Backend, WORKGROUP};
+use crate::layout::{Dims, IndexMap};
+use crate::runtime::Storage;
+use crate::scalar::Scalar;
+
+/// The values of one CPU workgroup.
+const HOST_VALUES: usize = 4 * BLOCK;
+
+impl Array {
+    /// For each of `values`, the number of this array's elements that come before it, as `i32`: the first place where
+    /// it could be inserted. This array has one axis, and is in the order that [`sort`](Array::sort) gives.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// let edges = Array::from_slice(&Device::best()?, [4], &[1, 2, 2, 5]);
+    /// let values = Array::from_slice(edges.device(), [3], &[0, 2, 9]);
+    /// assert_eq!(edges.searchsorted(&values).to_vec::<i32>()?, [0, 1, 4]);
+    /// assert_eq!(edges.searchsorted_right(&values).to_vec::<i32>()?, [0, 3, 4]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn searchsorted(&self, values: impl Into<Operand>) -> Array {
+        self.device().apply("searchsorted", [self.into(), values.into()])
+    }
+
+    /// As [`searchsorted`](Array::searchsorted), but the last such place: NumPy's `side='right'`.
+    #[track_caller]
+    pub fn searchsorted_right(&self, values: impl Into<Operand>) -> Array {
+        self.device().apply("searchsorted_right", [self.into(), values.into()])
+    }
+}
+
+pub(super) fn operations() -> [Operation; 2] {
+    [operation("searchsorted", false), operation("searchsorted_right", true)]
+}
+
+fn common_type(call: &Call<'_>) -> Result<DType> {
+    DType::common(call.operands().iter().map(Array::dtype))
+}
+
+fn operation(name: &str, right: bool) -> Operation {
+    let rule = |call: &Call<'_>| {
+        let [sorted, values] = call.exactly()?;
+        ensure!(sorted.ndim() == 1, Shape, "the sorted array needs one axis, but has shape {:?}", sorted.shape());
+        common_type(call)?;
+        Ok(vec![Output::new(values.shape(), DType::I32)])
+    };
+    let bisection = Algorithm::with_name("bisection").suitability(|_| 0.8).implementation(move |call| {
+        let ([sorted, values], dtype) = (call.exactly()?, common_type(call)?);
+        if sorted.is_empty() {
+            return call.pending(Work::Constant(Scalar::Int(0)), []);
+        }
+        call.pending(
+            Work::Launch(Arc::new(move |job| search(job, right))),
+            [&sorted.cast(dtype)?, &values.cast(dtype)?],
+        )
+    });
+    Operation::with_name(name, rule).algorithm(bisection)
+}
+
+#[derive(Clone, Hash)]
+struct Search {
+    keys: Keys,
+}
+
+impl Plan for Search {
+    const PARAMS: &[&str] = &["values", "length", "right"];
+    const ON_HOST: Option<HostKernel<Self>> = Some(search_on_host);
+
+    templates!(Search, "search.wgsl", "search.cl");
+}
+
+/// The values form one line, and the sorted elements are its parts.
+fn search(job: &Job<'_>, right: bool) -> Result<Storage> {
+    let (sorted, values, shape) = (&job.operands[0], &job.operands[1], job.layout.shape());
+    let (mut fused, per_group) = match job.device.info().backend() {
+        Backend::Cpu => (Fused::loading(shape, vec![job.stored(values)?]), HOST_VALUES),
+        _ => (lines::fused_with_room(job, values)?, WORKGROUP),
+    };
+    let plan = Search { keys: Keys::of(&fused.program)? };
+    fused.program.results[0] = fused.program.push(Op::Argument(0), DType::I32);
+    let (mut invocation, mut elements) = (job.invocation(fused), job.stored(sorted)?);
+    let stride = elements.map.strides[0];
+    elements.map = IndexMap { base: elements.map.base, strides: shape.iter().map(|_| 0).collect() };
+    invocation.direct.push(elements);
+
+    let (count, length, direct) = (job.layout.len(), sorted.layout.len(), invocation.fused.inputs.len());
+    let space = invocation.space(&job.layout.index_map()).fold(&[&[], &(0..shape.len()).collect::<Dims>()]);
+    let space = space.with_group(length, |operand| if operand == direct { stride } else { 0 });
+    let (result, params) = (lines::allocate_result(&invocation, shape)?, [count, length, right.into()]);
+    invocation.launch(plan, &space, &[&result], |_| Access::Single, &params, count.div_ceil(per_group))?;
+    Ok(result)
+}
+
+/// Searches for a block of values in step, so that each round's keys are computed together.
+fn search_on_host(plan: &Search, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+    let [count, length, right] = std::array::from_fn(|k| params[k] as usize);
+    let (mut machine, mut wanted, mut probed) = (plan.keys.on_host(), Vec::new(), Vec::new());
+    let (rows, width) =
+        (Span { group: LINE, start: 0, len: 1 }, operands.interface.operands[0].dtype.register().size());
+    for start in (group * HOST_VALUES..count.min((group + 1) * HOST_VALUES)).step_by(BLOCK) {
+        let columns = Span::within(POSITION, start, BLOCK, count);
+        machine.load(&mut wanted, operands, 0, columns);
+        let mut places = vec![0_u32; columns.len];
+        for step in (0..=length.ilog2()).rev().map(|level| 1 << level) {
+            probed.clear();
+            machine.extend(&mut probed, places.len(), |block| {
+                for (element, &place) in block.chunks_mut(width).zip(&places) {
+                    let columns = Span { group: PART, start: length.min(place as usize + step) - 1, len: 1 };
+                    operands.load(1, Tile { rows, columns }, element);
+                }
+            });
+            for ((place, probed), wanted) in places.iter_mut().zip(&probed).zip(&wanted) {
+                if *place as usize + step <= length && (probed < wanted || (right != 0 && probed == wanted)) {
+                    *place += step as u32;
+                }
+            }
+        }
+        // SAFETY: each value belongs to one workgroup, and the result is dense.
+        unsafe { operands.store(0, Tile { rows, columns }, cast_slice(&places)) };
+    }
+}

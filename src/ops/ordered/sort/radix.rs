@@ -1,0 +1,103 @@
+//! Sorts long rows by one byte of their keys at a time, least significant first.
+//!
+//! A pass counts the digits in each tile, scans each row's counts in the order of digit and then tile, and moves each
+//! tile's elements to the places that this gives. No workgroup waits for another, and none needs subgroups.
+
+use std::sync::Arc;
+
+use super::{Order, host, positions};
+use crate::codegen::{Access, HostKernel, Op, Plan, Text, templates};
+use crate::dtype::DType;
+use crate::engine::{Fused, Job, Place};
+use crate::error::{Result, error};
+use crate::hal::{Backend, WORKGROUP};
+use crate::ops::ordered::keys::Keys;
+use crate::ops::ordered::lines::{self, PerPart};
+use crate::ops::ordered::scan::{Running, scan};
+use crate::runtime::Storage;
+
+pub(super) const DIGITS: usize = 256;
+/// The elements of one thread. An odd number spreads threads over the banks, four bits count this many, and a tile
+/// with a word for each digit fills 16 KiB.
+const ITEMS: usize = 15;
+const HOST_TILE: usize = 1 << 15;
+
+/// `shift` is the place of the digit in a key, in bits.
+const PARAMS: &[&str] = &["rows", "length", "tile", "tiles", "shift", "flip"];
+
+/// Counts each tile's digits.
+#[derive(Clone, Hash)]
+pub(super) struct Count {
+    pub keys: Keys,
+}
+
+impl Plan for Count {
+    const PARAMS: &[&str] = PARAMS;
+    const ON_HOST: Option<HostKernel<Self>> = Some(host::count);
+
+    templates!(Count, "sort_count.wgsl", "sort_count.cl");
+}
+
+/// Moves each tile's elements, given where its run of each digit ends.
+#[derive(Clone, Hash)]
+pub(super) struct Scatter {
+    pub keys: Keys,
+}
+
+impl Plan for Scatter {
+    const PARAMS: &[&str] = PARAMS;
+    const ON_HOST: Option<HostKernel<Self>> = Some(host::scatter);
+
+    templates!(Scatter, "sort_scatter.wgsl", "sort_scatter.cl");
+}
+
+impl Scatter {
+    /// Whether the results can change threads through workgroup memory, which is faster than loading them out of order.
+    fn trades(&self, io: &Text<'_>) -> bool {
+        io.result_dtypes().all(|dtype| dtype.register().size() == size_of::<u32>())
+    }
+}
+
+pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
+    let (shape, output) = (job.layout.shape(), job.layout.index_map());
+    let axis = shape.len() - 1;
+    let tile = if job.device.info().backend() == Backend::Cpu { HOST_TILE } else { ITEMS * WORKGROUP };
+    let (rows, tiles) = (job.layout.len() / shape[axis], shape[axis].div_ceil(tile));
+    let counters = PerPart::new(shape, axis, DIGITS * tiles)?;
+
+    // Fused work is stored first: two kernels might round it differently, and then the counts would not hold.
+    let mut columns = vec![job.stored(&job.operands[0])?];
+    columns.extend(order.gives_indices.then(|| positions(shape)));
+    let mut bytes = Keys::significant_bytes(columns[0].dtype).peekable();
+    while let Some(byte) = bytes.next() {
+        let params = [rows, shape[axis], tile, tiles, 8 * byte, order.flip()];
+        let Place { storage, dtype, map } = &columns[0];
+        let mut fused =
+            Fused::loading(shape, vec![Place { storage: storage.clone(), dtype: *dtype, map: map.clone() }]);
+        let keys = Keys::of(&fused.program)?;
+        fused.program.results[0] = fused.program.push(Op::Argument(0), DType::U32);
+        let counting = job.invocation(fused);
+        let space = counters.extend(lines::space(&counting, axis, &counters.map), 1);
+        let counts = lines::allocate_result(&counting, &counters.shape)?;
+        counting.launch(Count { keys: keys.clone() }, &space, &[&counts], |_| Access::Single, &params, rows * tiles)?;
+        let counts = Fused::loading(&counters.shape, vec![lines::dense(counts, &counters.shape, DType::U32)?]);
+        let ends = scan(job, counts, axis, Running::Sum)?;
+
+        let mut moving = job.invocation(Fused::loading(shape, columns));
+        moving.direct.push(counters.place(ends, DType::U32));
+        let is_last = bytes.peek().is_none();
+        if is_last && order.gives_indices {
+            moving.fused.program.results.remove(0);
+        }
+        let space = counters.extend(lines::space(&moving, axis, &output), moving.fused.inputs.len());
+        let mut moved = moving.allocate_results(shape)?;
+        let outputs: Vec<_> = moved.iter().collect();
+        moving.launch(Scatter { keys }, &space, &outputs, |_| Access::Single, &params, rows * tiles)?;
+        if is_last {
+            return Ok(moved.swap_remove(0));
+        }
+        let place = |(storage, dtype)| Place { storage: Some(Arc::new(storage)), dtype, map: output.clone() };
+        columns = moved.into_iter().zip(moving.fused.program.result_dtypes()).map(place).collect();
+    }
+    Err(error!(Type, "the elements have no key"))
+}
