@@ -20,6 +20,20 @@ fn views_run_no_kernel() {
 }
 
 #[test]
+fn on_a_gpu_rolls_and_pads_fuse() {
+    for device in &devices()[1..] {
+        let u = counting(device, &[2, 3]);
+        let neighbours = u.roll(1, 1) + u.roll(-1, 1) + u.roll(1, 0);
+        let padded = u.pad([(1, 0), (0, 4)], PadMode::Reflect) * 2;
+        for array in [&neighbours, &padded] {
+            assert_eq!(array.explain().unwrap().kernels().len(), 1);
+        }
+        assert_eq!(neighbours.to_vec::<i32>().unwrap(), [6, 6, 6, 9, 9, 9]);
+        assert_eq!(padded.slice(s![0]).to_vec::<i32>().unwrap(), [6, 8, 10, 8, 6, 8, 10]);
+    }
+}
+
+#[test]
 fn a_write_to_one_window_does_not_show_in_the_next() {
     for device in devices() {
         // Nothing else holds the storage, so only the overlap stands against a write in place.

@@ -1,6 +1,7 @@
-//! Padding, as a join on each padded axis.
+//! Padding, as a join on each padded axis or as one gather.
 
-use crate::engine::{Array, Call, Operation, Options, Output};
+use super::lookup;
+use crate::engine::{Array, Call, Implementation, Operation, Options, Output};
 use crate::error::{Result, ensure, error};
 use crate::layout::Dims;
 use crate::ops::composed::composed;
@@ -61,6 +62,34 @@ pub(super) fn operation() -> Operation {
             let joined = concat([before, x, after], axis as isize);
             joined.check().map(|()| joined)
         })
+    })
+    .algorithm(lookup::algorithm(by_lookup))
+}
+
+fn by_lookup(call: &Call<'_>) -> Result<Implementation> {
+    let ([x], Padding { widths, mode }) = (call.exactly()?, call.settings()?);
+    let (mut moves, mut inside) = (Vec::new(), Vec::new());
+    for (axis, &(before, _)) in widths.iter().enumerate().filter(|&(_, &pair)| pair != (0, 0)) {
+        let (wanted, last) = (lookup::positions(call, axis, before)?, x.shape()[axis] - 1);
+        let source = match mode {
+            PadMode::Wrap => wanted.zip("remainder", last + 1),
+            PadMode::Reflect if last > 0 => {
+                let phase = wanted.zip("remainder", 2 * last);
+                phase.zip("minimum", -&phase + 2 * last)
+            }
+            _ => wanted.zip("maximum", 0).zip("minimum", last),
+        };
+        if matches!(mode, PadMode::Constant(_)) {
+            inside.push(source.zip("equal", wanted));
+        }
+        moves.push((axis, source));
+    }
+    let gathered = lookup::gather(call, &moves)?;
+    Ok(match (mode, inside.into_iter().reduce(|all, one| all.zip("bitwise_and", one))) {
+        (&PadMode::Constant(value), Some(inside)) => {
+            Implementation::expression(inside.select(gathered, Array::literal(call.device(), value, x.dtype())?))
+        }
+        _ => Implementation::composition([gathered]),
     })
 }
 
