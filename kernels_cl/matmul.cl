@@ -103,7 +103,8 @@ KERNEL void run(BINDINGS) {
             {%- endfor %}{% endfor %}
             {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
             {%- if io.direct()[0].overflow_is_undefined() %}
-            sum{{ i }}_{{ j }} = as_int4(as_uint4(sum{{ i }}_{{ j }}) + as_uint(left_{{ i / 4 }}.s{{ i % 4 }}) * as_uint4(right_{{ j }}));
+            sum{{ i }}_{{ j }} = as_{{ ty }}4(
+                as_u{{ ty }}4(sum{{ i }}_{{ j }}) + as_u{{ ty }}(left_{{ i / 4 }}.s{{ i % 4 }}) * as_u{{ ty }}4(right_{{ j }}));
             {%- else %}
             sum{{ i }}_{{ j }} += left_{{ i / 4 }}.s{{ i % 4 }} * right_{{ j }};
             {%- endif %}

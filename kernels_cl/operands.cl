@@ -59,7 +59,11 @@ INLINE At along{{ loop.index0 }}(const Params p, At at, uint rest) {
 {% endfor %}
 {%- for a in io.readable() %}
 INLINE {{ a.ty }} read{{ a.id }}(BINDINGS, const uint i) {
-    return {% if let Some(b) = a.buffer %}b{{ b.id }}[i]{% else %}i{% endif %};
+    {%- if let Some(b) = a.buffer %}
+    return {% if let Some(half) = b.half %}{{ half }}_from_bits(b{{ b.id }}[i]){% else %}b{{ b.id }}[i]{% endif %};
+    {%- else %}
+    return i;
+    {%- endif %}
 }
 {% if a.has_quads() %}
 INLINE {{ a.ty }}4 read4_{{ a.id }}(BINDINGS, const uint i) {
@@ -69,7 +73,8 @@ INLINE {{ a.ty }}4 read4_{{ a.id }}(BINDINGS, const uint i) {
     {%- else if a.access == crate::codegen::Access::Uniform %}
     return ({{ a.ty }}4)(read{{ a.id }}(BOUND, i));
     {%- else if let Some(b) = a.buffer %}
-    const {{ a.ty }}4 quad = convert_{{ a.ty }}4(((global const {{ b.element }}4*)b{{ b.id }})[i >> 2]);
+    const {{ b.element }}4 stored = ((global const {{ b.element }}4*)b{{ b.id }})[i >> 2];
+    const {{ a.ty }}4 quad = {% if let Some(half) = b.half %}{{ half }}_from_bits4{% else %}convert_{{ a.ty }}4{% endif %}(stored);
     return quad{% if a.access == crate::codegen::Access::Reversed %}.wzyx{% endif %};
     {%- endif %}
 }
@@ -109,13 +114,14 @@ INLINE Results program(BINDINGS, const Inputs x
 INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     ((global {{ b.element }}4*)b{{ b.id }})[at.a{{ a.id }} >> 2] =
-        convert_{{ b.element }}4(({{ a.ty }}4)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }}));
+        {% if let Some(half) = b.half %}{{ half }}_to_bits4{% else %}convert_{{ b.element }}4{% endif -%}
+        (({{ a.ty }}4)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }}));
     {%- endif %}{% endfor %}
 }
 {% else %}
 INLINE void store(BINDINGS, const At at, const Results r) {
     {%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
-    b{{ b.id }}[at.a{{ a.id }}] = r.y{{ loop.index0 }};
+    b{{ b.id }}[at.a{{ a.id }}] = {% if let Some(half) = b.half %}{{ half }}_to_bits{% endif %}(r.y{{ loop.index0 }});
     {%- endif %}{% endfor %}
 }
 {% endif %}

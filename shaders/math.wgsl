@@ -1,6 +1,7 @@
 // Scalar functions that are accurate to a few ULP over their whole range, with NumPy's NaNs, infinities and zeros.
 //
-// Blank lines separate blocks. A block defines one name, and a kernel gets only the blocks that it needs.
+// Blank lines separate blocks. A block defines one name, and a kernel gets only the blocks that it needs. A block
+// with a line `for T in ...` is repeated for those types; `specialise` in src/codegen/text.rs lists the placeholders.
 // Drivers assume that no value is NaN, drop the sign of zero and reorder sums. So special values are told apart and
 // built by their bits, and a sum whose order matters passes through a fence. Subnormals may count as zero.
 // Polynomials are minimax fits of the relative error, good to a fraction of an ULP on the stated interval.
@@ -445,61 +446,3 @@ fn floor_divide_f32(x: f32, y: f32) -> f32 {
     let nearest = select(whole, whole + 1.0, isfinite_f32(whole) && quotient - whole > 0.5);
     return bitcast<f32>(magnitude_bits(nearest) | (sign_bit(x) ^ sign_bit(y)));
 }
-
-fn floor_divide_u32(x: u32, y: u32) -> u32 { return select(x / max(y, 1u), 0u, y == 0u); }
-
-fn remainder_u32(x: u32, y: u32) -> u32 { return x % max(y, 1u); }
-
-// Signed division goes through magnitudes, as Vulkan leaves the remainder of negative operands undefined.
-fn magnitude_i32(x: i32) -> u32 { return select(u32(x), 0u - u32(x), x < 0); }
-
-fn fmod_i32(x: i32, y: i32) -> i32 {
-    let rest = i32(remainder_u32(magnitude_i32(x), magnitude_i32(y)));
-    return select(rest, -rest, x < 0);
-}
-
-fn remainder_i32(x: i32, y: i32) -> i32 {
-    let rest = fmod_i32(x, y);
-    return rest + select(0, y, (rest != 0) & ((x ^ y) < 0));
-}
-
-fn floor_divide_i32(x: i32, y: i32) -> i32 {
-    let quotient = floor_divide_u32(magnitude_i32(x), magnitude_i32(y));
-    return i32(select(quotient, 0u - quotient - u32(fmod_i32(x, y) != 0), (x ^ y) < 0));
-}
-
-fn pow_u32(x: u32, y: u32) -> u32 {
-    var result = 1u;
-    var square = x;
-    for (var bits = y; bits != 0u; bits >>= 1u) {
-        result *= select(1u, square, (bits & 1u) != 0u);
-        square *= square;
-    }
-    return result;
-}
-
-// A negative power rounds toward zero, which leaves nothing but the powers of 1 and -1.
-fn pow_i32(x: i32, y: i32) -> i32 {
-    if y < 0 { return select(0, select(1, x, (y & 1) != 0), magnitude_i32(x) == 1u); }
-    return i32(pow_u32(u32(x), u32(y)));
-}
-
-fn left_shift_u32(x: u32, count: u32) -> u32 { return select(0u, x << (count & 31u), count < 32u); }
-
-fn right_shift_u32(x: u32, count: u32) -> u32 { return select(0u, x >> (count & 31u), count < 32u); }
-
-// As in NumPy, a negative count is past the width.
-fn left_shift_i32(x: i32, count: i32) -> i32 { return i32(left_shift_u32(u32(x), u32(count))); }
-
-fn right_shift_i32(x: i32, count: i32) -> i32 { return x >> min(u32(count), 31u); }
-
-// The built-in conversions stop at the largest f32 below the limit, and leave NaN open.
-fn saturate_i32(x: f32) -> i32 {
-    return select(select(i32(clamp(x, -0x1p+31f, 0x1.fffffep+30f)), 0x7fffffff, x >= 0x1p+31f), 0, isnan_f32(x));
-}
-
-fn saturate_u32(x: f32) -> u32 {
-    return select(select(u32(clamp(x, 0.0, 0x1.fffffep+31f)), 0xffffffffu, x >= 0x1p+32f), 0u, isnan_f32(x));
-}
-
-fn saturate_u8(x: f32) -> u32 { return select(u32(clamp(x, 0.0, 255.0)), 0u, isnan_f32(x)); }

@@ -13,7 +13,8 @@ struct Params {
 }
 {% for b in io.buffers %}
 @group(0) @binding({{ b.id }}) var<storage, {% if b.written %}read_write{% else %}read{% endif %}> b{{ b.id }}: array<
-    {%- if b.packed && b.written && !b.wide -%} atomic<u32>
+    {%- if (b.packed || b.half.is_some()) && b.written && !b.wide -%} atomic<u32>
+    {%- else if b.wide && b.half.is_some() -%} vec2u
     {%- else if b.wide && !b.packed -%} vec4<{{ b.element }}>
     {%- else -%} {{ b.element }}
     {%- endif -%} >;
@@ -67,6 +68,8 @@ fn read{{ a.id }}(i: u32) -> {{ a.ty }} {
     {%- if let Some(b) = a.buffer %}
     {%- if b.packed %}
     return (b{{ b.id }}[i >> 2u] >> ((i & 3u) * 8u)) & 255u;
+    {%- else if let Some(half) = b.half %}
+    return {{ half }}_from_bits(b{{ b.id }}{% if b.wide %}[i >> 2u][(i >> 1u) & 1u]{% else %}[i >> 1u]{% endif %} >> ((i & 1u) * 16u));
     {%- else if b.wide %}
     return b{{ b.id }}[i >> 2u][i & 3u];
     {%- else %}
@@ -86,6 +89,9 @@ fn read4_{{ a.id }}(i: u32) -> vec4<{{ a.ty }}> {
     {%- else if let Some(b) = a.buffer %}
     {%- if b.packed %}
     let quad = (vec4(b{{ b.id }}[i >> 2u]) >> vec4(0u, 8u, 16u, 24u)) & vec4(255u);
+    {%- else if let Some(half) = b.half %}
+    let bits = b{{ b.id }}[i >> 2u].xxyy >> vec4(0u, 16u, 0u, 16u);
+    let quad = vec4({% for lane in 0..4 %}{{ half }}_from_bits(bits[{{ lane }}]), {% endfor %});
     {%- else %}
     let quad = b{{ b.id }}[i >> 2u];
     {%- endif %}
@@ -124,6 +130,9 @@ fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     {%- if b.packed %}
     b{{ b.id }}[at.a{{ a.id }} >> 2u] = r0.y{{ k }} | (r1.y{{ k }} << 8u) | (r2.y{{ k }} << 16u) | (r3.y{{ k }} << 24u);
+    {%- else if let Some(half) = b.half %}
+    let bits{{ k }} = vec4({% for lane in 0..4 %}{{ half }}_to_bits(r{{ lane }}.y{{ k }}), {% endfor %});
+    b{{ b.id }}[at.a{{ a.id }} >> 2u] = bits{{ k }}.xz | (bits{{ k }}.yw << vec2(16u));
     {%- else %}
     b{{ b.id }}[at.a{{ a.id }} >> 2u] = vec4(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }});
     {%- endif %}
@@ -137,6 +146,11 @@ fn store(at: At, r: Results) {
     let shift{{ k }} = (at.a{{ a.id }} & 3u) * 8u;
     atomicAnd(&b{{ b.id }}[at.a{{ a.id }} >> 2u], ~(255u << shift{{ k }}));
     atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 2u], r.y{{ k }} << shift{{ k }});
+    {%- else if let Some(half) = b.half %}
+    // Another thread owns the other half of the word.
+    let shift{{ k }} = (at.a{{ a.id }} & 1u) * 16u;
+    atomicAnd(&b{{ b.id }}[at.a{{ a.id }} >> 1u], ~(0xffffu << shift{{ k }}));
+    atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 1u], {{ half }}_to_bits(r.y{{ k }}) << shift{{ k }});
     {%- else %}
     b{{ b.id }}[at.a{{ a.id }}] = r.y{{ k }};
     {%- endif %}

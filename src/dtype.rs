@@ -3,9 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+
 use crate::error::{Error, Result, error};
 
-/// The type of an array's elements.
+/// The type of an array's elements. Not every device has `I64` and `F64`; see [`dtypes`](crate::DeviceInfo::dtypes).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {
@@ -17,13 +20,22 @@ pub enum DType {
     I32,
     /// `u32`.
     U32,
+    /// `i64`.
+    I64,
+    /// [`f16`](struct@f16): 11 significant bits, up to 65504. Each operation works in `f32` and rounds its result.
+    F16,
+    /// [`bf16`]: 8 significant bits, with the range of `f32`. Each operation works in `f32` and rounds its result.
+    BF16,
     /// `f32`.
     F32,
+    /// `f64`.
+    F64,
 }
 
 impl DType {
     /// Every type.
-    pub const ALL: &'static [DType] = &[Self::Bool, Self::U8, Self::I32, Self::U32, Self::F32];
+    pub const ALL: &'static [DType] =
+        &[Self::Bool, Self::U8, Self::I32, Self::U32, Self::I64, Self::F16, Self::BF16, Self::F32, Self::F64];
 
     /// NumPy's name for the type.
     pub const fn name(self) -> &'static str {
@@ -32,7 +44,11 @@ impl DType {
             Self::U8 => "uint8",
             Self::I32 => "int32",
             Self::U32 => "uint32",
+            Self::I64 => "int64",
+            Self::F16 => "float16",
+            Self::BF16 => "bfloat16",
             Self::F32 => "float32",
+            Self::F64 => "float64",
         }
     }
 
@@ -40,21 +56,38 @@ impl DType {
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::U8 => 1,
+            Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::F64 => 8,
         }
     }
 
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32)
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+    }
+
+    /// Whether this is a float of two bytes.
+    pub(crate) const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
+    }
+
+    /// The type in which sums and other work of several steps are done: `f32` for a half, or else the type itself.
+    pub(crate) const fn unhalved(self) -> Self {
+        if self.is_half() { Self::F32 } else { self }
     }
 
     /// The type that holds a value of this one inside a kernel.
     pub(crate) const fn register(self) -> Self {
         match self {
             Self::Bool | Self::U8 => Self::U32,
-            wide => wide,
+            other => other.unhalved(),
         }
+    }
+
+    /// The number of 32-bit words in its register.
+    pub(crate) const fn words(self) -> usize {
+        self.register().size() / size_of::<u32>()
     }
 
     /// The result type of a floating-point function of this type.
@@ -69,20 +102,34 @@ impl DType {
             Self::U8 => Some((0, u8::MAX as i64)),
             Self::I32 => Some((i32::MIN as i64, i32::MAX as i64)),
             Self::U32 => Some((0, u32::MAX as i64)),
-            Self::F32 => None,
+            Self::I64 => Some((i64::MIN, i64::MAX)),
+            Self::F16 | Self::BF16 | Self::F32 | Self::F64 => None,
         }
     }
 
     /// The type in which these meet: a float if there is one, else the integer type that holds all the others.
-    pub(crate) fn common(dtypes: impl Iterator<Item = Self> + Clone) -> Result<Self> {
-        if let Some(float) = dtypes.clone().filter(|dtype| dtype.is_float()).max_by_key(|dtype| dtype.size()) {
-            return Ok(float);
+    pub(crate) fn common(mut dtypes: impl Iterator<Item = Self> + Clone) -> Result<Self> {
+        if dtypes.clone().any(Self::is_float) {
+            return Ok(Self::common_float(dtypes));
         }
-        dtypes.into_iter().try_fold(Self::Bool, |a, b| match (a.integer_range(), b.integer_range()) {
-            (Some(x), Some(y)) if x.0 <= y.0 && x.1 >= y.1 => Ok(a),
-            (Some(x), Some(y)) if x.0 >= y.0 && x.1 <= y.1 => Ok(b),
-            _ => Err(error!(Type, "{a} and {b} have no common type; convert one with astype")),
-        })
+        let widest = dtypes.clone().max_by_key(|dtype| dtype.integer_range().map(|(_, high)| high));
+        let widest = widest.unwrap_or(Self::Bool);
+        match dtypes
+            .find(|dtype| dtype.integer_range().map(|(low, _)| low) < widest.integer_range().map(|(low, _)| low))
+        {
+            Some(other) => Err(error!(Type, "{other} and {widest} have no common type; convert one with astype")),
+            None => Ok(widest),
+        }
+    }
+
+    /// The float type that holds all the floats among these, or `f32` if there are none.
+    pub(crate) fn common_float(dtypes: impl Iterator<Item = Self>) -> Self {
+        let meet = |a, b| match (a, b) {
+            _ if a == b => a,
+            (Self::F64, _) | (_, Self::F64) => Self::F64,
+            _ => Self::F32,
+        };
+        dtypes.filter(|dtype| dtype.is_float()).reduce(meet).unwrap_or(Self::F32)
     }
 }
 
@@ -114,7 +161,10 @@ pub trait Element:
 /// A floating-point [`Element`]. Sealed.
 pub trait Float: Element {}
 
+impl Float for f16 {}
+impl Float for bf16 {}
 impl Float for f32 {}
+impl Float for f64 {}
 
 mod sealed {
     pub trait Bytes: Sized {
@@ -124,14 +174,14 @@ mod sealed {
 }
 
 macro_rules! numbers {
-    ($($rust:ty => $dtype:ident),*) => {$(
+    ($($rust:ty => $dtype:ident $(by $plain:ident)?),*) => {$(
         impl Element for $rust {
             const DTYPE: DType = DType::$dtype;
         }
 
         impl sealed::Bytes for $rust {
             fn to_bytes(values: &[Self]) -> &[u8] {
-                bytemuck::cast_slice(values)
+                bytemuck::cast_slice(values$(.$plain())?)
             }
 
             fn from_bytes(bytes: &[u8]) -> impl Iterator<Item = Self> {
@@ -141,7 +191,8 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u8 => U8, i32 => I32, u32 => U32, f32 => F32);
+numbers!(u8 => U8, i32 => I32, u32 => U32, i64 => I64, f32 => F32, f64 => F64);
+numbers!(f16 => F16 by reinterpret_cast, bf16 => BF16 by reinterpret_cast);
 
 impl Element for bool {
     const DTYPE: DType = DType::Bool;

@@ -35,6 +35,7 @@ mod error;
 #[cfg(feature = "formula")]
 pub mod formula;
 mod hal;
+mod halves;
 #[cfg(feature = "io")]
 pub mod io;
 mod layout;
@@ -52,6 +53,7 @@ pub use engine::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use hal::{Backend, DeviceInfo, DeviceKind};
+pub use half;
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
 pub use ops::{Conv2d, Expr, PadMode, Pair, Pool2d, concat, einsum, stack};

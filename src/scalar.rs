@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use half::{bf16, f16};
+
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
+use crate::halves;
 
 /// A literal. It takes the type of the array beside it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,15 +55,30 @@ impl Scalar {
                 let value = self.to_i64().clamp(low, high);
                 (Self::Int(value), value == self.to_i64() || matches!(self, Self::Float(_)))
             }
-            None => (Self::Float(self.to_f64()), (self.to_f64() as f32).is_finite() == self.to_f64().is_finite()),
+            None => {
+                let value = self.to_f64();
+                let rounded = match dtype {
+                    DType::F16 => halves::round_f16(halves::odd_f32(value)).into(),
+                    DType::BF16 => halves::round_bf16(halves::odd_f32(value)).into(),
+                    DType::F32 => (value as f32).into(),
+                    _ => value,
+                };
+                // Registers are wider than halves, so nothing would round those later.
+                (Self::Float(if dtype.is_half() { rounded } else { value }), rounded.is_finite() == value.is_finite())
+            }
         };
         ensure!(fits, Type, "the literal {self} does not fit in {dtype}");
         Ok(converted)
     }
 
-    /// The bits of a converted value in a kernel's register.
-    pub(crate) fn to_word(self, dtype: DType) -> u32 {
-        if dtype.is_float() { (self.to_f64() as f32).to_bits() } else { self.to_i64() as u32 }
+    /// The bits of a converted value in a kernel's register, the low word first. Only 64-bit types need the second.
+    pub(crate) fn to_words(self, dtype: DType) -> [u32; 2] {
+        let bits = match dtype.register() {
+            DType::F32 => (self.to_f64() as f32).to_bits().into(),
+            DType::F64 => self.to_f64().to_bits(),
+            _ => self.to_i64() as u64,
+        };
+        [bits as u32, (bits >> 32) as u32]
     }
 }
 
@@ -85,6 +103,7 @@ macro_rules! conversions {
 }
 
 conversions!(bool => Bool, u8 => Int, i32 => Int, u32 => Int, i64 => Int, f32 => Float, f64 => Float);
+conversions!(f16 => Float, bf16 => Float);
 
 impl From<usize> for Scalar {
     fn from(value: usize) -> Self {

@@ -63,16 +63,14 @@ fn narrow_types_are_widened_without_loss() {
     assert_holds(&load("int8.npy"), &[3], &[-128, 0, 127]);
     assert_holds(&load("int16_big_endian.npy"), &[3], &[-32768, 258, 32767]);
     assert_holds(&load("uint16.npy"), &[3], &[0, 258, 65535]);
-    let halves = load("float16.npy").to_vec::<f32>().unwrap();
+    let halves = load("float16.npy").astype(gridstride::DType::F32).to_vec::<f32>().unwrap();
     assert_eq!(halves[..5], [1.5, -65504.0, 1.0 / 16_777_216.0, -1.0 / 16384.0, f32::INFINITY]);
     assert!(halves[5].is_nan());
 }
 
 #[test]
 fn other_types_are_refused_by_name() {
-    for (file, name) in
-        [("float64", "float64"), ("int64", "int64"), ("complex64", "complex"), ("structured", "structured")]
-    {
+    for (file, name) in [("complex64", "complex"), ("structured", "structured")] {
         let error = refusal(&fs::read(fixture(&format!("{file}.npy"))).unwrap(), Format::Npy);
         assert_eq!(error.kind(), ErrorKind::Type);
         assert!(error.message().contains(name) && error.message().contains("astype"), "{error}");

@@ -3,9 +3,15 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{HostOperands, Op, Program, Value};
+use crate::dtype::DType;
 
 /// The most lanes in a block.
 pub(crate) const BLOCK: usize = 1024;
+
+/// Gives every lane of a block the value whose words, the low one first, start `words`.
+pub(crate) fn fill_register(register: &mut [u64], words: &[u32], dtype: DType) {
+    register.fill(u64::from(words[0]) | u64::from(words[dtype.words() - 1]) << 32);
+}
 
 /// A program with a block of lanes for each step.
 pub(crate) struct Machine<'a> {
@@ -21,7 +27,7 @@ impl<'a> Machine<'a> {
         let register = |step: &super::program::Step| {
             let mut register = vec![0; (lanes * step.dtype.register().size()).div_ceil(size_of::<u64>())];
             if let Op::Constant(k) = step.op {
-                cast_slice_mut(&mut register).fill(constants[usize::from(k)]);
+                fill_register(&mut register, &constants[k.into()..], step.dtype);
             }
             register
         };

@@ -1,7 +1,8 @@
-//! Conversions between element types: floats saturate, with NaN as 0, and integers wrap.
+//! Conversions between element types: floats round to even or saturate, with NaN as 0, and integers wrap.
 
-use super::{Function, form};
+use super::{Function, forms};
 use crate::dtype::DType;
+use crate::halves::{odd_f32, odd_f32_of_integer, round_bf16, round_f16};
 
 pub(crate) fn cast_to(dtype: DType) -> &'static Function {
     match dtype {
@@ -9,51 +10,56 @@ pub(crate) fn cast_to(dtype: DType) -> &'static Function {
         DType::U8 => &TO_U8,
         DType::I32 => &TO_I32,
         DType::U32 => &TO_U32,
+        DType::I64 => &TO_I64,
+        DType::F16 => &TO_F16,
+        DType::BF16 => &TO_BF16,
         DType::F32 => &TO_F32,
+        DType::F64 => &TO_F64,
     }
 }
 
-pub(crate) static COPY: Function = Function {
-    name: "copy",
-    forms: &[form!(F32, "a", "a", |a: f32| a), form!(I32, "a", "a", |a: i32| a), form!(U32, "a", "a", |a: u32| a)],
-};
+pub(crate) static COPY: Function =
+    Function { name: "copy", forms: forms![F32 | F64 | I32 | U32 | I64("a", "a", |a: T| a)] };
 
-static TO_BOOL: Function = Function {
-    name: "astype",
-    forms: &[
-        form!(F32, "u32((bitcast<u32>(a) << 1u) != 0u)", "(as_uint(a) << 1) != 0", |a: f32| u32::from(a != 0.0)),
-        form!(I32, "u32(a != 0)", "a != 0", |a: i32| u32::from(a != 0)),
-        form!(U32, "u32(a != 0u)", "a != 0", |a: u32| u32::from(a != 0)),
-    ],
-};
+macro_rules! casts {
+    ($($name:ident = [$($forms:tt)*];)*) => {
+        $(static $name: Function = Function { name: "astype", forms: forms![$($forms)*] };)*
+    };
+}
 
-static TO_U8: Function = Function {
-    name: "astype",
-    forms: &[
-        form!(F32, "saturate_u8(a)", "isnan(a) ? 0 : convert_uchar_sat(a)", |a: f32| u32::from(a as u8)),
-        form!(I32, "u32(a & 255)", "a & 255", |a: i32| u32::from(a as u8)),
-        form!(U32, "a & 255u", "a & 255", |a: u32| u32::from(a as u8)),
-    ],
-};
-
-static TO_I32: Function = Function {
-    name: "astype",
-    forms: &[
-        form!(F32, "saturate_i32(a)", "isnan(a) ? 0 : convert_int_sat(a)", |a: f32| a as i32),
-        form!(U32, "bitcast<i32>(a)", "as_int(a)", |a: u32| a as i32),
-    ],
-};
-
-static TO_U32: Function = Function {
-    name: "astype",
-    forms: &[
-        form!(F32, "saturate_u32(a)", "isnan(a) ? 0 : convert_uint_sat(a)", |a: f32| a as u32),
-        form!(I32, "bitcast<u32>(a)", "as_uint(a)", |a: i32| a as u32),
-        form!(U32, "a", "a", |a: u32| a),
-    ],
-};
-
-static TO_F32: Function = Function {
-    name: "astype",
-    forms: &[form!(I32, "f32(a)", "(float)a", |a: i32| a as f32), form!(U32, "f32(a)", "(float)a", |a: u32| a as f32)],
-};
+casts! {
+    TO_BOOL = [
+        F32 | F64 ("u32((bitcast<{U}>(a) << 1u) != 0)", "(as_{UC}(a) << 1) != 0", |a: T| u32::from(a != 0.0)),
+        I32 | U32 | I64 ("u32(a != 0)", "a != 0", |a: T| u32::from(a != 0)),
+    ];
+    TO_U8 = [
+        F32 | F64 ("saturate_u8_{T}(a)", "isnan(a) ? 0 : convert_uchar_sat(a)", |a: T| u32::from(a as u8)),
+        I32 | U32 | I64 ("u32(a & 255)", "a & 255", |a: T| u32::from(a as u8)),
+    ];
+    TO_I32 = [
+        F32 | F64 ("saturate_i32_{T}(a)", "isnan(a) ? 0 : convert_int_sat(a)", |a: T| a as i32),
+        U32 | I64 ("bitcast<i32>(u32(a))", "as_int((uint)a)", |a: T| a as i32),
+    ];
+    TO_U32 = [
+        F32 | F64 ("saturate_u32_{T}(a)", "isnan(a) ? 0 : convert_uint_sat(a)", |a: T| a as u32),
+        I32 | U32 | I64 ("u32(a)", "(uint)a", |a: T| a as u32),
+    ];
+    TO_I64 = [
+        F32 | F64 ("saturate_i64_{T}(a)", "isnan(a) ? 0 : a >= 0x1p63f ? LONG_MAX : convert_long_sat(a)", |a: T| a as i64),
+        I32 | U32 ("i64(a)", "(long)a", |a: T| i64::from(a)),
+    ];
+    TO_F16 = [
+        // An integer that `f32` has to round is far past the largest `f16`.
+        F32 | I32 | U32 | I64 ("round_f16(f32(a))", "round_f16((float)a)", |a: T| round_f16(a as f32)),
+        F64 ("round_f16(odd_f32_f64(a))", "round_f16(odd_f32_f64(a))", |a: T| round_f16(odd_f32(a))),
+    ];
+    TO_BF16 = [
+        F32 ("round_bf16(a)", "round_bf16(a)", round_bf16),
+        F64 ("round_bf16(odd_f32_f64(a))", "round_bf16(odd_f32_f64(a))", |a: T| round_bf16(odd_f32(a))),
+        I32 | U32 | I64 ("round_bf16(odd_f32_{T}(a))", "round_bf16(odd_f32_{T}(a))", |a: T| {
+            round_bf16(odd_f32_of_integer(a.into()))
+        }),
+    ];
+    TO_F32 = [F32 | F64 | I32 | U32 | I64 ("f32(a)", "(float)a", |a: T| a as f32)];
+    TO_F64 = [F32 | I32 | U32 | I64 ("f64(a)", "(double)a", |a: T| a as f64)];
+}

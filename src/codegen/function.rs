@@ -21,6 +21,7 @@ impl Function {
 }
 
 /// One function on one type. The texts are expressions in `a`, `b` and `c`, and may use the `math` libraries.
+/// They can name the type by the placeholders of [`specialise`](super::text::specialise).
 pub(crate) struct Form {
     /// The type of the last argument.
     pub dtype: DType,
@@ -37,19 +38,39 @@ impl Hash for Form {
     }
 }
 
-/// A [`Form`] from its type, its WGSL, its OpenCL C and a closure over register values.
+/// A [`Form`] from its type, its WGSL, its OpenCL C and a closure over register values, whose type is `T` there.
 macro_rules! form {
-    ($dtype:ident, $wgsl:expr, $opencl:expr, $closure:expr) => {
+    (@register F32) => { f32 };
+    (@register F64) => { f64 };
+    (@register I32) => { i32 };
+    (@register I64) => { i64 };
+    (@register U32) => { u32 };
+    (@register Bool) => { u32 };
+    ($dtype:ident ($($parts:tt)*)) => { $crate::codegen::form!($dtype, $($parts)*) };
+    ($dtype:ident, $wgsl:expr, $opencl:expr, $closure:expr $(,)?) => {
         $crate::codegen::Form {
             dtype: $crate::dtype::DType::$dtype,
             wgsl: $wgsl,
-            opencl: $opencl,
-            rust: |out, arguments| $crate::codegen::Lanewise::apply($closure, out, arguments),
+            opencl: if cfg!(target_arch = "wasm32") { "" } else { $opencl },
+            #[allow(dead_code, clippy::unnecessary_cast, clippy::useless_conversion, reason = "one text serves several types")]
+            rust: |out, arguments| {
+                type T = $crate::codegen::form!(@register $dtype);
+                // A build without the CPU backend, as for a browser, leaves the loops out.
+                if cfg!(feature = "cpu") {
+                    $crate::codegen::Lanewise::apply($closure, out, arguments);
+                }
+            },
         }
     };
 }
 
-pub(crate) use form;
+/// A list of forms, each written once for all the types before it: `F32 | F64 (wgsl, opencl, closure), ...`.
+macro_rules! forms {
+    ($($($dtype:ident)|+ ($($parts:tt)*)),* $(,)?) => { $crate::codegen::forms!(@each $([$($dtype)+] ($($parts)*))*) };
+    (@each $([$($dtype:ident)+] $parts:tt)*) => { &[$($($crate::codegen::form!($dtype $parts)),+),*] };
+}
+
+pub(crate) use {form, forms};
 
 /// A closure applied to whole blocks, in a loop that the compiler can vectorise.
 pub(crate) trait Lanewise<Arguments> {

@@ -1,44 +1,78 @@
-//! Adds to a kernel the parts of the maths library that it uses.
+//! Adds to a kernel the parts of the maths libraries that it uses.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::Dialect;
-use super::text::words;
+use super::text::{specialise, words};
 
-static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| definitions(include_str!("../../shaders/math.wgsl")));
-static OPENCL: LazyLock<Vec<Definition>> = LazyLock::new(|| definitions(include_str!("../../kernels_cl/math.cl")));
+static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
+    definitions(&[
+        include_str!("../../shaders/math.wgsl"),
+        include_str!("../../shaders/integers.wgsl"),
+        include_str!("../../shaders/convert.wgsl"),
+        // WebGPU has no f64.
+        #[cfg(not(target_arch = "wasm32"))]
+        include_str!("../../shaders/math_f64.wgsl"),
+        #[cfg(not(target_arch = "wasm32"))]
+        include_str!("../../shaders/angles_f64.wgsl"),
+    ])
+});
+
+static OPENCL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
+    definitions(&[
+        include_str!("../../kernels_cl/math.cl"),
+        include_str!("../../kernels_cl/integers.cl"),
+        include_str!("../../kernels_cl/convert.cl"),
+    ])
+});
+
+/// Starts a line that lists the types for which its block is repeated.
+const FOR_EACH: &str = "// for T in ";
 
 /// One function or constant: a run of lines with no blank one.
 struct Definition {
-    name: &'static str,
+    name: String,
     text: String,
-    mentions: Vec<&'static str>,
 }
 
-fn definitions(library: &'static str) -> Vec<Definition> {
-    let lines: Vec<_> = library.lines().collect();
-    let definition = |lines: &[&'static str]| {
-        let code = lines.iter().filter_map(|line| line.split("//").next()).filter(|code| !code.trim().is_empty());
-        let name = code.clone().next()?.split(['(', ':', '=']).next()?.split_whitespace().last()?;
-        Some(Definition { name, text: lines.join("\n") + "\n\n", mentions: code.flat_map(words).collect() })
+fn without_comments(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| line.split("//").next()).filter(|code| !code.trim().is_empty())
+}
+
+fn definitions(libraries: &[&str]) -> Vec<Definition> {
+    let lines: Vec<_> = libraries.iter().flat_map(|library| library.lines().chain([""])).collect();
+    let texts = |block: &[&str]| {
+        let text = block
+            .iter()
+            .filter(|line| !line.starts_with(FOR_EACH))
+            .fold(String::new(), |text, line| text + line + "\n");
+        match block.iter().find_map(|line| line.strip_prefix(FOR_EACH)) {
+            Some(types) => types.split_whitespace().map(|register| specialise(&text, register)).collect(),
+            None => vec![text],
+        }
     };
-    lines.split(|line| line.trim().is_empty()).filter_map(definition).collect()
+    let definition = |text: String| {
+        let name = without_comments(&text).next()?.split(['(', ':', '=']).next()?.split_whitespace().last()?.to_owned();
+        Some(Definition { name, text: text + "\n" })
+    };
+    lines.split(|line| line.trim().is_empty()).flat_map(texts).filter_map(definition).collect()
 }
 
 /// The kernel, after the definitions that it names and those that they name.
 pub(super) fn link(kernel: &str, dialect: Dialect) -> String {
-    let library = if dialect.is_wgsl() { &*WGSL } else { &*OPENCL };
-    let mut named: HashSet<&str> = words(kernel).collect();
-    let mut known = 0;
-    while named.len() > known {
-        known = named.len();
-        for definition in library {
-            if named.contains(definition.name) {
-                named.extend(&definition.mentions);
-            }
+    let (library, double, enable_double) = match dialect.is_wgsl() {
+        true => (&*WGSL, "f64", "enable wgpu_f64;\n\n"),
+        false => (&*OPENCL, "double", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n"),
+    };
+    let (mut named, mut unread) = (HashSet::new(), vec![kernel]);
+    while let Some(text) = unread.pop() {
+        for word in without_comments(text).flat_map(words).filter(|&word| named.insert(word)) {
+            unread
+                .extend(library.iter().find(|definition| definition.name == word).map(|definition| &*definition.text));
         }
     }
-    let used = library.iter().filter(|definition| named.contains(definition.name));
-    used.map(|definition| definition.text.as_str()).chain([kernel]).collect()
+    let used =
+        library.iter().filter(|definition| named.contains(&*definition.name)).map(|definition| &*definition.text);
+    named.contains(double).then_some(enable_double).into_iter().chain(used).chain([kernel]).collect()
 }

@@ -15,9 +15,9 @@ mod tile;
 use std::hash::Hash;
 use std::sync::Arc;
 
-pub(crate) use block::{BLOCK, Machine};
+pub(crate) use block::{BLOCK, Machine, fill_register};
 pub(crate) use cast::{COPY, cast_to};
-pub(crate) use function::{Form, Function, Lanewise, form};
+pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
 pub(crate) use program::{Op, Program, Value};
 pub(crate) use text::{Body, Dialect, Text};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Form, Function, cast_to};
+use super::{COPY, Form, Function, cast_to};
 use crate::dtype::DType;
 use crate::error::{Result, error};
 
@@ -13,7 +13,7 @@ pub(crate) type Value = u16;
 pub(crate) enum Op {
     /// The element of this operand.
     Input(u16),
-    /// This one of the constants among the parameters.
+    /// The constant that starts at this word of the constants among the parameters.
     Constant(u16),
     /// A value that the kernel hands in, such as a finished product or two partial sums.
     Argument(u16),
@@ -50,8 +50,8 @@ impl Program {
         let arguments: [Value; 3] = std::array::from_fn(|k| arguments[k.min(arguments.len() - 1)]);
         let taken = self.dtype(arguments[2]);
         let form = function.form(taken).ok_or_else(|| error!(Type, "{} does not take {taken}", function.name))?;
-        if taken == dtype && form.dtype != dtype {
-            // Arithmetic in a wider register can leave the type's range.
+        if taken == dtype && form.dtype != dtype && !std::ptr::eq(function, &COPY) {
+            // Arithmetic in a wider register can leave the type's range or precision.
             let wide = self.push(Op::Apply(form, arguments), form.dtype);
             return self.apply(cast_to(dtype), &[wide], dtype);
         }
@@ -70,7 +70,8 @@ impl Program {
         self.results.iter().map(|&value| self.dtype(value))
     }
 
+    /// The number of words that its constants take.
     pub fn constants(&self) -> usize {
-        self.steps.iter().filter(|step| matches!(step.op, Op::Constant(_))).count()
+        self.steps.iter().filter(|step| matches!(step.op, Op::Constant(_))).map(|step| step.dtype.words()).sum()
     }
 }

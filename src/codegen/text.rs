@@ -23,11 +23,14 @@ impl Dialect {
         }
     }
 
-    /// The value that a parameter word holds.
-    pub fn decode(self, word: &str, dtype: DType) -> String {
-        match self {
-            Self::Wgsl => format!("bitcast<{}>({word})", self.register(dtype)),
-            Self::OpenCl => format!("as_{}({word})", self.register(dtype)),
+    /// The value in the parameter `{stem}{first}`, and for a 64-bit type in the next one too.
+    pub fn decode(self, stem: &str, first: usize, dtype: DType) -> String {
+        let (register, low, high) = (self.register(dtype), format!("{stem}{first}"), format!("{stem}{}", first + 1));
+        match (self, dtype.words()) {
+            (Self::Wgsl, 1) => format!("bitcast<{register}>({low})"),
+            (Self::Wgsl, _) => format!("bitcast<{register}>(u64({low}) | (u64({high}) << 32u))"),
+            (Self::OpenCl, 1) => format!("as_{register}({low})"),
+            (Self::OpenCl, _) => format!("as_{register}(upsample({high}, {low}))"),
         }
     }
 }
@@ -36,10 +39,31 @@ impl Dialect {
 fn names(dtype: DType) -> (&'static str, &'static str) {
     match dtype {
         DType::Bool | DType::U8 => ("u32", "uchar"),
+        DType::F16 | DType::BF16 => ("u32", "ushort"),
         DType::I32 => ("i32", "int"),
         DType::U32 => ("u32", "uint"),
+        DType::I64 => ("i64", "long"),
         DType::F32 => ("f32", "float"),
+        DType::F64 => ("f64", "double"),
     }
+}
+
+/// Writes code for the register type of this name, such as `i64`.
+///
+/// `{T}` stands for that name and `{C}` for its name in OpenCL C; `{U}` and `{UC}` likewise for the unsigned type of
+/// its width; and `{BITS}` for that width.
+pub(super) fn specialise(code: &str, register: &str) -> String {
+    let (bits, unsigned, [signed_c, unsigned_c, float_c]) = match register.ends_with("64") {
+        true => ("64", "u64", ["long", "ulong", "double"]),
+        false => ("32", "u32", ["int", "uint", "float"]),
+    };
+    let c = match register.chars().next() {
+        Some('i') => signed_c,
+        Some('u') => unsigned_c,
+        _ => float_c,
+    };
+    let meanings = [("{T}", register), ("{C}", c), ("{U}", unsigned), ("{UC}", unsigned_c), ("{BITS}", bits)];
+    meanings.iter().fold(code.to_owned(), |code, (placeholder, meaning)| code.replace(placeholder, meaning))
 }
 
 pub(crate) struct Text<'a> {
@@ -60,6 +84,8 @@ pub(crate) struct Buffer {
     pub written: bool,
     /// Whether four elements share a word.
     pub packed: bool,
+    /// For a two-byte float, the stem of the library's `_from_bits` and `_to_bits`. Two of those share a word.
+    pub half: Option<&'static str>,
     /// Whether some operand takes vectors from it.
     pub wide: bool,
 }
@@ -93,6 +119,7 @@ impl<'a> Text<'a> {
                 element: if dialect == Dialect::Wgsl { names(slot.dtype).0 } else { names(slot.dtype).1 },
                 written: slot.written,
                 packed: slot.dtype.size() == 1,
+                half: slot.dtype.is_half().then_some(if slot.dtype == DType::F16 { "f16" } else { "bf16" }),
                 wide: interface.operands.iter().any(|operand| operand.buffer == Some(id) && operand.access.is_vector()),
             })
             .collect();
@@ -173,9 +200,9 @@ impl Body {
             .map(|(value, step)| {
                 let expression = match step.op {
                     Op::Input(k) => format!("x.a{k}"),
-                    Op::Constant(k) => dialect.decode(&format!("p.constant{k}"), step.dtype),
                     Op::Lookup(k, address) if dialect == Dialect::Wgsl => format!("read{k}(u32(v{address}))"),
                     Op::Lookup(k, address) => format!("read{k}(BOUND, v{address})"),
+                    Op::Constant(k) => dialect.decode("p.constant", k.into(), step.dtype),
                     Op::Argument(k) => {
                         arguments.push(Variable { name: argument(k.into()), ..variable(value) });
                         argument(k.into())
@@ -186,7 +213,7 @@ impl Body {
                             Some(k) => format!("v{}", values[k]),
                             None => word.to_owned(),
                         };
-                        words(spelling).map(rename).collect()
+                        words(&specialise(spelling, Dialect::Wgsl.register(form.dtype))).map(rename).collect()
                     }
                 };
                 (variable(value), expression)

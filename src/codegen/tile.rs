@@ -1,9 +1,13 @@
 //! Moves rectangles of a CPU kernel's iteration space between buffers and blocks.
 
+use std::convert::identity;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Interface, Machine};
+use crate::dtype::DType;
 use crate::hal::HostBuffer;
+use crate::halves;
 
 /// Consecutive positions in one group of axes.
 #[derive(Clone, Copy)]
@@ -133,41 +137,56 @@ impl<'a> HostOperands<'a> {
 
     /// Copies a tile of an input into a block.
     pub fn load(&self, operand: usize, tile: Tile, block: &mut [u8]) {
-        match (self.buffer(operand), self.interface.operands[operand].dtype.size()) {
-            (Some(buffer), 1) => self.load_as::<u8, u32>(buffer, operand, tile, cast_slice_mut(block)),
-            (Some(buffer), _) => self.load_as::<u32, u32>(buffer, operand, tile, cast_slice_mut(block)),
-            (None, _) => {
-                let block: &mut [u32] = cast_slice_mut(block);
-                self.runs(operand, tile, |run| run.pairs().for_each(|(lane, address)| block[lane] = address as u32));
-            }
+        let Some(buffer) = self.buffer(operand) else {
+            let block: &mut [u32] = cast_slice_mut(block);
+            return self
+                .runs(operand, tile, |run| run.pairs().for_each(|(lane, address)| block[lane] = address as u32));
+        };
+        match self.interface.operands[operand].dtype {
+            DType::Bool | DType::U8 => self.load_as::<u8, _>(buffer, operand, tile, block, u32::from),
+            DType::F16 => self.load_as(buffer, operand, tile, block, halves::f16_from_bits),
+            DType::BF16 => self.load_as(buffer, operand, tile, block, halves::bf16_from_bits),
+            DType::I32 | DType::U32 | DType::F32 => self.load_as(buffer, operand, tile, block, identity::<u32>),
+            DType::I64 | DType::F64 => self.load_as(buffer, operand, tile, block, identity::<u64>),
         }
     }
 
-    fn load_as<M: Pod, R: Copy + From<M>>(&self, buffer: &HostBuffer, operand: usize, tile: Tile, block: &mut [R]) {
+    fn load_as<M: Pod, R: Pod>(
+        &self,
+        buffer: &HostBuffer,
+        operand: usize,
+        tile: Tile,
+        block: &mut [u8],
+        widen: impl Fn(M) -> R,
+    ) {
+        let block: &mut [R] = cast_slice_mut(block);
         // SAFETY: nothing writes to the buffers that a dispatch reads.
         let elements = unsafe { buffer.elements::<M>() };
         self.runs(operand, tile, |run| {
             let first = run.address as usize;
             match (run.stride as i32, run.lane_step) {
-                (0, 1) => block[run.lane..][..run.len].fill(elements[first].into()),
-                (1, 1) => convert(&mut block[run.lane..], elements[first..][..run.len].iter(), R::from),
-                (-1, 1) => convert(&mut block[run.lane..], elements[first + 1 - run.len..=first].iter().rev(), R::from),
-                _ => run.pairs().for_each(|(lane, address)| block[lane] = elements[address].into()),
+                (0, 1) => block[run.lane..][..run.len].fill(widen(elements[first])),
+                (1, 1) => convert(&mut block[run.lane..], elements[first..][..run.len].iter(), &widen),
+                (-1, 1) => convert(&mut block[run.lane..], elements[first + 1 - run.len..=first].iter().rev(), &widen),
+                _ => run.pairs().for_each(|(lane, address)| block[lane] = widen(elements[address])),
             }
         });
     }
 
     /// Copies the elements of an input's buffer at these addresses into a block.
     pub(super) fn look_up(&self, operand: usize, addresses: &[u32], block: &mut [u8]) {
-        fn pick<M: Pod, R: Pod + From<M>>(buffer: &HostBuffer, addresses: &[u32], block: &mut [u8]) {
+        fn pick<M: Pod, R: Pod>(buffer: &HostBuffer, addresses: &[u32], block: &mut [u8], widen: impl Fn(M) -> R) {
             // SAFETY: nothing writes to the buffers that a dispatch reads.
             let elements = unsafe { buffer.elements::<M>() };
-            convert(cast_slice_mut(block), addresses.iter(), |address| R::from(elements[address as usize]));
+            convert(cast_slice_mut(block), addresses.iter(), |address| widen(elements[address as usize]));
         }
-        match (self.buffer(operand), self.interface.operands[operand].dtype.size()) {
-            (Some(buffer), 1) => pick::<u8, u32>(buffer, addresses, block),
-            (Some(buffer), _) => pick::<u32, u32>(buffer, addresses, block),
-            (None, _) => {}
+        let Some(buffer) = self.buffer(operand) else { return };
+        match self.interface.operands[operand].dtype {
+            DType::Bool | DType::U8 => pick::<u8, _>(buffer, addresses, block, u32::from),
+            DType::F16 => pick(buffer, addresses, block, halves::f16_from_bits),
+            DType::BF16 => pick(buffer, addresses, block, halves::bf16_from_bits),
+            DType::I32 | DType::U32 | DType::F32 => pick(buffer, addresses, block, identity::<u32>),
+            DType::I64 | DType::F64 => pick(buffer, addresses, block, identity::<u64>),
         }
     }
 
@@ -179,9 +198,14 @@ impl<'a> HostOperands<'a> {
         let operand = self.interface.first_output() + result;
         // SAFETY: the caller's promise is passed on.
         unsafe {
-            match self.interface.operands[operand].dtype.size() {
-                1 => self.store_as(operand, tile, cast_slice(block), |value: u32| value as u8),
-                _ => self.store_as(operand, tile, cast_slice(block), |value: u32| value),
+            match self.interface.operands[operand].dtype {
+                DType::Bool | DType::U8 => self.store_as(operand, tile, cast_slice(block), |value: u32| value as u8),
+                DType::F16 => self.store_as(operand, tile, cast_slice(block), halves::f16_to_bits),
+                DType::BF16 => self.store_as(operand, tile, cast_slice(block), halves::bf16_to_bits),
+                DType::I32 | DType::U32 | DType::F32 => {
+                    self.store_as(operand, tile, cast_slice(block), identity::<u32>)
+                }
+                DType::I64 | DType::F64 => self.store_as(operand, tile, cast_slice(block), identity::<u64>),
             }
         }
     }

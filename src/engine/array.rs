@@ -130,6 +130,7 @@ impl Array {
         dtype: DType,
     ) -> Result<Self> {
         let guards = Guards::of(device, operands.iter().map(|operand| &operand.node))?;
+        device.info().ensure_takes(dtype)?;
         if layout.len() == 0 {
             // So no kernel ever has an empty iteration space.
             (work, operands) = (Work::Constant(Scalar::Bool(false)), SmallVec::new());
@@ -142,6 +143,12 @@ impl Array {
     /// A literal as an array of rank 0.
     pub(crate) fn literal(device: &Device, value: Scalar, dtype: DType) -> Result<Self> {
         Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), RANK_ZERO.clone(), dtype)
+    }
+
+    /// As `literal`, for an operand of arithmetic. That rounds its result, so a half can keep the digits of its register.
+    pub(super) fn precise_literal(device: &Device, value: Scalar, dtype: DType) -> Result<Self> {
+        let work = Work::Constant(value.convert(dtype.unhalved())?);
+        Self::pending(device, work, SmallVec::new(), RANK_ZERO.clone(), dtype)
     }
 }
 

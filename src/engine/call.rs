@@ -140,10 +140,28 @@ impl<'a> Call<'a> {
         work: Work,
         operands: impl IntoIterator<Item = &'b Array>,
     ) -> Result<Implementation> {
+        self.pending_in(self.output()?.dtype(), work, operands)
+    }
+
+    /// As `pending`, for work that gives `f32` where the call's result is a half.
+    pub(crate) fn pending_unhalved<'b>(
+        &self,
+        work: Work,
+        operands: impl IntoIterator<Item = &'b Array>,
+    ) -> Result<Implementation> {
+        self.pending_in(self.output()?.dtype().unhalved(), work, operands)
+    }
+
+    fn pending_in<'b>(
+        &self,
+        dtype: DType,
+        work: Work,
+        operands: impl IntoIterator<Item = &'b Array>,
+    ) -> Result<Implementation> {
         let views = operands.into_iter().map(|operand| operand.view().cloned()).collect::<Result<_>>()?;
         let output = self.output()?;
-        let array = Array::pending(self.device, work, views, Layout::dense(output.shape())?, output.dtype())?;
-        Ok(Implementation::composition([array]))
+        let array = Array::pending(self.device, work, views, Layout::dense(output.shape())?, dtype)?;
+        Ok(Implementation::composition([array.cast(output.dtype())?]))
     }
 }
 

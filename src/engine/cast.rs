@@ -17,7 +17,8 @@ pub(crate) fn astype() -> Operation {
 }
 
 impl Array {
-    /// Converts to another type. Floats round toward zero and saturate, with NaN as 0; integers wrap.
+    /// Converts to another type. Floats round to the nearest float, and overflow to infinity; as integers they round
+    /// toward zero and saturate, with NaN as 0. Integers wrap.
     #[track_caller]
     pub fn astype(&self, dtype: DType) -> Array {
         if dtype == self.dtype() {
@@ -30,6 +31,11 @@ impl Array {
     /// As `astype`, inside an algorithm.
     pub(crate) fn cast(&self, dtype: DType) -> Result<Array> {
         if dtype == self.dtype() { self.view().map(|_| self.clone()) } else { self.map(cast_to(dtype), dtype) }
+    }
+
+    /// Halves as `f32`, and any other type as it is.
+    pub(crate) fn unhalved(&self) -> Result<Array> {
+        self.cast(self.dtype().unhalved())
     }
 
     /// The same elements as a new pending node, which is dense and shares no storage once it has run.

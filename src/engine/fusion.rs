@@ -47,8 +47,9 @@ impl Fused {
             for (k, map) in visit.maps.iter().enumerate() {
                 let value = match pending.map(|pending| (&pending.work, pending.operands.len())) {
                     Some((&Work::Constant(value), _)) => {
-                        fused.constants.push(value.to_word(dtype));
-                        fused.program.push(Op::Constant(fused.constants.len() as u16 - 1), dtype)
+                        let first = fused.constants.len() as u16;
+                        fused.constants.extend_from_slice(&value.to_words(dtype)[..dtype.words()]);
+                        fused.program.push(Op::Constant(first), dtype)
                     }
                     Some((&Work::Apply(function), arity)) => {
                         let links = &visit.links[k * arity..][..arity];

@@ -191,7 +191,9 @@ impl fmt::Debug for Operation {
 pub(crate) enum Literals {
     /// That of the arrays beside them.
     Beside,
-    /// The float type for those arrays, so that `bytes / 300` is no error.
+    /// The same, but with the range and precision of `f32` beside a half, so that `halves * 1e-9` is not zero.
+    Arithmetic,
+    /// As `Arithmetic`, in the float type for those arrays, so that `bytes / 300` is no error.
     Float,
     /// That of the arrays after the first operand, which is a truth value.
     AfterCondition,
@@ -205,15 +207,17 @@ impl Literals {
         let mut dtype = DType::Bool;
         if values().any(|operand| operand.array().is_none()) {
             let arrays = values().filter_map(Operand::array).map(Array::dtype);
-            dtype = DType::common(arrays.map(|dtype| if self == Self::Float { dtype.to_float() } else { dtype }))?;
+            dtype = if self == Self::Float { DType::common_float(arrays) } else { DType::common(arrays)? };
             dtype = values().fold(dtype, |dtype, operand| match operand.0 {
-                OperandKind::Literal(_) if self == Self::Float => dtype.to_float(),
                 OperandKind::Literal(value) => value.dtype_beside(dtype),
                 OperandKind::Array(_) => dtype,
             });
         }
         let array = |(place, operand): (usize, Operand)| match operand.0 {
             OperandKind::Array(array) => Ok(array),
+            OperandKind::Literal(value) if matches!(self, Self::Arithmetic | Self::Float) => {
+                Array::precise_literal(device, value, dtype)
+            }
             OperandKind::Literal(value) => {
                 Array::literal(device, value, if place < conditions { DType::Bool } else { dtype })
             }

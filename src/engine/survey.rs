@@ -221,7 +221,7 @@ impl Survey {
         let (mut buffers, mut operands, mut constants) = (rules.roots.len(), rules.roots.len() + SPARE_OPERANDS, 0);
         for (place, visit) in self.visits.iter().enumerate() {
             match visit.work() {
-                Some(Work::Constant(_)) => constants += 1,
+                Some(Work::Constant(_)) => constants += visit.node.dtype.words(),
                 Some(Work::Iota) => operands += visit.maps.len(),
                 _ if place < undecided && visit.fate == Fate::Inline => {}
                 _ => (buffers, operands) = (buffers + 1, operands + visit.maps.len()),

@@ -86,6 +86,9 @@ fn upload(device: &Device, shape: &[usize], numbers: &[Scalar], dtype: DType) ->
         DType::U8 => Array::from_slice(device, shape, &fitting::<u8>(numbers)?),
         DType::I32 => Array::from_slice(device, shape, &fitting::<i32>(numbers)?),
         DType::U32 => Array::from_slice(device, shape, &fitting::<u32>(numbers)?),
+        DType::I64 => Array::from_slice(device, shape, &fitting::<i64>(numbers)?),
+        DType::F16 | DType::BF16 => upload(device, shape, numbers, DType::F32)?.astype(dtype),
+        DType::F64 => Array::from_slice(device, shape, &each.map(host::float).collect::<Vec<_>>()),
         DType::F32 => Array::from_slice(device, shape, &each.map(|n| host::float(n) as f32).collect::<Vec<_>>()),
     })
 }

@@ -3,6 +3,10 @@
 use std::fmt;
 
 use crate::dtype::DType;
+use crate::error::{Result, ensure};
+
+/// What kernels on 64-bit types may take: twice what WebGPU guarantees to those on 32-bit types.
+const WIDE_WORKGROUP_MEMORY: usize = 32 << 10;
 
 /// The interface through which a device is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +63,7 @@ pub struct DeviceInfo {
     pub(super) name: String,
     pub(super) driver: String,
     pub(super) kind: DeviceKind,
+    pub(super) dtypes: Vec<DType>,
     pub(super) max_buffer_bytes: u64,
     pub(super) max_bindings: usize,
     pub(super) max_parameter_bytes: usize,
@@ -76,6 +81,7 @@ impl DeviceInfo {
             name: format!("{} processor", std::env::consts::ARCH),
             driver: concat!("gridstride ", env!("CARGO_PKG_VERSION")).into(),
             kind: DeviceKind::Cpu,
+            dtypes: DType::ALL.into(),
             max_buffer_bytes: isize::MAX as u64 & !15,
             max_bindings: 32,
             max_parameter_bytes: 4096,
@@ -110,9 +116,22 @@ impl DeviceInfo {
         self.kind
     }
 
-    /// The element types that it takes.
+    /// The element types that it takes: all, except that a GPU may lack `i64` and `f64`, as every browser does.
     pub fn dtypes(&self) -> &[DType] {
-        DType::ALL
+        &self.dtypes
+    }
+
+    pub(crate) fn ensure_takes(&self, dtype: DType) -> Result<()> {
+        ensure!(self.dtypes.contains(&dtype), Type, "the type {dtype} is not supported on {self}");
+        Ok(())
+    }
+
+    /// The types of a GPU whose driver has or lacks the 64-bit ones. Kernels on `f64` work on its bits too.
+    #[allow(dead_code, reason = "only GPU backends use it")]
+    pub(super) fn gpu_dtypes(has_i64: bool, has_f64: bool, workgroup_memory_bytes: usize) -> Vec<DType> {
+        let has_i64 = has_i64 && workgroup_memory_bytes >= WIDE_WORKGROUP_MEMORY;
+        let takes = |dtype: &DType| dtype.size() < 8 || (has_i64 && (has_f64 || !dtype.is_float()));
+        DType::ALL.iter().copied().filter(takes).collect()
     }
 
     /// The size of the largest array that it can store.

@@ -1,5 +1,7 @@
 //! Stored bytes to arrays and back. All that the formats need to know about each type is here.
 
+use half::f16;
+
 use crate::{Array, DType, Device, Element, Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +31,10 @@ pub(super) fn upload(device: &Device, shape: &[usize], stored: Stored, bytes: &[
         (Class::Signed, 1) => source.read(|bytes| i32::from(i8::from_le_bytes(bytes))),
         (Class::Signed, 2) => source.read(|bytes| i32::from(i16::from_le_bytes(bytes))),
         (Class::Signed, 4) => source.read(i32::from_le_bytes),
-        (Class::Float, 2) => source.read(|bytes| widen_half(u16::from_le_bytes(bytes))),
+        (Class::Signed, 8) => source.read(i64::from_le_bytes),
+        (Class::Float, 2) => source.read(f16::from_le_bytes),
         (Class::Float, 4) => source.read(f32::from_le_bytes),
+        (Class::Float, 8) => source.read(f64::from_le_bytes),
         (class, size) => {
             let stem = match class {
                 Class::Bool => "bool",
@@ -48,9 +52,9 @@ pub(super) fn upload(device: &Device, shape: &[usize], stored: Stored, bytes: &[
 pub(super) fn class(dtype: DType) -> Class {
     match dtype {
         DType::Bool => Class::Bool,
-        DType::I32 => Class::Signed,
+        DType::I32 | DType::I64 => Class::Signed,
         DType::U8 | DType::U32 => Class::Unsigned,
-        DType::F32 => Class::Float,
+        DType::F16 | DType::BF16 | DType::F32 | DType::F64 => Class::Float,
     }
 }
 
@@ -61,6 +65,10 @@ pub(super) async fn download(array: &Array, bytes: &mut Vec<u8>) -> Result<()> {
         DType::U8 => append(array, bytes, u8::to_le_bytes).await,
         DType::I32 => append(array, bytes, i32::to_le_bytes).await,
         DType::U32 => append(array, bytes, u32::to_le_bytes).await,
+        DType::I64 => append(array, bytes, i64::to_le_bytes).await,
+        DType::F16 => append(array, bytes, f16::to_le_bytes).await,
+        DType::BF16 => append(array, bytes, half::bf16::to_le_bytes).await,
+        DType::F64 => append(array, bytes, f64::to_le_bytes).await,
         DType::F32 => append(array, bytes, f32::to_le_bytes).await,
     }
 }
@@ -100,16 +108,4 @@ impl Source<'_> {
 
 fn reserve<T>(values: &mut Vec<T>, count: usize) -> Result<()> {
     values.try_reserve_exact(count).map_err(|error| Error::new(ErrorKind::OutOfMemory, error.to_string()))
-}
-
-/// The IEEE 754 half with these bits: a sign, 5 of exponent and 10 of fraction.
-fn widen_half(bits: u16) -> f32 {
-    let (exponent, fraction) = (u32::from(bits >> 10 & 0x1f), bits & 0x3ff);
-    let with_exponent = |exponent: u32| f32::from_bits(exponent << 23 | u32::from(fraction) << 13);
-    let magnitude = match exponent {
-        0 => f32::from(fraction) / (1 << 24) as f32,
-        0x1f => with_exponent(0xff),
-        _ => with_exponent(exponent + 127 - 15),
-    };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
 }

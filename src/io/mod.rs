@@ -29,7 +29,7 @@ use crate::{Array, Device, Error, ErrorKind, Result};
 pub enum Format {
     /// NumPy's `.npy`, versions 1 to 3, in either byte order and in C or Fortran order.
     ///
-    /// `int8`, `int16` and `uint16` are read as `int32`, and `float16` as `float32`. A type that no [`DType`] holds
+    /// `int8`, `int16` and `uint16` are read as `int32`, and `bfloat16` is written as `float32`. A type that no [`DType`] holds
     /// without loss is refused by name.
     ///
     /// [`DType`]: crate::DType

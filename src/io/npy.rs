@@ -40,6 +40,8 @@ pub(super) fn decode(device: &Device, bytes: &[u8]) -> Result<Array> {
 }
 
 pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {
+    // NumPy has no bfloat16, and float32 holds it without loss.
+    let array = &if array.dtype() == crate::DType::BF16 { array.astype(crate::DType::F32) } else { array.clone() };
     let (class, size) = (elements::class(array.dtype()), array.dtype().size());
     let letter = CLASSES.iter().find(|(known, _)| *known == class).map_or("", |(_, letter)| letter.to_str());
     let order = if size == 1 { '|' } else { '<' };

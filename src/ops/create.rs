@@ -92,21 +92,35 @@ impl Array {
         dtype: DType,
     ) -> Array {
         Array::attempt(device, "arange", || {
-            let [start, stop, step] = [start.into(), stop.into(), step.into()].map(Scalar::to_f64);
+            let given = [start.into(), stop.into(), step.into()];
+            let [start, stop, step] = given.map(Scalar::to_f64);
             let count = ((stop - start) / step).ceil();
             ensure!(count.is_finite(), Argument, "cannot count from {start} to {stop} with step {step}");
-            let indices = indices(device, count as usize)?;
             if dtype.is_float() {
-                return Ok(ramp(&indices, start, step, dtype).0);
+                return Ok(ramp(&indices(device, count as usize)?, start, step, dtype.unhalved()).astype(dtype).0);
             }
-            // As in NumPy, the first two elements are converted, and their difference is the step.
-            let (first, step) = (start as i64, ((start + step) as i64).saturating_sub(start as i64));
-            if count >= 1.0 {
+            let (first, step, count) = match given {
+                // Not all of these are exact as floats.
+                [Scalar::Int(start), Scalar::Int(stop), Scalar::Int(step)] => {
+                    let distance = if (start < stop) == (step > 0) { start.abs_diff(stop) } else { 0 };
+                    (start, step, distance.div_ceil(step.unsigned_abs()).try_into().unwrap_or(usize::MAX))
+                }
+                // As in NumPy, the first two elements are converted, and their difference is the step.
+                _ => (start as i64, ((start + step) as i64).saturating_sub(start as i64), count as usize),
+            };
+            let indices = indices(device, count)?;
+            if count > 0 {
+                let last = i128::from(first) + i128::from(step) * (count as i128 - 1);
                 Scalar::Int(first).convert(dtype)?;
-                Scalar::Int(first.saturating_add(step.saturating_mul(count as i64 - 1))).convert(dtype)?;
+                Scalar::Int(last.try_into().map_err(|_| error!(Type, "{last} does not fit in {dtype}"))?)
+                    .convert(dtype)?;
             }
             // All elements fit, so arithmetic that wraps gets them right.
-            Ok((indices * step as i32 + first as i32).astype(dtype).0)
+            Ok(match dtype {
+                DType::I64 => indices.astype(dtype) * step + first,
+                _ => (indices * step as i32 + first as i32).astype(dtype),
+            }
+            .0)
         })
     }
 
@@ -115,7 +129,9 @@ impl Array {
     pub fn linspace(device: &Device, start: f64, stop: f64, count: usize, dtype: DType) -> Array {
         Array::attempt(device, "linspace", || {
             let (indices, last) = (indices(device, count)?, count.saturating_sub(1).max(1));
-            let values = ramp(&indices, start, (stop - start) / last as f64, dtype.to_float());
+            let has_f64 = device.info().dtypes().contains(&DType::F64);
+            let working = if dtype == DType::I64 && has_f64 { DType::F64 } else { dtype.to_float().unhalved() };
+            let values = ramp(&indices, start, (stop - start) / last as f64, working);
             let values = indices.zip("equal", last).select(stop, values);
             Ok(if dtype.is_float() || dtype == DType::Bool { values } else { values.map("floor") }.astype(dtype).0)
         })

@@ -67,6 +67,7 @@ impl Runtime {
 
     /// Storage with any contents for an array of this shape, padded to a whole number of 4-element vectors.
     pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Storage> {
+        self.info().ensure_takes(dtype)?;
         let (len, limit) = (shape.iter().product::<usize>(), self.info().max_buffer_bytes());
         ensure!(len <= MAX_ELEMENTS, Limit, "shape {shape:?} has more elements than the limit of {MAX_ELEMENTS}");
         let bytes = (len.max(1) as u64).next_multiple_of(4) * dtype.size() as u64;

@@ -1,10 +1,11 @@
 //! Devices, seeded data and comparisons for the integration tests.
 //!
-//! Expected values are held as `f64`, which represents every element of every tested type exactly.
+//! Expected values are held as `f64`, which is exact for every type but `i64`. Tests of its whole range use `i64`s.
 #![allow(dead_code, reason = "each test binary uses a part of this module")]
 
 use std::sync::OnceLock;
 
+use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{ArrayD, Slice};
 use gridstride::{Array, Backend, DType, Device, Index};
 use proptest::strategy::Strategy;
@@ -64,11 +65,13 @@ impl Random {
         f64::from((low + (high - low) * (self.bits() as f64 / u64::MAX as f64)) as f32)
     }
 
-    /// Values over the whole range of an integer type. Floats are whole, small and never zero, so that their sums and
+    /// Values over the whole range of an integer type. Floats and `i64`s are whole, small and never zero, so that their sums and
     /// products are exact in any order and no term can go missing unnoticed.
     pub fn array(&mut self, shape: &[usize], dtype: DType) -> ArrayD<f64> {
         ArrayD::from_shape_simple_fn(shape, || match dtype {
-            DType::F32 => (1 + self.below(20)) as f64 * [1.0, -1.0][self.below(2)],
+            DType::I64 | DType::F16 | DType::BF16 | DType::F32 | DType::F64 => {
+                (1 + self.below(20)) as f64 * [1.0, -1.0][self.below(2)]
+            }
             DType::Bool => self.below(2) as f64,
             _ => wrap(self.bits().into(), dtype),
         })
@@ -82,7 +85,11 @@ pub fn wrap(value: i128, dtype: DType) -> f64 {
         DType::U8 => f64::from(value as u8),
         DType::I32 => f64::from(value as i32),
         DType::U32 => f64::from(value as u32),
+        DType::I64 => value as i64 as f64,
+        DType::F16 => f16::from_f64(value as f64).into(),
+        DType::BF16 => bf16::from_f64(value as f64).into(),
         DType::F32 => f64::from(value as f32),
+        DType::F64 => value as f64,
         other => panic!("no model of {other}"),
     }
 }
@@ -97,7 +104,11 @@ pub fn upload(device: &Device, values: &ArrayD<f64>, dtype: DType) -> Array {
         DType::U8 => converted(device, values, |value| value as u8),
         DType::I32 => converted(device, values, |value| value as i32),
         DType::U32 => converted(device, values, |value| value as u32),
+        DType::I64 => converted(device, values, |value| value as i64),
+        DType::F16 => converted(device, values, f16::from_f64),
+        DType::BF16 => converted(device, values, bf16::from_f64),
         DType::F32 => converted(device, values, |value| value as f32),
+        DType::F64 => converted(device, values, |value| value),
         other => panic!("no model of {other}"),
     }
 }
@@ -113,7 +124,11 @@ pub fn download(array: &Array) -> ArrayD<f64> {
         DType::U8 => widened::<u8>(array),
         DType::I32 => widened::<i32>(array),
         DType::U32 => widened::<u32>(array),
+        DType::I64 => array.to_vec::<i64>().map(|values| values.into_iter().map(|value| value as f64).collect()),
+        DType::F16 => widened::<f16>(array),
+        DType::BF16 => widened::<bf16>(array),
         DType::F32 => widened::<f32>(array),
+        DType::F64 => widened::<f64>(array),
         other => panic!("no model of {other}"),
     };
     match values {

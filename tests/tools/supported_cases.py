@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 MISSING = {
-    *("float16", "bfloat16"),
     *("grad", "jvp"),
     *("uniform", "normal"),
     *("take", "take_along_axis", "index_add", "an array as an index"),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use gridstride::half::{bf16, f16};
 use gridstride::{Array, DType, Device, Element, Error, ErrorKind, Result};
 
 /// An element, widened without loss. Booleans are 0 and 1.
@@ -49,6 +50,10 @@ pub fn upload(device: &Device, dtype: DType, shape: &[usize], values: &[Number])
         DType::U8 => Array::from_slice(device, shape, &narrow::<u8>(values, Number::to_integer)?),
         DType::I32 => Array::from_slice(device, shape, &narrow::<i32>(values, Number::to_integer)?),
         DType::U32 => Array::from_slice(device, shape, &narrow::<u32>(values, Number::to_integer)?),
+        DType::I64 => Array::from_slice(device, shape, &narrow::<i64>(values, Number::to_integer)?),
+        DType::F16 => Array::from_slice(device, shape, &narrow(values, |value| Some(f16::from_f64(value.to_f64())))?),
+        DType::BF16 => Array::from_slice(device, shape, &narrow(values, |value| Some(bf16::from_f64(value.to_f64())))?),
+        DType::F64 => Array::from_slice(device, shape, &narrow(values, |value| Some(value.to_f64()))?),
         DType::F32 => Array::from_slice(device, shape, &narrow(values, |value| Some(value.to_f64() as f32))?),
         _ => return Err(unhandled(dtype)),
     };
@@ -61,13 +66,20 @@ pub async fn read(array: &Array) -> Result<Vec<Number>> {
     async fn integers<T: Element + Into<i64>>(array: &Array) -> Result<Vec<Number>> {
         Ok(array.to_vec_async::<T>().await?.into_iter().map(|value| Number::Int(value.into())).collect())
     }
+    async fn floats<T: Element + Into<f64>>(array: &Array) -> Result<Vec<Number>> {
+        Ok(array.to_vec_async::<T>().await?.into_iter().map(|value| Number::Float(value.into())).collect())
+    }
     array.check()?;
     match array.dtype() {
         DType::Bool => integers::<bool>(array).await,
         DType::U8 => integers::<u8>(array).await,
         DType::I32 => integers::<i32>(array).await,
         DType::U32 => integers::<u32>(array).await,
-        DType::F32 => Ok(array.to_vec_async::<f32>().await?.into_iter().map(|v| Number::Float(v.into())).collect()),
+        DType::I64 => integers::<i64>(array).await,
+        DType::F16 => floats::<f16>(array).await,
+        DType::BF16 => floats::<bf16>(array).await,
+        DType::F32 => floats::<f32>(array).await,
+        DType::F64 => floats::<f64>(array).await,
         dtype => Err(unhandled(dtype)),
     }
 }
@@ -91,8 +103,24 @@ pub fn float_type(dtype: DType) -> Option<FloatType> {
             shortest: |value| (value as f32).to_string().parse().unwrap_or(value),
             digits: f32::DIGITS as i32,
         }),
+        DType::F16 => Some(FloatType { round: round_f16, shortest: |value| shortest(value, round_f16), digits: 3 }),
+        DType::BF16 => Some(FloatType { round: round_bf16, shortest: |value| shortest(value, round_bf16), digits: 2 }),
+        DType::F64 => Some(FloatType { round: |value| value, shortest: |value| value, digits: f64::DIGITS as i32 }),
         _ => None,
     }
+}
+
+fn round_f16(value: f64) -> f64 {
+    f16::from_f64(value).into()
+}
+
+fn round_bf16(value: f64) -> f64 {
+    bf16::from_f64(value).into()
+}
+
+fn shortest(value: f64, round: fn(f64) -> f64) -> f64 {
+    let mut decimals = (0..5).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+    decimals.find(|&decimal| round(decimal) == value).unwrap_or(value)
 }
 
 fn unhandled(dtype: DType) -> Error {

@@ -74,10 +74,12 @@ fn clip(a: &mut Arguments<'_>) -> Result<Array> {
 fn round(a: &mut Arguments<'_>) -> Result<Array> {
     let (x, decimals) = (a.x()?, a.integer_or("decimals", 0)?);
     let scale = 10_f64.powf(decimals.unsigned_abs() as f64);
-    Ok(match (decimals, x.dtype().is_float()) {
+    // A half could not hold the scaled number.
+    let (dtype, wide) = (x.dtype(), if x.dtype().size() == 2 { x.astype(DType::F32) } else { x.clone() });
+    Ok(match (decimals, dtype.is_float()) {
         (0, _) | (1.., false) => x.round(),
-        (1.., true) => (x * scale).round() / scale,
-        (_, true) => (x / scale).round() * scale,
+        (1.., true) => ((wide * scale).round() / scale).astype(dtype),
+        (_, true) => ((wide / scale).round() * scale).astype(dtype),
         (_, false) => return Err(Error::new(ErrorKind::Type, "round: negative decimals need a float array")),
     })
 }
@@ -123,7 +125,8 @@ fn linspace(a: &mut Arguments<'_>) -> Result<Array> {
         (start, stop) => {
             let (start, stop) = (start.into_array(device, None)?, stop.into_array(device, None)?);
             let new_axes: Vec<usize> = (1..=start.ndim().max(stop.ndim())).collect();
-            let fraction = between(0.0, 1.0, DType::F32).expand_dims(new_axes);
+            let precise = [dtype, start.dtype(), stop.dtype()].contains(&DType::F64);
+            let fraction = between(0.0, 1.0, if precise { DType::F64 } else { DType::F32 }).expand_dims(new_axes);
             let values = start * (1.0 - &fraction) + stop * fraction;
             if dtype.is_float() { values } else { values.floor() }.astype(dtype)
         }

@@ -53,17 +53,21 @@ fn describe(platform: Platform, device: Device, index: usize) -> opencl3::Result
         DeviceKind::Discrete
     };
     let first_side = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
+    let has_i64 = device.profile()? == "FULL_PROFILE" || device.extensions()?.contains("cles_khr_int64");
+    let has_f64 = device.extensions()?.contains("cl_khr_fp64");
+    let workgroup_memory_bytes = device.local_mem_size()? as usize;
     Ok(DeviceInfo {
         backend: Backend::OpenCl,
         index,
         name: device.name()?.trim().into(),
         driver: format!("{} {}", platform.name()?, device.driver_version()?),
         kind,
+        dtypes: DeviceInfo::gpu_dtypes(has_i64, has_f64, workgroup_memory_bytes),
         max_buffer_bytes: device.max_mem_alloc_size()? & !15,
         max_bindings: BINDINGS,
         max_parameter_bytes: device.max_parameter_size()?.min(4096).saturating_sub(BINDINGS * size_of::<u64>()),
         max_workgroup_size: device.max_work_group_size()?.min(first_side),
-        workgroup_memory_bytes: device.local_mem_size()? as usize,
+        workgroup_memory_bytes,
         compute_units: Some(device.max_compute_units()?),
     })
 }

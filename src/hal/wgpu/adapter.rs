@@ -1,5 +1,7 @@
 //! Finds, describes and opens adapters.
 
+use wgpu::Features;
+
 use super::batch::MAX_PARAMETER_BYTES;
 use super::device::Wgpu;
 use crate::error::{Result, ensure, error};
@@ -33,6 +35,8 @@ pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
 
 fn describe(adapter: &wgpu::Adapter, index: usize) -> DeviceInfo {
     let (about, limits) = (adapter.get_info(), adapter.limits());
+    let [has_i64, has_f64] =
+        [Features::SHADER_INT64, Features::SHADER_F64].map(|feature| adapter.features().contains(feature));
     DeviceInfo {
         backend: Backend::Wgpu,
         index,
@@ -43,6 +47,7 @@ fn describe(adapter: &wgpu::Adapter, index: usize) -> DeviceInfo {
             wgpu::DeviceType::Cpu => DeviceKind::Emulated,
             _ => DeviceKind::Integrated,
         },
+        dtypes: DeviceInfo::gpu_dtypes(has_i64, has_f64, limits.max_compute_workgroup_storage_size as usize),
         max_buffer_bytes: limits.max_buffer_size.min(limits.max_storage_buffer_binding_size) & !15,
         // The parameter block counts as a buffer too.
         max_bindings: (limits.max_storage_buffers_per_shader_stage)
@@ -56,7 +61,9 @@ fn describe(adapter: &wgpu::Adapter, index: usize) -> DeviceInfo {
 }
 
 async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
-    let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+    let required_features = adapter.features() & (Features::SHADER_INT64 | Features::SHADER_F64);
+    let descriptor =
+        wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
     let (device, queue) = adapter.request_device(&descriptor).await.map_err(|cause| error!(Device, "{cause}"))?;
     Wgpu::new(device, queue, info)
 }

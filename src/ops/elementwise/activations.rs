@@ -41,8 +41,9 @@ table! { methods ACTIVATIONS:
     gatu(x): Float = { (x * x * x).map("tanh") };
     /// `x³ / (1 + |x³|)`.
     gasu(x): Float = {
-        // Before the cube overflows, `x` alone gives ±1 too.
-        x.map("abs").zip("greater", 1e12).select(x, x * x * x).map("softsign")
+        // The result is ±1 long before the cube overflows.
+        let x = x.zip("maximum", -1e12).zip("minimum", 1e12);
+        (&x * &x * &x).map("softsign")
     };
     /// The identity.
     idy(x): Same = { x.clone() };

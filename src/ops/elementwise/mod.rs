@@ -2,8 +2,8 @@
 
 /// Defines a table of [`Row`]s, and with `methods` a method on `Array` for each.
 ///
-/// A row is `name(arguments): Typing = body`. The body is either forms in brackets, one for each register type, or
-/// a block that builds an [`Expr`] from other rows.
+/// A row is `name(arguments): Typing = body`. The body is either forms in brackets, which cover the register types
+/// that it takes, or a block that builds an [`Expr`] from other rows.
 macro_rules! table {
     (methods $table:ident: $($(#[$doc:meta])* $name:ident($first:ident $(, $rest:ident)*): $typing:ident = $body:tt;)*) => {
         table!($table: $($name($first $(, $rest)*): $typing = $body;)*);
@@ -24,10 +24,10 @@ macro_rules! table {
             body: table!(@body $name($($argument),*) $body),
         }),*];
     };
-    (@body $name:ident $arguments:tt [$($dtype:ident($($form:tt)*)),* $(,)?]) => {
+    (@body $name:ident $arguments:tt [$($forms:tt)*]) => {
         super::Body::Primitive($crate::codegen::Function {
             name: stringify!($name),
-            forms: &[$($crate::codegen::form!($dtype, $($form)*)),*],
+            forms: $crate::codegen::forms![$($forms)*],
         })
     };
     (@body $name:ident($($argument:ident),*) $body:block) => {
@@ -64,7 +64,7 @@ struct Row {
 
 enum Body {
     Primitive(Function),
-    /// Gets operands that already have the working type. `None` if their number is wrong.
+    /// Gets operands that already have the working type, or `f32` for a half. `None` if their number is wrong.
     Derived(fn(&[Expr]) -> Option<Expr>),
 }
 
@@ -138,7 +138,8 @@ impl Row {
         match self.typing {
             Typing::Float | Typing::Classify => Literals::Float,
             Typing::Select => Literals::AfterCondition,
-            Typing::Same | Typing::Number | Typing::Compare => Literals::Beside,
+            Typing::Same | Typing::Number => Literals::Arithmetic,
+            Typing::Compare => Literals::Beside,
         }
     }
 
@@ -153,7 +154,7 @@ impl Row {
         );
         let dtypes = operands.iter().skip(usize::from(self.typing == Typing::Select)).map(Array::dtype);
         let working = match self.typing {
-            Typing::Float | Typing::Classify => DType::common(dtypes.map(DType::to_float))?,
+            Typing::Float | Typing::Classify => DType::common_float(dtypes),
             Typing::Number => Scalar::Int(0).dtype_beside(DType::common(dtypes)?),
             Typing::Same | Typing::Compare | Typing::Select => DType::common(dtypes)?,
         };
@@ -187,10 +188,12 @@ impl Row {
                 )
             }
             Body::Derived(build) => {
-                let operands: SmallVec<[_; 3]> = converted.map(|operand| operand.map(Expr)).collect::<Result<_>>()?;
+                // A half is rounded once, at the end.
+                let widened = converted.map(|operand| operand?.cast(working.unhalved()).map(Expr));
+                let operands: SmallVec<[_; 3]> = widened.collect::<Result<_>>()?;
                 let Expr(result) = build(&operands)
                     .ok_or_else(|| error!(Argument, "the number of operands must be {}", self.arity))?;
-                result.view().map(drop).map(|()| result)
+                result.cast(output.dtype())
             }
         }
     }
@@ -202,7 +205,9 @@ fn small_powers() -> Algorithm {
     Algorithm::with_name("product")
         .suitability(move |call| if matches!(exponent(call), Some(2.0 | 3.0)) { 0.9 } else { 0.0 })
         .implementation(move |call| {
-            let x = call.expr(0).astype(call.output()?.dtype());
-            Ok(Implementation::expression(if exponent(call) == Some(2.0) { &x * &x } else { &x * &x * &x }))
+            let dtype = call.output()?.dtype();
+            let x = call.expr(0).astype(dtype.unhalved());
+            let power = if exponent(call) == Some(2.0) { &x * &x } else { &x * &x * &x };
+            Ok(Implementation::expression(power.astype(dtype)))
         })
 }

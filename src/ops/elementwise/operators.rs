@@ -8,69 +8,68 @@ use crate::engine::{Array, Operand};
 // Signed overflow is undefined in OpenCL C, so signed arithmetic goes through unsigned.
 table! { OPERATORS:
     add(a, b): Same = [
-        F32("a + b", "a + b", |a: f32, b: f32| a + b),
-        I32("a + b", "as_int(as_uint(a) + as_uint(b))", i32::wrapping_add),
-        U32("a + b", "a + b", u32::wrapping_add),
+        F32 | F64 ("a + b", "a + b", |a: T, b: T| a + b),
+        I32 | I64 ("a + b", "as_{C}(as_{UC}(a) + as_{UC}(b))", T::wrapping_add),
+        U32 ("a + b", "a + b", u32::wrapping_add),
     ];
     subtract(a, b): Number = [
-        F32("a - b", "a - b", |a: f32, b: f32| a - b),
-        I32("a - b", "as_int(as_uint(a) - as_uint(b))", i32::wrapping_sub),
-        U32("a - b", "a - b", u32::wrapping_sub),
+        F32 | F64 ("a - b", "a - b", |a: T, b: T| a - b),
+        I32 | I64 ("a - b", "as_{C}(as_{UC}(a) - as_{UC}(b))", T::wrapping_sub),
+        U32 ("a - b", "a - b", u32::wrapping_sub),
     ];
     multiply(a, b): Same = [
-        F32("a * b", "a * b", |a: f32, b: f32| a * b),
-        I32("a * b", "as_int(as_uint(a) * as_uint(b))", i32::wrapping_mul),
-        U32("a * b", "a * b", u32::wrapping_mul),
+        F32 | F64 ("a * b", "a * b", |a: T, b: T| a * b),
+        I32 | I64 ("a * b", "as_{C}(as_{UC}(a) * as_{UC}(b))", T::wrapping_mul),
+        U32 ("a * b", "a * b", u32::wrapping_mul),
     ];
-    divide(a, b): Float = [F32("divide_f32(a, b)", "a / b", |a: f32, b: f32| a / b)];
+    divide(a, b): Float = [F32 | F64 ("divide_{T}(a, b)", "a / b", |a: T, b: T| a / b)];
     remainder(a, b): Number = [
-        F32("remainder_f32(a, b)", "remainder_f32(a, b)", host::remainder_f32),
-        I32("remainder_i32(a, b)", "remainder_i32(a, b)", host::remainder_i32),
-        U32("remainder_u32(a, b)", "remainder_u32(a, b)", |a: u32, b: u32| a % b.max(1)),
+        F32 | F64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| host::remainder(a.into(), b.into()) as T),
+        I32 | U32 | I64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| {
+            host::integer_remainder(a.into(), b.into()) as T
+        }),
     ];
     negative(a): Number = [
-        F32("-a", "-a", |a: f32| -a),
-        I32("-a", "as_int(-as_uint(a))", i32::wrapping_neg),
-        U32("0u - a", "-a", u32::wrapping_neg),
+        F32 | F64 ("-a", "-a", |a: T| -a),
+        I32 | I64 ("-a", "as_{C}(-as_{UC}(a))", T::wrapping_neg),
+        U32 ("0u - a", "-a", u32::wrapping_neg),
     ];
-    bitwise_and(a, b): Same = [I32("a & b", "a & b", |a: i32, b: i32| a & b), U32("a & b", "a & b", |a: u32, b: u32| a & b)];
-    bitwise_or(a, b): Same = [I32("a | b", "a | b", |a: i32, b: i32| a | b), U32("a | b", "a | b", |a: u32, b: u32| a | b)];
-    bitwise_xor(a, b): Same = [I32("a ^ b", "a ^ b", |a: i32, b: i32| a ^ b), U32("a ^ b", "a ^ b", |a: u32, b: u32| a ^ b)];
-    invert(a): Same = [Bool("a ^ 1u", "a ^ 1", |a: u32| a ^ 1), I32("~a", "~a", |a: i32| !a), U32("~a", "~a", |a: u32| !a)];
+    bitwise_and(a, b): Same = [I32 | U32 | I64 ("a & b", "a & b", |a: T, b: T| a & b)];
+    bitwise_or(a, b): Same = [I32 | U32 | I64 ("a | b", "a | b", |a: T, b: T| a | b)];
+    bitwise_xor(a, b): Same = [I32 | U32 | I64 ("a ^ b", "a ^ b", |a: T, b: T| a ^ b)];
+    invert(a): Same = [Bool ("a ^ 1u", "a ^ 1", |a: T| a ^ 1), I32 | U32 | I64 ("~a", "~a", |a: T| !a)];
     left_shift(a, b): Number = [
-        I32("left_shift_i32(a, b)", "left_shift_i32(a, b)", |a: i32, b: u32| a.unbounded_shl(b)),
-        U32("left_shift_u32(a, b)", "left_shift_u32(a, b)", u32::unbounded_shl),
+        I32 | U32 | I64 ("left_shift_{T}(a, b)", "left_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shl(host::count(b))),
     ];
     right_shift(a, b): Number = [
-        I32("right_shift_i32(a, b)", "right_shift_i32(a, b)", |a: i32, b: u32| a.unbounded_shr(b)),
-        U32("right_shift_u32(a, b)", "right_shift_u32(a, b)", u32::unbounded_shr),
+        I32 | U32 | I64 ("right_shift_{T}(a, b)", "right_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shr(host::count(b))),
     ];
 }
 
 table! { methods NAMED:
     /// Division that rounds down: Python's `//`. Integers give 0 for a zero divisor.
     floor_divide(a, divisor): Number = [
-        F32("floor_divide_f32(a, b)", "floor_divide_f32(a, b)", host::floor_divide_f32),
-        I32("floor_divide_i32(a, b)", "floor_divide_i32(a, b)", host::floor_divide_i32),
-        U32("floor_divide_u32(a, b)", "floor_divide_u32(a, b)", |a: u32, b: u32| a.checked_div(b).unwrap_or(0)),
+        F32 | F64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| {
+            host::floor_divide(a.into(), b.into()) as T
+        }),
+        I32 | U32 | I64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| {
+            host::integer_floor_divide(a.into(), b.into()) as T
+        }),
     ];
     /// `==`, element by element.
     equal(a, other): Compare = [
-        F32("u32(equal_f32(a, b))", "a == b", |a: f32, b: f32| u32::from(a == b)),
-        I32("u32(a == b)", "a == b", |a: i32, b: i32| u32::from(a == b)),
-        U32("u32(a == b)", "a == b", |a: u32, b: u32| u32::from(a == b)),
+        F32 | F64 ("u32(equal_{T}(a, b))", "a == b", |a: T, b: T| u32::from(a == b)),
+        I32 | U32 | I64 ("u32(a == b)", "a == b", |a: T, b: T| u32::from(a == b)),
     ];
     /// `<`, element by element.
     less(a, other): Compare = [
-        F32("u32(less_f32(a, b))", "a < b", |a: f32, b: f32| u32::from(a < b)),
-        I32("u32(a < b)", "a < b", |a: i32, b: i32| u32::from(a < b)),
-        U32("u32(a < b)", "a < b", |a: u32, b: u32| u32::from(a < b)),
+        F32 | F64 ("u32(less_{T}(a, b))", "a < b", |a: T, b: T| u32::from(a < b)),
+        I32 | U32 | I64 ("u32(a < b)", "a < b", |a: T, b: T| u32::from(a < b)),
     ];
     /// `<=`, element by element.
     less_equal(a, other): Compare = [
-        F32("u32(less_equal_f32(a, b))", "a <= b", |a: f32, b: f32| u32::from(a <= b)),
-        I32("u32(a <= b)", "a <= b", |a: i32, b: i32| u32::from(a <= b)),
-        U32("u32(a <= b)", "a <= b", |a: u32, b: u32| u32::from(a <= b)),
+        F32 | F64 ("u32(less_equal_{T}(a, b))", "a <= b", |a: T, b: T| u32::from(a <= b)),
+        I32 | U32 | I64 ("u32(a <= b)", "a <= b", |a: T, b: T| u32::from(a <= b)),
     ];
     /// `!=`, element by element.
     not_equal(a, other): Compare = { a.zip("equal", other).map("invert") };
@@ -80,9 +79,7 @@ table! { methods NAMED:
     greater_equal(a, other): Compare = { other.zip("less_equal", a) };
     /// `yes` where this array is true, and `no` elsewhere: NumPy's `where`.
     select(condition, yes, no): Select = [
-        F32("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: f32, c: f32| if a != 0 { b } else { c }),
-        I32("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: i32, c: i32| if a != 0 { b } else { c }),
-        U32("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: u32, c: u32| if a != 0 { b } else { c }),
+        F32 | F64 | I32 | U32 | I64 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| if a != 0 { b } else { c }),
     ];
 }
 

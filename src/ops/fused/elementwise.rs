@@ -54,7 +54,7 @@ pub(super) fn quads(work: &Traversal<'_>) -> Result<()> {
     work.invocation.launch(Elementwise { quads: true }, work.space, work.outputs, access, &[1, len, 0, groups], groups)
 }
 
-/// Whether the outputs are best stored in quads whatever the inputs: WGSL needs atomics to store a single byte.
+/// Whether the outputs are best stored in quads whatever the inputs: WGSL needs atomics to store part of a word.
 pub(super) fn packs_bytes(work: &Traversal<'_>) -> bool {
     work.fresh && work.invocation.fused.program.result_dtypes().any(|dtype| dtype.size() < 4)
 }

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
+
 use super::{BATCH, COLUMNS, INNER, ROWS, Sizes, bind};
 use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan};
+use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::{Result, error};
 use crate::runtime::Storage;
@@ -20,7 +23,7 @@ impl Plan for Gemm {
 }
 
 pub(super) fn multiply(sizes: &Sizes, a: &Array, b: &Array) -> Result<Array> {
-    sizes.pending(Work::Launch(Arc::new(run)), a, b)
+    sizes.pending(Work::Launch(Arc::new(run)), &a.unhalved()?, &b.unhalved()?)
 }
 
 fn run(job: &Job<'_>) -> Result<Storage> {
@@ -40,6 +43,22 @@ fn run(job: &Job<'_>) -> Result<Storage> {
 }
 
 fn run_on_host(_: &Gemm, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+    // Signed and unsigned products wrap to the same bits.
+    match operands.interface.operands[0].dtype {
+        DType::F32 => multiply_band(operands, params, group, 1.0_f32, |sum, a, b| sum + a * b),
+        DType::F64 => multiply_band(operands, params, group, 1.0_f64, |sum, a, b| sum + a * b),
+        DType::I64 => multiply_band(operands, params, group, 1_u64, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b))),
+        _ => multiply_band(operands, params, group, 1_u32, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b))),
+    }
+}
+
+fn multiply_band<T: Pod>(
+    operands: &HostOperands<'_>,
+    params: &[u32],
+    group: usize,
+    one: T,
+    add_product: impl Fn(T, T, T) -> T,
+) {
     let [rows, columns, inner, band, groups] = std::array::from_fn(|k| params[k] as usize);
     let (batch, top) = (group / rows.div_ceil(band), group % rows.div_ceil(band) * band);
     let height = band.min(rows - top);
@@ -55,26 +74,26 @@ fn run_on_host(_: &Gemm, operands: &HostOperands<'_>, params: &[u32], group: usi
         // SAFETY: the strides come from layouts inside the operands' buffers, which nothing writes meanwhile. The
         // result is dense, and this band of it belongs to this workgroup.
         unsafe {
-            let (a, b) = (a.as_ptr::<f32>().add(a_first), b.as_ptr::<f32>().add(b_first));
-            let c = c.elements_mut::<f32>(band).as_mut_ptr();
+            let (a, b) = (a.as_ptr::<T>().add(a_first), b.as_ptr::<T>().add(b_first));
+            let c = c.elements_mut::<T>(band).as_mut_ptr();
             #[rustfmt::skip]
             gemm::gemm(
                 height, columns, inner, c, 1, columns as isize, false, a, a_inner, a_row, b, b_column, b_inner,
-                0.0, 1.0, false, false, false, threads,
+                T::zeroed(), one, false, false, false, threads,
             );
         }
         return;
     }
-    // SAFETY: as above. Signed and unsigned products wrap to the same bits.
-    let (a, b, c) = unsafe { (a.elements::<u32>(), b.elements::<u32>(), c.elements_mut::<u32>(band)) };
+    // SAFETY: as above.
+    let (a, b, c) = unsafe { (a.elements::<T>(), b.elements::<T>(), c.elements_mut::<T>(band)) };
     let at = |first: usize, index: usize, stride: isize| first.wrapping_add_signed(index as isize * stride);
-    c.fill(0);
+    c.fill(T::zeroed());
     for k in 0..inner {
         let line = at(b_first, k, b_inner);
         for (row, sums) in c.chunks_exact_mut(columns).enumerate() {
             let factor = a[at(at(a_first, row, a_row), k, a_inner)];
             for (column, sum) in sums.iter_mut().enumerate() {
-                *sum = sum.wrapping_add(factor.wrapping_mul(b[at(line, column, b_column)]));
+                *sum = add_product(*sum, factor, b[at(line, column, b_column)]);
             }
         }
     }

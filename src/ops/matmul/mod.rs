@@ -64,11 +64,11 @@ impl Sizes {
     /// The product as work for a kernel.
     fn pending(&self, work: Work, a: &Array, b: &Array) -> Result<Array> {
         let layout = Layout::dense(self.with(&[self.rows, self.columns]))?;
-        Array::pending(a.device(), work, smallvec![a.view()?.clone(), b.view()?.clone()], layout, a.dtype())
+        Array::pending(a.device(), work, smallvec![a.view()?.clone(), b.view()?.clone()], layout, a.dtype().unhalved())
     }
 }
 
-/// Multiplies stacks of matrices with the same leading axes and one register type.
+/// Multiplies stacks of matrices with the same leading axes and one type. Halves give `f32`.
 type Multiply = fn(&Sizes, &Array, &Array) -> Result<Array>;
 
 fn algorithm(name: &str, score: fn(&Sizes) -> f32) -> Algorithm {
@@ -78,12 +78,17 @@ fn algorithm(name: &str, score: fn(&Sizes) -> f32) -> Algorithm {
 
 fn implement(call: &Call<'_>, multiply: Multiply) -> Result<Implementation> {
     let ([a, b], output) = (call.exactly()?, call.output()?);
-    let (sizes, working) = (Sizes::of(a, b)?, Scalar::Int(0).dtype_beside(output.dtype()).register());
+    let (sizes, dtype) = (Sizes::of(a, b)?, output.dtype());
+    let working = if dtype.is_float() { dtype } else { Scalar::Int(0).dtype_beside(dtype).register() };
     let b = if b.ndim() == 1 { b.expand_dims(1) } else { b.clone() };
     let a = a.cast(working)?.broadcast_to(sizes.with(&[sizes.rows, sizes.inner]));
     let b = b.cast(working)?.broadcast_to(sizes.with(&[sizes.inner, sizes.columns]));
     let product = multiply(&sizes, &a, &b)?.cast(output.dtype())?;
     Ok(Implementation::composition([product.reshape(output.shape())]))
+}
+
+fn by_reduction(_: &Sizes, a: &Array, b: &Array) -> Result<Array> {
+    Ok((a.unhalved()?.expand_dims(-1) * b.unhalved()?.expand_dims(-3)).sum(-2))
 }
 
 pub(super) fn operations() -> [Operation; 2] {
@@ -100,9 +105,7 @@ pub(super) fn operations() -> [Operation; 2] {
         );
         Ok(vec![Output::new(shape, DType::common([a.dtype(), b.dtype()].into_iter())?)])
     })
-    .algorithm(
-        reduction.implementation(|call| implement(call, |_, a, b| Ok((a.expand_dims(-1) * b.expand_dims(-3)).sum(-2)))),
-    )
+    .algorithm(reduction.implementation(|call| implement(call, by_reduction)))
     .algorithm(algorithm("tiled", |_| 0.7).implementation_for_gpus(|call| implement(call, tiled::multiply)))
     .algorithm(
         algorithm("split_k", |sizes| if tiled::parts(sizes) > 1 { 0.8 } else { 0.0 })

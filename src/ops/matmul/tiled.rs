@@ -124,7 +124,7 @@ pub(super) fn multiply_in_parts(sizes: &Sizes, a: &Array, b: &Array) -> Result<A
     let right = right.reshape(&sizes.with(&[parts, part, sizes.columns])[..]);
     let total = multiply(&Sizes::of(&left, &right)?, &left, &right)?.sum(-3);
     let (left, right) = cut(parts * part, sizes.inner);
-    Ok(if left.is_empty() { total } else { total + left.matmul(&right) })
+    Ok(if left.is_empty() { total } else { total + left.unhalved()?.matmul(&right.unhalved()?) })
 }
 
 fn run(job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
@@ -145,8 +145,9 @@ pub(in crate::ops) fn launch<P: Plan>(
     let [batches, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
     let first = invocation.fused.inputs.len();
 
-    // Large tiles do the most arithmetic for each load, but only pay if there are enough of them.
-    let large = |extent: usize| if extent > SIDE { 2 } else { 1 };
+    // Large tiles do the most arithmetic for each load, but only pay if there are enough of them. Those of 64-bit
+    // sums would not fit in registers.
+    let large = |extent: usize| if extent > SIDE && job.dtype.words() == 1 { 2 } else { 1 };
     let groups = |[m, n]: [usize; 2]| batches * rows.div_ceil(m * SIDE) * columns.div_ceil(n * SIDE);
     let quads = Some([large(rows), large(columns)]).filter(|&quads| groups(quads) >= ENOUGH_GROUPS).unwrap_or([1, 1]);
     let [left, right] = [ROWS, COLUMNS].map(|group| {

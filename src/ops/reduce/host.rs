@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::kernel::Reduce;
-use crate::codegen::{HostOperands, Machine, Span, Tile};
+use crate::codegen::{HostOperands, Machine, Span, Tile, fill_register};
 
 /// Elements that pay for setting up a workgroup.
 const ELEMENTS_PER_GROUP: usize = 1 << 15;
@@ -16,10 +16,12 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
     let [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span] = std::array::from_fn(|k| params[k] as usize);
     let (lanes, results) = (kept_lanes * reduced_lanes, plan.combine.results.len());
     let (mut values, mut combine) = (operands.machine(lanes), Machine::new(&plan.combine, &[], lanes));
-    let mut totals = vec![vec![0_u32; lanes]; results];
-    let keep = |totals: &mut [Vec<u32>], combine: &Machine<'_>, lanes: usize| {
+    let dtypes: Vec<_> = plan.combine.result_dtypes().collect();
+    let bytes = |k: usize, lanes: usize| lanes * dtypes[k].register().size();
+    let mut totals: Vec<_> = (0..results).map(|k| vec![0_u64; bytes(k, lanes).div_ceil(size_of::<u64>())]).collect();
+    let keep = |totals: &mut [Vec<u64>], combine: &Machine<'_>, lanes: usize| {
         for (k, total) in totals.iter_mut().enumerate() {
-            total[..lanes].copy_from_slice(&cast_slice(combine.result(k))[..lanes]);
+            cast_slice_mut(total)[..bytes(k, lanes)].copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
         }
     };
 
@@ -27,7 +29,9 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
     let end = reduced.min((part + 1) * span);
     for block in (group / parts * count..blocks).take(count) {
         let columns = Span::within(0, block * kept_lanes, kept_lanes, kept);
-        totals.iter_mut().zip(&params[7..]).for_each(|(total, &identity)| total.fill(identity));
+        for (k, total) in totals.iter_mut().enumerate() {
+            fill_register(total, &params[7 + 2 * k..], dtypes[k]);
+        }
         for start in (part * span..end).step_by(reduced_lanes) {
             let tile = Tile { rows: Span::within(1, start, reduced_lanes, end), columns };
             values.run(tile.lanes(), |input, block| operands.load(input, tile, block));
@@ -39,7 +43,8 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
         }
         for half in (0..reduced_lanes.ilog2()).rev().map(|level| columns.len << level) {
             combine.run(half, |k, block| {
-                cast_slice_mut(block).copy_from_slice(&totals[k % results][k / results * half..][..half])
+                let len = block.len();
+                block.copy_from_slice(&cast_slice(&totals[k % results])[k / results * len..][..len]);
             });
             keep(&mut totals, &combine, half);
         }

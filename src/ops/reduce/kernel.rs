@@ -33,9 +33,19 @@ pub(super) struct Reduce {
 }
 
 impl Plan for Reduce {
-    // `kept`, `reduced` and `span` count quads on the side that has them.
-    const PARAMS: &[&str] =
-        &["kept", "reduced", "kept_lanes", "reduced_lanes", "blocks", "parts", "span", "identity0", "identity1"];
+    // `kept`, `reduced` and `span` count quads on the side that has them. The value's identity has two words.
+    const PARAMS: &[&str] = &[
+        "kept",
+        "reduced",
+        "kept_lanes",
+        "reduced_lanes",
+        "blocks",
+        "parts",
+        "span",
+        "identity0",
+        "identity1",
+        "identity2",
+    ];
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
     templates!(Reduce, "reduce.wgsl", "reduce.cl");
@@ -53,7 +63,7 @@ impl Reduce {
     }
 
     fn identity_text(&self, io: &Text<'_>) -> Vec<String> {
-        io.result_dtypes().enumerate().map(|(k, dtype)| io.dialect.decode(&format!("p.identity{k}"), dtype)).collect()
+        io.result_dtypes().enumerate().map(|(k, dtype)| io.dialect.decode("p.identity", 2 * k, dtype)).collect()
     }
 }
 
@@ -102,8 +112,8 @@ fn pass(
     let inputs = invocation.fused.inputs.len();
     let space = space.with_group(parts, |operand| if operand < inputs { 0 } else { result.len() as isize });
     let access = |operand| vectors.as_ref().and_then(|vectors| vectors.get(operand).copied()).unwrap_or(Access::Single);
-    let identity = reducer.identity(dtype).to_word(dtype) as usize;
-    let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, identity, i32::MAX as usize];
+    let [low, high] = reducer.identity(dtype).to_words(dtype).map(|word| word as usize);
+    let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, i32::MAX as usize];
     let groups = if on_cpu { blocks.div_ceil(host::blocks_per_group(kept_lanes, span)) } else { blocks } * parts;
     invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
     Ok((results, parts))

@@ -34,7 +34,7 @@ macro_rules! methods {
 }
 
 methods! {
-    /// The sum, added pairwise. That of `bool` is `i32`, and that of `u8` is `u32`.
+    /// The sum, added pairwise. That of `bool` is `i32`, and that of `u8` is `u32`. Halves add up in `f32`.
     sum;
     /// The product, with the types of [`sum`](Array::sum).
     prod;
@@ -98,8 +98,7 @@ fn operation(reducer: &'static Reducer) -> Operation {
         let [x] = call.exactly()?;
         let (shape, axes) = (x.shape(), call.axes());
         ensure!(count(call) > 0 || !reducer.is_extreme(), Shape, "shape {shape:?} is empty along axes {axes:?}");
-        let dtype = if reducer.finds_index { DType::I32 } else { reducer.working_type(x.dtype()) };
-        Ok(vec![Output::new(kept_shape(call), dtype)])
+        Ok(vec![Output::new(kept_shape(call), reducer.result_type(x.dtype()))])
     };
     let unrolled = Algorithm::with_name("unrolled")
         .suitability(|call| if count(call) <= MAX_UNROLLED && !reducer.finds_index { 0.9 } else { 0.0 })
@@ -113,7 +112,7 @@ fn operation(reducer: &'static Reducer) -> Operation {
             operands.push(indices(call.device(), count(call))?.0.reshape(shape).broadcast_to(x.shape()));
         }
         let axes = Dims::from_slice(call.axes());
-        call.pending(Work::Launch(Arc::new(move |job| kernel::run(reducer, job, &axes))), &operands)
+        call.pending_unhalved(Work::Launch(Arc::new(move |job| kernel::run(reducer, job, &axes))), &operands)
     });
     Operation::with_name(reducer.name, rule).with_options().algorithm(unrolled).algorithm(tree)
 }
@@ -121,7 +120,7 @@ fn operation(reducer: &'static Reducer) -> Operation {
 /// Combines the slices at each position of the reduced axes.
 fn unroll(reducer: &Reducer, call: &Call<'_>) -> Result<Implementation> {
     let output = call.output()?;
-    let x = call.operands()[0].cast(output.dtype())?;
+    let x = call.operands()[0].cast(output.dtype().unhalved())?;
     let term = |mut position: usize| {
         let mut subscript = vec![Index::ALL; x.ndim()];
         for (&axis, extent) in call.axes().iter().zip(reduced_extents(call)) {
@@ -131,7 +130,7 @@ fn unroll(reducer: &Reducer, call: &Call<'_>) -> Result<Implementation> {
         Expr(x.slice(subscript))
     };
     match (0..count(call)).map(term).reduce(|total, term| total.zip(reducer.function, term)) {
-        Some(total) => Ok(Implementation::expression(total)),
+        Some(total) => Ok(Implementation::expression(total.astype(output.dtype()))),
         None => call.pending(Work::Constant(reducer.identity(output.dtype())), []),
     }
 }

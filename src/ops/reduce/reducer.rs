@@ -45,7 +45,16 @@ impl Reducer {
         match self.start {
             Start::Number(_) => Scalar::Int(0).dtype_beside(dtype).register(),
             Start::Truth(_) => DType::Bool,
-            Start::Lowest | Start::Highest => dtype,
+            Start::Lowest | Start::Highest => dtype.unhalved(),
+        }
+    }
+
+    /// The type of the result for elements of this type.
+    pub fn result_type(&self, dtype: DType) -> DType {
+        match self.working_type(dtype) {
+            _ if self.finds_index => DType::I32,
+            working if working.is_float() => dtype,
+            working => working,
         }
     }
 

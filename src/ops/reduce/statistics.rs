@@ -55,9 +55,11 @@ fn composed(name: &str, result: Extent, compose: Compose) -> Operation {
         Ok(vec![Output::new(shape, x.dtype().to_float())])
     };
     let algorithm = Algorithm::with_name("composed").suitability(|_| 0.5).implementation(move |call| {
-        let x = call.operands()[0].cast(call.output()?.dtype())?;
+        let dtype = call.output()?.dtype();
+        let x = call.operands()[0].cast(dtype.unhalved())?;
         let nothing_to_do = result == Extent::Whole && x.is_empty();
-        Ok(Implementation::composition([if nothing_to_do { x } else { compose(call, &x, Axes::kept(call.axes())) }]))
+        let y = if nothing_to_do { x } else { compose(call, &x, Axes::kept(call.axes())) };
+        Ok(Implementation::composition([y.cast(dtype)?]))
     });
     Operation::with_name(name, rule).with_options().algorithm(algorithm)
 }
