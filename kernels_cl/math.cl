@@ -30,3 +30,12 @@
     const {C} whole = floor(quotient);
     return copysign(quotient - whole > 0.5f ? whole + 1 : whole, ({C})(signbit(x) != signbit(y) ? -1 : 1));
 }
+
+// PoCL's built-ins fail between the overflow of exp(x) and that of half of it.
+double cosh_f64(double x) {
+    if (!(fabs(x) > 709.0)) return cosh(x);
+    const double root = exp(0.5 * fabs(x));
+    return 0.5 * root * root;
+}
+
+double sinh_f64(double x) { return fabs(x) > 709.0 ? copysign(cosh_f64(x), x) : sinh(x); }

@@ -53,9 +53,9 @@ table! { methods MATHS:
     /// The angle of the point `(x, self)`.
     atan2(y, x): Float = [F32 | F64 ("atan2_{T}(a, b)", "atan2(a, b)", T::atan2)];
     /// The hyperbolic sine.
-    sinh(a): Float = [F32 | F64 ("sinh_{T}(a)", "sinh(a)", T::sinh)];
+    sinh(a): Float = [F32 ("sinh_f32(a)", "sinh(a)", T::sinh), F64 ("sinh_f64(a)", "sinh_f64(a)", T::sinh)];
     /// The hyperbolic cosine.
-    cosh(a): Float = [F32 | F64 ("cosh_{T}(a)", "cosh(a)", T::cosh)];
+    cosh(a): Float = [F32 ("cosh_f32(a)", "cosh(a)", T::cosh), F64 ("cosh_f64(a)", "cosh_f64(a)", T::cosh)];
     /// The hyperbolic tangent.
     tanh(a): Float = [F32 | F64 ("tanh_{T}(a)", "tanh(a)", T::tanh)];
     /// The inverse hyperbolic sine.
