@@ -31,6 +31,9 @@
     return copysign(quotient - whole > 0.5f ? whole + 1 : whole, ({C})(signbit(x) != signbit(y) ? -1 : 1));
 }
 
+// PoCL's built-in overflows a little early.
+double exp_f64(double x) { return x > 709.0 ? exp(x - 1.0) * M_E : exp(x); }
+
 // PoCL's built-ins fail between the overflow of exp(x) and that of half of it.
 double cosh_f64(double x) {
     if (!(fabs(x) > 709.0)) return cosh(x);

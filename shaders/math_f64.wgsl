@@ -65,6 +65,18 @@ fn leading_bits_f64(x: f64, count: u32) -> f64 {
 // x * 2^n, where x and the result are normal.
 fn times_power_of_two_f64(x: f64, n: i32) -> f64 { return bitcast<f64>(bitcast<i64>(x) + (i64(n) << 52u)); }
 
+// Lavapipe's built-in leaves the fraction on numbers above 2^24.
+fn trunc_f64(x: f64) -> f64 { return copysign_f64(floor(abs(x)), x); }
+
+// Lavapipe's built-in does not take ties to even.
+fn round_f64(x: f64) -> f64 {
+    if reaches_f64(x, 52) { return x; }
+    let whole = floor(abs(x));
+    let fraction = abs(x) - whole;
+    let up = fraction > 0.5 || (fraction == 0.5 && (u64(whole) & 1) == 1);
+    return copysign_f64(select(whole, whole + 1.0, up), x);
+}
+
 // Whether the residual of an estimate is more than rounding explains. Vulkan promises only f32's accuracy for the
 // quotients and roots of f64. Most drivers round them correctly, and their results must stay as they are.
 fn needs_refining(estimate: f64, residual: f64, of_number: f64) -> bool {
@@ -78,9 +90,10 @@ fn divide_f64(x: f64, y: f64) -> f64 {
     let divisor = y * scale;
     var quotient = dividend / divisor;
     for (var step = 0; step < 2; step++) {
-        let residual = fma(-fence_f64(quotient), divisor, dividend);
+        let rounded = fence_f64(quotient);
+        let residual = fma(-rounded, divisor, dividend);
         if !needs_refining(quotient, residual, dividend) { break; }
-        quotient += residual / divisor;
+        quotient = rounded + residual / divisor;
     }
     return quotient;
 }
@@ -90,9 +103,10 @@ fn sqrt_f64(x: f64) -> f64 {
     if has_sign_bit(x) || isnan_f64(x) { return quiet_nan_f64(); }
     var root = sqrt(x);
     for (var step = 0; step < 2; step++) {
-        let residual = fma(-root, root, x);
+        let rounded = fence_f64(root);
+        let residual = fma(-rounded, rounded, x);
         if !needs_refining(root, residual, x) { break; }
-        root += residual / (2.0 * root);
+        root = rounded + residual / (2.0 * rounded);
     }
     return root;
 }

@@ -27,7 +27,7 @@ table! { methods MATHS:
     /// `x * x`.
     square(x): Number = { x * x };
     /// `e^x`.
-    exp(a): Float = [F32 | F64 ("exp_{T}(a)", "exp(a)", T::exp)];
+    exp(a): Float = [F32 ("exp_f32(a)", "exp(a)", T::exp), F64 ("exp_f64(a)", "exp_f64(a)", T::exp)];
     /// `e^x - 1`, accurate near 0.
     expm1(a): Float = [F32 | F64 ("expm1_{T}(a)", "expm1(a)", T::exp_m1)];
     /// The natural logarithm.
@@ -38,12 +38,13 @@ table! { methods MATHS:
     log2(a): Float = [F32 | F64 ("log2_{T}(a)", "log2(a)", T::log2)];
     /// The logarithm to base 10.
     log10(a): Float = [F32 | F64 ("log10_{T}(a)", "log10(a)", T::log10)];
+    // For the `f64` nearest to a multiple of π / 2, glibc loses digits that `libm` keeps.
     /// The sine.
-    sin(a): Float = [F32 | F64 ("sin_{T}(a)", "sin(a)", T::sin)];
+    sin(a): Float = [F32 ("sin_f32(a)", "sin(a)", T::sin), F64 ("sin_f64(a)", "sin(a)", libm::sin)];
     /// The cosine.
-    cos(a): Float = [F32 | F64 ("cos_{T}(a)", "cos(a)", T::cos)];
+    cos(a): Float = [F32 ("cos_f32(a)", "cos(a)", T::cos), F64 ("cos_f64(a)", "cos(a)", libm::cos)];
     /// The tangent.
-    tan(a): Float = [F32 | F64 ("tan_{T}(a)", "tan(a)", T::tan)];
+    tan(a): Float = [F32 ("tan_f32(a)", "tan(a)", T::tan), F64 ("tan_f64(a)", "tan(a)", libm::tan)];
     /// The inverse sine.
     asin(a): Float = [F32 | F64 ("asin_{T}(a)", "asin(a)", T::asin)];
     /// The inverse cosine.
@@ -120,8 +121,11 @@ table! { INTERNAL:
     erfc(a): Float = [F32 | F64 ("erfc_{T}(a)", "erfc(a)", Libm::<T>::erfc)];
     round_down(a): Float = [F32 | F64 ("floor(a)", "floor(a)", T::floor)];
     round_up(a): Float = [F32 | F64 ("ceil(a)", "ceil(a)", T::ceil)];
-    round_to_even(a): Float = [F32 | F64 ("round(a)", "rint(a)", T::round_ties_even)];
-    round_to_zero(a): Float = [F32 | F64 ("trunc(a)", "trunc(a)", T::trunc)];
+    round_to_even(a): Float = [
+        F32 ("round(a)", "rint(a)", T::round_ties_even),
+        F64 ("round_f64(a)", "rint(a)", T::round_ties_even),
+    ];
+    round_to_zero(a): Float = [F32 ("trunc(a)", "trunc(a)", T::trunc), F64 ("trunc_f64(a)", "trunc(a)", T::trunc)];
 }
 
 /// Integers are round already.
