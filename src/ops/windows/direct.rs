@@ -57,7 +57,8 @@ struct Direct {
 }
 
 impl Plan for Direct {
-    const PARAMS: &[&str] = params!["threads", "strips", "all_filters", "filter_step", "tap_step", "identity"];
+    const PARAMS: &[&str] =
+        params!["threads", "strips", "all_filters", "filter_step", "tap_step", "identity0", "identity1"];
 
     templates!(Direct, "windows.wgsl", "windows.cl");
 }
@@ -68,7 +69,7 @@ impl Direct {
     }
 
     fn identity_text(&self, io: &Text<'_>) -> String {
-        io.dialect.decode("p.identity", self.combine.dtype(0))
+        io.dialect.decode("p.identity", 0, self.combine.dtype(0))
     }
 }
 
@@ -96,7 +97,8 @@ fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) 
     let strip = if height >= STRIP { STRIP } else { 1 };
     let strips = height.div_ceil(strip);
     let threads = images * all_filters * strips * width;
-    let own = [threads, strips, all_filters, filter_step, tap_step, identity.to_word(job.dtype) as usize];
+    let [low, high] = identity.to_words(job.dtype).map(|word| word as usize);
+    let own = [threads, strips, all_filters, filter_step, tap_step, low, high];
     invocation.launch(
         Direct { combine, strip },
         &space,

@@ -62,7 +62,7 @@ pub(super) fn run(
     let results = invocation.allocate_results(job.layout.shape())?;
     let [height, width] = method.share();
     let groups = geometry.groups * geometry.filters.div_ceil(height) * geometry.pixels().div_ceil(width);
-    let [low, high] = [identity.to_word(job.dtype) as usize, 0];
+    let [low, high] = identity.to_words(job.dtype).map(|word| word as usize);
     let params: Vec<_> =
         [geometry.pixels(), filter_step, tap_step, low, high].into_iter().chain(geometry.params(&steps[0])).collect();
     invocation.launch(method, &space, &results.iter().collect::<Vec<_>>(), |_| Access::Single, &params, groups)?;
