@@ -14,7 +14,13 @@ fn order_f32(bits: u32) -> u32 {
     let signed_order = select(0x80000000u - magnitude, 0x80000000u + magnitude, bits == magnitude);
     return select(signed_order, 0xffffffffu, magnitude > 0x7f800000u);
 }
-
+{% if plan.keys.words() == 2 %}
+fn order_f64(bits: u64) -> u64 {
+    let magnitude = bits & 0x7ffffffffffffffflu;
+    let signed_order = select(0 - magnitude, magnitude, bits == magnitude) ^ 0x8000000000000000lu;
+    return select(signed_order, 0xfffffffffffffffflu, magnitude > 0x7ff0000000000000lu);
+}
+{% endif %}
 fn element_of(x: Inputs) -> {{ element.results[0].ty }} {
     {%- for (variable, value) in element.statements %}
     let {{ variable.name }} = {{ value }};

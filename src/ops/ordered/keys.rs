@@ -3,19 +3,39 @@
 use bytemuck::cast_slice;
 
 use super::lines::{LINE, POSITION};
-use crate::codegen::{BLOCK, Body, Function, HostOperands, Machine, Op, Program, Span, Text, Tile, form};
+use crate::codegen::{BLOCK, Body, Function, HostOperands, Machine, Op, Program, Span, Text, Tile, forms};
 use crate::dtype::DType;
 use crate::error::Result;
 
 /// A key's words, least significant first. The functions that they name are in the `keys` templates.
-static WORDS: [Function; 1] = [Function {
-    name: "sort",
-    forms: &[
-        form!(F32, "order_f32(bitcast<u32>(a))", "order_f32(as_uint(a))", order_f32),
-        form!(I32, "bitcast<u32>(a) ^ 0x80000000u", "as_uint(a) ^ 0x80000000u", |a: i32| a as u32 ^ (1 << 31)),
-        form!(U32, "a", "a", |a: u32| a),
-    ],
-}];
+static WORDS: [Function; 2] = [
+    Function {
+        name: "sort",
+        forms: forms![
+            F32("order_f32(bitcast<u32>(a))", "order_f32(as_uint(a))", order_f32),
+            F64("u32(order_f64(bitcast<u64>(a)))", "(uint)order_f64(as_ulong(a))", |a| order_f64(a) as u32),
+            I32("bitcast<u32>(a) ^ 0x80000000u", "as_uint(a) ^ 0x80000000u", |a: T| a as u32 ^ (1 << 31)),
+            U32 | I64("u32(a)", "(uint)a", |a: T| a as u32),
+        ],
+    },
+    Function {
+        name: "sort",
+        forms: forms![
+            F64("u32(order_f64(bitcast<u64>(a)) >> 32u)", "order_f64(as_ulong(a)) >> 32", |a| (order_f64(a) >> 32)
+                as u32),
+            I64("u32(a >> 32u) ^ 0x80000000u", "(uint)(a >> 32) ^ 0x80000000u", |a: T| (a >> 32) as u32 ^ (1 << 31)),
+        ],
+    },
+];
+
+fn order_f64(value: f64) -> u64 {
+    let magnitude = value.abs().to_bits();
+    match value.is_sign_negative() {
+        _ if value.is_nan() => u64::MAX,
+        true => (1 << 63) - magnitude,
+        false => (1 << 63) + magnitude,
+    }
+}
 
 fn order_f32(value: f32) -> u32 {
     let magnitude = value.abs().to_bits();

@@ -23,7 +23,9 @@ pub(super) fn run(plan: &Scan, operands: &HostOperands<'_>, params: &[u32], grou
     match operands.interface.operands[operands.interface.first_output()].dtype {
         // A wider total is as accurate as a tree.
         DType::F32 => scan!(f64::from, |total| total as f32, |a, b| a + b, |a, b| a * b),
+        DType::F64 => scan!(identity::<f64>, identity, |a, b| a + b, |a, b| a * b),
         // Arithmetic that wraps is the same with and without a sign.
+        DType::I64 => scan!(identity, identity, u64::wrapping_add, u64::wrapping_mul),
         _ => scan!(identity, identity, u32::wrapping_add, u32::wrapping_mul),
     }
 }

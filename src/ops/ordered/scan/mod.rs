@@ -9,7 +9,7 @@ pub(super) use kernel::scan;
 
 use super::lines::fused_with_room;
 use crate::engine::{Algorithm, Array, Call, Job, Operation, Output, Work};
-use crate::scalar::Scalar;
+use crate::ops::composed::accumulator;
 
 impl Array {
     /// The running sum along an axis, with the types of [`sum`](Array::sum).
@@ -63,12 +63,13 @@ pub(super) fn operations() -> [Operation; 2] {
 fn operation(name: &str, running: Running) -> Operation {
     let rule = |call: &Call<'_>| {
         let [x] = call.exactly()?;
-        Ok(vec![Output::new(x.shape(), Scalar::Int(0).dtype_beside(x.dtype()).register())])
+        let dtype = if x.dtype().is_float() { x.dtype() } else { accumulator(x.dtype()) };
+        Ok(vec![Output::new(x.shape(), dtype)])
     };
     let algorithm = Algorithm::with_name("reduce_then_scan").suitability(|_| 0.8).implementation(move |call| {
-        let (x, axis) = (call.operands()[0].cast(call.output()?.dtype())?, call.axes()[0]);
+        let (x, axis) = (call.operands()[0].cast(call.output()?.dtype().unhalved())?, call.axes()[0]);
         let launch = Arc::new(move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running));
-        call.pending(Work::Launch(launch), [&x])
+        call.pending_unhalved(Work::Launch(launch), [&x])
     });
     Operation::with_name(name, rule).with_options().algorithm(algorithm)
 }
