@@ -30,14 +30,18 @@ async function fillTable(device: Device, signal: AbortSignal): Promise<void> {
   byId("rows").replaceChildren();
   for (const workload of workloads as Workload[]) {
     if (signal.aborted) break;
-    const title = workload.name.replaceAll("_", " ") + (workload.feed_back ? ` × ${workload.feed_back}` : "");
+    const title = workload.name.replaceAll("_", " ");
     const status = element("td", { colSpan: 3 }, "Running…");
     byId("rows").append(element("tr", {}, element("td", {}, title, element("code", {}, workload.formula)), status));
     // The CPU backend never returns to the event loop by itself.
     await new Promise((resolve) => setTimeout(resolve, 20));
     try {
-      const { shape, ms, elementsPerSecond } = await measure(device, cpu, workload);
-      const cells = [shape.join(" × "), duration(ms), RATE.format(elementsPerSecond)];
+      const { shape, steps, ms, elementsPerSecond } = await measure(device, cpu, workload);
+      const cells = [
+        shape.join(" × ") + (steps > 1 ? `, ${steps} steps` : ""),
+        duration(ms),
+        RATE.format(elementsPerSecond),
+      ];
       status.replaceWith(...cells.map((text) => element("td", {}, text)));
     } catch (error) {
       status.textContent = `No time: ${messageOf(error)}`;

@@ -14,40 +14,42 @@ export interface Workload {
 export interface Timing {
   /** That of the first input. */
   shape: number[];
+  steps: number;
   ms: number;
   elementsPerSecond: number;
 }
 
 type Shapes = [name: string, shape: number[]][];
+type Size = { shapes: Shapes; steps: number };
 type Arrays = Record<string, NDArray>;
 
 /** What the workloads' extents are divided by. At 2, the largest inputs have 64 MB each. */
 const DIVISORS = [64, 32, 16, 8, 4, 2];
 /** A call that takes longer is not tried at the next size, which is up to 8 times the work. */
 const QUICK_MS = 15;
-const BATCH_MS = 60;
+const BATCH_MS = 40;
 const MAX_CALLS = 100;
 
 const product = (shape: readonly number[]): number => shape.reduce((count, extent) => count * extent, 1);
 
 export async function measure(device: Device, cpu: Device, workload: Workload): Promise<Timing> {
   const formula = device.parse(workload.formula);
+  const time = ({ shapes, steps }: Size, batches: number): Promise<number> =>
+    device.scope((scope) => median(device, formula, upload(scope, workload, shapes), steps, batches));
   try {
-    let shapes = shrink(workload, Math.max(...DIVISORS));
-    await verify(device, cpu, workload, shapes);
-    const time = (size: Shapes, batches: number): Promise<number> =>
-      device.scope((scope) => median(device, formula, upload(scope, workload, size), workload.feed_back ?? 1, batches));
-    let ms = await time(shapes, 1);
-    for (const divisor of workload.feed_back ? [] : DIVISORS.slice(1)) {
+    let size = shrink(workload, Math.max(...DIVISORS));
+    await verify(device, cpu, workload, size.shapes);
+    let ms = await time(size, 1);
+    for (const divisor of DIVISORS.slice(1)) {
       if (ms > QUICK_MS) break;
       const larger = shrink(workload, divisor);
       const timed = await time(larger, 1).catch(unlessTooLarge);
       if (timed === undefined) break;
-      [shapes, ms] = [larger, timed];
+      [size, ms] = [larger, timed];
     }
-    ms = await time(shapes, ms > 4 * BATCH_MS ? 1 : 5);
-    const shape = shapes[0]?.[1] ?? [];
-    return { shape, ms, elementsPerSecond: (product(shape) * (workload.feed_back ?? 1) * 1000) / ms };
+    if (ms < BATCH_MS) ms = await time(size, 3);
+    const [shape, { steps }] = [size.shapes[0]?.[1] ?? [], size];
+    return { shape, steps, ms, elementsPerSecond: (product(shape) * steps * 1000) / ms };
   } finally {
     formula.free();
     device.releaseMemory();
@@ -59,14 +61,15 @@ function unlessTooLarge(error: unknown): undefined {
 }
 
 /** Equal extents stay equal, so the shapes still fit together. */
-function shrink({ inputs, feed_back }: Workload, divisor: number): Shapes {
+function shrink({ inputs, feed_back }: Workload, divisor: number): Size {
   const shapes = Object.entries(inputs) as Shapes;
-  if (feed_back) return shapes;
+  if (feed_back) return { shapes, steps: Math.ceil((4 * feed_back) / divisor ** 2) };
   const extents = shapes.flatMap(([, shape]) => shape);
   // With no long axis, as in a convolution, the batch shrinks.
   const shrinks = (extent: number): boolean => (Math.max(...extents) >= 256 ? extent >= 256 : extent === extents[0]);
   const scale = (extent: number): number => Math.ceil(extent / (extent > 2 ** 20 ? divisor ** 2 : divisor));
-  return shapes.map(([name, shape]) => [name, shape.map((extent) => (shrinks(extent) ? scale(extent) : extent))]);
+  const fit = (shape: number[]): number[] => shape.map((extent) => (shrinks(extent) ? scale(extent) : extent));
+  return { shapes: shapes.map(([name, shape]) => [name, fit(shape)]), steps: 1 };
 }
 
 /** Numbers in [-1, 1) that are the same on each device. */
@@ -125,7 +128,9 @@ async function median(
     });
   // The first call compiles and allocates.
   await batch(1);
-  const calls = Math.min(Math.ceil(BATCH_MS / (await batch(1))), MAX_CALLS);
+  const once = await batch(1);
+  if (once > BATCH_MS) return once;
+  const calls = Math.min(Math.ceil(BATCH_MS / once), MAX_CALLS);
   const times = [];
   while (times.length < batches) times.push(await batch(calls));
   return times.sort((a, b) => a - b)[batches >> 1] ?? NaN;
