@@ -1,5 +1,5 @@
 {#- Four elements a thread, with all loads ahead of all stores. See src/ops/fused. -#}
-{% include "operands.cl" %}
+{{ io.operands_text()? }}
 KERNEL void run(BINDINGS) {
 {%- if plan.stores_quads() %}
     const uint first = (GROUP * 256 + THREAD) * 4;

@@ -1,5 +1,5 @@
 {#- A register-tiled matrix product, finished by the program. See src/ops/matmul/tiled.rs. -#}
-{% include "operands.cl" %}
+{{ io.operands_text()? }}
 {%- let ty = io.direct()[0].ty %}
 {%- let sides = plan.sides(io) %}
 typedef {{ ty }}4 Quad;

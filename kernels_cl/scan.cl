@@ -1,5 +1,5 @@
 {#- Scans or totals one part of a block of lines; see src/ops/ordered/scan/kernel.rs. -#}
-{% include "operands.cl" %}
+{{ io.operands_text()? }}
 {%- let body = plan.combine_text(io) %}
 {%- let ty = io.body.results[0].ty %}
 INLINE {{ ty }} combine(const {{ ty }} a, const {{ ty }} b) {

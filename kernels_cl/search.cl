@@ -1,5 +1,5 @@
 {#- One binary search a thread; see src/ops/ordered/search.rs. -#}
-{% include "operands.cl" %}
+{{ io.operands_text()? }}
 {% include "keys.cl" %}
 {%- let sorted = io.direct()[0].id %}
 

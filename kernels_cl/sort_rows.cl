@@ -1,5 +1,5 @@
 {#- A bitonic network over whole rows in local memory; see src/ops/ordered/sort/whole.rs. -#}
-{% include "operands.cl" %}
+{{ io.operands_text()? }}
 {% include "keys.cl" %}
 
 KERNEL void run(BINDINGS) {

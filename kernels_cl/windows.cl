@@ -1,5 +1,5 @@
 {#- Each thread walks the windows of a short column of results. See src/ops/windows/direct.rs. -#}
-{% include "operands.cl" %}
+{{ io.operands_text()? }}
 {%- let image = io.direct()[0].id %}
 {%- let ty = io.direct()[0].ty %}
 {%- let body = plan.combine_text(io) %}

@@ -1,5 +1,5 @@
 {#- Four elements a thread, with all loads ahead of all stores. See src/ops/fused. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 
 @compute @workgroup_size(256)
 fn run(thread: Thread, grid: Grid) {

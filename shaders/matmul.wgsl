@@ -1,5 +1,5 @@
 {#- A register-tiled matrix product, finished by the program. See src/ops/matmul/tiled.rs. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 {%- let ty = io.direct()[0].ty %}
 {%- let sides = plan.sides(io) %}
 

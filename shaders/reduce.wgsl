@@ -1,5 +1,5 @@
 {#- One pass of a reduction. A workgroup is a rectangle of kept × reduced lanes; see src/ops/reduce/kernel.rs. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 {%- let body = plan.combine_text(io) %}
 {%- let width = plan.width() %}
 

@@ -1,5 +1,5 @@
 {#- Scans or totals one part of a block of lines; see src/ops/ordered/scan/kernel.rs. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 {%- let body = plan.combine_text(io) %}
 {%- let ty = io.body.results[0].ty %}
 

@@ -1,5 +1,5 @@
 {#- What the two kernels of a radix pass share; see src/ops/ordered/sort/radix.rs. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 {% include "keys.wgsl" %}
 
 // The inputs at a place in a tile of `count` elements. Repeating the last one past the end spares a branch.

@@ -1,5 +1,5 @@
 {#- A bitonic network over whole rows in workgroup memory; see src/ops/ordered/sort/whole.rs. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 {% include "keys.wgsl" %}
 
 var<workgroup> keys: array<Key, {{ plan.capacity }}>;

@@ -1,5 +1,5 @@
 {#- Elementwise work in 32 × 32 tiles. Inputs that lie along the rows' axis are turned in workgroup memory. -#}
-{% include "operands.wgsl" %}
+{{ io.operands_text()? }}
 
 // Rows of 33 put the elements of a column in different banks.
 {%- for a in io.inputs() if a.is_staged() %}

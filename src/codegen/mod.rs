@@ -79,6 +79,19 @@ macro_rules! templates {
 
 pub(crate) use templates;
 
+/// The text that every kernel starts with. It is a template of its own, so that a binary holds its code only once.
+struct Operands;
+
+impl Operands {
+    templates!(Operands, "operands.wgsl", "operands.cl");
+}
+
+impl Text<'_> {
+    pub fn operands_text(&self) -> askama::Result<String> {
+        Operands.render(self)
+    }
+}
+
 #[derive(Clone, Hash)]
 pub(crate) struct Kernel<P> {
     pub plan: P,
