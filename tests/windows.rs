@@ -312,6 +312,9 @@ fn convolutions_over_many_workgroups_are_right_and_repeat() {
     ];
     for case @ (shape, _, window, groups, _) in cases {
         let (x, w) = (fractions(7, &shape), fractions(8, &weights_shape(&case)));
+        // Scaled as in a network, so that results and their rounding errors do not grow with the window.
+        let scale = ((w.len() / w.shape()[0]) as f32).sqrt();
+        let w = w.mapv(|weight| f64::from(weight as f32 / scale));
         let want = expected_conv(&x, &w, window, groups, DType::F32);
         check_runs(&[&x, &w], &want, &format!("{case:?}"), |given| given[0].conv2d(&given[1], window.conv(groups)));
     }

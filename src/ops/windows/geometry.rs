@@ -83,7 +83,7 @@ impl Geometry {
 
     /// The elements behind one result, which run through the channels, then down and across the window.
     pub fn taps(&self) -> usize {
-        self.channels * self.window[0] * self.window[1]
+        self.channels.saturating_mul(self.window[0]).saturating_mul(self.window[1])
     }
 
     /// Every window as a view of the padded images: `[images, channels, result.., window..]`.
