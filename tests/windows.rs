@@ -69,7 +69,8 @@ impl Total {
     }
 
     fn value(self, dtype: DType) -> f64 {
-        if dtype.is_float() { self.0 } else { wrap(self.1, dtype) }
+        // Halves are rounded once, at the end.
+        if matches!(dtype, DType::F32 | DType::F64) { self.0 } else { wrap(self.1, dtype) }
     }
 }
 
@@ -99,6 +100,7 @@ fn expected_pool(x: &ArrayD<f64>, window: Window, outside: f64, combine: fn(f64,
 fn expected_max(x: &ArrayD<f64>, window: Window, dtype: DType) -> ArrayD<f64> {
     let lowest = match dtype {
         DType::I32 => i32::MIN.into(),
+        DType::I64 => i64::MIN as f64,
         _ if dtype.is_float() => f64::NEG_INFINITY,
         _ => 0.0,
     };
@@ -201,6 +203,27 @@ fn convolutions_keep_their_type() {
     for dtype in [DType::I32, DType::U8, DType::Bool] {
         check_conv(([2, 3, 6, 5], 9, SKEWED, 1, ""), [Storage::Dense; 2], dtype);
         check_conv(([2, 3, 6, 5], 3, SKEWED, 3, ""), [Storage::Dense; 2], dtype);
+    }
+}
+
+#[test]
+fn halves_are_summed_in_f32_and_wide_types_keep_their_bits() {
+    let window = Window::square(3, 2, 1);
+    for dtype in [DType::F16, DType::BF16, DType::F64, DType::I64] {
+        // Past what f32 holds exactly.
+        let offset = if dtype.size() == 8 { 2_f64.powi(30) } else { 0.0 };
+        let mut random = Random(12);
+        let x = random.array(&[2, 4, 7, 6], dtype) - offset;
+        let [wide, depthwise] = [[8, 4, 3, 3], [4, 1, 3, 3]].map(|shape| random.array(&shape, dtype));
+        for device in devices() {
+            let images = upload(device, &x, dtype);
+            for (w, groups) in [(&wide, 1), (&depthwise, 4)] {
+                let got = images.conv2d(&upload(device, w, dtype), window.conv(groups));
+                assert_same(&got, &expected_conv(&x, w, window, groups, dtype), &format!("{groups} groups of {dtype}"));
+                assert_eq!(got.dtype(), dtype);
+            }
+            assert_same(&images.max_pool2d(window.pool()), &expected_max(&x, window, dtype), dtype.name());
+        }
     }
 }
 

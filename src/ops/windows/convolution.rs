@@ -2,12 +2,11 @@
 
 use super::direct::{self, Combiner};
 use super::geometry::{Geometry, image_shape};
-use super::{Conv2d, has_few_long_windows, implicit_gemm, reduction_score};
+use super::{Conv2d, for_kernel, has_few_long_windows, implicit_gemm, reduction_score};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
 use crate::error::{Result, ensure, error};
 use crate::layout::Index;
-use crate::ops::composed::accumulator;
 use crate::ops::matmul::tiled;
 
 /// With fewer filters in a group, or fewer elements in a window, a tile of the product is nearly empty.
@@ -57,7 +56,7 @@ fn geometry(call: &Call<'_>) -> Result<Geometry> {
     Geometry::new(shape, [filters / groups, channels, height, width], options)
 }
 
-/// Gets the images, and the weights as one row for each filter, in one register type.
+/// Gets the images, and the weights as one row for each filter, in one type. Halves give `f32`.
 type Convolve = fn(&Call<'_>, &Geometry, &Array, &Array) -> Result<Array>;
 
 fn implement(call: &Call<'_>, convolve: Convolve) -> Result<Implementation> {
@@ -65,9 +64,9 @@ fn implement(call: &Call<'_>, convolve: Convolve) -> Result<Implementation> {
     if output.shape().contains(&0) {
         return Ok(Implementation::composition([Array::zeros(call.device(), output.shape(), output.dtype())]));
     }
-    let working = accumulator(output.dtype());
-    let rows = weights.cast(working)?.reshape([weights.shape()[0], geometry.taps()]);
-    Ok(Implementation::composition([convolve(call, &geometry, &x.cast(working)?, &rows)?.cast(output.dtype())?]))
+    let x = for_kernel(x, output.dtype())?;
+    let rows = for_kernel(weights, output.dtype())?.reshape([weights.shape()[0], geometry.taps()]);
+    Ok(Implementation::composition([convolve(call, &geometry, &x, &rows)?.cast(output.dtype())?]))
 }
 
 fn algorithm(name: &str, score: fn(&Call<'_>, &Geometry) -> f32) -> Algorithm {
@@ -119,6 +118,8 @@ fn parts(geometry: &Geometry) -> usize {
 fn convolve_in_parts(call: &Call<'_>, geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
     let Geometry { images, channels, filters, window: [height, width], result: [down, across], .. } = *geometry;
     let (options, parts) = (*call.settings::<Conv2d>()?, parts(geometry));
+    // Parts that were rounded to halves would add their errors up.
+    let (x, rows) = (&x.unhalved()?, rows.unhalved()?);
     let (part, weights) = (channels / parts, rows.reshape([filters, channels, height, width]));
     let cut = |start: usize, stop: usize| {
         let range = Index::Range { start: Some(start as isize), stop: Some(stop as isize), step: 1 };
@@ -134,7 +135,8 @@ fn convolve_in_parts(call: &Call<'_>, geometry: &Geometry, x: &Array, rows: &Arr
 
 fn reduce_windows(_: &Call<'_>, geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
     let Geometry { images, groups, channels, filters, window: [height, width], result: [down, across], .. } = *geometry;
-    let windows = geometry.windows(x, 0.into()).reshape([images, groups, 1, channels, down, across, height, width]);
-    let products = windows * rows.reshape([groups, filters, channels, 1, 1, height, width]);
+    let windows =
+        geometry.windows(&x.unhalved()?, 0.into()).reshape([images, groups, 1, channels, down, across, height, width]);
+    let products = windows * rows.unhalved()?.reshape([groups, filters, channels, 1, 1, height, width]);
     Ok(products.sum([3, 6, 7]).reshape(geometry.result_shape()))
 }

@@ -9,7 +9,6 @@ use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
 use crate::hal::{Backend, WORKGROUP};
-use crate::layout::Layout;
 use crate::ops::elementwise::function;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -73,12 +72,11 @@ impl Direct {
     }
 }
 
-/// The operands are the images, then any weights as one row for each filter. They have one register type.
+/// The operands are the images, then any weights as one row for each filter. They have one type, from `for_kernel`.
 pub(super) fn combine(combiner: Combiner, geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
     let geometry = *geometry;
     let work = Work::Producer(Arc::new(move |job, epilogue| run(combiner, &geometry, job, epilogue)));
-    let views = operands.iter().map(|operand| operand.view().cloned()).collect::<Result<_>>()?;
-    Array::pending(operands[0].device(), work, views, Layout::dense(geometry.result_shape())?, operands[0].dtype())
+    super::pending(work, &geometry, operands)
 }
 
 fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {

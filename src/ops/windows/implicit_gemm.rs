@@ -3,8 +3,6 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::MAX_TAPS;
 use super::geometry::{Geometry, params, pin};
 use crate::codegen::{Plan, Text};
@@ -12,7 +10,7 @@ use crate::dtype::DType;
 use crate::engine::{Array, Device, Fused, Job, Work};
 use crate::error::Result;
 use crate::hal::Backend;
-use crate::layout::{Folded, IndexMap, Layout};
+use crate::layout::{Folded, IndexMap};
 use crate::ops::matmul::tiled::{self, Tiled};
 use crate::runtime::Storage;
 
@@ -40,8 +38,7 @@ pub(super) fn takes(device: &Device, dtype: DType) -> bool {
 pub(super) fn convolve(geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
     let geometry = *geometry;
     let work = Work::Producer(Arc::new(move |job, epilogue| run(&geometry, job, epilogue)));
-    let operands = smallvec![x.view()?.clone(), rows.view()?.clone()];
-    Array::pending(x.device(), work, operands, Layout::dense(geometry.result_shape())?, x.dtype())
+    super::pending(work, &geometry, &[x, rows])
 }
 
 fn run(geometry: &Geometry, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {

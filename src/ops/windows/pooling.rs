@@ -2,7 +2,7 @@
 
 use super::direct::{self, Combiner};
 use super::geometry::{Geometry, image_shape};
-use super::{Conv2d, Pool2d, has_few_long_windows, reduction_score};
+use super::{Conv2d, Pool2d, for_kernel, has_few_long_windows, reduction_score};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
 use crate::error::Result;
@@ -52,7 +52,7 @@ fn operation(name: &str, combiner: Combiner) -> Operation {
     };
     let direct = Algorithm::with_name("direct").suitability(|_| 0.5).implementation(move |call| {
         let (geometry, dtype) = (geometry(call)?, call.output()?.dtype());
-        let combined = direct::combine(combiner, &geometry, &[&call.operands()[0].cast(dtype.register())?])?;
+        let combined = direct::combine(combiner, &geometry, &[&for_kernel(&call.operands()[0], dtype)?])?;
         Ok(Implementation::composition([if is_mean { combined / geometry.taps() } else { combined }.cast(dtype)?]))
     });
     let score = |call: &Call<'_>, geometry: Geometry| {
