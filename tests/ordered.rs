@@ -7,6 +7,7 @@ mod common;
 use std::cmp::Ordering;
 
 use common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
+use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{ArrayD, Axis, IxDyn, arr1};
 use gridstride::{Array, Axes, DType, ErrorKind, s};
 
@@ -66,15 +67,24 @@ fn awkward_floats(random: &mut Random, shape: &[usize]) -> Host {
 }
 
 fn keys(random: &mut Random, shape: &[usize], dtype: DType) -> Host {
-    if dtype == DType::F32 { awkward_floats(random, shape) } else { random.array(shape, dtype) }
+    match dtype {
+        DType::F16 => Host::from_shape_simple_fn(shape, || f16::from_bits(random.bits() as u16).into()),
+        DType::BF16 => awkward_floats(random, shape).mapv(|value| bf16::from_f64(value).into()),
+        DType::F32 => awkward_floats(random, shape),
+        _ => random.array(shape, dtype),
+    }
+}
+
+fn sorted(values: &Host, axis: usize) -> Host {
+    map_lines(values, axis, |mut line| {
+        line.sort_by(|&a, &b| ascending(a, b));
+        line
+    })
 }
 
 fn check_sorts(values: &Host, axis: usize, dtype: DType, storage: Storage) {
     let indices = map_lines(values, axis, |line| stable_order(&line, ascending));
-    let sorted = map_lines(values, axis, |mut line| {
-        line.sort_by(|&a, &b| ascending(a, b));
-        line
-    });
+    let sorted = sorted(values, axis);
     let context = format!("{storage:?} {dtype} along {axis}");
     for device in devices() {
         let x = storage.view(device, values, dtype);
@@ -95,7 +105,7 @@ fn cumsum_is_exact_around_every_boundary() {
     for shape in [[257, 3], [255, 64], [33, 129], [513, 31], [300, 600], [70_000, 2], [1025, 130]] {
         shapes.extend([(shape.to_vec(), 0), (shape.to_vec(), 1)]);
     }
-    // Enough workgroups that each walks several tiles of a whole line, or of a part.
+    // Enough workgroups that each walks several tiles of its lines; then axes on both sides.
     shapes.extend([(vec![520, 8200], 0), (vec![5, 1, 7], 1), (vec![5, 700, 40], 1)]);
     let mut random = Random(1);
     for (shape, axis) in shapes.into_iter().chain(large_shapes()) {
@@ -168,10 +178,55 @@ fn sorts_are_stable_around_every_boundary() {
 }
 
 #[test]
-fn sorts_order_every_type() {
-    for dtype in [DType::Bool, DType::U8, DType::I32, DType::U32] {
-        for length in [301, 4001] {
-            check_sorts(&keys(&mut Random(7), &[2, length], dtype), 1, dtype, Storage::Dense);
+fn sorts_order_every_narrow_type() {
+    for length in [301, 4001] {
+        check_sorts(&keys(&mut Random(7), &[2, length], DType::U8), 1, DType::U8, Storage::Dense);
+        for dtype in [DType::Bool, DType::I32, DType::U32, DType::F16, DType::BF16] {
+            let values = keys(&mut Random(7), &[2, length], dtype);
+            for device in devices() {
+                assert_same(&upload(device, &values, dtype).sort(1), &sorted(&values, 1), dtype.name());
+            }
+        }
+    }
+}
+
+#[test]
+fn both_words_of_wide_elements_count() {
+    let mut random = Random(13);
+    for length in [1024, 1025, 9000] {
+        // Half of them share a few high words, so that the low word decides.
+        let mut draw = || random.bits() & [u64::MAX, 0xc000_0000_ffff_ffff][random.below(2)];
+        let integers: Vec<_> = (0..length).map(|_| draw() as i64).collect();
+        let mut order: Vec<_> = (0..length as i32).collect();
+        order.sort_by_key(|&index| integers[index as usize]);
+        let mut ranks = vec![0; length];
+        (0..).zip(&order).for_each(|(rank, &index)| ranks[index as usize] = rank);
+        let add = |total: &mut i64, &term: &i64| {
+            *total = total.wrapping_add(term);
+            Some(*total)
+        };
+        let sums: Vec<_> = integers.iter().scan(0, add).collect();
+        let floats = awkward_floats(&mut random, &[length]).mapv(|value| value * (1.0 + random.between(0.0, 1e-9)));
+        for device in devices() {
+            let x = Array::from_slice(device, [length], &integers);
+            let indices = x.argsort(0);
+            assert_eq!(indices.to_vec::<i32>().unwrap(), order, "{}", device.info());
+            assert_eq!(x.take(&indices, 0).searchsorted(&x).to_vec::<i32>().unwrap(), ranks, "{}", device.info());
+            assert_eq!(x.cumsum(0).to_vec::<i64>().unwrap(), sums, "{}", device.info());
+            assert_same(&upload(device, &floats, DType::F64).sort(0), &sorted(&floats, 0), "float64");
+        }
+    }
+}
+
+#[test]
+fn halves_add_up_in_f32_and_doubles_in_f64() {
+    // A total in f16 would stop at 2048, and one in f32 would lose the small part.
+    for (dtype, term, tolerance) in [(DType::F16, 1.0, 5e-4), (DType::F64, 1.0 + 2_f64.powi(-30), 0.0)] {
+        let terms = Host::from_elem(IxDyn(&[5000]), term);
+        for device in devices() {
+            let sums = upload(device, &terms, dtype).cumsum(0);
+            assert_eq!(sums.dtype(), dtype);
+            assert_close(&sums, &running(&terms, 0, |a, b| a + b), tolerance, dtype.name());
         }
     }
 }
@@ -298,7 +353,7 @@ fn bad_calls_name_their_cause_and_empty_arrays_pass() {
                 ErrorKind::Shape,
                 "searchsorted: the sorted array needs one axis, but has shape [2, 3]",
             ),
-            (unsigned.searchsorted(&x), ErrorKind::Type, "searchsorted: uint32 and int32"),
+            (unsigned.searchsorted(&x), ErrorKind::Type, "searchsorted: int32 and uint32"),
             (x.quantile(50.0, ..), ErrorKind::Argument, "quantile: q must be from 0 to 1, not 50"),
             (x.quantile(f64::NAN, ..), ErrorKind::Argument, "quantile: q must be from 0 to 1, not NaN"),
             (x.median([0, 0]), ErrorKind::Index, "median: axis 0 is repeated"),

@@ -60,21 +60,17 @@ impl Keys {
         let dtype = element.dtype(element.results[0]);
         let mut key = Program::default();
         let given = key.push(Op::Argument(0), dtype);
-        for word in &WORDS[..Self::words_of(dtype)] {
+        for word in &WORDS[..dtype.words()] {
             let word = key.apply(word, &[given], DType::U32)?;
             key.results.push(word);
         }
         Ok(Self { element, key })
     }
 
-    pub fn words_of(dtype: DType) -> usize {
-        dtype.size().div_ceil(size_of::<u32>())
-    }
-
-    /// The bytes of a key that decide the order. A narrow float fills its register from the top.
+    /// The bytes of a key that decide the order. A half fills its register from the top.
     pub fn significant_bytes(dtype: DType) -> std::ops::Range<usize> {
         let width = dtype.register().size();
-        match dtype.is_float() && dtype.size() < width {
+        match dtype.is_half() {
             true => 1..width,
             false => 0..dtype.size(),
         }

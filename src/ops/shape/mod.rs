@@ -27,7 +27,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn call_along(&self, name: &str, axis: isize, options: Options) -> Array {
+    pub(super) fn call_along(&self, name: &str, axis: isize, options: Options) -> Array {
         self.derive(name, || {
             let axes = Dims::from_slice(&[resolve_axis(axis, self.ndim())?]);
             Ok(self.device().call(name, [self], Some(&Options { axes, ..options })))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 pub(super) use kernel::scan;
 
 use super::lines::fused_with_room;
-use crate::engine::{Algorithm, Array, Call, Job, Operation, Output, Work};
+use crate::engine::{Algorithm, Array, Call, Job, Operation, Options, Output, Work};
 use crate::ops::composed::accumulator;
 
 impl Array {
@@ -24,7 +24,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn cumsum(&self, axis: isize) -> Array {
-        self.ordered_along("cumsum", axis)
+        self.call_along("cumsum", axis, Options::default())
     }
 
     /// The running product along an axis, with the types of [`sum`](Array::sum).
@@ -32,7 +32,7 @@ impl Array {
     /// Floats are multiplied as a tree, so a run of factors can overflow even though earlier ones are tiny or zero.
     #[track_caller]
     pub fn cumprod(&self, axis: isize) -> Array {
-        self.ordered_along("cumprod", axis)
+        self.call_along("cumprod", axis, Options::default())
     }
 }
 

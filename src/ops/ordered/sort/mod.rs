@@ -10,9 +10,9 @@ use smallvec::smallvec;
 
 use crate::codegen::Op;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operation, Output, Place, Work};
+use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operation, Options, Output, Place, Work};
 use crate::error::{Result, ensure};
-use crate::layout::{Dims, IndexMap, Layout};
+use crate::layout::{Dims, IndexMap, Layout, resolve_axis};
 use crate::ops::gather::pick_along;
 use crate::runtime::Storage;
 
@@ -29,13 +29,13 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn sort(&self, axis: isize) -> Array {
-        self.ordered_along("sort", axis)
+        self.call_along("sort", axis, Options::default())
     }
 
     /// The `i32` indices along an axis of the elements that [`sort`](Array::sort) gives.
     #[track_caller]
     pub fn argsort(&self, axis: isize) -> Array {
-        self.ordered_along("argsort", axis)
+        self.call_along("argsort", axis, Options::default())
     }
 
     /// The `k` largest elements along an axis, largest first, and their `i32` indices. NaN is the largest, and of equal
@@ -52,10 +52,7 @@ impl Array {
     pub fn top_k(&self, k: usize, axis: isize) -> (Array, Array) {
         let mut indices = None;
         let values = self.derive("top_k", || {
-            let mut options = self.axis_options(axis)?;
-            let mut shape = Dims::from_slice(self.shape());
-            shape[options.axes[0]] = k;
-            options.requested = Some(Output::new(shape, self.dtype()));
+            let options = Options { axes: smallvec![resolve_axis(axis, self.ndim())?], ..Options::with_settings(k) };
             let mut results = self.device().call_all("top_k", [self], Some(&options))?;
             indices = results.pop();
             Ok(results.swap_remove(0))
@@ -93,10 +90,11 @@ pub(super) fn operations() -> [Operation; 3] {
         })
     };
     let top_k = Operation::with_name("top_k", |call| {
-        let ([x], values, axis) = (call.exactly()?, call.output()?, call.axes()[0]);
-        let (k, shape) = (values.shape()[axis], x.shape());
+        let ([x], &k, axis) = (call.exactly()?, call.settings::<usize>()?, call.axes()[0]);
+        let mut shape = Dims::from_slice(x.shape());
         ensure!(k <= shape[axis], Shape, "shape {shape:?} has fewer than {k} elements along axis {axis}");
-        Ok(vec![values.clone(), Output::new(values.shape(), DType::I32)])
+        shape[axis] = k;
+        Ok(vec![Output::new(&shape, x.dtype()), Output::new(shape, DType::I32)])
     });
     [ascending("sort", false), ascending("argsort", true), with_sorters(top_k, largest)]
 }

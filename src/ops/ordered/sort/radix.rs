@@ -54,7 +54,7 @@ impl Plan for Scatter {
 impl Scatter {
     /// Whether the results can change threads through workgroup memory, which is faster than loading them out of order.
     fn trades(&self, io: &Text<'_>) -> bool {
-        io.result_dtypes().all(|dtype| dtype.register().size() == size_of::<u32>())
+        io.result_dtypes().all(|dtype| dtype.words() == 1)
     }
 }
 

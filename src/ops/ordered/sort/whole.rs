@@ -20,7 +20,7 @@ const ENOUGH_GROUPS: usize = 512;
 
 /// The longest row whose keys and positions fit in the 16 KiB that every device has.
 pub(super) fn capacity(dtype: DType) -> usize {
-    2048 / Keys::words_of(dtype)
+    2048 / dtype.words()
 }
 
 #[derive(Clone, Hash)]
