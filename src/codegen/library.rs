@@ -11,6 +11,7 @@ static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         include_str!("../../shaders/math.wgsl"),
         include_str!("../../shaders/integers.wgsl"),
         include_str!("../../shaders/convert.wgsl"),
+        include_str!("../../shaders/random.wgsl"),
         // WebGPU has no f64.
         #[cfg(not(target_arch = "wasm32"))]
         include_str!("../../shaders/math_f64.wgsl"),
@@ -24,6 +25,7 @@ static OPENCL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         include_str!("../../kernels_cl/math.cl"),
         include_str!("../../kernels_cl/integers.cl"),
         include_str!("../../kernels_cl/convert.cl"),
+        include_str!("../../kernels_cl/random.cl"),
     ])
 });
 

@@ -10,6 +10,7 @@ mod gather;
 mod join;
 mod matmul;
 mod ordered;
+mod random;
 mod reduce;
 mod shape;
 mod windows;
@@ -29,6 +30,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
         .chain(create::operations())
         .chain(elementwise::operations())
         .chain(gather::operations())
+        .chain(random::operations())
         .chain(reduce::operations())
         .chain(ordered::operations())
         .chain(matmul::operations())

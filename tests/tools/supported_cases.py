@@ -15,7 +15,6 @@ from typing import Any
 
 MISSING = {
     *("grad", "jvp"),
-    *("uniform", "normal"),
     *("take", "take_along_axis", "index_add", "an array as an index"),
 }
 

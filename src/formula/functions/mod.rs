@@ -4,6 +4,7 @@
 mod arguments;
 mod ordered;
 mod products;
+mod random;
 mod shape;
 mod table;
 mod windows;
@@ -28,8 +29,14 @@ enum Body {
     Several(fn(&mut Arguments<'_>) -> Result<Vec<Array>>),
 }
 
-static TABLES: &[&[Function]] =
-    &[table::FUNCTIONS, shape::FUNCTIONS, ordered::FUNCTIONS, products::FUNCTIONS, windows::FUNCTIONS];
+static TABLES: &[&[Function]] = &[
+    table::FUNCTIONS,
+    shape::FUNCTIONS,
+    ordered::FUNCTIONS,
+    products::FUNCTIONS,
+    random::FUNCTIONS,
+    windows::FUNCTIONS,
+];
 
 impl Function {
     pub(super) fn named(name: &str) -> Option<&'static Self> {
