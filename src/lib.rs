@@ -40,6 +40,7 @@ mod halves;
 pub mod io;
 mod layout;
 mod ops;
+mod print;
 mod runtime;
 mod scalar;
 mod sync;

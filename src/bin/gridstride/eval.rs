@@ -11,7 +11,7 @@ use gridstride::io::Format;
 use gridstride::{Array, Explanation};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::{DeviceOption, Fallible, print};
+use crate::{DeviceOption, Fallible};
 
 #[derive(Args)]
 pub struct Options {
@@ -63,7 +63,7 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     let result = result?;
     let text = match &options.output {
         Some(path) => gridstride::io::save(path, &result).map(|()| None),
-        None => pollster::block_on(print::like_numpy(&result)).map(Some),
+        None => pollster::block_on(result.to_string_async()).map(Some),
     };
     let text = text.map_err(|error| error.message().to_owned())?;
     drop(spinner);

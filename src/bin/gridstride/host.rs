@@ -84,45 +84,6 @@ pub async fn read(array: &Array) -> Result<Vec<Number>> {
     }
 }
 
-/// What printing needs to know about a float type.
-#[derive(Clone, Copy)]
-pub struct FloatType {
-    /// Rounds to the nearest value of the type.
-    pub round: fn(f64) -> f64,
-    /// The shortest decimal that rounds to a value of the type.
-    pub shortest: fn(f64) -> f64,
-    /// How many decimal digits always survive in the type.
-    pub digits: i32,
-}
-
-/// `None` for integers and booleans.
-pub fn float_type(dtype: DType) -> Option<FloatType> {
-    match dtype {
-        DType::F32 => Some(FloatType {
-            round: |value| f64::from(value as f32),
-            shortest: |value| (value as f32).to_string().parse().unwrap_or(value),
-            digits: f32::DIGITS as i32,
-        }),
-        DType::F16 => Some(FloatType { round: round_f16, shortest: |value| shortest(value, round_f16), digits: 3 }),
-        DType::BF16 => Some(FloatType { round: round_bf16, shortest: |value| shortest(value, round_bf16), digits: 2 }),
-        DType::F64 => Some(FloatType { round: |value| value, shortest: |value| value, digits: f64::DIGITS as i32 }),
-        _ => None,
-    }
-}
-
-fn round_f16(value: f64) -> f64 {
-    f16::from_f64(value).into()
-}
-
-fn round_bf16(value: f64) -> f64 {
-    bf16::from_f64(value).into()
-}
-
-fn shortest(value: f64, round: fn(f64) -> f64) -> f64 {
-    let mut decimals = (0..5).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
-    decimals.find(|&decimal| round(decimal) == value).unwrap_or(value)
-}
-
 fn unhandled(dtype: DType) -> Error {
     Error::new(ErrorKind::Type, format!("the command line cannot handle {dtype}"))
 }

@@ -6,7 +6,6 @@ mod check;
 mod devices;
 mod eval;
 mod host;
-mod print;
 
 use std::error::Error;
 use std::io::{self, Write};
