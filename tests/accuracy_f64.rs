@@ -251,3 +251,20 @@ fn odd_functions_keep_the_sign_of_zero() {
         }
     }
 }
+
+/// The CPU takes these functions from `libm` itself, so here they are against values worked out to 400 bits.
+#[test]
+fn known_values() {
+    let x = [0.75, 3.25, 1e22];
+    let table = [
+        ("sin", [0.6816387600233341, -0.10819513453010837, -0.8522008497671888]),
+        ("cos", [0.7316888688738209, -0.9941296760805463, 0.523214785395139]),
+        ("tan", [0.9315964599440725, 0.10883402551332971, -1.6287782256068988]),
+        ("asinh", [0.6931471805599453, 1.894672135423041, 51.35001922642895]),
+        ("acosh", [f64::NAN, 1.8472460857138377, 51.35001922642895]),
+        ("atanh", [0.9729550745276566, f64::NAN, f64::NAN]),
+        ("erf", [0.7111556336535151, 0.9999956972205363, 1.0]),
+    ];
+    let names = names(&table);
+    check(&names, &[&x], FEW, |row, at| (table[row].1[at], 0.0));
+}

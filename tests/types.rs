@@ -6,7 +6,7 @@ use common::{Random, Storage, assert_close, assert_same, devices, download, uplo
 use gridstride::DType::{self, BF16, Bool, F16, F32, F64, I32, I64, U8, U32};
 use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{Array1, ArrayD, Axis, Ix2};
-use gridstride::{Array, Device, Element, ErrorKind, s};
+use gridstride::{Array, Conv2d, Device, Element, ErrorKind, s};
 
 const HALVES: [DType; 2] = [F16, BF16];
 const ALL_FOUR: [DType; 4] = [F16, BF16, F64, I64];
@@ -331,4 +331,69 @@ fn ranges_are_exact() {
         let want = vector((0..1 << 17).map(|i| rounded(i as f32 / 8.0, F16).into()));
         assert_same(&Array::arange(device, 0, 1 << 14, 0.125, F16), &want, "arange");
     }
+}
+
+#[test]
+fn sorting_and_searching() {
+    each_device_and_type(|device, dtype, random| {
+        // One length is sorted in workgroup memory, and the other by radix.
+        for len in [100, 9001] {
+            let mut values = random.array(&[len], dtype);
+            if dtype.size() == 8 {
+                // Some differ only in their low words, and some only in their high ones.
+                values = values.mapv(|high| high * 2_f64.powi(40) + random.below(3) as f64);
+            }
+            if dtype.is_float() {
+                values.slice_mut(s![..4]).assign(&Array1::from(vec![-f64::NAN, f64::INFINITY, 0.0, -0.0]));
+            }
+            let mut order: Vec<_> = (0..len).collect();
+            order.sort_by(|&a, &b| {
+                values[a].partial_cmp(&values[b]).unwrap_or(values[a].is_nan().cmp(&values[b].is_nan()))
+            });
+            let (x, sorted) = (upload(device, &values, dtype), vector(order.iter().map(|&k| values[k])));
+            assert_same(&x.argsort(0), &vector(order.iter().map(|&k| k as f64)), &format!("argsort of {dtype}"));
+            assert_same(&x.sort(0), &sorted, &format!("sort of {dtype}"));
+            let places =
+                values.slice(s![1..50]).mapv(|value| sorted.iter().filter(|&&other| other < value).count() as f64);
+            let found = upload(device, &sorted, dtype).searchsorted(x.slice(s![1..50]));
+            assert_same(&found, &places.into_dyn(), &format!("searchsorted of {dtype}"));
+        }
+    });
+}
+
+#[test]
+fn scans_and_gathers() {
+    each_device_and_type(|device, dtype, random| {
+        let values = random.array(&[5001], dtype) * if dtype.size() == 8 { 2_f64.powi(33) + 1.0 } else { 1.0 };
+        let (x, mut totals) = (upload(device, &values, dtype), values.clone());
+        totals.accumulate_axis_inplace(Axis(0), |before, total| *total += before);
+        assert_same(&x.cumsum(0), &wrapped(totals, dtype), &format!("cumsum of {dtype}"));
+        assert_eq!(x.cumsum(0).dtype(), dtype);
+        let taken = x.take(&of(device, &[4999_i64, -1, 0]), 0);
+        assert_same(&taken, &vector([4999, 5000, 0].map(|k| values[k])), &format!("take of {dtype}"));
+    });
+    for device in devices() {
+        let wraps_to_zero = of(device, &[1, 2]).take(&of(device, &[1_i64 << 32]), 0);
+        assert_eq!(wraps_to_zero.to_vec::<i32>().unwrap_err().kind(), ErrorKind::Index);
+    }
+}
+
+#[test]
+fn convolution_and_pooling() {
+    each_device_and_type(|device, dtype, random| {
+        let (images, filters) = (random.array(&[1, 4, 9, 9], dtype), random.array(&[32, 4, 3, 3], dtype));
+        let x = upload(device, &images, dtype);
+        let want = ArrayD::from_shape_fn(vec![1, 32, 7, 7], |at| {
+            (&images.slice(s![0, .., at[2]..at[2] + 3, at[3]..at[3] + 3]) * &filters.slice(s![at[1], .., .., ..])).sum()
+        });
+        let convolved = x.conv2d(&upload(device, &filters, dtype), Conv2d::new());
+        assert_same(&convolved, &wrapped(want, dtype), &format!("conv2d of {dtype}"));
+        // With negative elements, the windows' starting value must be the lowest of the type.
+        let want = ArrayD::from_shape_fn(vec![1, 4, 3, 3], |at| {
+            let window = images.slice(s![0, at[1], 3 * at[2]..3 * at[2] + 3, 3 * at[3]..3 * at[3] + 3]);
+            window.fold(f64::MIN, |largest, &value| largest.max(value - 30.0))
+        });
+        assert_same(&(&x - 30).max_pool2d(3), &want, &format!("max_pool2d of {dtype}"));
+        assert_eq!([convolved.dtype(), x.max_pool2d(3).dtype()], [dtype; 2]);
+    });
 }

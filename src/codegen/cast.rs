@@ -46,7 +46,9 @@ casts! {
     ];
     TO_I64 = [
         F32 | F64 ("saturate_i64_{T}(a)", "isnan(a) ? 0 : a >= 0x1p63f ? LONG_MAX : convert_long_sat(a)", |a: T| a as i64),
-        I32 | U32 ("i64(a)", "(long)a", |a: T| i64::from(a)),
+        I32 ("i64(a)", "(long)a", |a: T| i64::from(a)),
+        // Straight to `i64`, naga would extend the sign.
+        U32 ("i64(u64(a))", "(long)a", |a: T| i64::from(a)),
     ];
     TO_F16 = [
         // An integer that `f32` has to round is far past the largest `f16`.

@@ -170,3 +170,29 @@ impl fmt::Display for DeviceInfo {
         write!(f, "{}:{} {}", self.backend, self.index, self.name)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::DeviceInfo;
+    use crate::hal::Rehearsal;
+    use crate::{Array, DType, Device, ErrorKind};
+
+    #[test]
+    fn missing_types_are_refused_by_name_where_they_would_be_made() {
+        let info = DeviceInfo { dtypes: DeviceInfo::gpu_dtypes(false, false, 16 << 10), ..DeviceInfo::host() };
+        let device = Device::new(Box::new(Rehearsal(info)), crate::ops::built_in());
+        let x = Array::ones(&device, [2], DType::F16);
+        x.check().unwrap();
+        for (array, call, name) in [
+            (x.astype(DType::F64), "astype", "float64"),
+            (Array::zeros(&device, [0], DType::I64), "zeros", "int64"),
+            (Array::arange(&device, 0, 3, 1, DType::I64), "arange", "int64"),
+            (Array::linspace(&device, 0.0, 1.0, 3, DType::F64), "linspace", "float64"),
+            (Array::from_slice(&device, [1], &[0.5_f64]), "from_slice", "float64"),
+        ] {
+            let error = array.check().unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Type);
+            assert!(error.message().starts_with(&format!("{call}: the type {name} is not supported")), "{error}");
+        }
+    }
+}
