@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::f64::consts::{FRAC_PI_2, SQRT_2};
+use std::f64::consts::{FRAC_PI_2, LN_2, SQRT_2};
 
 use common::{Random, devices};
 use gridstride::Array;
@@ -170,7 +170,8 @@ fn exact_functions() {
     let binary: [Binary; 8] = [
         ("add", |x, y| x + y),
         ("subtract", |x, y| x - y),
-        ("multiply", |x, y| x * y),
+        // A product that is subnormal may flush, even if it would round up to a normal number.
+        ("multiply", |x, y| if (2.0 * x * y).abs() < 2.0 * f64::MIN_POSITIVE { 0.0 } else { x * y }),
         ("fmod", libm::fmod),
         ("remainder", |x, y| if x % y != 0.0 && (x < 0.0) != (y < 0.0) { x % y + y } else { x % y }),
         ("copysign", libm::copysign),
@@ -260,7 +261,7 @@ fn known_values() {
         ("sin", [0.6816387600233341, -0.10819513453010837, -0.8522008497671888]),
         ("cos", [0.7316888688738209, -0.9941296760805463, 0.523214785395139]),
         ("tan", [0.9315964599440725, 0.10883402551332971, -1.6287782256068988]),
-        ("asinh", [0.6931471805599453, 1.894672135423041, 51.35001922642895]),
+        ("asinh", [LN_2, 1.894672135423041, 51.35001922642895]),
         ("acosh", [f64::NAN, 1.8472460857138377, 51.35001922642895]),
         ("atanh", [0.9729550745276566, f64::NAN, f64::NAN]),
         ("erf", [0.7111556336535151, 0.9999956972205363, 1.0]),
