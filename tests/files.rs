@@ -99,10 +99,10 @@ fn a_header_cannot_claim_more_than_the_file_holds() {
         ("(3,)", "needs 12 bytes"),
         ("(1000000, 1000000)", "cut short"),
         ("(4294967296, 4294967296)", "too large"),
-        ("(0, 4294967296, 4294967296, 4294967296)", "too large"),
+        ("(4294967296, 4294967296, 4294967296, 0)", "too large"),
         ("(0xffffffffff, 0xffffffffff)", "too large"),
         ("(-1,)", "negative"),
-        (&format!("{}1{}", "(".repeat(2000), ")".repeat(2000)), "not supported"),
+        (&format!("{}1{}", "(".repeat(2000), ")".repeat(2000)), "no decimal number"),
     ] {
         let error = refusal(&npy_with_shape(shape), Format::Npy);
         assert!(error.message().contains(cause), "{error}");

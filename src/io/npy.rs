@@ -1,41 +1,39 @@
-//! NumPy's `.npy`.
+//! NumPy's `.npy`: a signature, a header that is a Python dictionary of three keys, and the elements.
+//!
+//! The crates for this format parse the header with `pest`, which needs a C compiler to build.
 
 use std::fmt::Display;
-
-use npyz::{Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
 use super::elements::{self, Class, Stored};
 use crate::{Array, Device, Error, ErrorKind, Result};
 
+const SIGNATURE: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit. The header of an array of numbers needs a few hundred bytes.
 const MAX_HEADER_BYTES: usize = 10_000;
+/// NumPy pads the header so that the elements start at a multiple of this.
+const ALIGNMENT: usize = 64;
 
-const CLASSES: [(Class, TypeChar); 4] = [
-    (Class::Bool, TypeChar::Bool),
-    (Class::Signed, TypeChar::Int),
-    (Class::Unsigned, TypeChar::Uint),
-    (Class::Float, TypeChar::Float),
-];
+const CLASSES: [(Class, char); 4] =
+    [(Class::Bool, 'b'), (Class::Signed, 'i'), (Class::Unsigned, 'u'), (Class::Float, 'f')];
 
 pub(super) fn decode(device: &Device, bytes: &[u8]) -> Result<Array> {
-    screen(header_text(bytes)?)?;
-    let mut data = bytes;
-    let header = NpyHeader::from_reader(&mut data).map_err(malformed)?;
-    let stored = stored_type(&header.dtype())?;
-
-    let needed = u128::from(header.len()) * stored.size as u128;
-    let Some(data) = usize::try_from(needed).ok().and_then(|needed| data.get(..needed)) else {
-        let (shape, held) = (header.shape(), data.len());
+    let (header, data) = split_header(bytes)?;
+    let header = String::from_utf8_lossy(header).replace('"', "'").replace(char::is_whitespace, "");
+    let stored = stored_type(value_of(&header, "descr")?)?;
+    let mut shape = shape(value_of(&header, "shape")?)?;
+    let needed = shape.iter().try_fold(stored.size, |bytes, &extent| bytes.checked_mul(extent));
+    let needed = needed.ok_or_else(|| malformed("its shape is too large"))?;
+    let Some(data) = data.get(..needed) else {
+        let held = data.len();
         return Err(malformed(format!("it is cut short: shape {shape:?} needs {needed} bytes, and {held} are there")));
     };
-    let shape = header.shape().iter().map(|&extent| usize::try_from(extent).map_err(malformed));
-    let mut shape = shape.collect::<Result<Vec<_>>>()?;
-    match header.order() {
-        Order::C => elements::upload(device, &shape, stored, data),
-        Order::Fortran => {
+    match value_of(&header, "fortran_order")?.split([',', '}']).next() {
+        Some("False") => elements::upload(device, &shape, stored, data),
+        Some("True") => {
             shape.reverse();
             Ok(elements::upload(device, &shape, stored, data)?.t())
         }
+        _ => Err(malformed("its fortran_order is neither True nor False")),
     }
 }
 
@@ -43,62 +41,71 @@ pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {
     // NumPy has no bfloat16, and float32 holds it without loss.
     let array = &if array.dtype() == crate::DType::BF16 { array.astype(crate::DType::F32) } else { array.clone() };
     let (class, size) = (elements::class(array.dtype()), array.dtype().size());
-    let letter = CLASSES.iter().find(|(known, _)| *known == class).map_or("", |(_, letter)| letter.to_str());
+    let letter = CLASSES.iter().find(|(known, _)| *known == class).map_or('V', |&(_, letter)| letter);
     let order = if size == 1 { '|' } else { '<' };
-    let dtype = npyz::DType::Plain(format!("{order}{letter}{size}").parse().map_err(malformed)?);
-    let shape: Vec<u64> = array.shape().iter().map(|&extent| extent as u64).collect();
+    let extents: Vec<_> = array.shape().iter().map(usize::to_string).collect();
+    let shape = extents.join(", ") + if extents.len() == 1 { "," } else { "" };
+    let header = format!("{{'descr': '{order}{letter}{size}', 'fortran_order': False, 'shape': ({shape}), }}");
 
-    let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape);
-    let mut bytes = options.writer(Vec::new()).write_header_only().map_err(malformed)?;
+    let start = SIGNATURE.len() + 4;
+    let length = (start + header.len() + 1).next_multiple_of(ALIGNMENT) - start;
+    let header = format!("{header:width$}\n", width = length - 1);
+    let mut bytes = [SIGNATURE, &[1, 0], &(length as u16).to_le_bytes(), header.as_bytes()].concat();
     elements::download(array, &mut bytes).await?;
     Ok(bytes)
 }
 
-/// Finds the header, whose stated length `npyz` would allocate unchecked.
-fn header_text(bytes: &[u8]) -> Result<&[u8]> {
+/// The header's text, and what follows it.
+fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8])> {
     let cut_short = || malformed("it is cut short within its header");
-    let (length, rest) = match *bytes.strip_prefix(b"\x93NUMPY").ok_or_else(|| malformed("it lacks the signature"))? {
-        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+    let (length, rest) = match *bytes.strip_prefix(SIGNATURE).ok_or_else(|| malformed("it lacks the signature"))? {
+        [1, 0, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [2 | 3, 0, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+        [major, minor, _, _, _, _, ..] => return Err(malformed(format!("version {major}.{minor} is unknown"))),
         _ => return Err(cut_short()),
     };
     if length as usize > MAX_HEADER_BYTES {
         let message = format!("the .npy header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}");
         return Err(Error::new(ErrorKind::Limit, message));
     }
-    rest.get(..length as usize).ok_or_else(cut_short)
+    rest.split_at_checked(length as usize).ok_or_else(cut_short)
 }
 
-/// Refuses what `npyz` is not safe against: nested brackets take it exponential time, and it multiplies the extents
-/// without checking for overflow.
-fn screen(header: &[u8]) -> Result<()> {
-    let header = String::from_utf8_lossy(header);
-    // One pair for the dictionary, and one for the shape.
-    if header.matches(['{', '(', '[']).count() > 2 {
+/// The rest of `header` after a key.
+fn value_of<'a>(header: &'a str, key: &str) -> Result<&'a str> {
+    let found = header.split_once(&format!("'{key}':"));
+    found.map(|(_, rest)| rest).ok_or_else(|| malformed(format!("its header has no {key}")))
+}
+
+fn shape(text: &str) -> Result<Vec<usize>> {
+    let tuple = text.strip_prefix('(').and_then(|text| text.split_once(')'));
+    let (extents, _) = tuple.ok_or_else(|| malformed("its shape is not a tuple"))?;
+    // Python 2 wrote an L after a long integer.
+    let extents = extents.split_terminator(',').map(|extent| extent.trim_end_matches('L').parse().ok());
+    extents.collect::<Option<_>>().ok_or_else(|| malformed("an extent is negative, too large or no decimal number"))
+}
+
+fn stored_type(text: &str) -> Result<Stored> {
+    if text.starts_with('[') {
         return Err(not_numbers("structured"));
     }
-    // One more than each number makes the product an upper bound even for a zero extent, or one written as a sum.
-    let words = header.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let mut numbers = words.filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    let bound = numbers.try_fold(1_u64, |bound, word| bound.checked_mul(word.parse::<u64>().ok()?.checked_add(1)?));
-    bound.map(drop).ok_or_else(|| malformed("its shape is malformed or too large"))
-}
-
-fn stored_type(dtype: &npyz::DType) -> Result<Stored> {
-    let npyz::DType::Plain(plain) = dtype else { return Err(not_numbers("structured")) };
-    match (CLASSES.iter().find(|(_, letter)| *letter == plain.type_char()), plain.num_bytes()) {
-        (Some(&(class, _)), Some(size)) => {
-            Ok(Stored { class, size, big_endian: plain.endianness() == Endianness::Big })
-        }
-        _ => Err(not_numbers(match plain.type_char() {
-            TypeChar::Complex => "complex",
-            TypeChar::DateTime => "datetime64",
-            TypeChar::TimeDelta => "timedelta64",
-            TypeChar::ByteStr | TypeChar::UnicodeStr => "string",
-            TypeChar::Object => "object",
-            _ => "raw",
-        })),
+    let unknown = || malformed("its descr names no type");
+    let (code, _) = text.strip_prefix('\'').and_then(|text| text.split_once('\'')).ok_or_else(unknown)?;
+    let mut rest = code.strip_prefix(['<', '>', '|', '=']).unwrap_or(code).chars();
+    let letter = rest.next().ok_or_else(unknown)?;
+    if let Some(&(class, _)) = CLASSES.iter().find(|(_, known)| *known == letter) {
+        let size = rest.as_str().parse().map_err(|_| unknown())?;
+        return Ok(Stored { class, size, big_endian: code.starts_with('>') });
     }
+    Err(not_numbers(match letter {
+        'c' => "complex",
+        'M' => "datetime64",
+        'm' => "timedelta64",
+        'S' | 'U' => "string",
+        'O' => "object",
+        'V' => "raw",
+        _ => return Err(unknown()),
+    }))
 }
 
 fn not_numbers(kind: &str) -> Error {
