@@ -26,6 +26,7 @@ step mypy
 step cargo clippy --locked --all-targets --features cli -- -D warnings
 step cargo test --locked --features cli
 step python tests/tools/compare_printing.py "$target/debug/gridstride"
+step python tests/tools/exchange_files.py "$target/debug/gridstride"
 step wasm_cargo clippy --locked --lib --example browser --features web,io -- -D warnings
 
 # Fresh cases, from another seed than the 1 that made tests/cases/views.jsonl.

@@ -21,7 +21,7 @@
 //! |---|---|
 //! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
 //! | `formula` | Formulas as text. |
-//! | `io` | `.npy` and PNG files. |
+//! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG and JPEG files. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
 //! | `cli` | Both of those, and the `gridstride` command. |
 

@@ -137,6 +137,27 @@ fn eval_takes_inputs_in_order() {
 }
 
 #[test]
+fn eval_reads_archives_and_tables_with_options() {
+    let eval = |status, arguments: &[&str]| run(status, &[&["eval", "--device", "cpu"], arguments].concat());
+    let archive = scratch("weights.npz");
+    eval(0, &["arange(2) + 0.0", "-o", &format!("{archive}:fc:1")]);
+    let (weights, table) = (format!("w={archive}:fc:1"), format!("x={}", file("sales.csv", "2024;2025\n1.250;980\n")));
+    let types = ["--as", "w=int32", "--as", "x=int32"];
+    let arguments = [&["x + w", &table, &weights, "--skip-rows", "1", "--decimal", ","][..], &types].concat();
+    assert_eq!(eval(0, &arguments).0, "[[1250  981]]\n");
+
+    assert_eq!(eval(0, &["x", &table, "--columns", "x=2025"]).0, "[980.]\n");
+
+    assert_has(&eval(1, &["x", &table]).1, "sales.csv: row 2, column 1: `1.250`");
+    assert_has(
+        &eval(1, &["w", &format!("w={archive}:fc")]).1,
+        "weights.npz: there is no array `fc`; the archive holds `fc:1`",
+    );
+    assert_has(&eval(1, &["w", &weights, "--as", "v=int32"]).1, "`v`, which is not an input");
+    assert_has(&eval(2, &["w", &weights, "--as", "w=int7"]).1, "int7");
+}
+
+#[test]
 fn eval_marks_the_place_of_an_error() {
     let (out, err) = run(1, &["eval", "y = ones(3)\ny + width * 2", "--device", "cpu"]);
     assert_eq!(out, "");

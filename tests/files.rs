@@ -172,7 +172,7 @@ fn the_extension_names_the_format() {
     assert_eq!(Format::from_path("a.b/photo.PNG").unwrap(), Format::Png);
     assert_eq!(Format::from_path("x.npy").unwrap(), Format::Npy);
     for path in ["x.txt", "npy", ""] {
-        assert!(Format::from_path(path).unwrap_err().message().contains(".npy, .png"));
+        assert!(Format::from_path(path).unwrap_err().message().contains(".npy, .npz"));
     }
     let missing = io::load(&Device::cpu(), fixture("missing.npy")).unwrap_err();
     assert_eq!(missing.kind(), ErrorKind::Io);

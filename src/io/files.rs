@@ -1,31 +1,69 @@
 //! Reading and replacing files on disk.
 
+use std::borrow::Borrow;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Format, decode, encode};
+use super::{Archive, Format, ReadOptions, encode, encode_archive, within};
 use crate::{Array, Device, Error, ErrorKind, Result};
 
-/// Reads the file at `path` onto `device`, in the [`Format`] that its extension names.
+/// Reads the file at `path` onto `device`, in the [`Format`] that its extension names. An archive must hold exactly one
+/// array.
 pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Array> {
-    let path = path.as_ref();
-    let format = Format::from_path(path)?;
-    let failure = |kind, cause: &str| Error::new(kind, format!("cannot read {}: {cause}", path.display()));
-    let bytes = fs::read(path).map_err(|error| failure(ErrorKind::Io, &error.to_string()))?;
-    decode(device, &bytes, format).map_err(|error| failure(error.kind(), error.message()))
+    ReadOptions::new().load(device, path)
+}
+
+impl ReadOptions {
+    /// As [`load`], with these options.
+    pub fn load(&self, device: &Device, path: impl AsRef<Path>) -> Result<Array> {
+        let path = path.as_ref();
+        let format = Format::from_path(path)?;
+        if format.is_archive() {
+            return Archive::open(path)?.load_only(device, self.dtype);
+        }
+        let loaded = fs::read(path).map_err(from_system).and_then(|bytes| self.decode(device, &bytes, format));
+        loaded.map_err(|error| within(format_args!("cannot read {}", path.display()), &error))
+    }
+}
+
+impl Archive<'static> {
+    /// Opens an `.npz` or `.safetensors` file, and reads its list of arrays.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (format, context) = (Format::from_path(path)?, format!("cannot read {}", path.display()));
+        let file = File::open(path).map_err(from_system);
+        let opened = file.and_then(|file| Self::new(Box::new(BufReader::new(file)), format));
+        let mut archive = opened.map_err(|error| within(&context, &error))?;
+        archive.context = Some(context);
+        Ok(archive)
+    }
 }
 
 /// Writes `array` to `path`, in the [`Format`] that its extension names. A file that is already there is replaced
 /// only once the new one is complete.
 pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
-    let path = path.as_ref();
-    let format = Format::from_path(path)?;
+    let format = Format::from_path(&path)?;
     array.check()?;
-    let failure = |kind, cause: &str| Error::new(kind, format!("cannot write {}: {cause}", path.display()));
-    let bytes = pollster::block_on(encode(array, format)).map_err(|error| failure(error.kind(), error.message()))?;
-    replace(path, &bytes).map_err(|error| failure(ErrorKind::Io, &error.to_string()))
+    write(path.as_ref(), encode(array, format))
+}
+
+/// As [`save`], for named arrays in an `.npz` or `.safetensors` file.
+pub fn save_archive(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<Array>)>,
+) -> Result<()> {
+    write(path.as_ref(), encode_archive(arrays, Format::from_path(&path)?))
+}
+
+fn write(path: &Path, contents: impl Future<Output = Result<Vec<u8>>>) -> Result<()> {
+    let written = pollster::block_on(contents).and_then(|bytes| replace(path, &bytes).map_err(from_system));
+    written.map_err(|error| within(format_args!("cannot write {}", path.display()), &error))
+}
+
+fn from_system(error: io::Error) -> Error {
+    Error::new(ErrorKind::Io, error.to_string())
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -5,7 +5,7 @@
 use std::fmt::Display;
 
 use super::elements::{self, Class, Stored};
-use crate::{Array, Device, Error, ErrorKind, Result};
+use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 const SIGNATURE: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit. The header of an array of numbers needs a few hundred bytes.
@@ -16,7 +16,7 @@ const ALIGNMENT: usize = 64;
 const CLASSES: [(Class, char); 4] =
     [(Class::Bool, 'b'), (Class::Signed, 'i'), (Class::Unsigned, 'u'), (Class::Float, 'f')];
 
-pub(super) fn decode(device: &Device, bytes: &[u8]) -> Result<Array> {
+pub(super) fn decode(device: &Device, bytes: &[u8], dtype: Option<DType>) -> Result<Array> {
     let (header, data) = split_header(bytes)?;
     let header = String::from_utf8_lossy(header).replace('"', "'").replace(char::is_whitespace, "");
     let stored = stored_type(value_of(&header, "descr")?)?;
@@ -28,10 +28,10 @@ pub(super) fn decode(device: &Device, bytes: &[u8]) -> Result<Array> {
         return Err(malformed(format!("it is cut short: shape {shape:?} needs {needed} bytes, and {held} are there")));
     };
     match value_of(&header, "fortran_order")?.split([',', '}']).next() {
-        Some("False") => elements::upload(device, &shape, stored, data),
+        Some("False") => elements::upload(device, &shape, stored, data, dtype),
         Some("True") => {
             shape.reverse();
-            Ok(elements::upload(device, &shape, stored, data)?.t())
+            Ok(elements::upload(device, &shape, stored, data, dtype)?.t())
         }
         _ => Err(malformed("its fortran_order is neither True nor False")),
     }
@@ -39,7 +39,7 @@ pub(super) fn decode(device: &Device, bytes: &[u8]) -> Result<Array> {
 
 pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {
     // NumPy has no bfloat16, and float32 holds it without loss.
-    let array = &if array.dtype() == crate::DType::BF16 { array.astype(crate::DType::F32) } else { array.clone() };
+    let array = &if array.dtype() == DType::BF16 { array.astype(DType::F32) } else { array.clone() };
     let (class, size) = (elements::class(array.dtype()), array.dtype().size());
     let letter = CLASSES.iter().find(|(known, _)| *known == class).map_or('V', |&(_, letter)| letter);
     let order = if size == 1 { '|' } else { '<' };

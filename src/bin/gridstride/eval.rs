@@ -1,16 +1,15 @@
 //! `gridstride eval`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
 use gridstride::formula::{Formula, FormulaError};
-use gridstride::io::Format;
 use gridstride::{Array, Explanation};
 use indicatif::{ProgressBar, ProgressFinish};
 
+use crate::files::{Inputs, Location};
 use crate::{DeviceOption, Fallible};
 
 #[derive(Args)]
@@ -18,12 +17,11 @@ pub struct Options {
     /// A subset of Python with NumPy's meaning, such as 'sum(x[::2] * 2, axis=0)'
     #[arg(allow_hyphen_values = true)]
     formula: String,
-    /// The formula's inputs, from .npy or .png files
-    #[arg(value_name = "NAME=FILE", value_parser = named_file)]
-    inputs: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// Write the result in the format that the extension names, instead of printing it
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    output: Option<Location>,
     #[command(flatten)]
     device: DeviceOption,
     /// Show the kernels that ran, and the scores of their algorithms
@@ -34,27 +32,17 @@ pub struct Options {
     source: bool,
 }
 
-fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
-    match text.split_once('=') {
-        Some((name, path)) if !name.is_empty() && !path.is_empty() => Ok((name.into(), path.into())),
-        _ => Err("expected NAME=FILE, such as x=photo.png"),
-    }
-}
-
 pub fn run(options: &Options) -> Fallible<ExitCode> {
     let locate = |error| with_caret(&options.formula, &error);
     let formula = Formula::parse(&options.formula).map_err(locate)?;
-    if let Some(path) = &options.output {
-        Format::from_path(path)?;
+    if let Some(file) = &options.output {
+        file.check_format()?;
     }
 
     let spinner = ProgressBar::new_spinner().with_message("evaluating").with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     let device = options.device.open()?;
-    let mut inputs = Vec::new();
-    for (name, path) in &options.inputs {
-        inputs.push((name.as_str(), gridstride::io::load(&device, path)?));
-    }
+    let inputs = options.inputs.load(&device)?;
     let (result, explanation) = device.record(|| -> Fallible<Array> {
         let result = formula.evaluate(&device, inputs).map_err(locate)?;
         result.eval().map_err(|error| error.message().to_owned())?;
@@ -62,7 +50,7 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     });
     let result = result?;
     let text = match &options.output {
-        Some(path) => gridstride::io::save(path, &result).map(|()| None),
+        Some(file) => file.save(&result).map(|()| None),
         None => pollster::block_on(result.to_string_async()).map(Some),
     };
     let text = text.map_err(|error| error.message().to_owned())?;

@@ -5,6 +5,7 @@ mod case;
 mod check;
 mod devices;
 mod eval;
+mod files;
 mod host;
 
 use std::error::Error;

@@ -1,0 +1,139 @@
+//! Files of many named arrays.
+
+use std::borrow::Borrow;
+use std::collections::HashSet;
+use std::fmt;
+use std::io::{Cursor, Read, Seek};
+
+use super::npz::{self, Npz};
+use super::safetensors::{self, Safetensors};
+use super::{Format, within};
+use crate::{Array, DType, Device, Error, ErrorKind, Result};
+
+/// The most names that an error lists.
+const NAMES_SHOWN: usize = 12;
+
+pub(super) trait Source: Read + Seek + Send + Sync {}
+
+impl<T: Read + Seek + Send + Sync> Source for T {}
+
+/// What a format of archives provides.
+pub(super) trait Entries: Send + Sync {
+    fn names(&self) -> Vec<String>;
+
+    /// `None` if there is no such entry.
+    fn load(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Option<Result<Array>>;
+}
+
+/// An open `.npz` or safetensors file. Only the arrays that are asked for are read.
+///
+/// ```
+/// use gridstride::io::{self, Archive, Format};
+/// use gridstride::{Array, DType, Device};
+///
+/// let device = Device::best()?;
+/// let (weights, bias) = (Array::ones(&device, [3, 2], DType::F32), Array::zeros(&device, [2], DType::F32));
+/// let bytes = pollster::block_on(io::encode_archive([("w", &weights), ("b", &bias)], Format::Npz))?;
+///
+/// let mut archive = Archive::from_bytes(&bytes, Format::Npz)?;
+/// assert_eq!(archive.names(), ["w", "b"]);
+/// assert_eq!(archive.load_as(&device, "w", DType::F16)?.shape(), [3, 2]);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+pub struct Archive<'a> {
+    entries: Box<dyn Entries + 'a>,
+    names: Vec<String>,
+    /// What errors start with, if there is a file to name.
+    pub(super) context: Option<String>,
+}
+
+impl<'a> Archive<'a> {
+    /// Opens the contents of a file, borrowed or owned.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'a, format: Format) -> Result<Self> {
+        Self::new(Box::new(Cursor::new(bytes)), format)
+    }
+
+    pub(super) fn new(source: Box<dyn Source + 'a>, format: Format) -> Result<Self> {
+        let entries: Box<dyn Entries + 'a> = match format {
+            Format::Npz => Box::new(Npz::new(source)?),
+            Format::Safetensors => Box::new(Safetensors::new(source)?),
+            _ => return Err(not_an_archive()),
+        };
+        Ok(Self { names: entries.names(), entries, context: None })
+    }
+
+    /// The names of its arrays, in the order in which they are stored.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Reads one array onto `device`.
+    pub fn load(&mut self, device: &Device, name: &str) -> Result<Array> {
+        self.read(device, name, None)
+    }
+
+    /// Reads one array as another type, converting it as [`ReadOptions::dtype`](super::ReadOptions::dtype) does.
+    pub fn load_as(&mut self, device: &Device, name: &str, dtype: DType) -> Result<Array> {
+        self.read(device, name, Some(dtype))
+    }
+
+    pub(super) fn load_only(mut self, device: &Device, dtype: Option<DType>) -> Result<Array> {
+        match self.names.as_slice() {
+            [name] => self.read(device, &name.clone(), dtype),
+            _ => Err(self.in_context(self.choose_another("name the array to load"))),
+        }
+    }
+
+    fn read(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Result<Array> {
+        let loaded = match self.entries.load(device, name, dtype) {
+            Some(loaded) => loaded.map_err(|error| within(format_args!("array `{name}`"), &error)),
+            None => Err(self.choose_another(&format!("there is no array `{name}`"))),
+        };
+        loaded.map_err(|error| self.in_context(error))
+    }
+
+    fn choose_another(&self, cause: &str) -> Error {
+        let (shown, rest) = self.names.split_at(self.names.len().min(NAMES_SHOWN));
+        let held = match (shown.join("`, `"), rest.len()) {
+            _ if shown.is_empty() => "none".into(),
+            (list, 0) => format!("`{list}`"),
+            (list, more) => format!("`{list}` and {more} more"),
+        };
+        Error::new(ErrorKind::Argument, format!("{cause}; the archive holds {held}"))
+    }
+
+    fn in_context(&self, error: Error) -> Error {
+        self.context.as_ref().map(|context| within(context, &error)).unwrap_or(error)
+    }
+}
+
+impl fmt::Debug for Archive<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Archive").field("names", &self.names).finish_non_exhaustive()
+    }
+}
+
+/// Reads the arrays, and gives the contents of an `.npz` or safetensors file that holds them by name.
+pub async fn encode_archive(
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<Array>)>,
+    format: Format,
+) -> Result<Vec<u8>> {
+    let arrays: Vec<_> =
+        arrays.into_iter().map(|(name, array)| (name.as_ref().into(), array.borrow().clone())).collect();
+    let mut seen = HashSet::<&String>::new();
+    for (name, array) in &arrays {
+        array.check()?;
+        if !seen.insert(name) {
+            return Err(Error::new(ErrorKind::Argument, format!("two arrays have the name `{name}`")));
+        }
+    }
+    match format {
+        Format::Npz => npz::encode(&arrays).await,
+        Format::Safetensors => safetensors::encode(&arrays).await,
+        _ => Err(not_an_archive()),
+    }
+}
+
+fn not_an_archive() -> Error {
+    Error::new(ErrorKind::Argument, "only .npz and .safetensors files hold named arrays")
+}

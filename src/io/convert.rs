@@ -1,0 +1,65 @@
+//! Numbers on the host to an array of a chosen type, refusing those that the type would misrepresent.
+
+use half::{bf16, f16};
+
+use super::elements::{ensure_supported, with_capacity};
+use crate::halves::odd_f32;
+use crate::{Array, DType, Device, Element, Error, ErrorKind, Result, Scalar};
+
+/// Makes an array of row-major `numbers`. `place` describes where the number with an index came from.
+pub(super) fn upload(
+    device: &Device,
+    shape: &[usize],
+    dtype: DType,
+    numbers: impl ExactSizeIterator<Item = Scalar>,
+    place: impl Fn(usize) -> String,
+) -> Result<Array> {
+    ensure_supported(device, dtype)?;
+    let source = Source { device, shape, numbers, place };
+    match dtype {
+        DType::Bool => source.convert(|number| [false, true].get(whole::<usize>(number)?).copied()),
+        DType::U8 => source.convert(whole::<u8>),
+        DType::I32 => source.convert(whole::<i32>),
+        DType::U32 => source.convert(whole::<u32>),
+        DType::I64 => source.convert(whole::<i64>),
+        DType::F16 => source.convert(|number| rounded(number, |value| f16::from_f32(odd_f32(value)))),
+        DType::BF16 => source.convert(|number| rounded(number, |value| bf16::from_f32(odd_f32(value)))),
+        DType::F32 => source.convert(|number| rounded(number, |value| value as f32)),
+        DType::F64 => source.convert(|number| Some(number.to_f64())),
+    }
+}
+
+struct Source<'a, I, P> {
+    device: &'a Device,
+    shape: &'a [usize],
+    numbers: I,
+    place: P,
+}
+
+impl<I: ExactSizeIterator<Item = Scalar>, P: Fn(usize) -> String> Source<'_, I, P> {
+    fn convert<T: Element>(self, convert: impl Fn(Scalar) -> Option<T>) -> Result<Array> {
+        let mut values = with_capacity(self.numbers.len())?;
+        for (index, number) in self.numbers.enumerate() {
+            values.push(convert(number).ok_or_else(|| {
+                Error::new(ErrorKind::Type, format!("{}: {number} does not fit in {}", (self.place)(index), T::DTYPE))
+            })?);
+        }
+        let array = Array::from_slice(self.device, self.shape, &values);
+        array.check().map(|()| array)
+    }
+}
+
+/// `None` for a fraction, or out of range.
+pub(super) fn whole<T: TryFrom<i128>>(number: Scalar) -> Option<T> {
+    let value = match number {
+        Scalar::Bool(value) => value.into(),
+        Scalar::Int(value) => value.into(),
+        Scalar::Float(value) => (value.fract() == 0.0).then_some(value as i128)?,
+    };
+    value.try_into().ok()
+}
+
+/// `None` if a finite number would become infinite.
+fn rounded<T: Copy + Into<f64>>(number: Scalar, round: impl Fn(f64) -> T) -> Option<T> {
+    Some(round(number.to_f64())).filter(|&value| value.into().is_finite() == number.to_f64().is_finite())
+}

@@ -1,0 +1,84 @@
+//! The formats, and the file names that stand for them.
+
+use std::path::Path;
+
+use crate::{Error, ErrorKind, Result};
+
+/// A file format.
+///
+/// Readers keep the stored type. They widen `int8`, `int16` and `uint16` to `int32`, and refuse by name any other type
+/// that no [`DType`](crate::DType) holds without loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// NumPy's `.npy`, versions 1 to 3, in either byte order and in C or Fortran order.
+    Npy,
+    /// NumPy's `.npz`, compressed or not: an [`Archive`](super::Archive).
+    Npz,
+    /// `.safetensors`: an [`Archive`](super::Archive).
+    Safetensors,
+    /// `.csv`: a table of numbers as spreadsheets save it, whose separator and decimal mark are found from its text.
+    ///
+    /// It gives `[rows, columns]`, or `[rows]` for one column. A title, a header and blank rows are skipped, and empty
+    /// cells are NaN. The type is `float32`, unless that would round an integer. Where the text could mean two
+    /// things, the error names the row, and [`ReadOptions`](super::ReadOptions) settles it.
+    Csv,
+    /// `.tsv`: read as [`Csv`](Self::Csv) is, and written with tabs.
+    Tsv,
+    /// The format of MNIST, in `.idx` or in names such as `train-images-idx3-ubyte`.
+    Idx,
+    /// [`Idx`](Self::Idx) with `.gz` after its name. Either reads both.
+    GzippedIdx,
+    /// PNG: `[height, width]` for grey, otherwise `[height, width, channels]` with 2 (grey and alpha), 3 (RGB) or 4
+    /// (RGBA) channels.
+    ///
+    /// Palettes are expanded. Samples are read as `uint8`, or as `int32` from 0 to 65535 where they have 16 bits. They
+    /// are written in 8 bits: `bool` as 0 or 255, and numbers rounded and clamped to that range, with NaN as 0.
+    Png,
+    /// JPEG, in `.jpg` or `.jpeg`: as [`Png`](Self::Png), but only grey or RGB, and lossy. It is written at quality 95.
+    Jpeg,
+}
+
+const EXTENSIONS: &[(&str, Format)] = &[
+    (".npy", Format::Npy),
+    (".npz", Format::Npz),
+    (".safetensors", Format::Safetensors),
+    (".csv", Format::Csv),
+    (".tsv", Format::Tsv),
+    (".idx", Format::Idx),
+    (".idx.gz", Format::GzippedIdx),
+    (".png", Format::Png),
+    (".jpg", Format::Jpeg),
+    (".jpeg", Format::Jpeg),
+];
+
+impl Format {
+    /// The format that the extension of `path` names, in either case.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        match EXTENSIONS.iter().find(|(extension, _)| name.ends_with(extension)) {
+            Some(&(_, format)) => Ok(format),
+            None if is_named_like_mnist(&name) => Ok(Self::Idx),
+            None if name.strip_suffix(".gz").is_some_and(is_named_like_mnist) => Ok(Self::GzippedIdx),
+            None => {
+                let choices = EXTENSIONS.iter().map(|&(extension, _)| extension).collect::<Vec<_>>().join(", ");
+                let message = format!("{}: the file's extension must be one of {choices}", path.display());
+                Err(Error::new(ErrorKind::Argument, message))
+            }
+        }
+    }
+
+    /// Whether a file of this format holds any number of named arrays.
+    pub fn is_archive(self) -> bool {
+        matches!(self, Self::Npz | Self::Safetensors)
+    }
+}
+
+/// Whether it ends in `idx`, the rank, and the type.
+fn is_named_like_mnist(name: &str) -> bool {
+    name.rsplit_once('-').is_some_and(|(start, dtype)| {
+        start.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("idx")
+            && ["ubyte", "byte", "short", "int", "float", "double"].contains(&dtype)
+    })
+}

@@ -1,0 +1,66 @@
+//! Choices about how a file is read.
+
+use super::{Archive, Format, idx, images, npy, table};
+use crate::{Array, DType, Device, Result};
+
+/// Reads files otherwise than [`decode`](super::decode) does.
+///
+/// ```
+/// use gridstride::io::{Format, ReadOptions};
+/// use gridstride::{DType, Device};
+///
+/// let text = "2024;2025\n1.250;980\n";
+/// let options = ReadOptions::new().skip_rows(1).decimal(',').dtype(DType::I32);
+/// let sales = options.decode(&Device::best()?, text.as_bytes(), Format::Csv)?;
+/// assert_eq!(sales.to_vec::<i32>()?, [1250, 980]);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ReadOptions {
+    pub(super) dtype: Option<DType>,
+    pub(super) skip_rows: Option<usize>,
+    pub(super) decimal: Option<char>,
+    pub(super) columns: Vec<String>,
+}
+
+impl ReadOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Converts to this type on the host, so that the device need not have the stored one.
+    ///
+    /// A float type rounds. A number beyond the type's range is an error, and for an integer type so is a fraction.
+    pub fn dtype(self, dtype: DType) -> Self {
+        Self { dtype: Some(dtype), ..self }
+    }
+
+    /// For tables: the number of lines before the data. No title or header is then looked for.
+    pub fn skip_rows(self, count: usize) -> Self {
+        Self { skip_rows: Some(count), ..self }
+    }
+
+    /// For tables: the decimal mark, `'.'` or `','`. The other one may then group thousands.
+    pub fn decimal(self, mark: char) -> Self {
+        Self { decimal: Some(mark), ..self }
+    }
+
+    /// For tables: the columns to read, by their names in the header and in this order. The others may hold any text.
+    /// An empty list means all.
+    pub fn columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { columns: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Makes an array on `device` from the contents of a file. An archive must hold exactly one array.
+    pub fn decode(&self, device: &Device, bytes: &[u8], format: Format) -> Result<Array> {
+        match format {
+            Format::Npy => npy::decode(device, bytes, self.dtype),
+            Format::Npz | Format::Safetensors => Archive::from_bytes(bytes, format)?.load_only(device, self.dtype),
+            Format::Csv | Format::Tsv => table::decode(device, bytes, format, self),
+            Format::Idx | Format::GzippedIdx => idx::decode(device, bytes, self.dtype),
+            Format::Png | Format::Jpeg => images::decode(device, bytes, format, self.dtype),
+        }
+    }
+}

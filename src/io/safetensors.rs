@@ -1,0 +1,121 @@
+//! safetensors: the length of a JSON header, the header, and the elements of each array in turn.
+
+use std::fmt::Display;
+use std::io::{Read, SeekFrom};
+
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorInfo, TensorView};
+
+use super::archive::{Entries, Source};
+use super::elements::{self, Class, Stored};
+use crate::{Array, DType, Device, Error, ErrorKind, Result};
+
+/// The format's own limit.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
+/// The key under which the header keeps notes, in place of an array.
+const RESERVED_NAME: &str = "__metadata__";
+
+const TYPES: [(Dtype, Class); 13] = [
+    (Dtype::BOOL, Class::Bool),
+    (Dtype::U8, Class::Unsigned),
+    (Dtype::U16, Class::Unsigned),
+    (Dtype::U32, Class::Unsigned),
+    (Dtype::U64, Class::Unsigned),
+    (Dtype::I8, Class::Signed),
+    (Dtype::I16, Class::Signed),
+    (Dtype::I32, Class::Signed),
+    (Dtype::I64, Class::Signed),
+    (Dtype::BF16, Class::BrainFloat),
+    (Dtype::F16, Class::Float),
+    (Dtype::F32, Class::Float),
+    (Dtype::F64, Class::Float),
+];
+
+pub(super) struct Safetensors<'a> {
+    source: Box<dyn Source + 'a>,
+    header: Metadata,
+    data_start: u64,
+}
+
+impl<'a> Safetensors<'a> {
+    /// The crate's own reader wants the whole file in memory, so it is given only the header.
+    pub(super) fn new(mut source: Box<dyn Source + 'a>) -> Result<Self> {
+        let file_length = source.seek(SeekFrom::End(0)).map_err(malformed)?;
+        let cut_short = |needed| malformed(format!("it is cut short: it needs {needed} bytes, and has {file_length}"));
+        let length = read_at(&mut source, 0, 8)?.try_into().map(u64::from_le_bytes).map_err(|_| cut_short(8))?;
+        if length > MAX_HEADER_BYTES {
+            return Err(malformed(format!("its header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}")));
+        }
+        let data_start = 8 + length;
+        if data_start > file_length {
+            return Err(cut_short(data_start));
+        }
+        // Parsing checks each array's shape against its bytes, and that the arrays follow one another.
+        let header: Metadata = serde_json::from_slice(&read_at(&mut source, 8, length as usize)?).map_err(malformed)?;
+        let needed = data_start.saturating_add(header.data_len() as u64);
+        if needed > file_length {
+            return Err(cut_short(needed));
+        }
+        Ok(Self { source, header, data_start })
+    }
+
+    fn read(&mut self, device: &Device, info: &TensorInfo, dtype: Option<DType>) -> Result<Array> {
+        let &(_, class) = TYPES.iter().find(|(known, _)| *known == info.dtype).ok_or_else(|| {
+            Error::new(ErrorKind::Type, format!("the type {} is not supported: convert it first", info.dtype))
+        })?;
+        let (start, end) = info.data_offsets;
+        let bytes = read_at(&mut self.source, self.data_start + start as u64, end - start)?;
+        let stored = Stored { class, size: info.dtype.bitsize() / 8, big_endian: false };
+        elements::upload(device, &info.shape, stored, &bytes, dtype)
+    }
+}
+
+impl Entries for Safetensors<'_> {
+    fn names(&self) -> Vec<String> {
+        let mut names = self.header.offset_keys();
+        // Empty arrays share an offset, and would come in the order of a hash table.
+        names.sort_by_cached_key(|name| (self.header.info(name).map(|info| info.data_offsets), name.clone()));
+        names
+    }
+
+    fn load(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Option<Result<Array>> {
+        let info = self.header.info(name)?.clone();
+        Some(self.read(device, &info, dtype))
+    }
+}
+
+/// Up to `count` bytes.
+fn read_at(source: &mut impl Source, start: u64, count: usize) -> Result<Vec<u8>> {
+    let mut bytes = elements::with_capacity(count)?;
+    source.seek(SeekFrom::Start(start)).map_err(malformed)?;
+    source.take(count as u64).read_to_end(&mut bytes).map_err(malformed)?;
+    Ok(bytes)
+}
+
+pub(super) async fn encode(arrays: &[(String, Array)]) -> Result<Vec<u8>> {
+    let failure = |cause| Error::new(ErrorKind::Io, format!("cannot encode the safetensors file: {cause}"));
+    let mut contents = Vec::new();
+    for (name, array) in arrays {
+        if name == RESERVED_NAME {
+            return Err(Error::new(ErrorKind::Argument, format!("safetensors reserves the name `{name}`")));
+        }
+        let mut bytes = Vec::new();
+        elements::download(array, &mut bytes).await?;
+        contents.push(bytes);
+    }
+    let views = arrays.iter().zip(&contents).map(|((name, array), bytes)| {
+        let view = TensorView::new(type_name(array.dtype())?, array.shape().into(), bytes).map_err(failure)?;
+        Ok((name, view))
+    });
+    safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None).map_err(failure)
+}
+
+fn type_name(dtype: DType) -> Result<Dtype> {
+    let found =
+        TYPES.iter().find(|(name, class)| (*class, name.bitsize()) == (elements::class(dtype), 8 * dtype.size()));
+    found.map(|&(name, _)| name).ok_or_else(|| Error::new(ErrorKind::Type, format!("safetensors has no {dtype}")))
+}
+
+fn malformed(cause: impl Display) -> Error {
+    Error::new(ErrorKind::Io, format!("not a valid safetensors file: {cause}"))
+}

@@ -1,0 +1,196 @@
+//! CSV and TSV, as spreadsheets and scripts save them.
+#![cfg(all(feature = "io", feature = "cpu"))]
+
+use gridstride::io::{self, Format, ReadOptions};
+use gridstride::{Array, DType, Device, Result};
+
+fn read_with(text: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Array> {
+    options.decode(&Device::cpu(), text.as_ref(), Format::Csv)
+}
+
+fn read(text: impl AsRef<[u8]>) -> Result<Array> {
+    read_with(text, &ReadOptions::new())
+}
+
+/// Compares texts, in which NaN equals itself.
+#[track_caller]
+fn assert_holds(array: Result<Array>, shape: &[usize], values: &[f64], context: &str) {
+    let array = array.unwrap_or_else(|error| panic!("{context:?}: {error}"));
+    let got = array.astype(DType::F64).to_vec::<f64>().unwrap();
+    assert_eq!((array.shape(), format!("{got:?}")), (shape, format!("{values:?}")), "{context:?}");
+}
+
+#[track_caller]
+fn assert_refused(array: Result<Array>, cause: &str) {
+    let error = array.expect_err(cause);
+    assert!(error.message().contains(cause), "no {cause:?} in: {error}");
+}
+
+#[test]
+fn variants_read_like_the_clean_file() {
+    let values = [1.5, -2.0, 3000.0, 4.0, 0.25, 6.0];
+    for text in [
+        "1.5,-2,3000\n4,0.25,6\n",
+        "a,b,c\n1.5,-2,3000\n4,0.25,6",
+        "\u{feff}1.5,-2,3000\r\n4,0.25,6\r\n",
+        "a,b,c\r1.5,-2,3000\r4,0.25,6\r",
+        "a,b,c\r\r\n1.5,-2,3000\r\r\n4,0.25,6\r\r\n",
+        "a;b;c\n1,5;-2;3000\n4;0,25;6\n",
+        "a;b;c\n1.5;-2;3000\n4;0.25;6\n",
+        "sep=;\n1,5;\u{2212}2;3.000\n4;0,25;6\n",
+        "1,5;-2;3\u{a0}000,00\n4;2,5E-01;6\n",
+        "a, in m\tb\tc\n1,5\t-2\t3000\n4\t0,25\t6\n",
+        "1.5|-2|3000\n4|0.25|6\n",
+        "\"a\nin m\",\"b, or \"\"B\"\"\",c\n\"1.5\",\"-2\",\"3,000\"\n\"4\",\"0.25\",\"6\"\n",
+        "\"1,5\",-2,3000\n4,\"0,25\",6\n",
+        " 1.5 , -2, \"3e3\"\n+4, .25, 6.\n",
+        "\n\na,b,c\n\n1.5,-2,3000\n,,\n  \n4,0.25,6\n,,\n\n",
+        "Results; first run\n\na,b,c\n1.5,-2,3000\n4,0.25,6\n",
+        "Results,,\nYear,2024,\n,,\na,b,c\nm,s,kg\n1.5,-2,3000\n4,0.25,6\n",
+        "Results of 2024\n1.5,-2,3000\n4,0.25,6\n",
+        "# a,b,c\n1.5,-2,3000\n# recalibrated, 2\n4,0.25,6\n",
+        "a,b,c,\n1.5,-2,3000,\n4,0.25,6,\n",
+        ",,,,\n,a,b,c,\n,1.5,-2,3000,\n,4,0.25,6,\n",
+        ",a,b,c\n0,1.5,-2,3000\n1,4,0.25,6\n",
+        ",0,1,2\n0,1.5,-2,3000\n1,4,0.25,6\n",
+        "\"\",\"a\",\"b\",\"c\"\n\"1\",1.5,-2,3000\n\"2\",4,0.25,6\n",
+        "EU,NA,inf\n1.5,-2,3000\n4,0.25,6\n",
+    ] {
+        assert_holds(read(text), &[2, 3], &values, text);
+        assert_eq!(read(text).unwrap().dtype(), DType::F32);
+    }
+    let utf16: Vec<u8> = "\u{feff}1.5\t-2\t3000\r\n4\t0.25\t6\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_holds(read(utf16), &[2, 3], &values, "UTF-16");
+    assert_holds(read(b"\xb0C;\xb5m;c\n1,5;-2;3000\n4;0,25;6\n"), &[2, 3], &values, "Windows-1252");
+}
+
+#[test]
+fn missing_values_are_nan() {
+    let nan = f64::NAN;
+    assert_holds(read(",2,\n#N/A,NA,-inf\n"), &[2, 3], &[nan, 2.0, nan, nan, nan, f64::NEG_INFINITY], "marks");
+    assert_holds(read("a,b,c\n1,TRUE,\n2,false,\n"), &[2, 3], &[1.0, 1.0, nan, 2.0, 0.0, nan], "a named empty column");
+    assert_holds(read("a\n1\n\"\"\n3\n\n"), &[3], &[1.0, nan, 3.0], "one column from pandas");
+}
+
+#[test]
+fn a_single_column_is_a_vector_and_a_single_row_is_not() {
+    assert_holds(read("height\n1.5\n2\n"), &[2], &[1.5, 2.0], "column");
+    assert_holds(read("height\n\"1,5\"\n2\n"), &[2], &[1.5, 2.0], "quoted");
+    assert_holds(read("1,5\n"), &[1, 2], &[1.0, 5.0], "row");
+    assert_holds(io::decode(&Device::cpu(), b"1,5\n2,5\n", Format::Tsv), &[2], &[1.5, 2.5], "TSV");
+}
+
+#[test]
+fn flaws_are_refused_with_their_place() {
+    for (text, cause) in [
+        ("", "no row of numbers"),
+        ("a,b\n", "no row of numbers"),
+        ("a,b\r\n\r\n1,2\r\n3,x\r\n", "row 4, column 2: `x` is not a number"),
+        ("a,b\n1,2O\n3,4\n", "row 2, column 2: `2O` is not a number"),
+        ("1,2O\n3,4\n", "row 1, column 2: `2O` is not a number"),
+        ("a\n<0.1\n3\n", "row 2, column 1"),
+        ("a,b\n#DIV/0!,#REF!\n3,4\n", "row 2, column 1"),
+        ("255 128 100\n", "could be several numbers"),
+        ("1O\n3\n", "row 1, column 1"),
+        ("length,kind\n5.1,setosa\n4.9,setosa\n", "row 2, column 2: `setosa`"),
+        ("1,2\n3,4\nTotal,6\n", "row 3, column 1"),
+        ("1,2\n5%,4\n", "row 2, column 1"),
+        ("1,2,3\n4,5", "row 1 has 3 cells, but row 2 has 2"),
+        ("1,2\n3,4,5\n", "but row 2 has 3"),
+        ("a,b\n1,5,2,5\n", "row 1 has 2 names, but row 2 has 4 cells"),
+        ("1,5;2\n3;4.5\n", "row 2, column 2: `4.5` has another decimal mark"),
+        ("1.0 2.0\n3.0 4.0\n", "separate cells with commas"),
+        ("1,\"2\n3,4\n", "row 1, column 2"),
+        ("1,99999999999999999999\n", "too large for int64"),
+        ("1,2\n3,1e300\n", "row 2, column 2: 1e300 does not fit in float32"),
+    ] {
+        assert_refused(read(text), cause);
+    }
+}
+
+#[test]
+fn an_option_settles_each_doubt() {
+    let (mark, skip) = (|mark| ReadOptions::new().decimal(mark), |count| ReadOptions::new().skip_rows(count));
+    let cases: [(&str, &str, ReadOptions, &[usize], &[f64]); 9] = [
+        ("2;1.250\n", "row 1, column 2: `1.250` could", mark(','), &[1, 2], &[2.0, 1250.0]),
+        ("2;1.250\n", "decimal mark", mark('.'), &[1, 2], &[2.0, 1.25]),
+        ("2,\"1,250\"\n", "row 1, column 2: `1,250` could", mark('.'), &[1, 2], &[2.0, 1250.0]),
+        ("height\n1,5\n2,25\n", "columns or decimals", mark(','), &[2], &[1.5, 2.25]),
+        ("Title\n1,5\n2,25\n", "columns or decimals", mark('.'), &[2, 2], &[1.0, 5.0, 2.0, 25.0]),
+        ("0,1,2\n0.5,1,2\n", "row 1 counts from 0", skip(1), &[1, 3], &[0.5, 1.0, 2.0]),
+        ("0,1,2\n0.5,1,2\n", "rows to skip", skip(0), &[2, 3], &[0.0, 1.0, 2.0, 0.5, 1.0, 2.0]),
+        ("id,2024\n1,2\n", "rows to skip", skip(1), &[1, 2], &[1.0, 2.0]),
+        ("1\n\n3\n", "row 2, column 1: a gap", skip(0), &[2], &[1.0, 3.0]),
+    ];
+    for (text, cause, options, shape, values) in cases {
+        assert_refused(read(text), cause);
+        assert_holds(read_with(text, &options), shape, values, text);
+    }
+    assert_refused(read_with("1\n", &mark(';')), "decimal mark must be");
+}
+
+#[test]
+fn columns_are_chosen_by_name() {
+    let text = "Flowers\nkind;length;found;width;note;note\nsetosa;5,1;1.5;3;;\n\n\"a; b\";4,5;2.5.24;;dry;\n";
+    let read = |names: &[&str]| read_with(text, &ReadOptions::new().columns(names.iter().copied()));
+    assert_holds(read(&["width", "length"]), &[2, 2], &[3.0, 5.1_f32.into(), f64::NAN, 4.5], "two");
+    assert_holds(read(&["width"]), &[2], &[3.0, f64::NAN], "one");
+    assert_refused(read(&["width", "kind"]), "row 3, column 1: `setosa`");
+    assert_refused(read(&["width", "height"]), "row 2 has no column named `height`");
+    assert_refused(read(&["height"]), "no column is named `height`");
+    assert_refused(read(&["note"]), "several columns");
+    let below_units = ReadOptions::new().columns(["b"]).skip_rows(2);
+    assert_holds(read_with("a,b\nm,s\n1,2\n", &below_units), &[1], &[2.0], "units");
+}
+
+#[test]
+fn integers_are_never_rounded_unasked() {
+    for (text, dtype, values) in [
+        ("16777216,1", DType::F32, [16_777_216.0, 1.0]),
+        ("16777217,1", DType::I32, [16_777_217.0, 1.0]),
+        ("1.677721700000000000e+07,1.0", DType::I32, [16_777_217.0, 1.0]),
+        ("1700000000001,1", DType::I64, [1_700_000_000_001.0, 1.0]),
+        ("123456790.0,0.1", DType::F64, [123_456_790.0, 0.1]),
+        ("3e12,1", DType::F32, [3e12_f32.into(), 1.0]),
+    ] {
+        assert_eq!(read(text).unwrap().dtype(), dtype, "{text}");
+        assert_holds(read(text), &[1, 2], &values, text);
+    }
+    assert_eq!(read("9007199254740993").unwrap().item::<i64>().unwrap(), 9_007_199_254_740_993);
+    assert_refused(read("0.5,9007199254740993"), "row 1, column 2: 9007199254740993");
+
+    let read_as = |text, dtype| read_with(text, &ReadOptions::new().dtype(dtype));
+    assert_holds(read_as("16777217", DType::F32), &[1], &[16_777_216.0], "asked for");
+    assert_refused(read_as("a,b\n1,256\n", DType::U8), "row 2, column 2: 256 does not fit in uint8");
+    assert_refused(read_as("1,2.5\n", DType::I32), "row 1, column 2: 2.5 does not fit");
+    assert_refused(read_as("1,,3\n", DType::I32), "row 1, column 2: NaN does not fit");
+}
+
+#[test]
+fn written_tables_read_back_with_the_same_bits() {
+    let device = Device::cpu();
+    let finite = (0..3000_u32).map(|i| f32::from_bits(i.wrapping_mul(0x9e37_79b9))).filter(|value| value.is_finite());
+    let special = [0.0, 1.0, 2.0, -0.0, 1.125, f32::INFINITY, f32::NAN, 123_456_792.0, f32::MAX];
+    let values: Vec<f32> = special.into_iter().chain(finite).take(2700).collect();
+    for format in [Format::Csv, Format::Tsv] {
+        let bytes = pollster::block_on(io::encode(&Array::from_slice(&device, [900, 3], &values), format)).unwrap();
+        let back = io::decode(&device, &bytes, format).unwrap().to_vec::<f32>().unwrap();
+        assert!(back.iter().map(|value| value.to_bits()).eq(values.iter().map(|value| value.to_bits())));
+    }
+    for shape in [&[2, 2, 2][..], &[0, 3], &[0]] {
+        let error = pollster::block_on(io::encode(&Array::zeros(&device, shape, DType::F32), Format::Csv)).unwrap_err();
+        assert!(error.message().contains(&format!("{shape:?}")), "{error}");
+    }
+}
+
+#[test]
+fn no_short_text_panics() {
+    let pieces = ["1", "0", ",", ";", ".", "\"", "\n", "a", "-", "\u{feff}", " ", "#"];
+    let device = Device::cpu();
+    for code in 0..pieces.len().pow(4) {
+        let text: String = (0..4).map(|place| pieces[code / pieces.len().pow(place) % pieces.len()]).collect();
+        if let Ok(array) = io::decode(&device, text.as_bytes(), Format::Csv) {
+            assert!((1..=4).contains(&array.len()), "{text:?}");
+        }
+    }
+}

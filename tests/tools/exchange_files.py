@@ -1,0 +1,192 @@
+#!/usr/bin/env python3
+"""Exchanges files of every format with NumPy, Pillow and the safetensors package, in both directions.
+
+Usage: exchange_files.py GRIDSTRIDE-COMMAND
+"""
+
+import gzip
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from PIL import Image
+
+PHOTO = Path(__file__).resolve().parents[2] / "examples/data/cat.png"
+KEPT = ("bool", "uint8", "int32", "uint32", "int64", "float16", "float32", "float64")
+WIDENED = ("int8", "int16", "uint16")
+IDX_CODES = {"uint8": 8, "int8": 9, "int16": 11, "int32": 12, "float32": 13, "float64": 14}
+RANDOM = np.random.default_rng(1)
+
+
+class Gridstride:
+    """The command, which takes and gives arrays as .npy files."""
+
+    def __init__(self, program: Path) -> None:
+        self.program = program
+        self.runs = 0
+
+    def write(self, target: str, source: str, *options: str) -> None:
+        self.runs += 1
+        subprocess.run(
+            [self.program, "eval", "x", f"x={source}", "-o", target, "--device", "cpu", *options], check=True
+        )
+
+    def load(self, source: str, *options: str) -> np.ndarray:
+        self.write("loaded.npy", source, *options)
+        return np.asarray(np.load("loaded.npy"))
+
+    def save(self, target: str, array: np.ndarray, *options: str) -> str:
+        np.save("saved.npy", array)
+        self.write(target, "saved.npy", *options)
+        return target
+
+
+def sample(dtype: str, shape: tuple[int, ...] = (3, 4, 5)) -> np.ndarray:
+    """Values from the type's whole range."""
+    if dtype == "bool":
+        return np.asarray(RANDOM.random(shape) < 0.5)
+    values = np.frombuffer(RANDOM.bytes(int(np.prod(shape)) * np.dtype(dtype).itemsize), dtype).reshape(shape).copy()
+    if values.dtype.kind == "f":
+        values[np.isnan(values)] = np.nan
+    return values
+
+
+def same(got: np.ndarray, want: np.ndarray, what: str) -> None:
+    np.testing.assert_array_equal(got, want, what, strict=True)
+
+
+def as_loaded(array: np.ndarray) -> np.ndarray:
+    return array.astype("int32" if array.dtype.name in WIDENED else array.dtype.name)
+
+
+def npy(ours: Gridstride) -> None:
+    for dtype in KEPT + WIDENED:
+        array = sample(dtype)
+        for version, stored in enumerate(
+            (array, np.asfortranarray(array), array.astype(array.dtype.newbyteorder())), 1
+        ):
+            with open("x.npy", "wb") as file:
+                np.lib.format.write_array(file, stored, version=(version, 0))
+            same(ours.load("x.npy"), as_loaded(array), f"{dtype}, version {version}")
+    for shape in ((), (0,), (7,), (2, 0, 3), (1,) * 8):
+        ours.save("x.npy", sample("float32", shape))
+        assert Path("x.npy").read_bytes() == Path("saved.npy").read_bytes(), shape
+
+
+def archives(ours: Gridstride) -> None:
+    arrays = {f"layer.0/{dtype}": sample(dtype) for dtype in KEPT + WIDENED}
+    arrays |= {"scalar": sample("float32", ()), "empty": sample("int32", (0, 3)), "größe: 1": sample("uint8")}
+    np.savez("plain.npz", allow_pickle=False, **arrays)
+    np.savez_compressed("packed.npz", allow_pickle=False, **arrays)
+    safetensors.numpy.save_file(arrays, "model.safetensors", metadata={"format": "np"})
+    for name, array in arrays.items():
+        for archive in ("plain.npz", "packed.npz", "model.safetensors"):
+            same(ours.load(f"{archive}:{name}"), as_loaded(array), f"{name} in {archive}")
+        ours.save(f"ours.npz:{name}", array)
+        same(np.load("ours.npz")[name], as_loaded(array), f"{name} to .npz")
+        ours.save(f"ours.safetensors:{name}", array)
+        same(safetensors.numpy.load_file("ours.safetensors")[name], as_loaded(array), f"{name} to safetensors")
+
+
+def other_types(ours: Gridstride) -> None:
+    doubles = RANDOM.normal(size=500)
+    np.savez("x.npz", doubles)
+    for dtype in ("float32", "float16"):
+        same(ours.load("x.npz", "--as", f"x={dtype}"), doubles.astype(dtype), f"float64 as {dtype}")
+
+    # NumPy has no bfloat16, which is the upper half of a float32.
+    halves = (doubles.astype("float32").view("uint32") >> 16).astype("<u2")
+    singles = (halves.astype("uint32") << 16).view("float32")
+    spec = safetensors.TensorSpec(dtype="bfloat16", shape=[500], data_ptr=halves.ctypes.data, data_len=halves.nbytes)
+    safetensors.serialize_file({"w": spec}, "x.safetensors")
+    same(ours.load("x.safetensors"), singles, "bfloat16")
+    written = Path(ours.save("ours.safetensors", singles, "--as", "x=bfloat16")).read_bytes()
+    [(name, tensor)] = safetensors.deserialize(written)  # type: ignore[no-untyped-call]
+    assert (name, tensor["dtype"], bytes(tensor["data"])) == ("arr_0", "BF16", halves.tobytes())
+
+
+def tables(ours: Gridstride) -> None:
+    for name, separator in (("x.csv", ","), ("x.tsv", "\t")):
+        for dtype in ("uint8", "int32", "int64", "float16", "float32", "float64"):
+            for shape in ((40, 3), (9,)):
+                array = sample(dtype, shape)
+                form = "%.18e" if array.dtype.kind == "f" else "%d"
+                np.savetxt(name, array, fmt=form, delimiter=separator, header="from NumPy, 2")
+                same(ours.load(name, "--as", f"x={dtype}"), array, f"{dtype} in {name}")
+                same(np.loadtxt(ours.save(name, array), dtype, delimiter=separator), array, f"{dtype} to {name}")
+
+
+def idx(ours: Gridstride) -> None:
+    for dtype, code in IDX_CODES.items():
+        array = sample(dtype)
+        contents = (
+            struct.pack(">HBB3I", 0, code, 3, *array.shape) + array.astype(array.dtype.newbyteorder(">")).tobytes()
+        )
+        Path("x.idx").write_bytes(contents)
+        Path("x-idx3-ubyte.gz").write_bytes(gzip.compress(contents))
+        for name in ("x.idx", "x-idx3-ubyte.gz"):
+            same(ours.load(name), as_loaded(array), f"{dtype} in {name}")
+        if dtype in KEPT:
+            assert Path(ours.save("ours.idx", array)).read_bytes() == contents, dtype
+            assert gzip.decompress(Path(ours.save("ours.idx.gz", array)).read_bytes()) == contents, dtype
+
+
+def png(ours: Gridstride) -> None:
+    for shape in ((5, 7), (5, 7, 2), (5, 7, 3), (5, 7, 4)):
+        array = sample("uint8", shape)
+        Image.fromarray(array).save("x.png")
+        same(ours.load("x.png"), array, f"PNG of {shape}")
+        same(np.asarray(Image.open(ours.save("x.png", array))), array, f"{shape} to PNG")
+    deep = sample("uint16", (5, 7))
+    Image.fromarray(deep).save("x.png")
+    same(ours.load("x.png"), as_loaded(deep), "16-bit PNG")
+    for mode, options in (("RGB", {}), ("RGBA", {"transparency": 3})):
+        Image.open(PHOTO).quantize(16).save("x.png", "PNG", **options)
+        same(ours.load("x.png"), np.asarray(Image.open("x.png").convert(mode)), f"palette as {mode}")
+    Image.new("1", (4000, 3000)).save("x.png", optimize=True)
+    same(ours.load("x.png"), np.zeros((3000, 4000), "uint8"), "the most compressible PNG")
+
+
+def jpeg(ours: Gridstride) -> None:
+    """The standard lets decoders round differently, so the values are close and not equal."""
+
+    def close(got: np.ndarray, want: Image.Image, mean: float, what: str) -> None:
+        assert (got.shape, got.dtype.name) == (np.asarray(want).shape, "uint8"), what
+        gaps = np.abs(got.astype(int) - np.asarray(want))
+        assert gaps.mean() < mean, f"{what}: off by {gaps.mean()} on average, and up to {gaps.max()}"
+
+    photo = Image.open(PHOTO)
+    for mode, options in (
+        ("L", {}),
+        ("RGB", {"subsampling": 0}),
+        ("RGB", {"subsampling": 2, "restart_marker_rows": 1}),
+        ("RGB", {"progressive": True, "comment": b"\xff\xd9"}),
+        ("CMYK", {}),
+    ):
+        photo.convert(mode).save("x.jpg", "JPEG", **options)
+        close(ours.load("x.jpg"), Image.open("x.jpg").convert("L" if mode == "L" else "RGB"), 0.5, f"{mode} {options}")
+    Image.new("L", (4000, 3000)).save("x.jpg", progressive=True, optimize=True)
+    close(ours.load("x.jpg"), Image.open("x.jpg"), 0.5, "the most compressible JPEG")
+    for image in (photo, photo.convert("L")):
+        close(np.asarray(Image.open(ours.save("ours.jpeg", np.asarray(image)))), image, 2, f"{image.mode} to JPEG")
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    ours = Gridstride(Path(sys.argv[1]).resolve())
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for exchange in (npy, archives, other_types, tables, idx, png, jpeg):
+            exchange(ours)
+    print(f"{ours.runs} files exchanged")
+
+
+if __name__ == "__main__":
+    main()
