@@ -163,3 +163,16 @@ fn integer_types_are_refused() {
     let error = Array::uniform(&Device::cpu(), [3], 0, DType::I32).check().unwrap_err();
     assert_eq!((error.kind(), error.message()), (ErrorKind::Type, "uniform: needs a float type, not int32"));
 }
+
+#[cfg(feature = "formula")]
+#[test]
+fn formulas_draw_the_same_numbers() {
+    let device = Device::cpu();
+    let run = |text| gridstride::formula::Formula::parse(text).unwrap().evaluate(&device, [("k", 7)]);
+    assert_eq!(values(&run("uniform((1, 2), k)").unwrap()), [0, 1].map(|index| fraction(index, 7, 0, 24)));
+    let normal = run("normal(5, seed=2 ** 40, dtype=float64)").unwrap();
+    assert_eq!(values(&normal), values(&Array::normal(&device, [5], 1 << 40, DType::F64)));
+    for text in ["uniform(3)", "uniform(3, -1)", "normal(3, 0.5)"] {
+        assert!(run(text).unwrap_err().message().contains("`seed`"), "{text}");
+    }
+}

@@ -111,7 +111,8 @@ fn flaws_are_refused_with_their_place() {
 #[test]
 fn an_option_settles_each_doubt() {
     let (mark, skip) = (|mark| ReadOptions::new().decimal(mark), |count| ReadOptions::new().skip_rows(count));
-    let cases: [(&str, &str, ReadOptions, &[usize], &[f64]); 9] = [
+    type Case = (&'static str, &'static str, ReadOptions, &'static [usize], &'static [f64]);
+    let cases: [Case; 9] = [
         ("2;1.250\n", "row 1, column 2: `1.250` could", mark(','), &[1, 2], &[2.0, 1250.0]),
         ("2;1.250\n", "decimal mark", mark('.'), &[1, 2], &[2.0, 1.25]),
         ("2,\"1,250\"\n", "row 1, column 2: `1,250` could", mark('.'), &[1, 2], &[2.0, 1250.0]),
