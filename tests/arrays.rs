@@ -31,6 +31,10 @@ fn bad_arguments_name_their_cause() {
     let device = &devices()[0];
     let x = Array::ones(device, [2, 3], DType::F32);
     let mut bytes = x.astype(DType::U8);
+    let updated = |mut target: Array, other| {
+        target += other;
+        target.check()
+    };
     for (result, part) in [
         (x.slice(s![0..5]).check(), "slice: the bound 5"),
         (x.slice(s![0, 0, 0]).check(), "3 indices are too many"),
@@ -44,6 +48,8 @@ fn bad_arguments_name_their_cause() {
         (Array::arange(device, 0, 1, 0, DType::I32).check(), "step 0"),
         (concat([] as [Array; 0], 0).check(), "at least one array"),
         ((&x + Array::ones(&devices()[1], [3], DType::F32)).check(), "separately opened devices"),
+        (updated(x.slice(s![0]), &x), "shape [2, 3] cannot update [3]"),
+        (updated(bytes.clone(), &x), "float32 cannot update uint8"),
         (x.to_vec::<i32>().map(drop), "holds float32, not int32"),
         (x.item::<f32>().map(drop), "exactly one element"),
         (x.to_ndarray().map(|_: Array1<f32>| ()), "rank 1"),

@@ -168,3 +168,26 @@ fn sizes_offsets_and_scalars_compile_nothing_new() {
         assert!(device.counters().kernels_compiled <= 2, "one for aligned slices and one for the others");
     }
 }
+
+#[test]
+fn a_small_vector_is_stored_rather_than_recomputed_for_every_row() {
+    for device in fresh_devices() {
+        let steps = Array::arange(&device, 0, 512, 1, DType::F32);
+        assert_eq!(kernels(&(floats(&device, &[256, 512], 1).0 * (steps.sin().exp() * steps.cos()))).len(), 2);
+    }
+}
+
+#[test]
+fn a_corner_of_pending_work_is_computed_alone() {
+    for device in fresh_devices() {
+        let corner = || {
+            (Array::ones(&device, [50_000, 1], DType::F32) + Array::ones(&device, [50_000], DType::F32))
+                .slice(s![..20, ..20])
+        };
+        let mut written = corner();
+        written.set(s![0, 0], 5).unwrap();
+        let picked = corner().take(&Array::from_slice(&device, [1], &[3]), 0);
+        let sums = [written, picked, corner().matmul(&corner())].map(|array| array.sum(..).item::<f32>().unwrap());
+        assert_eq!(sums, [803.0, 40.0, 32_000.0]);
+    }
+}

@@ -96,3 +96,15 @@ fn checks_in_an_unread_loop_stay_few_and_on_the_device() {
         assert_eq!(at.item::<i32>().ok(), bad_step.is_none().then_some(5000 % 3));
     }
 }
+
+#[test]
+fn lanes_past_the_end_of_the_result_stay_inside_the_array() {
+    const WIDE: usize = 3_000_000;
+    for device in devices() {
+        let x = Array::arange(device, 0, 5 * WIDE, 1, DType::I32).reshape([5, WIDE]);
+        let picked = x.take_along_axis(&vector(device, &[0, 1, 2, 3, -1]).expand_dims(1), 1);
+        assert_eq!(picked.to_vec::<i32>().unwrap(), [0, 3_000_001, 6_000_002, 9_000_003, 14_999_999]);
+        let nothing = vector(device, &[]);
+        assert_eq!(nothing.take(&nothing.broadcast_to([2, 0]), 0).shape(), [2, 0]);
+    }
+}

@@ -2,12 +2,18 @@
 
 use smallvec::SmallVec;
 
-use super::{COPY, Form, Function, cast_to};
+use super::{COPY, Form, Function, cast_to, form};
 use crate::dtype::DType;
 use crate::error::{Result, error};
 
 /// The number of the step that computes a value.
 pub(crate) type Value = u16;
+
+/// Keeps an address between 0 and the last one of a table.
+pub(crate) static CLAMP_ADDRESS: Function = Function {
+    name: "clamp",
+    forms: &[form!(I32, "max(min(a, b), 0)", "max(min(a, b), 0)", |a: i32, b: i32| a.min(b).max(0))],
+};
 
 #[derive(Clone, Copy, Hash)]
 pub(crate) enum Op {

@@ -39,7 +39,7 @@ pub struct Array {
 }
 
 impl Array {
-    /// The extent of each axis. A failed array has none.
+    /// The extent of each axis. A failed array has none, so [`check`](Array::check) before relying on it.
     pub fn shape(&self) -> &[usize] {
         self.layout().shape()
     }

@@ -74,7 +74,7 @@ impl Array {
     }
 
     fn may_write_in_place(&mut self) -> Result<bool> {
-        if !self.is_sole_holder() || self.layout().repeats() {
+        if !self.is_sole_holder() || self.layout().repeats() || self.is_corner_of_pending_work() {
             return Ok(false);
         }
         // A kernel that is being prepared can hold the storage without the node. The node and this call hold it too.

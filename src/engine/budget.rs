@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::call::Nesting;
 use super::evaluate::evaluate;
 use super::node::Node;
 use super::survey::Survey;
@@ -56,6 +57,7 @@ pub(super) fn admit(device: &Device, operands: &[View]) -> Result<usize> {
     if weight <= BUDGET {
         return Ok(weight);
     }
+    let _nesting = Nesting::suspend();
     // First run what would be stored in any case. That cuts a loop between its steps, and spares an operand that is
     // only ever meant to be fused, such as all-pairs distances.
     for operand in operands.iter().filter(|operand| operand.layout.len() > 0) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Array, Device, Invocation, Operand, Work};
+use super::{Array, Device, Invocation, Operand, View, Work};
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::layout::{Dims, Folded, Layout};
@@ -105,7 +105,8 @@ impl<'a> Call<'a> {
 
     /// The value of an operand that is a literal.
     pub fn literal(&self, operand: usize) -> Option<Scalar> {
-        self.operands.get(operand).filter(|operand| operand.ndim() == 0)?.constant()
+        let is_literal = |view: &View| view.layout.shape().is_empty() && view.node.layout.shape().is_empty();
+        self.operands.get(operand).filter(|operand| operand.view().is_ok_and(is_literal))?.constant()
     }
 
     /// The axes that a reduction or a concatenation works along, ascending. A reduction's result lacks them.
@@ -183,7 +184,9 @@ impl Implementation {
 }
 
 /// Counts this thread's nested calls while it lives.
-struct Nesting;
+pub(super) struct Nesting {
+    outside: usize,
+}
 
 thread_local!(static NESTING: Cell<usize> = const { Cell::new(0) });
 
@@ -194,14 +197,18 @@ impl Nesting {
             Limit,
             "operations nest over {MAX_NESTING} deep; does an algorithm call itself?"
         );
-        NESTING.set(NESTING.get() + 1);
-        Ok(Self)
+        Ok(Self { outside: NESTING.replace(NESTING.get() + 1) })
+    }
+
+    /// Counts from 0 for a while. A thread that waits for a CPU kernel may take on the program's other Rayon tasks.
+    pub fn suspend() -> Self {
+        Self { outside: NESTING.replace(0) }
     }
 }
 
 impl Drop for Nesting {
     fn drop(&mut self) {
-        NESTING.set(NESTING.get() - 1);
+        NESTING.set(self.outside);
     }
 }
 

@@ -37,6 +37,8 @@ pub fn eval(arrays: impl IntoIterator<Item: Borrow<Array>>) -> Result<()> {
 
 impl Array {
     /// Queues this array's work, without waiting for it. Afterwards the array no longer holds its inputs.
+    ///
+    /// For a view, that is the work of the whole array behind it; evaluate [`contiguous`](Array::contiguous) instead.
     pub fn eval(&self) -> Result<()> {
         evaluate(&self.device, vec![self.view()?.node.clone()])?;
         self.check()
@@ -65,6 +67,8 @@ impl<'a> Job<'a> {
 
     /// Stores an operand, and says where its elements are.
     pub fn stored(&self, operand: &View) -> Result<Place> {
+        let array = Array { view: Ok(operand.clone()), device: self.device.clone() }.worth_storing()?;
+        let operand = array.view()?;
         let storage = Some(storage_of(self.device, &operand.node)?);
         Ok(Place { storage, dtype: operand.node.dtype, map: operand.layout.index_map() })
     }

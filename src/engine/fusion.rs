@@ -8,9 +8,11 @@ use smallvec::SmallVec;
 use super::evaluate::{evaluate, storage_of};
 use super::survey::{Fate, Link, Survey};
 use super::{Choice, Device, Place, View, Work};
-use crate::codegen::{Op, Program, Value};
+use crate::codegen::{CLAMP_ADDRESS, Op, Program, Value};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Dims;
+use crate::scalar::Scalar;
 
 /// Elementwise work that is ready for a kernel: a program to run at each position of a shape.
 pub(crate) struct Fused {
@@ -35,6 +37,12 @@ impl Fused {
         Self { shape: shape.into(), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
     }
 
+    fn push_constant(&mut self, value: Scalar, dtype: DType) -> Value {
+        let first = self.constants.len() as u16;
+        self.constants.extend_from_slice(&value.to_words(dtype)[..dtype.words()]);
+        self.program.push(Op::Constant(first), dtype)
+    }
+
     pub(super) fn from_survey(device: &Device, shape: &[usize], survey: &Survey) -> Result<Self> {
         evaluate(device, survey.prerequisites())?;
         let mut fused = Self::loading(shape, Vec::new());
@@ -46,11 +54,7 @@ impl Fused {
             let pending = visit.pending.as_ref().filter(|_| visit.fate == Fate::Inline);
             for (k, map) in visit.maps.iter().enumerate() {
                 let value = match pending.map(|pending| (&pending.work, pending.operands.len())) {
-                    Some((&Work::Constant(value), _)) => {
-                        let first = fused.constants.len() as u16;
-                        fused.constants.extend_from_slice(&value.to_words(dtype)[..dtype.words()]);
-                        fused.program.push(Op::Constant(first), dtype)
-                    }
+                    Some((&Work::Constant(value), _)) => fused.push_constant(value, dtype),
                     Some((&Work::Apply(function), arity)) => {
                         let links = &visit.links[k * arity..][..arity];
                         let arguments: SmallVec<[_; 3]> = links.iter().map(|link| find(&values, link)).collect();
@@ -58,6 +62,10 @@ impl Fused {
                     }
                     Some((Work::Lookup, _)) => {
                         let [table, address] = [0, 1].map(|operand| find(&values, &visit.links[2 * k + operand]));
+                        // Lanes past the end of an array compute on padding, and any algorithm may have made the addresses.
+                        let len = survey.visits[survey.place(visit.links[2 * k].0)].node.layout.len();
+                        let last = fused.push_constant((len - 1).into(), DType::I32);
+                        let address = fused.program.apply(&CLAMP_ADDRESS, &[address, last], DType::I32)?;
                         fused.program.look_up(table, address)?
                     }
                     None if visit.fate == Fate::Produce => fused.program.push(Op::Argument(0), dtype),

@@ -67,7 +67,7 @@ pub(crate) enum Work {
     Iota,
     /// A function of operands of this node's shape.
     Apply(&'static Function),
-    /// The elements of the first operand's node at the addresses, all inside it, that the second operand holds.
+    /// The elements of the first operand's node at the addresses that the second operand holds.
     Lookup,
     /// Kernels of its own.
     Launch(Arc<Launcher>),

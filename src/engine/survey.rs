@@ -20,6 +20,8 @@ const MAX_EPILOGUE: usize = 32;
 const CHEAP: usize = 16;
 /// Below this many elements, a further launch costs more than repeated work.
 const SMALL: usize = 1 << 16;
+/// Storage that any device can spare.
+const MODEST_BYTES: u64 = 16 << 20;
 /// What a kernel may add to the fused work: operands, axes and parameters of its own.
 const SPARE_OPERANDS: usize = 2;
 const SPARE_AXES: usize = 4;
@@ -223,7 +225,9 @@ impl Survey {
             match visit.work() {
                 Some(Work::Constant(_)) => constants += visit.node.dtype.words(),
                 Some(Work::Iota) => operands += visit.maps.len(),
-                _ if place < undecided && visit.fate == Fate::Inline => {}
+                work if place < undecided && visit.fate == Fate::Inline => {
+                    constants += if matches!(work, Some(Work::Lookup)) { visit.maps.len() } else { 0 };
+                }
                 _ => (buffers, operands) = (buffers + 1, operands + visit.maps.len()),
             }
         }
@@ -274,7 +278,10 @@ fn reason_to_store(visit: &Visit, pending: &Pending, rules: Rules<'_>) -> Option
     }
     let (reach, bytes) = (Reach::of([&visit.node], false), visit.node.bytes());
     let cheap = reach.pending <= CHEAP;
-    if reach.stored_bytes <= bytes / 8 {
+    if repeated && positions / 8 >= len && bytes <= MODEST_BYTES && reach.pending > 3 {
+        // Such as a window function that every row is multiplied by.
+        Some(Fate::Load)
+    } else if reach.stored_bytes <= bytes / 8 {
         // Much larger than its inputs, like all-pairs distances.
         None
     } else if repeated {

@@ -117,6 +117,17 @@ impl Array {
         self.derive("contiguous", || if self.fills_its_node() { Ok(self.clone()) } else { self.copy() })
     }
 
+    /// Whether this is a small part of elementwise work, which is better computed alone than stored with the rest.
+    pub(super) fn is_corner_of_pending_work(&self) -> bool {
+        let fuses = |view: &View| view.node.pending().is_some_and(|pending| pending.work.fuses());
+        self.view.as_ref().is_ok_and(|view| view.layout.len() < view.node.layout.len() / 4 && fuses(view))
+    }
+
+    /// The same elements, for a kernel that needs them in storage.
+    pub(crate) fn worth_storing(&self) -> Result<Array> {
+        if self.is_corner_of_pending_work() { self.copy() } else { Ok(self.clone()) }
+    }
+
     pub(super) fn fills_its_node(&self) -> bool {
         self.view.as_ref().is_ok_and(|view| view.layout.is_dense() && view.layout.len() == view.node.layout.len())
     }

@@ -132,8 +132,10 @@ impl Array {
             let has_f64 = device.info().dtypes().contains(&DType::F64);
             let working = if dtype == DType::I64 && has_f64 { DType::F64 } else { dtype.to_float().unhalved() };
             let values = ramp(&indices, start, (stop - start) / last as f64, working);
-            let values = indices.zip("equal", last).select(stop, values);
-            Ok(if dtype.is_float() || dtype == DType::Bool { values } else { values.map("floor") }.astype(dtype).0)
+            let whole = !dtype.is_float() && dtype != DType::Bool;
+            let values = if whole { values.map("floor") } else { values }.astype(dtype);
+            let end = |value: f64| Array::full(device, [0_usize; 0], if whole { value.floor() } else { value }, dtype);
+            Ok(indices.zip("equal", 0).select(end(start), indices.zip("equal", last).select(end(stop), values)).0)
         })
     }
 

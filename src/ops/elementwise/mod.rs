@@ -106,13 +106,22 @@ pub(super) fn function(name: &str) -> Result<&'static Function> {
 }
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    let aliases = ALIASES.into_iter().filter_map(|(alias, name)| Some((alias, row(name).ok()?)));
-    public_rows().map(|row| (row.name, row)).chain(aliases).map(|(name, row)| row.operation(name))
+    let aliases = ALIASES.into_iter().filter_map(|(alias, name)| Some(row(name).ok()?.alias(alias)));
+    public_rows().map(Row::operation).chain(aliases)
 }
 
 impl Row {
-    fn operation(&'static self, name: &str) -> Operation {
-        let operation = Operation::with_name(name, |call| {
+    /// An operation that calls this one, so that this one's algorithms serve both names.
+    fn alias(&'static self, name: &str) -> Operation {
+        let forward =
+            |call: &Call<'_>| Ok(Implementation::composition([call.device().apply(self.name, call.operands())]));
+        Operation::with_name(name, |call| Ok(vec![self.signature(call.operands())?.0]))
+            .literals(self.literals())
+            .algorithm(Algorithm::with_name("alias").suitability(|_| 0.5).implementation(forward))
+    }
+
+    fn operation(&'static self) -> Operation {
+        let operation = Operation::with_name(self.name, |call| {
             let negative = matches!(call.literal(1), Some(Scalar::Int(..0)));
             ensure!(!(self.name == "pow" && negative), Argument, "an integer cannot be raised to a negative power");
             Ok(vec![self.signature(call.operands())?.0])

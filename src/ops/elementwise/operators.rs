@@ -3,7 +3,9 @@
 use std::ops;
 
 use super::host_math as host;
+use crate::dtype::DType;
 use crate::engine::{Array, Operand};
+use crate::error::ensure;
 
 // Signed overflow is undefined in OpenCL C, so signed arithmetic goes through unsigned.
 table! { OPERATORS:
@@ -83,16 +85,39 @@ table! { methods NAMED:
     ];
 }
 
+/// The new value of an assignment's target.
+#[track_caller]
+fn updated(old: &Array, new: &Array, operation: &str) -> Array {
+    new.derive(operation, || {
+        ensure!(
+            new.shape() == old.shape(),
+            Shape,
+            "a result of shape {:?} cannot update {:?}",
+            new.shape(),
+            old.shape()
+        );
+        let kind = |dtype: DType| (dtype.is_float(), dtype == DType::Bool);
+        ensure!(
+            kind(new.dtype()) == kind(old.dtype()),
+            Type,
+            "a result of {} cannot update {}",
+            new.dtype(),
+            old.dtype()
+        );
+        Ok(new.astype(old.dtype()))
+    })
+}
+
 macro_rules! binary {
     ($($operator:ident $method:ident, $assign:ident $assign_method:ident, $name:literal;)*) => {$(
         binary!(@on Array, $operator $method $name);
         binary!(@on &Array, $operator $method $name);
 
-        /// The array takes the result's shape and type.
+        /// As in NumPy, the array keeps its shape and type, and it is an error if it cannot.
         impl<T: Into<Operand>> ops::$assign<T> for Array {
             #[track_caller]
             fn $assign_method(&mut self, other: T) {
-                *self = ops::$operator::$method(&*self, other);
+                *self = updated(self, &ops::$operator::$method(&*self, other), $name);
             }
         }
     )*};

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use smallvec::smallvec;
 
-use super::{Expr, create};
+use super::Expr;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output, Work};
 use crate::error::{Result, ensure, error};
@@ -71,10 +71,16 @@ fn positions(indices: &Array, extent: usize, origin: Origin) -> Result<Array> {
 
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
 pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
-    let view = x.view()?;
-    let lines = view.layout.narrow(axis, 0, 1)?;
-    let layout = Layout::dense(broadcast_shapes([lines.shape(), positions.shape()].into_iter())?)?;
-    let starts = create::indices(x.device(), view.node.layout.len())?.0.with_layout(lines)?;
+    let mut lines = Dims::from_slice(x.shape());
+    lines[axis] = 1;
+    let layout = Layout::dense(broadcast_shapes([&lines[..], positions.shape()].into_iter())?)?;
+    if layout.len() == 0 {
+        return Ok(Array::zeros(x.device(), layout.shape(), x.dtype()));
+    }
+    let table = x.worth_storing()?;
+    let view = table.view()?;
+    let every_address = Array::pending(x.device(), Work::Iota, smallvec![], view.node.layout.clone(), DType::I32)?;
+    let starts = every_address.with_layout(view.layout.narrow(axis, 0, 1)?)?;
     let addresses = (Expr(positions.clone()) * view.layout.index_map().strides[axis] as i64 + starts).0;
     Array::pending(x.device(), Work::Lookup, smallvec![view.clone(), addresses.view()?.clone()], layout, x.dtype())
 }
