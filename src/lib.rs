@@ -57,7 +57,7 @@ pub use hal::{Backend, DeviceInfo, DeviceKind};
 pub use half;
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
-pub use ops::{Conv2d, Expr, PadMode, Pair, Pool2d, concat, einsum, stack};
+pub use ops::{Conv2d, Expr, Interpolation, PadMode, Pair, Pool2d, concat, einsum, stack};
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
 

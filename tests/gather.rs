@@ -2,8 +2,8 @@
 
 mod common;
 
-use common::{Random, Storage, assert_same, devices, upload};
-use gridstride::ndarray::{ArrayD, Axis, Dimension};
+use common::{Random, Storage, assert_close, assert_same, devices, upload, wrap};
+use gridstride::ndarray::{Array1, ArrayD, Axis, Dimension};
 use gridstride::{Array, DType, Device, ErrorKind, s};
 
 /// Indices into an axis, half of them counted from its end.
@@ -106,5 +106,89 @@ fn lanes_past_the_end_of_the_result_stay_inside_the_array() {
         assert_eq!(picked.to_vec::<i32>().unwrap(), [0, 3_000_001, 6_000_002, 9_000_003, 14_999_999]);
         let nothing = vector(device, &[]);
         assert_eq!(nothing.take(&nothing.broadcast_to([2, 0]), 0).shape(), [2, 0]);
+    }
+}
+
+#[test]
+fn index_add_and_index_put_on_every_axis() {
+    let mut random = Random(3);
+    for (axis, dtype, storage) in
+        [(0, DType::F32, Storage::Stepped), (1, DType::U8, Storage::Reversed), (2, DType::I32, Storage::Transposed)]
+    {
+        let mut shape = [6, 5, 7];
+        let x = random.array(&shape, dtype);
+        let extent = std::mem::replace(&mut shape[axis], 230);
+        // The last position gets nothing.
+        let (given, values) =
+            (ArrayD::from_shape_simple_fn(&[230][..], || random.below(extent - 1) as f64), random.array(&shape, dtype));
+        let (mut added, mut replaced) = (x.clone(), x.clone());
+        for (&index, update) in given.iter().zip(values.axis_iter(Axis(axis))) {
+            added
+                .index_axis_mut(Axis(axis), index as usize)
+                .zip_mut_with(&update, |sum, term| *sum = wrap((*sum + term) as i128, dtype));
+            replaced.index_axis_mut(Axis(axis), index as usize).assign(&update);
+        }
+        for device in devices() {
+            let (x, values) = (storage.view(device, &x, dtype), storage.view(device, &values, dtype));
+            let given = upload(device, &given, DType::I32);
+            assert_same(&x.index_add(&given, &values, axis as isize), &added, "index_add");
+            assert_same(&x.index_put(&given, &values, axis as isize), &replaced, "index_put");
+        }
+    }
+}
+
+#[test]
+fn index_add_into_few_and_many_bins_is_accurate_and_repeats() {
+    let mut random = Random(4);
+    for bins in [3, long() / 2] {
+        let given = indices(&mut random, &[long()], bins);
+        let mut values = ArrayD::from_shape_simple_fn(&[long()][..], || random.between(0.0, 1.0));
+        values[[5]] = f64::INFINITY;
+        let mut want = ArrayD::zeros(&[bins][..]);
+        given.iter().zip(&values).for_each(|(&index, value)| want[[position(index, bins)]] += value);
+        for device in devices() {
+            let (given, values) = (upload(device, &given, DType::I32), upload(device, &values, DType::F32));
+            let run = || Array::zeros(device, [bins], DType::F32).index_add(&given, &values, 0);
+            let first = run();
+            assert_close(&first, &want, 1e-6, "index_add");
+            assert!((0..9).all(|_| run().equal(&first).all(..).item::<bool>().unwrap()));
+        }
+    }
+}
+
+#[test]
+fn masks_select_in_row_major_order() {
+    let x = Random(5).array(&[long() / 7, 7], DType::F32);
+    let picked: Vec<_> = x.indexed_iter().filter(|&(_, &value)| value > 12.0).collect();
+    let column = |of: &dyn Fn(&[usize], f64) -> f64| {
+        Array1::from_iter(picked.iter().map(|(at, value)| of(at.slice(), **value))).into_dyn()
+    };
+    for device in devices() {
+        let x = Storage::Transposed.view(device, &x, DType::F32);
+        assert_same(&x.masked_select(&x.greater(12)).unwrap(), &column(&|_, value| value), "the elements");
+        let places = x.greater(12).nonzero().unwrap();
+        (0..2).for_each(|axis| assert_same(&places[axis], &column(&|at, _| at[axis] as f64), "the coordinates"));
+        assert_eq!(x.masked_select(&x.slice(s![.., 0]).greater(99)).unwrap().shape(), [0, 7]);
+        assert_eq!(x.slice(s![..0]).nonzero().unwrap()[1].shape(), [0]);
+        assert_eq!(x.masked_select(&x.t().greater(0)).unwrap_err().kind(), ErrorKind::Shape);
+    }
+}
+
+#[test]
+fn bins_count_as_in_numpy() {
+    for device in devices() {
+        let counts = |array: gridstride::Result<Array>| array.and_then(|array| array.to_vec::<i32>());
+        let x = vector(device, &[3, 0, 3, 1, 3]);
+        assert_eq!(counts(x.bincount(0)).unwrap(), [1, 1, 0, 3]);
+        assert_eq!(counts(x.astype(DType::U8).bincount(6)).unwrap(), [1, 1, 0, 3, 0, 0]);
+        assert_eq!(counts(x.slice(s![..0]).bincount(2)).unwrap(), [0, 0]);
+        assert!(counts((&x - 1).bincount(0)).unwrap_err().message().contains("negative"));
+
+        assert_eq!(counts(Ok(x.histogram(3, None).0)).unwrap(), [1, 1, 3]);
+        assert_eq!(counts(Ok((&x * 0).histogram(2, None).0)).unwrap(), [0, 5]);
+        let with_nan = x.equal(0).select(f64::NAN, &x);
+        assert_eq!(counts(Ok(with_nan.histogram(2, Some((1.0, 2.0))).0)).unwrap(), [1, 0]);
+        assert!(counts(Ok(with_nan.histogram(2, None).0)).unwrap_err().message().contains("finite"));
+        assert!(counts(Ok(x.histogram_with_edges(&x))).unwrap_err().message().contains("ascending"));
     }
 }

@@ -35,10 +35,8 @@ impl Array {
 
     fn assign(&mut self, slices: &impl Slices, value: Operand) -> Result<()> {
         let region = self.layout().slice(slices)?;
-        let mut value = match value.0 {
-            OperandKind::Literal(literal) => Array::literal(&self.device, literal, self.dtype())?,
-            OperandKind::Array(array) => self.device.ensure_holds(&array).map(|()| array)?.astype(self.dtype()),
-        };
+        let mut value = self.assignable("set", value);
+        self.device.ensure_holds(&value)?;
         let spread = spread_over(&value, &region)?;
         if region.len() == 0 {
             return Ok(());
@@ -71,6 +69,17 @@ impl Array {
             *self = copy;
         }
         Ok(())
+    }
+
+    /// A value in this array's type, as an assignment converts it.
+    #[track_caller]
+    pub(crate) fn assignable(&self, operation: &str, value: Operand) -> Array {
+        match value.0 {
+            OperandKind::Literal(literal) => {
+                self.derive(operation, || Array::literal(&self.device, literal, self.dtype()))
+            }
+            OperandKind::Array(array) => array.astype(self.dtype()),
+        }
     }
 
     fn may_write_in_place(&mut self) -> Result<bool> {

@@ -1,18 +1,17 @@
 //! Subscripts of arrays, lists and tuples.
 
-use smallvec::SmallVec;
-
-use super::value::{Bracket, Sequence, Value};
-use crate::{Device, Error, ErrorKind, Index, Layout, Result, Scalar};
+use super::subscript::Subscript;
+use super::value::{Sequence, Value};
+use crate::{Error, ErrorKind, Index, Layout, Result};
 
 pub(super) fn slice(start: &Value, stop: &Value, step: &Value) -> Result<Value> {
     let bound = |value: &Value| if let Value::None = value { Ok(None) } else { value.integer().map(Some) };
     Ok(Value::Index(Index::Range { start: bound(start)?, stop: bound(stop)?, step: bound(step)?.unwrap_or(1) }))
 }
 
-pub(super) fn read(target: &Value, index: &Value) -> Result<Value> {
+pub(super) async fn read(target: &Value, index: &Value) -> Result<Value> {
     match (target, index) {
-        (Value::Array(array), _) => Ok(Value::Array(array.slice(indices(index)?.as_slice()))),
+        (Value::Array(array), _) => Subscript::new(array, index)?.read(array).await.map(Value::Array),
         (Value::Sequence(sequence), Value::Index(range @ Index::Range { .. })) => part(sequence, *range),
         (Value::Sequence(sequence), _) => item(&sequence.items, index, "items"),
         _ => Err(Error::new(ErrorKind::Type, format!("{} cannot be indexed", target.description()))),
@@ -20,12 +19,11 @@ pub(super) fn read(target: &Value, index: &Value) -> Result<Value> {
 }
 
 /// Writes in place if `target` is the only holder of its storage.
-pub(super) fn write(device: &Device, target: &mut Value, index: &Value, value: Value) -> Result<()> {
+pub(super) async fn write(target: &mut Value, index: &Value, value: Value) -> Result<()> {
     let Value::Array(array) = target else {
         return Err(Error::new(ErrorKind::Type, format!("cannot assign to a part of {}", target.description())));
     };
-    let source = value.into_operand(device, Some(array.dtype()))?;
-    array.set(indices(index)?.as_slice(), source)
+    Subscript::new(array, index)?.write(array, value).await
 }
 
 /// One of `items`, which an error calls `noun`. A negative index counts from the end.
@@ -41,22 +39,4 @@ fn part(sequence: &Sequence, range: Index) -> Result<Value> {
     let layout = Layout::dense([sequence.items.len()])?.slice([range].as_slice())?;
     let positions = (0..layout.shape().iter().product()).filter_map(|i| layout.index_of_index(i));
     Value::sequence(sequence.bracket, positions.filter_map(|position| sequence.items.get(position).cloned()))
-}
-
-fn indices(index: &Value) -> Result<SmallVec<[Index; 4]>> {
-    let items = match index {
-        Value::Sequence(sequence) if sequence.bracket == Bracket::Tuple => &sequence.items,
-        _ => std::slice::from_ref(index),
-    };
-    let convert = |item: &Value| match item {
-        Value::Index(index) => Ok(*index),
-        Value::None => Ok(Index::NewAxis),
-        Value::Number(Scalar::Int(_)) => item.integer().map(Index::At),
-        Value::Array(_) | Value::Sequence(_) | Value::Number(Scalar::Bool(_)) => Err(Error::new(
-            ErrorKind::Index,
-            "index arrays and boolean masks are not supported: an index is an integer, a slice, None or `...`",
-        )),
-        _ => Err(item.is_not("an integer, a slice, None or `...` as an index")),
-    };
-    items.iter().map(convert).collect()
 }

@@ -64,13 +64,13 @@ impl<'a> Machine<'a> {
         let mut last_span = &(0..0);
         while let Some((step, span)) = self.program.steps.get(self.next_step) {
             self.next_step += 1;
-            self.execute(step, span).map_err(|error| locate(error, span))?;
+            self.execute(step, span).await.map_err(|error| locate(error, span))?;
             last_span = span;
         }
         self.pop().into_array(self.device, None).map_err(|error| locate(error, last_span))
     }
 
-    fn execute(&mut self, step: &Step, span: &Span) -> Result<()> {
+    async fn execute(&mut self, step: &Step, span: &Span) -> Result<()> {
         let device = self.device;
         let result = match step {
             Step::Number(number) => Value::Number(*number),
@@ -86,7 +86,7 @@ impl<'a> Machine<'a> {
             Step::StoreAt(slot) => {
                 let (value, index) = (self.pop(), self.pop());
                 let mut target = self.variables[*slot].take().map_or_else(|| self.constant(span), Ok)?;
-                indexing::write(device, &mut target, &index, value)?;
+                indexing::write(&mut target, &index, value).await?;
                 self.variables[*slot] = Some(target);
                 return Ok(());
             }
@@ -105,11 +105,12 @@ impl<'a> Machine<'a> {
             }
             Step::Subscript => {
                 let (index, target) = (self.pop(), self.pop());
-                self.count_copies(indexing::read(&target, &index)?)?
+                self.count_copies(indexing::read(&target, &index).await?)?
             }
             Step::Attribute(name) => self.pop().attribute(name)?,
             Step::Call(function, parameters) => {
-                self.consume(parameters.len(), |values| function.call(device, parameters, values))?
+                let mut values = self.stack.split_off(self.stack.len().saturating_sub(parameters.len()));
+                function.call(device, parameters, &mut values).await?
             }
             Step::Apply { name, count, has_keywords } => {
                 self.consume(*count, |values| call_operation(device, name, values, *has_keywords))?

@@ -26,6 +26,7 @@ mod machine;
 mod operator;
 mod parser;
 mod program;
+mod subscript;
 mod value;
 
 use std::fmt;

@@ -12,12 +12,14 @@ mod matmul;
 mod ordered;
 mod random;
 mod reduce;
+mod resize;
 mod shape;
 mod windows;
 
 pub use einsum::einsum;
 pub use elementwise::Expr;
 pub use join::{concat, stack};
+pub use resize::Interpolation;
 pub use shape::PadMode;
 pub use windows::{Conv2d, Pair, Pool2d};
 
@@ -25,7 +27,7 @@ use crate::engine::{self, Operation};
 
 /// What every device starts with.
 pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
-    [engine::astype(), fused::operation(), join::operation()]
+    [engine::astype(), fused::operation(), resize::operation(), join::operation()]
         .into_iter()
         .chain(create::operations())
         .chain(elementwise::operations())

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 import scipy.special
+from PIL import Image
 
 
 def functions(xp, special):
@@ -55,6 +56,17 @@ def functions(xp, special):
             return xp.linalg.vector_norm(x, axis=axis, keepdims=keepdims)
         return xp.linalg.norm(x, ord, axis, keepdims)
 
+    def resize(x, shape, method="linear"):
+        for axis, extent in enumerate(shape):
+            old = x.shape[axis]
+            if method == "nearest":
+                weights = np.eye(old)[(2 * np.arange(extent) + 1) * old // (2 * extent)]
+            else:  # resampling is linear, so what Pillow makes of the identity is its matrix
+                kind = dict(linear=Image.Resampling.BILINEAR, cubic=Image.Resampling.BICUBIC)[method]
+                weights = np.asarray(Image.fromarray(np.eye(old, dtype=np.float32)).resize((old, extent), kind))
+            x = xp.moveaxis(xp.tensordot(weights, x, (1, axis)), 0, axis)
+        return x
+
     def layer_norm(x, weight=1, bias=0, eps=1e-5, axis=-1):
         return (x - x.mean(axis, keepdims=True)) / xp.sqrt(x.var(axis, keepdims=True) + eps) * weight + bias
 
@@ -93,6 +105,7 @@ def functions(xp, special):
     for name in "outer isclose allclose zeros_like ones_like full_like split matrix_transpose".split():
         table[name] = getattr(xp, name)
     table |= dict(sliding_window_view=sliding_window_view, norm=norm, layer_norm=layer_norm)
+    table |= dict(nonzero=xp.nonzero, bincount=xp.bincount, histogram=xp.histogram, resize=resize)
     for name in "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan atan sinh cosh tanh asinh erf sigmoid".split():
         table[name] = lambda x, f=table[name]: f(x * 1.0)  # NumPy would give float16 for uint8
     if xp is not np:

@@ -155,8 +155,29 @@ def shapes_and_windows():
     yield "einsum_uint8", lambda o: f"einsum('ij,kj->k', {o.view([3, 9], 0, 256, 'uint8')}, {o.view([4, 9], 0, 256, 'uint8')})"
 
 
+def indexing():
+    def index(o, shape, extent):
+        return o.view(shape, -extent, extent, "int32")
+
+    for subscript in "{} :,{} ...,{} 1,:,{} {},None,::-1,0 0,{} 1:,{},-1".split():
+        yield f"index_{subscript}", lambda o: f"{o.view([3, 4, 5])}[{subscript.format(index(o, pick([], [4], [2, 3]), 3))}]"
+        yield f"index_assign_{subscript}", lambda o: (f"x = {o.view([3, 4, 5])}; i = {index(o, [2], 3)}; "
+                                                      f"x[{subscript.format('i')}] += 1; x")
+    for mask in ("x > 0", "x[:, 0, 0] > 0", ":, x[0] > 0", "1, :, x[0, 0] > 0", "x > 9"):
+        yield f"mask_{mask}", lambda o: f"x = {o.view([3, 4, 5])}; x[{mask}]"
+        yield f"mask_assign_{mask}", lambda o: f"x = {o.view([3, 4, 5])}; x[{mask}] {pick('= 7', '*= 2')}; x"
+    yield "take_flat", lambda o: f"take({o.view([3, 4])}, [[11, 0], [-2, 5]])"
+    yield "index_add_axes", lambda o: f"index_add({o.view([2, 4, 3])}, {index(o, [3, 2], 4)}, {o.view([2, 1])}, axis=1)"
+    yield "nonzero", lambda o: f"stack(nonzero({o.view(extents(pick(1, 2, 3)), 0, 2, 'int32')}))"
+    yield "bincount", lambda o: f"bincount({o.view([17], 0, 9, 'int32')}, {pick(None, o.view([17]))}, {pick(0, 12)})"
+    for bins in ("4", "8, (-1, 1)", "[-1, 0, 0.25, 3]"):
+        yield f"histogram_{bins}", lambda o: f"histogram({o.view(extents(2))}, {bins})[{pick(0, 0, 1)}]"
+    for method in ("nearest", "linear", "cubic"):
+        yield f"resize_{method}", lambda o: f"resize({o.view([7, 5, 3])}, {(pick(1, 2, 5, 16), pick(3, 5, 9))}, '{method}')"
+
+
 for r in range(rounds):
-    for family in (smooth,) if kind == "grads" else (smooth, stepwise, shapes_and_windows):
+    for family in (smooth,) if kind == "grads" else (smooth, stepwise, shapes_and_windows, indexing):
         for name, build in family():
             o = Operands()
             formula, mode = build(o), "value"

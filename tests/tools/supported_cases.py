@@ -13,22 +13,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-MISSING = {
-    *("grad", "jvp"),
-    *("take", "take_along_axis", "index_add", "an array as an index"),
-}
+MISSING = {"grad", "jvp"}
 
 
 def needs(case: dict[str, Any]) -> set[str]:
-    """The types of a case's inputs, the names in its formula, and whether an index is computed from an input."""
+    """The types of a case's inputs, and the names in its formula."""
     found = {table["dtype"] for table in case["inputs"].values()}
     try:
         tree = ast.parse(case["formula"])
     except SyntaxError:  # a case about a syntax error
         return found
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Subscript) and names(node.slice) & set(case["inputs"]):
-            found.add("an array as an index")
     return found | names(tree)
 
 

@@ -2,6 +2,7 @@
 //! the table: it is found in the device's registry.
 
 mod arguments;
+mod gather;
 mod ordered;
 mod products;
 mod random;
@@ -27,10 +28,15 @@ enum Body {
     One(fn(&mut Arguments<'_>) -> Result<Array>),
     /// Gives a tuple of arrays.
     Several(fn(&mut Arguments<'_>) -> Result<Vec<Array>>),
+    /// Gives a result whose size must come from the device first.
+    Counted(fn(&mut Arguments<'_>) -> Result<Waiting>),
 }
+
+type Waiting = std::pin::Pin<Box<dyn Future<Output = Result<Value>> + Send>>;
 
 static TABLES: &[&[Function]] = &[
     table::FUNCTIONS,
+    gather::FUNCTIONS,
     shape::FUNCTIONS,
     ordered::FUNCTIONS,
     products::FUNCTIONS,
@@ -69,10 +75,16 @@ impl Function {
         Ok(bound.into())
     }
 
-    pub(super) fn call(&self, device: &Device, parameters: &[&'static str], values: &mut [Value]) -> Result<Value> {
+    pub(super) async fn call(
+        &self,
+        device: &Device,
+        parameters: &[&'static str],
+        values: &mut [Value],
+    ) -> Result<Value> {
         let arguments = &mut Arguments { device, function: self.name, parameters, values };
         match self.body {
             Body::One(body) => body(arguments).map(Value::Array),
+            Body::Counted(body) => body(arguments)?.await,
             Body::Several(body) => {
                 let arrays = body(arguments)?;
                 arrays.iter().try_for_each(Array::check)?;

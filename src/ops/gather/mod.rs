@@ -1,5 +1,10 @@
 //! Picking elements by index. A gather is an expression, so it fuses with the work before and after it.
 
+mod count;
+mod range_sums;
+mod scatter;
+mod select;
+
 use std::panic::Location;
 
 use smallvec::smallvec;
@@ -112,7 +117,14 @@ pub(super) fn operations() -> impl Iterator<Item = Operation> {
         Ok(vec![Output::new(taken_shape(x, positions, call.axes()[0]), x.dtype())])
     });
     let along = Operation::with_name("take_along_axis", along_rule);
-    [take.with_options().algorithm(lookup(pick)), along.with_options().algorithm(lookup(pick_along))].into_iter()
+    [
+        take.with_options().algorithm(lookup(pick)),
+        along.with_options().algorithm(lookup(pick_along)),
+        select::operation(),
+        count::operation(),
+    ]
+    .into_iter()
+    .chain(scatter::operations())
 }
 
 fn along_rule(call: &Call<'_>) -> Result<Vec<Output>> {

@@ -1,0 +1,112 @@
+//! Counting into bins, as the distances between the bins' edges in the sorted elements.
+
+use std::panic::Location;
+
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output};
+use crate::error::{Result, ensure, error};
+use crate::ops::{Expr, concat, create};
+use crate::runtime::Read;
+use crate::s;
+
+impl Array {
+    /// How often each of 0, 1, 2 and so on occurs in this vector of integers, up to the largest or to `min_length`
+    /// counts. For a known length, or for weights, [`index_add`](Array::index_add) does that without waiting.
+    #[track_caller]
+    pub fn bincount_async(&self, min_length: usize) -> Read<Array> {
+        let location = Location::caller();
+        let values = self.derive("bincount", || {
+            ensure!(self.ndim() == 1, Shape, "needs a vector, not shape {:?}", self.shape());
+            ensure!(!self.dtype().is_float(), Type, "needs integers, not {}", self.dtype());
+            let given = Expr(self.cast(self.dtype().register())?);
+            let counted = given.zip("maximum", 0).zip("minimum", i32::MAX - 1);
+            let flag = counted.zip("equal", &given).0.all(0).select(-1, 0);
+            let failure = |_| error!(Argument, "a value is negative, or too large to count");
+            counted.astype(DType::I32).0.guarded(&flag, Origin { operation: "bincount", location, failure })
+        });
+        let length = if values.is_empty() { values.sum(0) } else { values.max(0) + 1 };
+        length.then_sized("bincount", move |length| {
+            let edges = create::indices(values.device(), length.max(min_length).saturating_add(1))?.0;
+            let counts = if edges.len() == 1 { values } else { values.histogram_with_edges(&edges) };
+            counts.check().map(|()| counts)
+        })
+    }
+
+    /// The blocking twin of [`bincount_async`](Array::bincount_async).
+    #[cfg(not(target_arch = "wasm32"))]
+    #[track_caller]
+    pub fn bincount(&self, min_length: usize) -> Result<Array> {
+        pollster::block_on(self.bincount_async(min_length))
+    }
+
+    /// The `i32` counts of all elements in equal bins, and the `bins + 1` edges of those. The range is by default
+    /// that of the elements, which must then be finite.
+    ///
+    /// ```
+    /// # use gridstride::{Array, Device};
+    /// let (counts, edges) = Array::from_slice(&Device::best()?, [4], &[0.0_f32, 1.0, 1.5, 2.0]).histogram(2, None);
+    /// assert_eq!((counts.to_vec::<i32>()?, edges.to_vec::<f32>()?), (vec![1, 3], vec![0.0, 1.0, 2.0]));
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn histogram(&self, bins: usize, range: Option<(f64, f64)>) -> (Array, Array) {
+        let (location, dtype) = (Location::caller(), self.dtype().to_float().register());
+        let edges = self.derive("histogram", || {
+            ensure!(bins > 0, Argument, "needs at least one bin");
+            let count = bins.saturating_add(1);
+            let Some((low, high)) = range.or(self.is_empty().then_some((0.0, 1.0))) else {
+                return self.spanning_edges(count, dtype, location);
+            };
+            ensure!(
+                low <= high && (high - low).is_finite(),
+                Argument,
+                "the range {low} to {high} is not finite and ascending"
+            );
+            let margin = if low == high { 0.5 } else { 0.0 };
+            Ok(Array::linspace(self.device(), low - margin, high + margin, count, dtype))
+        });
+        (self.device().call("histogram", [self, &edges], Some(&Options::default())), edges)
+    }
+
+    /// Evenly spaced edges from the smallest element to the largest, which never leave the device.
+    fn spanning_edges(&self, count: usize, dtype: DType, location: &'static Location<'static>) -> Result<Array> {
+        let [low, high] = [self.min(..), self.max(..)].map(|end| Expr(end).astype(dtype));
+        let margin = low.zip("equal", &high).astype(dtype) * 0.5;
+        let (low, high, steps) = (low - &margin, high + margin, create::indices(self.device(), count)?);
+        let inner = (&high - &low) * steps.astype(dtype) / (count - 1) + &low;
+        let flag = (&high - low).map("isfinite").select(-1, 0);
+        let failure = |_| error!(Argument, "the elements are not all finite; give a range");
+        let edges = steps.zip("equal", count - 1).select(&high, inner.zip("minimum", &high));
+        edges.0.guarded(&flag.0, Origin { operation: "histogram", location, failure })
+    }
+
+    /// The `i32` counts of all elements between each edge and the next. A bin has its lower edge, and the last both.
+    #[track_caller]
+    pub fn histogram_with_edges(&self, edges: &Array) -> Array {
+        let location = Location::caller();
+        let checked = edges.derive("histogram", || {
+            ensure!(
+                edges.ndim() == 1 && edges.len() > 1,
+                Shape,
+                "needs a vector of two edges or more, not {:?}",
+                edges.shape()
+            );
+            let flag = edges.slice(s![..-1]).less_equal(edges.slice(s![1..])).all(0).select(-1, 0);
+            let failure = |_| error!(Argument, "the edges are not ascending");
+            edges.guarded(&flag, Origin { operation: "histogram", location, failure })
+        });
+        self.device().call("histogram", [self, &checked], Some(&Options::default()))
+    }
+}
+
+pub(super) fn operation() -> Operation {
+    let rule = |call: &Call<'_>| Ok(vec![Output::new([call.exactly::<2>()?[1].len().saturating_sub(1)], DType::I32)]);
+    let sorted = Algorithm::with_name("sorted").suitability(|_| 0.8).implementation(|call| {
+        let [x, edges] = call.exactly()?;
+        let sorted = x.reshape([-1]).sort(0);
+        let places =
+            concat([sorted.searchsorted(edges.slice(s![..-1])), sorted.searchsorted_right(edges.slice(s![-1..]))], 0);
+        Ok(Implementation::composition([places.slice(s![1..]) - places.slice(s![..-1])]))
+    });
+    Operation::with_name("histogram", rule).with_options().algorithm(sorted)
+}

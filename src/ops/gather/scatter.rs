@@ -1,0 +1,94 @@
+//! Writing by index. Sorting the indices turns that into a gather, so it needs no atomics and repeats bit for bit.
+
+use super::{pick, range_sums, taken_shape};
+use crate::engine::{Algorithm, Array, Call, Implementation, Operand, Operation, Output};
+use crate::error::Result;
+use crate::ops::composed::accumulator;
+use crate::ops::{Expr, create};
+
+impl Array {
+    /// This array with `values` added at these positions of one axis: NumPy's `add.at`. Repeated indices accumulate.
+    ///
+    /// `values` is converted to this array's type, and broadcast to the shape that [`take`](Array::take) would give.
+    ///
+    /// ```
+    /// # use gridstride::{Array, DType, Device};
+    /// # let device = Device::best()?;
+    /// let bins = Array::from_slice(&device, [3], &[2, 0, 2]);
+    /// assert_eq!(Array::zeros(&device, [3], DType::I32).index_add(&bins, 5, 0).to_vec::<i32>()?, [5, 0, 10]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn index_add(&self, indices: &Array, values: impl Into<Operand>, axis: isize) -> Array {
+        self.indexed("index_add", indices, Some(self.assignable("index_add", values.into())), axis)
+    }
+
+    /// As [`index_add`](Array::index_add), but replaces the elements: NumPy's `x[indices] = values`. Of repeated
+    /// indices the last one counts.
+    #[track_caller]
+    pub fn index_put(&self, indices: &Array, values: impl Into<Operand>, axis: isize) -> Array {
+        self.indexed("index_put", indices, Some(self.assignable("index_put", values.into())), axis)
+    }
+}
+
+pub(super) fn operations() -> [Operation; 2] {
+    [operation("index_add", add), operation("index_put", put)]
+}
+
+/// The updates of one call, grouped by the position that they go to.
+struct Updates {
+    axis: usize,
+    /// With one axis in place of the indices' axes.
+    values: Array,
+    /// The places in `values`, by position and then in their own order.
+    order: Array,
+    /// Where each position's run in `order` starts, and where the last ends.
+    bounds: Array,
+}
+
+fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operation {
+    let rule = |call: &Call<'_>| {
+        let [x, positions, values] = call.exactly()?;
+        values.layout().broadcast(&taken_shape(x, positions, call.axes()[0]))?;
+        Ok(vec![Output::new(x.shape(), x.dtype())])
+    };
+    let sorted = Algorithm::with_name("sorted").suitability(|_| 0.8).implementation(move |call| {
+        let ([x, positions, values], axis) = (call.exactly()?, call.axes()[0]);
+        if positions.is_empty() || x.is_empty() {
+            return Ok(Implementation::composition([x.clone()]));
+        }
+        let flat = positions.reshape([-1]);
+        let values = values.broadcast_to(taken_shape(x, positions, axis)).reshape(&taken_shape(x, &flat, axis)[..]);
+        let order = flat.argsort(0);
+        let bounds = pick(&flat, &order, 0)?.searchsorted(create::indices(x.device(), x.shape()[axis] + 1)?);
+        Ok(Implementation::composition([update(x, Updates { axis, values, order, bounds })?]))
+    });
+    Operation::with_name(name, rule).with_options().algorithm(sorted)
+}
+
+impl Updates {
+    /// The start and the end of each position's run.
+    fn runs(&self) -> Result<[Array; 2]> {
+        let part = |start| self.bounds.with_layout(self.bounds.layout().narrow(0, start, self.bounds.len() - 1)?);
+        Ok([part(0)?, part(1)?])
+    }
+
+    /// Lays a vector along the axis.
+    fn along(&self, vector: &Array) -> Array {
+        vector.expand_dims((0..self.values.ndim()).filter(|&axis| axis != self.axis).collect::<Vec<_>>())
+    }
+}
+
+fn add(x: &Array, updates: Updates) -> Result<Array> {
+    let working = accumulator(x.dtype());
+    let sorted = pick(&updates.values, &updates.order, updates.axis)?.cast(working)?;
+    let [starts, ends] = updates.runs()?.map(|bounds| updates.along(&bounds).broadcast_to(x.shape()));
+    let sums = range_sums::along(&sorted, &starts, &ends, updates.axis)?;
+    Ok((Expr(x.cast(working)?) + sums).astype(x.dtype()).0)
+}
+
+fn put(x: &Array, updates: Updates) -> Result<Array> {
+    let [starts, ends] = updates.runs()?.map(Expr);
+    let last = pick(&updates.order, &(&ends - 1).zip("maximum", 0).0, 0)?;
+    Ok(Expr(updates.along(&starts.zip("less", ends).0)).select(pick(&updates.values, &last, updates.axis)?, x).0)
+}

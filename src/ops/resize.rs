@@ -1,0 +1,126 @@
+//! Resampling images, one axis after another.
+
+use std::str::FromStr;
+
+use super::Expr;
+use super::gather::pick;
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use crate::error::{Error, Result, ensure, error};
+use crate::layout::Dims;
+
+/// The longest axis, before or after. The weights for one are worked out on the host.
+const MAX_EXTENT: usize = 1 << 24;
+
+/// How [`Array::resize`] finds values between the given ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Interpolation {
+    /// The nearest element.
+    Nearest,
+    /// A straight line between two.
+    Linear,
+    /// A Catmull-Rom curve through four. It overshoots a little at edges.
+    Cubic,
+}
+
+impl FromStr for Interpolation {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "nearest" => Ok(Self::Nearest),
+            "linear" => Ok(Self::Linear),
+            "cubic" => Ok(Self::Cubic),
+            _ => Err(error!(Argument, "the interpolation {name:?} is not nearest, linear or cubic")),
+        }
+    }
+}
+
+impl Interpolation {
+    /// How far an element's influence reaches.
+    fn radius(self) -> f64 {
+        if self == Self::Cubic { 2.0 } else { 1.0 }
+    }
+
+    fn weight(self, distance: f64) -> f64 {
+        match (self, distance.abs()) {
+            (_, d) if d >= self.radius() => 0.0,
+            (Self::Cubic, d @ ..1.0) => (1.5 * d - 2.5) * d * d + 1.0,
+            (Self::Cubic, d) => ((-0.5 * d + 2.5) * d - 4.0) * d + 2.0,
+            (_, d) => 1.0 - d,
+        }
+    }
+}
+
+impl Array {
+    /// Resamples the leading axes to these extents: `[height, width]` for an image with its channels last.
+    ///
+    /// As in Pillow, elements are the centres of their cells, and shrinking averages over the wider cell. The type
+    /// stays; integers are rounded and saturate.
+    #[track_caller]
+    pub fn resize(&self, extents: impl AsRef<[usize]>, interpolation: Interpolation) -> Array {
+        let mut shape = Dims::from_slice(extents.as_ref());
+        shape.extend(self.shape().iter().skip(shape.len()).copied());
+        let requested = Some(Output::new(shape, self.dtype()));
+        self.device().call("resize", [self], Some(&Options { requested, ..Options::with_settings(interpolation) }))
+    }
+}
+
+pub(super) fn operation() -> Operation {
+    let rule = |call: &Call<'_>| {
+        let (old, new) = (call.exactly::<1>()?[0].shape(), call.output()?.shape());
+        let possible = old.len() == new.len() && (new.contains(&0) || !old.contains(&0));
+        ensure!(possible, Shape, "cannot resize {old:?} to {new:?}");
+        let short = old.iter().zip(new).all(|(&from, &to)| from == to || from.max(to) <= MAX_EXTENT);
+        ensure!(short, Limit, "{old:?} or {new:?} has an axis past the limit of {MAX_EXTENT}");
+        Ok(vec![call.output()?.clone()])
+    };
+    let separable = Algorithm::with_name("separable").suitability(|_| 0.8).implementation(|call| {
+        let ([x], output, &interpolation) = (call.exactly()?, call.output()?, call.settings()?);
+        if output.shape().contains(&0) {
+            return Ok(Implementation::composition([Array::zeros(x.device(), output.shape(), x.dtype())]));
+        }
+        let mut changed = output.shape().iter().enumerate().filter(|&(axis, &extent)| extent != x.shape()[axis]);
+        let resized =
+            Expr(changed.try_fold(x.clone(), |x, (axis, &extent)| resample(&x, axis, extent, interpolation))?);
+        Ok(Implementation::expression(
+            if x.dtype().is_float() { resized } else { resized.map("round") }.astype(x.dtype()),
+        ))
+    });
+    Operation::with_name("resize", rule).with_options().algorithm(separable)
+}
+
+fn resample(x: &Array, axis: usize, extent: usize, interpolation: Interpolation) -> Result<Array> {
+    let (device, old) = (x.device(), x.shape()[axis]);
+    if interpolation == Interpolation::Nearest {
+        let nearest = |cell: u64| ((2 * cell + 1) * old as u64 / (2 * extent as u64)) as i32;
+        return pick(
+            x,
+            &Array::from_slice(device, [extent], &(0..extent as u64).map(nearest).collect::<Vec<_>>()),
+            axis,
+        );
+    }
+    let scale = old as f64 / extent as f64;
+    let (stretch, mut positions, mut weights) = (scale.max(1.0), Vec::new(), Vec::new());
+    let taps = ((2.0 * interpolation.radius() * stretch).ceil() as usize).min(old);
+    for cell in 0..extent {
+        let centre = (cell as f64 + 0.5) * scale;
+        let first = ((centre - interpolation.radius() * stretch + 0.5) as usize).min(old - taps);
+        let weight = |position: usize| interpolation.weight((position as f64 + 0.5 - centre) / stretch);
+        let total: f64 = (first..first + taps).map(weight).sum();
+        positions.extend((first..first + taps).map(|position| position as i32));
+        weights.extend((first..first + taps).map(|position| weight(position) / total));
+    }
+    let working = x.dtype().to_float().register();
+    let weights = match working {
+        DType::F64 => Array::from_slice(device, [extent, taps], &weights),
+        _ => {
+            Array::from_slice(device, [extent, taps], &weights.iter().map(|&weight| weight as f32).collect::<Vec<_>>())
+        }
+    };
+    let weights = Expr(weights.expand_dims((2..x.ndim() - axis + 1).collect::<Vec<_>>()));
+    let samples = Expr(pick(x, &Array::from_slice(device, [extent, taps], &positions), axis)?).astype(working);
+    // A NaN or an infinity must not spread through a weight of 0.
+    Ok(weights.zip("equal", 0).select(0, samples * &weights).0.sum(axis + 1))
+}
