@@ -160,7 +160,7 @@ def indexing():
         return o.view(shape, -extent, extent, "int32")
 
     for subscript in "{} :,{} ...,{} 1,:,{} {},None,::-1,0 0,{} 1:,{},-1".split():
-        yield f"index_{subscript}", lambda o: f"{o.view([3, 4, 5])}[{subscript.format(index(o, pick([], [4], [2, 3]), 3))}]"
+        yield f"index_{subscript}", lambda o: f"{o.view([3, 4, 5])}[{subscript.format(index(o, pick([1], [4], [2, 3]), 3))}]"
         yield f"index_assign_{subscript}", lambda o: (f"x = {o.view([3, 4, 5])}; i = {index(o, [2], 3)}; "
                                                       f"x[{subscript.format('i')}] += 1; x")
     for mask in ("x > 0", "x[:, 0, 0] > 0", ":, x[0] > 0", "1, :, x[0, 0] > 0", "x > 9"):
