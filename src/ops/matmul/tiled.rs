@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{BATCH, COLUMNS, INNER, ROWS, Sizes, bind};
 use crate::codegen::{Access, Plan, Text, templates};
 use crate::engine::{Array, Fused, Invocation, Job, Work};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::hal::WORKGROUP;
 use crate::layout::{Folded, Index};
 use crate::runtime::Storage;
@@ -156,12 +156,14 @@ pub(in crate::ops) fn launch<P: Plan>(
             strides[space.last_axis(INNER)].unsigned_abs() < strides[space.last_axis(group)].unsigned_abs();
         Feed { quads: quads[group - ROWS], inner_first, windows: false }
     });
-    let mut plan = Tiled { left, right, depth: 16 };
-    if (plan.slab(left) + plan.slab(right)) * 4 * job.dtype.register().size()
-        > job.device.info().workgroup_memory_bytes()
-    {
-        plan.depth = 8;
-    }
+    let (info, quad_bytes) = (job.device.info(), 4 * job.dtype.register().size());
+    // Every thread must have a quad of each slab to copy.
+    let fits = |plan: &Tiled| {
+        (plan.slab(left) + plan.slab(right)) * quad_bytes <= info.workgroup_memory_bytes()
+            && plan.depth * left.quads.min(right.quads) * SIDE / 4 >= WORKGROUP
+    };
+    let plan = [16, 8].map(|depth| Tiled { left, right, depth }).into_iter().find(fits);
+    let plan = plan.ok_or_else(|| error!(Limit, "{info} has too little workgroup memory to multiply {}", job.dtype))?;
 
     let across = space.last_axis(COLUMNS);
     let in_quads = space.extents()[across].is_multiple_of(4)
