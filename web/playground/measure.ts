@@ -64,12 +64,14 @@ function unlessTooLarge(error: unknown): undefined {
 function shrink({ inputs, feed_back }: Workload, divisor: number): Size {
   const shapes = Object.entries(inputs) as Shapes;
   if (feed_back) return { shapes, steps: Math.ceil((4 * feed_back) / divisor ** 2) };
-  const extents = shapes.flatMap(([, shape]) => shape);
-  // With no long axis, as in a convolution, the batch shrinks.
-  const shrinks = (extent: number): boolean => (Math.max(...extents) >= 256 ? extent >= 256 : extent === extents[0]);
-  const scale = (extent: number): number => Math.ceil(extent / (extent > 2 ** 20 ? divisor ** 2 : divisor));
-  const fit = (shape: number[]): number[] => shape.map((extent) => (shrinks(extent) ? scale(extent) : extent));
-  return { shapes: shapes.map(([name, shape]) => [name, fit(shape)]), steps: 1 };
+  const others = shapes.slice(1).flatMap(([, shape]) => shape);
+  const hasLongAxis = shapes.some(([, shape]) => Math.max(...shape) >= 256);
+  const scale = (extent: number): number => {
+    // A convolution has none. Its batch and its images shrink, and its filters stay.
+    if (!hasLongAxis) return others.includes(extent) ? extent : Math.ceil((2 * extent) / divisor);
+    return extent < 256 ? extent : Math.ceil(extent / (extent > 2 ** 20 ? divisor ** 2 : divisor));
+  };
+  return { shapes: shapes.map(([name, shape]) => [name, shape.map(scale)]), steps: 1 };
 }
 
 /** Numbers in [-1, 1) that are the same on each device. */
