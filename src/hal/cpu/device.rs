@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+#[cfg(not(target_arch = "wasm32"))]
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -47,9 +48,11 @@ impl Hardware for Cpu {
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
         let kernel = dispatch.kernel.get::<NativeKernel>()?;
         let buffers: SmallVec<[&HostBuffer; 8]> = dispatch.buffers.iter().map(|b| b.get()).collect::<Result<_>>()?;
-        match dispatch.groups {
-            1 => kernel(&buffers, dispatch.params, 0),
-            groups => (0..groups as usize).into_par_iter().for_each(|group| kernel(&buffers, dispatch.params, group)),
+        let run = |group| kernel(&buffers, dispatch.params, group);
+        match dispatch.groups as usize {
+            #[cfg(not(target_arch = "wasm32"))]
+            groups @ 2.. => (0..groups).into_par_iter().for_each(run),
+            groups => (0..groups).for_each(run),
         }
         Ok(Status::default())
     }

@@ -70,7 +70,11 @@ fn multiply_band<T: Pod>(
     let band = c_first..c_first + height * columns;
 
     if operands.interface.operands[0].dtype.is_float() {
-        let threads = if groups == 1 { gemm::Parallelism::Rayon(0) } else { gemm::Parallelism::None };
+        let threads = match groups {
+            #[cfg(not(target_arch = "wasm32"))]
+            1 => gemm::Parallelism::Rayon(0),
+            _ => gemm::Parallelism::None,
+        };
         // SAFETY: the strides come from layouts inside the operands' buffers, which nothing writes meanwhile. The
         // result is dense, and this band of it belongs to this workgroup.
         unsafe {
