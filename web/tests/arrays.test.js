@@ -23,7 +23,7 @@ test("open prefers WebGPU, and otherwise takes the CPU and says why", PATIENCE, 
 test("a module that fails to load can be loaded again", PATIENCE, async () => {
   const retry = async () => [
     await gridstride.open({ wasm: new Uint8Array(8) }).catch(String),
-    (await gridstride.open({ wasm: "../dist/wasm/gridstride_bg.wasm" })).info.backend,
+    (await gridstride.open({ wasm: "../dist/gridstride_bg.wasm" })).info.backend,
   ];
   matchEach(await visit({}, (page) => page.evaluate(retry)), [/cannot load the wasm module/, /webgpu/]);
 });

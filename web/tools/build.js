@@ -4,6 +4,8 @@ import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
+import { build } from "rolldown";
+
 import { ROOT, TARGET, WEB } from "./paths.js";
 
 const TRIPLE = "wasm32-unknown-unknown";
@@ -36,22 +38,24 @@ function bind(name, from, to) {
   run("cargo", "run", "--locked", "--quiet", ...tool, "--", wasm, to);
 }
 
-function buildPackage() {
+async function buildPackage() {
   const [source, dist] = [join(WEB, "src"), join(WEB, "dist")];
   run("cargo", "rustc", "--lib", "--crate-type=cdylib", "--features=web", ...FOR_WASM);
   bind("gridstride", ".", join(source, "wasm"));
   const sources = readdirSync(source, { recursive: true, encoding: "utf8" }).map((file) => join(source, file));
-  const wasm = "wasm/gridstride_bg.wasm";
-  if (!isStale(join(dist, wasm), [...sources, join(WEB, "tsconfig.build.json")])) return;
+  const wasm = "gridstride_bg.wasm";
+  if (!isStale(join(dist, wasm), [...sources, join(WEB, "tsconfig.build.json"), import.meta.filename])) return;
   rmSync(dist, { recursive: true, force: true });
   run(process.execPath, "web/node_modules/typescript/bin/tsc", "--project", "web/tsconfig.build.json");
+  const output = { file: join(dist, "index.js"), minify: true };
+  await build({ input: join(source, "index.ts"), transform: { target: "es2022" }, output });
   for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) cpSync(join(ROOT, licence), join(dist, licence));
-  for (const file of ["wasm/gridstride.js", wasm]) cpSync(join(source, file), join(dist, file));
+  cpSync(join(source, "wasm", wasm), join(dist, wasm));
 }
 
 if (process.argv.includes("--example")) {
   run("cargo", "build", "--example=browser", ...FOR_WASM);
   bind("browser", "examples", join(ROOT, "examples/browser/pkg"));
 } else {
-  buildPackage();
+  await buildPackage();
 }
