@@ -37,12 +37,18 @@ impl Array {
         storage_of(&self.device, &self.contiguous().view()?.node)
     }
 
+    /// Fails if an index behind this array was out of range. It reads from the device only if one may have been.
+    pub(crate) fn verdict(&self) -> Result<Read<()>> {
+        Ok(Read::new(self.view()?.node.guards().resolve(&self.device)?))
+    }
+
     /// Starts to fetch the elements in row-major order.
     pub(crate) fn to_bytes(&self) -> Result<Read<Vec<u8>>> {
-        if self.is_empty() {
-            return Ok(Read::new(async { Ok(Vec::new()) }));
-        }
-        let storage = self.dense_storage()?;
-        Ok(self.device.runtime().download(&storage, 0..self.len() * self.dtype().size()))
+        let bytes = match self.len() * self.dtype().size() {
+            0 => Read::new(async { Ok(Vec::new()) }),
+            len => self.device.runtime().download(&*self.dense_storage()?, 0..len),
+        };
+        let verdict = self.verdict()?;
+        Ok(Read::new(async { verdict.await.and(bytes.await) }))
     }
 }

@@ -14,7 +14,7 @@ export async function open({ backend, wasm }: OpenOptions = {}): Promise<Device>
   }
   await load(wasm);
   if (backend) return openBackend(backend);
-  return openBackend("webgpu").catch((error: Error) => openBackend("cpu", error.message));
+  return openBackend("webgpu").catch((error: Error) => openBackend("cpu", error.message.replace(/^.*; wgpu: /, "")));
 }
 
 async function openBackend(backend: Backend, fallbackReason?: string): Promise<Device> {

@@ -80,6 +80,9 @@ onBoth(
       await failure(() => device.array([1, 2]).toImageData()),
       await failure(() => x.draw(taken)),
       await failure(() => x.draw(null)),
+      await failure(async () =>
+        (await device.run("x[i]", { x, i: device.array(Int32Array.of(2)) })).draw(new OffscreenCanvas(1, 1)),
+      ),
       String(await x.read()),
     ];
   },
@@ -91,6 +94,7 @@ onBoth(
       /has \[2\]/,
       /has a context/,
       /needs a canvas/,
+      /^Index: /,
       /^1,1,1,1$/,
     ]),
 );
