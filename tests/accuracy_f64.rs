@@ -207,7 +207,7 @@ fn activations() {
         ("softplus", |x| if x > 40.0 { x } else { libm::log1p(libm::exp(x)) }),
         ("gaus", |x| libm::exp(-x * x)),
         ("fast_tanh", |x| x / libm::hypot(x, 1.0)),
-        ("gasu", |x| if x.abs() > 1e50 { x.signum() } else { x.powi(3) / (1.0 + x.powi(3).abs()) }),
+        ("gasu", |x| if x.abs() > 1e50 && x.is_finite() { x.signum() } else { x.powi(3) / (1.0 + x.powi(3).abs()) }),
     ];
     let x = sweep();
     check(&names(&table), &[&x], FEW, |row, at| {

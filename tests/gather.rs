@@ -186,6 +186,10 @@ fn bins_count_as_in_numpy() {
 
         assert_eq!(counts(Ok(x.histogram(3, None).0)).unwrap(), [1, 1, 3]);
         assert_eq!(counts(Ok((&x * 0).histogram(2, None).0)).unwrap(), [0, 5]);
+        let tenths: Vec<_> = (0..=10).map(|k| (f64::from(k) / 10.0) as f32).collect();
+        let even = Array::from_slice(device, [11], &tenths).histogram(10, Some((0.0, 1.0))).0;
+        assert_eq!(counts(Ok(even)).unwrap(), [1, 1, 1, 1, 1, 1, 1, 1, 1, 2]);
+        assert!(counts(Ok((&x * 40 + 1_700_000_000).histogram(9, None).0)).unwrap_err().message().contains("narrow"));
         let with_nan = x.equal(0).select(f64::NAN, &x);
         assert_eq!(counts(Ok(with_nan.histogram(2, Some((1.0, 2.0))).0)).unwrap(), [1, 0]);
         assert!(counts(Ok(with_nan.histogram(2, None).0)).unwrap_err().message().contains("finite"));

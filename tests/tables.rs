@@ -112,13 +112,15 @@ fn flaws_are_refused_with_their_place() {
 fn an_option_settles_each_doubt() {
     let (mark, skip) = (|mark| ReadOptions::new().decimal(mark), |count| ReadOptions::new().skip_rows(count));
     type Case = (&'static str, &'static str, ReadOptions, &'static [usize], &'static [f64]);
-    let cases: [Case; 9] = [
+    let cases: [Case; 11] = [
         ("2;1.250\n", "row 1, column 2: `1.250` could", mark(','), &[1, 2], &[2.0, 1250.0]),
         ("2;1.250\n", "decimal mark", mark('.'), &[1, 2], &[2.0, 1.25]),
         ("2,\"1,250\"\n", "row 1, column 2: `1,250` could", mark('.'), &[1, 2], &[2.0, 1250.0]),
         ("height\n1,5\n2,25\n", "columns or decimals", mark(','), &[2], &[1.5, 2.25]),
         ("Title\n1,5\n2,25\n", "columns or decimals", mark('.'), &[2, 2], &[1.0, 5.0, 2.0, 25.0]),
         ("0,1,2\n0.5,1,2\n", "row 1 counts from 0", skip(1), &[1, 3], &[0.5, 1.0, 2.0]),
+        ("0,1,2,3\n7,0,0,1\n", "row 1 counts from 0", skip(1), &[1, 4], &[7.0, 0.0, 0.0, 1.0]),
+        ("a,b\n?,?\n1,2\n", "row 2", skip(2), &[1, 2], &[1.0, 2.0]),
         ("0,1,2\n0.5,1,2\n", "rows to skip", skip(0), &[2, 3], &[0.0, 1.0, 2.0, 0.5, 1.0, 2.0]),
         ("id,2024\n1,2\n", "rows to skip", skip(1), &[1, 2], &[1.0, 2.0]),
         ("1\n\n3\n", "row 2, column 1: a gap", skip(0), &[2], &[1.0, 3.0]),

@@ -112,7 +112,7 @@ fn resample(x: &Array, axis: usize, extent: usize, interpolation: Interpolation)
         positions.extend((first..first + taps).map(|position| position as i32));
         weights.extend((first..first + taps).map(|position| weight(position) / total));
     }
-    let working = x.dtype().to_float().register();
+    let working = if x.dtype().size() == 8 { DType::F64 } else { DType::F32 };
     let weights = match working {
         DType::F64 => Array::from_slice(device, [extent, taps], &weights),
         _ => {

@@ -59,7 +59,10 @@ fn bincount(a: &mut Arguments<'_>) -> Result<super::Waiting> {
     Ok(Box::pin(async move {
         let counts = counts.await?;
         let Some(weights) = weights else { return Ok(Value::Array(counts)) };
-        let dtype = if weights.dtype().is_float() { weights.dtype() } else { DType::F32 };
+        if weights.shape() != x.shape() {
+            return Err(Error::new(ErrorKind::Shape, "bincount: needs one weight for each value"));
+        }
+        let dtype = if weights.dtype().size() == 8 { DType::F64 } else { DType::F32 };
         Ok(Value::Array(Array::zeros(x.device(), counts.shape(), dtype).index_add(&x, weights, 0)))
     }))
 }

@@ -113,6 +113,8 @@ impl Table {
             Scalar::Float(value) if value.fract() == 0.0 && value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64 => {
                 f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value)
             }
+            // Such as a time in seconds, of which f32 would round even the whole part.
+            Scalar::Float(value) if value.fract().abs() > 0.0 => value.abs() < f64::from(1 << f32::MANTISSA_DIGITS),
             _ => true,
         };
         let outgrows_f64 =

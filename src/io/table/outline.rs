@@ -40,12 +40,15 @@ impl<'a> Outline<'a> {
         // pandas names the columns of a plain array 0, 1, 2, after an empty cell if it writes the index too.
         let counts_from = |start| first.cells().skip(start).enumerate().all(|(n, cell)| cell == n.to_string());
         let has_fraction = |row: Row| row.cells().any(|cell| cell.contains(['.', ',']));
-        let starts_with = |row: &Row, text| row.cells().next() == Some(text);
+        let starts_with = |row: &Row, text: &str| row.cells().next() == Some(text);
+        let width = first.cells.len();
+        // Data that starts so goes on counting, as from `arange`.
+        let breaks_off = |row: &Row| width > 3 && !starts_with(row, &width.to_string());
         match rows.iter().nth(1) {
             Some(second) if starts_with(&first, "") && counts_from(1) && starts_with(&second, "0") => {
                 Ok(outline(Some(first), second))
             }
-            Some(second) if first.cells.len() > 2 && counts_from(0) && has_fraction(second.clone()) => {
+            Some(second) if counts_from(0) && (breaks_off(&second) || (width > 2 && has_fraction(second.clone()))) => {
                 Err(malformed(format!("row {} counts from 0, and could be a header or data; {ADVICE}", first.line)))
             }
             _ => Ok(outline(None, first)),
@@ -114,7 +117,12 @@ fn first_of_numbers(rows: Rows<'_>) -> Result<(Option<Row>, Row)> {
         };
         // A lone cell has no neighbours to tell by.
         let starts_like_a_number = text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
-        let looks_like_data = row.cells().any(is_like_a_value) || (row.used() == 1 && starts_like_a_number);
+        // Under a header, `?`, `-` or `NA` stands for a value.
+        let is_placeholder =
+            |cell: &str| !cell.is_empty() && (is_number(cell) || !cell.contains(char::is_alphanumeric));
+        let looks_like_data = row.cells().any(is_like_a_value)
+            || (header.is_some() && row.cells().any(is_placeholder))
+            || (row.used() == 1 && starts_like_a_number);
         if !looks_like_data {
             (header, mixed) = (Some(row), None);
         } else if mixed.is_none() {

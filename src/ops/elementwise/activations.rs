@@ -42,7 +42,7 @@ table! { methods ACTIVATIONS:
     /// `x³ / (1 + |x³|)`.
     gasu(x): Float = {
         // The result is ±1 long before the cube overflows.
-        let x = x.zip("maximum", -1e12).zip("minimum", 1e12);
+        let x = x.map("isinf").select(x, x.zip("maximum", -1e12).zip("minimum", 1e12));
         (&x * &x * &x).map("softsign")
     };
     /// The identity.

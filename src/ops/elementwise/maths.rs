@@ -95,7 +95,9 @@ table! { methods MATHS:
     clip(x, low, high): Same = { x.zip("maximum", low).zip("minimum", high) };
     /// Raises to a power. A negative integer power is an error for a literal, and rounds toward zero for an array.
     pow(a, exponent): Number = [
-        F32 | F64 ("pow_{T}(a, b)", "pow(a, b)", T::powf),
+        // NVIDIA's OpenCL `pow` misses some powers of two by a bit.
+        F32 ("pow_{T}(a, b)", "a == 2 ? exp2(b) : pow(a, b)", T::powf),
+        F64 ("pow_{T}(a, b)", "pow(a, b)", T::powf),
         I32 | U32 | I64 ("pow_{T}(a, b)", "pow_{T}(a, b)", |a: T, b: T| host::integer_power(a.into(), b.into()) as T),
     ];
     /// The remainder with this array's sign. `%` gives that with the divisor's.

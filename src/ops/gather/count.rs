@@ -4,10 +4,12 @@ use std::panic::Location;
 
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output};
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::ops::{Expr, concat, create};
 use crate::runtime::Read;
 use crate::s;
+
+const MAX_BINS: usize = 1 << 24;
 
 impl Array {
     /// How often each of 0, 1, 2 and so on occurs in this vector of integers, up to the largest or to `min_length`
@@ -50,9 +52,10 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn histogram(&self, bins: usize, range: Option<(f64, f64)>) -> (Array, Array) {
-        let (location, dtype) = (Location::caller(), self.dtype().to_float().register());
+        let dtype = if self.dtype() == DType::I64 { DType::F64 } else { self.dtype().to_float().register() };
+        let location = Location::caller();
         let edges = self.derive("histogram", || {
-            ensure!(bins > 0, Argument, "needs at least one bin");
+            ensure!((1..=MAX_BINS).contains(&bins), Argument, "takes 1 to {MAX_BINS} bins, not {bins}");
             let count = bins.saturating_add(1);
             let Some((low, high)) = range.or(self.is_empty().then_some((0.0, 1.0))) else {
                 return self.spanning_edges(count, dtype, location);
@@ -63,9 +66,16 @@ impl Array {
                 "the range {low} to {high} is not finite and ascending"
             );
             let margin = if low == high { 0.5 } else { 0.0 };
-            Ok(Array::linspace(self.device(), low - margin, high + margin, count, dtype))
+            // Rounded once, so that an element that is written like an edge falls on it.
+            let (low, high) = (low - margin, high + margin);
+            let edges: Vec<_> = (0..bins).map(|k| low + (high - low) * k as f64 / bins as f64).chain([high]).collect();
+            if dtype == DType::F64 {
+                return Ok(Array::from_slice(self.device(), [count], &edges));
+            }
+            Ok(Array::from_slice(self.device(), [count], &edges.iter().map(|&edge| edge as f32).collect::<Vec<_>>()))
         });
-        (self.device().call("histogram", [self, &edges], Some(&Options::default())), edges)
+        let failure = |_| error!(Argument, "the range is too narrow for these bins in this type; convert to float64");
+        (self.count_between(&edges, "less", failure), edges)
     }
 
     /// Evenly spaced edges from the smallest element to the largest, which never leave the device.
@@ -83,6 +93,12 @@ impl Array {
     /// The `i32` counts of all elements between each edge and the next. A bin has its lower edge, and the last both.
     #[track_caller]
     pub fn histogram_with_edges(&self, edges: &Array) -> Array {
+        self.count_between(edges, "less_equal", |_| error!(Argument, "the edges are not ascending"))
+    }
+
+    /// Fails when it is read unless each edge stands in this relation to the next.
+    #[track_caller]
+    fn count_between(&self, edges: &Array, relation: &str, failure: fn(i32) -> Error) -> Array {
         let location = Location::caller();
         let checked = edges.derive("histogram", || {
             ensure!(
@@ -91,8 +107,7 @@ impl Array {
                 "needs a vector of two edges or more, not {:?}",
                 edges.shape()
             );
-            let flag = edges.slice(s![..-1]).less_equal(edges.slice(s![1..])).all(0).select(-1, 0);
-            let failure = |_| error!(Argument, "the edges are not ascending");
+            let flag = Expr(edges.slice(s![..-1])).zip(relation, edges.slice(s![1..])).0.all(0).select(-1, 0);
             edges.guarded(&flag, Origin { operation: "histogram", location, failure })
         });
         self.device().call("histogram", [self, &checked], Some(&Options::default()))

@@ -52,7 +52,9 @@ fn operation(name: &str, combiner: Combiner) -> Operation {
     };
     let direct = Algorithm::with_name("direct").suitability(|_| 0.5).implementation(move |call| {
         let (geometry, dtype) = (geometry(call)?, call.output()?.dtype());
-        let combined = direct::combine(combiner, &geometry, &[&for_kernel(&call.operands()[0], dtype)?])?;
+        // As `i32`, a window of padding alone would have the lowest number, which is true.
+        let images = for_kernel(&call.operands()[0], if dtype == DType::Bool { DType::U8 } else { dtype })?;
+        let combined = direct::combine(combiner, &geometry, &[&images])?;
         Ok(Implementation::composition([if is_mean { combined / geometry.taps() } else { combined }.cast(dtype)?]))
     });
     let score = |call: &Call<'_>, geometry: Geometry| {
