@@ -1,4 +1,5 @@
 //! What runs: how many kernels, how many bytes, and how much memory.
+#![allow(clippy::reversed_empty_ranges, reason = "in `s![1..-1]`, the end counts from the back")]
 
 mod common;
 

@@ -185,7 +185,7 @@ fn bins_count_as_in_numpy() {
         assert!(counts((&x - 1).bincount(0)).unwrap_err().message().contains("negative"));
 
         assert_eq!(counts(Ok(x.histogram(3, None).0)).unwrap(), [1, 1, 3]);
-        assert_eq!(counts(Ok((&x * 0).histogram(2, None).0)).unwrap(), [0, 5]);
+        assert_eq!(counts(Ok(x.zeros_like().histogram(2, None).0)).unwrap(), [0, 5]);
         let tenths: Vec<_> = (0..=10).map(|k| (f64::from(k) / 10.0) as f32).collect();
         let even = Array::from_slice(device, [11], &tenths).histogram(10, Some((0.0, 1.0))).0;
         assert_eq!(counts(Ok(even)).unwrap(), [1, 1, 1, 1, 1, 1, 1, 1, 1, 2]);
