@@ -16,8 +16,8 @@ step() {
 # The toolchain may not be the usual one, so it builds in a folder of its own. Nothing runs this build, so
 # dependencies are not optimised.
 wasm_cargo() {
-    PATH=$GRIDSTRIDE_WASM_BIN:$PATH cargo "$@" --target wasm32-unknown-unknown --target-dir "$target/wasm" \
-        --config 'profile.dev.package."*".opt-level=0'
+    PATH=$GRIDSTRIDE_WASM_BIN:$PATH cargo "$1" --target wasm32-unknown-unknown --target-dir "$target/wasm" \
+        --config 'profile.dev.package."*".opt-level=0' "${@:2}"
 }
 
 step cargo fmt --check
