@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Features;
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 
@@ -70,6 +71,8 @@ pub struct DeviceInfo {
     pub(super) max_workgroup_size: usize,
     pub(super) workgroup_memory_bytes: usize,
     pub(super) compute_units: Option<u32>,
+    #[allow(dead_code, reason = "only GPU backends use it")]
+    pub(crate) features: Features,
 }
 
 impl DeviceInfo {
@@ -88,6 +91,7 @@ impl DeviceInfo {
             max_workgroup_size: 1,
             workgroup_memory_bytes: 0,
             compute_units: std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+            features: Features::default(),
         }
     }
 

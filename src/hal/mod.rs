@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cpu")]
 pub(crate) mod cpu;
+mod features;
 mod host_buffer;
 mod info;
 #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
@@ -18,6 +19,7 @@ use std::ops::Range;
 use std::pin::Pin;
 use std::sync::Arc;
 
+pub(crate) use features::Features;
 pub(crate) use host_buffer::HostBuffer;
 pub use info::{Backend, DeviceInfo, DeviceKind};
 pub(crate) use rehearsal::Rehearsal;

@@ -69,5 +69,6 @@ fn describe(platform: Platform, device: Device, index: usize) -> opencl3::Result
         max_workgroup_size: device.max_work_group_size()?.min(first_side),
         workgroup_memory_bytes,
         compute_units: Some(device.max_compute_units()?),
+        features: Default::default(),
     })
 }

@@ -5,7 +5,10 @@ use wgpu::Features;
 use super::batch::MAX_PARAMETER_BYTES;
 use super::device::Wgpu;
 use crate::error::{Result, ensure, error};
-use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
+use crate::hal::{self, Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
+
+/// Set to 1, this holds native devices to a browser's features and checks. Their size limits stay.
+const PLAIN: &str = "GRIDSTRIDE_PLAIN_WEBGPU";
 
 pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
     let compiled_in = !wgpu::Instance::enabled_backend_features().is_empty();
@@ -29,14 +32,21 @@ pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
     ensure!(!found.is_empty(), Device, "no Vulkan, Metal or DX12 driver offers a device");
     found.retain(|adapter| adapter.limits().max_compute_invocations_per_workgroup as usize >= WORKGROUP);
     ensure!(!found.is_empty(), Device, "no adapter allows workgroups of {WORKGROUP}");
-    let adapter = |(index, adapter)| Adapter::new(describe(&adapter, index), |info| open(adapter, info));
+    let plain = cfg!(target_arch = "wasm32") || std::env::var_os(PLAIN).is_some_and(|value| value == "1");
+    let adapter = |(index, adapter)| Adapter::new(describe(&adapter, index, plain), |info| open(adapter, info));
     Ok(found.into_iter().enumerate().map(adapter).collect())
 }
 
-fn describe(adapter: &wgpu::Adapter, index: usize) -> DeviceInfo {
-    let (about, limits) = (adapter.get_info(), adapter.limits());
-    let [has_i64, has_f64] =
-        [Features::SHADER_INT64, Features::SHADER_F64].map(|feature| adapter.features().contains(feature));
+/// The optional features that the device is opened with.
+fn extras(adapter: &wgpu::Adapter, plain: bool) -> Features {
+    let wanted = Features::SHADER_INT64 | Features::SHADER_F64 | Features::SUBGROUP;
+    if plain { Features::empty() } else { adapter.features() & wanted }
+}
+
+fn describe(adapter: &wgpu::Adapter, index: usize, plain: bool) -> DeviceInfo {
+    let (about, limits, extras) = (adapter.get_info(), adapter.limits(), extras(adapter, plain));
+    let [has_i64, has_f64] = [Features::SHADER_INT64, Features::SHADER_F64].map(|feature| extras.contains(feature));
+    let subgroup_sizes = [about.subgroup_min_size as usize, about.subgroup_max_size as usize];
     DeviceInfo {
         backend: Backend::Wgpu,
         index,
@@ -57,11 +67,15 @@ fn describe(adapter: &wgpu::Adapter, index: usize) -> DeviceInfo {
         max_workgroup_size: limits.max_compute_invocations_per_workgroup as usize,
         workgroup_memory_bytes: limits.max_compute_workgroup_storage_size as usize,
         compute_units: None,
+        features: hal::Features {
+            plain,
+            subgroup_sizes: extras.contains(Features::SUBGROUP).then_some(subgroup_sizes),
+        },
     }
 }
 
 async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
-    let required_features = adapter.features() & (Features::SHADER_INT64 | Features::SHADER_F64);
+    let required_features = extras(&adapter, info.features.plain);
     let descriptor =
         wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
     let (device, queue) = adapter.request_device(&descriptor).await.map_err(|cause| error!(Device, "{cause}"))?;

@@ -149,7 +149,10 @@ impl Hardware for Wgpu {
         let made = self.gpu.create_or(ErrorKind::Compile, || {
             let shader =
                 wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl((**text).into()) };
-            let checks = wgpu::ShaderRuntimeChecks { int_div_checks: true, ..wgpu::ShaderRuntimeChecks::unchecked() };
+            let checks = match self.info.features.plain {
+                true => wgpu::ShaderRuntimeChecks::checked(),
+                false => wgpu::ShaderRuntimeChecks { int_div_checks: true, ..wgpu::ShaderRuntimeChecks::unchecked() },
+            };
             // SAFETY: `Code::Text` comes from our templates, whose loops end and whose addresses come from layouts
             // that lie inside their buffers.
             let module = unsafe { device.create_shader_module_trusted(shader, checks) };
@@ -163,7 +166,7 @@ impl Hardware for Wgpu {
                 entry_point: Some("run"),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
-                    zero_initialize_workgroup_memory: false,
+                    zero_initialize_workgroup_memory: self.info.features.plain,
                 },
                 cache: None,
             });
