@@ -14,7 +14,8 @@ import torch
 
 SAME_NAME = (
     *("abs", "sqrt", "square", "exp", "log", "sin", "cos", "tanh", "erf", "hypot", "maximum", "minimum", "where"),
-    *("relu", "sigmoid", "sum", "mean", "cumsum", "flip", "matmul", "conv2d"),
+    *("relu", "sigmoid", "sum", "mean", "cumsum", "flip", "matmul", "conv2d", "max_pool2d", "argmin", "argmax"),
+    *("bincount", "int32"),
 )
 FUNCTIONS: dict[str, Any] = {name: getattr(torch, name) for name in SAME_NAME} | {
     "max": torch.amax,
@@ -26,7 +27,11 @@ FUNCTIONS: dict[str, Any] = {name: getattr(torch, name) for name in SAME_NAME} |
     "permute_dims": torch.permute,
     "softmax": lambda x, axis=-1: torch.softmax(x, axis),
     "log_softmax": lambda x, axis=-1: torch.log_softmax(x, axis),
-    "sort": lambda x: torch.sort(x).values,
+    "sort": lambda x, axis=-1: torch.sort(x, axis).values,
+    "layer_norm": lambda x, weight=None, bias=None: torch.nn.functional.layer_norm(x, x.shape[-1:], weight, bias),
+    "astype": lambda x, dtype: x.to(dtype),
+    "zeros": lambda shape: torch.zeros(shape, device="cuda"),
+    "index_add": lambda x, indices, values, axis=0: torch.index_add(x, axis, indices, values),
 }
 
 
@@ -51,11 +56,21 @@ def milliseconds(function: Callable[..., torch.Tensor], inputs: list[torch.Tenso
     return statistics.median(batch() for _ in range(7))
 
 
+def translate(work: dict[str, Any]) -> Callable[..., torch.Tensor]:
+    """The formula as a function of the inputs, with a dense result."""
+    formula = work["formula"].replace("x[::-1, ::-1]", "flip(x, (0, 1))")  # PyTorch has no negative steps
+    *steps, result = (statement.strip() for statement in formula.split(";"))
+    body = "; ".join([*steps, f"return ({result}).contiguous()"])
+    scope = dict(FUNCTIONS)
+    exec(f"def formula({', '.join(work['inputs'])}): {body}", scope)
+    function: Callable[..., torch.Tensor] = scope["formula"]
+    return function
+
+
 def report(work: dict[str, Any]) -> None:
     dtype = getattr(torch, work.get("dtype", "float32"))
     inputs = [torch.rand(shape, device="cuda", dtype=dtype) * 2 - 1 for shape in work["inputs"].values()]
-    formula = work["formula"].replace("x[::-1, ::-1]", "flip(x, (0, 1))")  # PyTorch has no negative steps
-    eager = eval(f"lambda {', '.join(work['inputs'])}: {formula}", FUNCTIONS)
+    eager = translate(work)
     torch.compiler.reset()  # past eight recompilations it would quietly run eagerly
     for peer, function in (("torch", eager), ("torch.compile", torch.compile(eager, dynamic=False))):
         ms = milliseconds(function, inputs, work.get("feed_back", 1))

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use super::functions::elementwise;
+use super::lines;
 use super::node::{Fold, Node};
 use super::syntax::{Named, Term};
+use super::windows::Windows;
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -88,6 +90,72 @@ impl Scope {
                 let keep = keepdims.map_or(Ok(0), |term| self.integer(term))? != 0;
                 Ok(kept.arrange((0..x.rank()).filter(|axis| keep || !axes.contains(axis)).map(Some)))
             }
+            "layer_norm" => {
+                let (x, [weight, bias, eps, axis]) =
+                    self.arguments(function, arguments, ["weight", "bias", "eps", "axis"])?;
+                let axes = self.axes(axis.or(Some(&Term::Number(-1.0))), &x)?;
+                let [weight, bias, eps] = [(weight, 1.0), (bias, 0.0), (eps, 1e-5)]
+                    .map(|(term, default)| self.node(term.unwrap_or(&Term::Number(default))));
+                let variance = Node::map(|[variance, eps, _]| variance + eps, &[&reduction("var", &x, &axes)?, &eps?])?;
+                let operands = [&x, &reduction("mean", &x, &axes)?, &variance];
+                let normal = Node::map(|[x, mean, variance]| (x - mean) / variance.sqrt(), &operands)?;
+                Node::map(|[x, weight, bias]| x * weight + bias, &[&normal, &weight?, &bias?])
+            }
+            "cumsum" | "sort" | "argmin" | "argmax" => {
+                let (x, [axis]) = self.arguments(function, arguments, ["axis"])?;
+                let last = Term::Number(-1.0);
+                let [axis] = self.axes(axis.or((function == "sort").then_some(&last)), &x)?[..] else {
+                    return Err(format!("the reference takes {function} along one axis only"));
+                };
+                match function {
+                    "cumsum" => lines::along(&x, axis, lines::cumsum),
+                    "sort" => lines::along(&x, axis, lines::sort),
+                    _ => lines::place_of_extreme(&lines::with_last(&x, axis), function == "argmax"),
+                }
+            }
+            "index_add" => {
+                let options = ["indices", "values", "axis"];
+                let (x, [Some(indices), Some(values), axis]) = self.arguments(function, arguments, options)? else {
+                    return Err("index_add takes three arrays".into());
+                };
+                let axis = self.position(axis.unwrap_or(&Term::Number(0.0)), x.rank())?;
+                lines::index_add(&x, &self.node(indices)?, &self.node(values)?, axis)
+            }
+            "bincount" => {
+                let (indices, [Some(length)]) = self.arguments(function, arguments, ["minlength"])? else {
+                    return Err("the reference needs the length of bincount".into());
+                };
+                let zeros = Node::number(0.0).broadcast_to(&[self.integer(length)? as usize]);
+                lines::index_add(&zeros, &indices, &Node::number(1.0), 0)
+            }
+            "zeros" => match arguments {
+                [(None, shape)] => Ok(Node::number(0.0).broadcast_to(&self.counts(shape)?)),
+                _ => Err("the reference takes zeros with a shape alone".into()),
+            },
+            "astype" => match self.arguments(function, arguments, ["dtype"])? {
+                (x, [Some(dtype)]) if is_name(dtype, "int32") => Node::map(|[x, ..]| x.trunc(), &[&x]),
+                _ => Err("the reference converts only to int32".into()),
+            },
+            "conv2d" => {
+                let options = ["w", "stride", "padding", "dilation", "groups"];
+                let (x, [Some(w), stride, padding, dilation, groups]) = self.arguments(function, arguments, options)?
+                else {
+                    return Err("conv2d takes two arrays".into());
+                };
+                let [stride, padding, dilation] =
+                    [self.pair(stride, [1; 2])?, self.pair(padding, [0; 2])?, self.pair(dilation, [1; 2])?];
+                let groups = groups.map_or(Ok(1), |term| self.integer(term))? as usize;
+                let terms = Windows { stride, padding, dilation }.products(&x, &self.node(w)?, groups)?;
+                self.flops += 2.0 * terms.size();
+                Ok((0..3).fold(terms, |terms, _| terms.fold_last_axis(Fold::Sum)))
+            }
+            "max_pool2d" => {
+                let (x, [size, stride, padding]) =
+                    self.arguments(function, arguments, ["size", "stride", "padding"])?;
+                let size = self.pair(size, [1; 2])?;
+                let (stride, padding) = (self.pair(stride, size)?, self.pair(padding, [0; 2])?);
+                Windows { stride, padding, dilation: [1; 2] }.maxima(&x, size)
+            }
             _ if arguments.iter().any(|(keyword, _)| keyword.is_some()) => {
                 Err(format!("the reference does not know {function} with keywords"))
             }
@@ -118,6 +186,20 @@ impl Scope {
 
     fn integer(&mut self, term: &Term) -> Result<isize> {
         Ok(self.node(term)?.as_number().ok_or("the reference does not take arrays as indices or options")? as isize)
+    }
+
+    fn counts(&mut self, term: &Term) -> Result<Vec<usize>> {
+        let items = if let Term::Items(items) = term { items } else { std::slice::from_ref(term) };
+        items.iter().map(|item| Ok(self.integer(item)? as usize)).collect()
+    }
+
+    /// An option for height and width.
+    fn pair(&mut self, term: Option<&Term>, default: [usize; 2]) -> Result<[usize; 2]> {
+        match term.map_or(Ok(default.to_vec()), |term| self.counts(term))?[..] {
+            [both] => Ok([both; 2]),
+            [height, width] => Ok([height, width]),
+            _ => Err("expected a number or a pair".into()),
+        }
     }
 
     fn position(&mut self, term: &Term, extent: usize) -> Result<usize> {

@@ -4,9 +4,11 @@
 //! computes only the sampled elements and what they depend on, which keeps it quick at any size.
 
 mod functions;
+mod lines;
 mod lower;
 mod node;
 mod syntax;
+mod windows;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -160,7 +162,7 @@ fn accepts_the_values_of_numpy_and_no_others() {
 
     let numbers = |json: &Value| from_value::<Vec<f32>>(json["data"].clone()).ok();
     let shape = |json: &Value| from_value::<Vec<usize>>(json["shape"].clone()).unwrap();
-    let mut checked = 0;
+    let mut checked = Vec::new();
     for line in include_str!("../../../tests/cases/views.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let tables = case["inputs"].as_object().unwrap();
@@ -178,7 +180,10 @@ fn accepts_the_values_of_numpy_and_no_others() {
         let largest = values.iter_mut().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap();
         *largest = *largest * 1.002 + 1e-3;
         assert!(reference.compare(&shape(&case["expect"]), &values).is_err(), "{}", case["id"]);
-        checked += 1;
+        checked.push(case["formula"].to_string());
     }
-    assert!(checked >= 200, "the reference covers only {checked} cases");
+    assert!(checked.len() >= 200, "the reference covers only {} cases", checked.len());
+    for function in ["conv2d(", "max_pool2d(", "cumsum(", "sort("] {
+        assert!(checked.iter().any(|formula| formula.contains(function)), "no case checks {function}");
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -10,13 +11,37 @@ use super::functions::{Function, maximum, minimum};
 /// Evaluation recurses, so deeper expressions are refused.
 const MAX_DEPTH: usize = 1000;
 /// A fold reads its axis in pieces of this length, which stay in the cache.
-const PIECE: usize = 2048;
+pub const PIECE: usize = 2048;
 
 #[derive(Clone, Copy)]
 pub struct Estimate {
     pub value: f64,
     /// How far a correct result may be from `value`.
     pub slack: f64,
+}
+
+impl Estimate {
+    pub fn exact(value: f64) -> Self {
+        Self { value, slack: 0.0 }
+    }
+}
+
+/// A running sum. The errors of its terms are independent, so their squares add.
+#[derive(Clone, Copy, Default)]
+pub struct Total {
+    value: f64,
+    variance: f64,
+}
+
+impl Total {
+    pub fn add(&mut self, term: Estimate, limits: &Limits) {
+        self.value += term.value;
+        self.variance += term.slack * term.slack + (limits.roundoff * term.value).powi(2);
+    }
+
+    pub fn estimate(self, limits: &Limits) -> Estimate {
+        Estimate { value: self.value, slack: self.variance.sqrt() + limits.roundoff * self.value.abs() }
+    }
 }
 
 pub struct Limits {
@@ -62,7 +87,10 @@ enum Kind {
         fold: Fold,
         known: RefCell<HashMap<Vec<isize>, Estimate>>,
     },
+    Computed(Box<Element>),
 }
+
+type Element = dyn Fn(&[isize], &Limits) -> Result<Estimate, String>;
 
 impl Node {
     pub fn number(value: f64) -> Self {
@@ -96,7 +124,6 @@ impl Node {
             return Ok(Self::number(function(std::array::from_fn(|k| values.get(k).copied().unwrap_or(0.0)))));
         }
         let mut shape = vec![1; operands.iter().map(|operand| operand.rank()).max().unwrap_or(0)];
-        let mut reads = HashMap::new();
         for operand in operands {
             for (common, &extent) in shape.iter_mut().rev().zip(operand.shape.iter().rev()) {
                 match (*common, extent) {
@@ -105,17 +132,31 @@ impl Node {
                     _ => return Err(format!("the reference cannot broadcast {:?}", operand.shape)),
                 }
             }
-            for (name, &(read, size)) in &operand.reads {
-                let (total, _) = reads.entry(name.clone()).or_insert((0.0, size));
-                *total = size.min(*total + read);
-            }
         }
-        let operands: Vec<Self> = operands.iter().map(|operand| operand.broadcast_to(&shape)).collect();
-        let depth = 1 + operands.iter().map(|operand| operand.depth).max().unwrap_or(0);
+        let broadcast = operands.iter().map(|operand| operand.broadcast_to(&shape)).collect();
+        Self::combine(shape, operands, Kind::Map { function, operands: broadcast })
+    }
+
+    /// An array whose `element` at given coordinates comes from all of the `sources`.
+    pub fn computed(
+        shape: Vec<usize>,
+        sources: &[&Self],
+        element: impl Fn(&[isize], &Limits) -> Result<Estimate, String> + 'static,
+    ) -> Result<Self, String> {
+        Self::combine(shape, sources, Kind::Computed(Box::new(element)))
+    }
+
+    fn combine(shape: Vec<usize>, sources: &[&Self], kind: Kind) -> Result<Self, String> {
+        let mut reads = HashMap::new();
+        for (name, &(read, size)) in sources.iter().flat_map(|source| &source.reads) {
+            let (total, _) = reads.entry(name.clone()).or_insert((0.0, size));
+            *total = size.min(*total + read);
+        }
+        let depth = 1 + sources.iter().map(|source| source.depth).max().unwrap_or(0);
         if depth > MAX_DEPTH {
             return Err("the formula is too deep for the reference".into());
         }
-        Ok(Self { shape, depth, reads, kind: Rc::new(Kind::Map { function, operands }) })
+        Ok(Self { shape, depth, reads, kind: Rc::new(kind) })
     }
 
     pub fn fold_last_axis(&self, fold: Fold) -> Self {
@@ -123,7 +164,7 @@ impl Node {
         self.derive(shape, Kind::Fold { source: self.clone(), fold, known: RefCell::default() })
     }
 
-    fn broadcast_to(&self, shape: &[usize]) -> Self {
+    pub fn broadcast_to(&self, shape: &[usize]) -> Self {
         if self.shape == shape {
             return self.clone();
         }
@@ -162,7 +203,28 @@ impl Node {
         for (coordinate, extent) in at.iter_mut().zip(&self.shape).rev() {
             (*coordinate, index) = ((index % extent) as isize, index / extent);
         }
-        Ok(self.line(&at, None, 1, limits)?[0])
+        self.at(&at, limits)
+    }
+
+    pub fn at(&self, coordinates: &[isize], limits: &Limits) -> Result<Estimate, String> {
+        Ok(self.line(coordinates, None, 1, limits)?[0])
+    }
+
+    /// Visits the elements in `range` of the last axis, at the coordinates `at` of the others.
+    pub fn walk(
+        &self,
+        at: &[isize],
+        range: Range<usize>,
+        limits: &Limits,
+        mut visit: impl FnMut(Estimate),
+    ) -> Result<(), String> {
+        for first in range.clone().step_by(PIECE) {
+            let start = [at, &[first as isize]].concat();
+            self.line(&start, Some((at.len(), 1)), PIECE.min(range.end - first), limits)?
+                .into_iter()
+                .for_each(&mut visit);
+        }
+        Ok(())
     }
 
     /// `len` elements, from the coordinates `start` on. Whole lines spread the cost of walking the expression.
@@ -179,7 +241,7 @@ impl Node {
         if Instant::now() > limits.deadline {
             return Err("the reference takes too long".into());
         }
-        let exact = |value| Estimate { value, slack: 0.0 };
+        let exact = Estimate::exact;
         match &*self.kind {
             Kind::Number(value) => Ok(vec![exact(*value)]),
             Kind::Input(numbers) => {
@@ -202,43 +264,48 @@ impl Node {
                 let operands_at = |i: usize| std::array::from_fn(|k| lines.get(k).map_or(exact(0.0), |line| line[i]));
                 Ok((0..len).map(|i| apply(*function, operands_at(i), limits.roundoff)).collect())
             }
-            Kind::Fold { source, fold, known } => {
-                let (mut at, mut line) = (start.to_vec(), Vec::new());
-                for _ in 0..len {
-                    if !known.borrow().contains_key(&at) {
-                        known.borrow_mut().insert(at.clone(), source.fold_at(&at, *fold, limits)?);
-                    }
-                    line.push(known.borrow()[&at]);
-                    advance(&mut at, direction, 1);
+            Kind::Fold { source, fold, known } => one_by_one(start, direction, len, |at| {
+                if !known.borrow().contains_key(at) {
+                    known.borrow_mut().insert(at.to_vec(), source.fold_at(at, *fold, limits)?);
                 }
-                Ok(line)
-            }
+                Ok(known.borrow()[at])
+            }),
+            Kind::Computed(element) => one_by_one(start, direction, len, |at| element(at, limits)),
         }
     }
 
     fn fold_at(&self, at: &[isize], fold: Fold, limits: &Limits) -> Result<Estimate, String> {
-        let (axis, extent) = (at.len(), self.shape[at.len()]);
-        let mut value = match fold {
-            Fold::Sum => 0.0,
-            Fold::Max => f64::NEG_INFINITY,
-            Fold::Min => f64::INFINITY,
-        };
-        // The errors of a sum's terms are independent, so their squares add. An extreme is as good as its worst term.
-        let mut variance = 0.0;
-        for first in (0..extent).step_by(PIECE) {
-            let start = [at, &[first as isize]].concat();
-            for term in self.line(&start, Some((axis, 1)), PIECE.min(extent - first), limits)? {
-                let own = term.slack * term.slack;
-                (value, variance) = match fold {
-                    Fold::Sum => (value + term.value, variance + own + (limits.roundoff * term.value).powi(2)),
-                    Fold::Max => (maximum(value, term.value), own.max(variance)),
-                    Fold::Min => (minimum(value, term.value), own.max(variance)),
-                };
+        let whole = 0..self.shape[at.len()];
+        let (start, pick): (f64, fn(f64, f64) -> f64) = match fold {
+            Fold::Max => (f64::NEG_INFINITY, maximum),
+            Fold::Min => (f64::INFINITY, minimum),
+            Fold::Sum => {
+                let mut total = Total::default();
+                self.walk(at, whole, limits, |term| total.add(term, limits))?;
+                return Ok(total.estimate(limits));
             }
-        }
-        let rounding = if matches!(fold, Fold::Sum) { limits.roundoff * value.abs() } else { 0.0 };
-        Ok(Estimate { value, slack: variance.sqrt() + rounding })
+        };
+        // An extreme is as good as its worst term.
+        let mut best = Estimate::exact(start);
+        self.walk(at, whole, limits, |term| {
+            best = Estimate { value: pick(best.value, term.value), slack: best.slack.max(term.slack) };
+        })?;
+        Ok(best)
     }
+}
+
+fn one_by_one(
+    start: &[isize],
+    direction: Direction,
+    len: usize,
+    element: impl Fn(&[isize]) -> Result<Estimate, String>,
+) -> Result<Vec<Estimate>, String> {
+    let (mut at, mut line) = (start.to_vec(), Vec::new());
+    for _ in 0..len {
+        line.push(element(&at)?);
+        advance(&mut at, direction, 1);
+    }
+    Ok(line)
 }
 
 fn advance(at: &mut [isize], direction: Direction, count: isize) {
