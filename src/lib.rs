@@ -38,6 +38,7 @@ mod hal;
 mod halves;
 #[cfg(feature = "io")]
 pub mod io;
+mod kernels;
 mod layout;
 mod ops;
 mod print;
@@ -47,14 +48,18 @@ mod sync;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod web;
 
-pub use discovery::Inventory;
+pub use discovery::{DeviceFilter, Inventory};
 pub use dtype::{DType, Element, Float};
 pub use engine::{
     Algorithm, Array, Call, Choice, Device, Explanation, Implementation, KernelReport, Operand, Operation, Output, eval,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use hal::{Backend, DeviceInfo, DeviceKind};
+#[cfg(not(target_arch = "wasm32"))]
+pub use hal::KernelInfo;
+pub use hal::{Backend, DeviceInfo, DeviceKind, PlatformInfo, Profile};
 pub use half;
+#[cfg(not(target_arch = "wasm32"))]
+pub use kernels::{Argument, ExecutionContext, ExecutionContextBuilder, Launch, Program};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
 pub use ops::{Conv2d, Expr, Interpolation, PadMode, Pair, Pool2d, concat, einsum, stack};

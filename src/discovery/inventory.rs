@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::error::{Result, error};
-use crate::hal::{Adapter, Backend, DeviceInfo};
+use crate::hal::{Adapter, Backend, DeviceInfo, PlatformInfo};
 
 /// Every device that can be opened, and why a backend has none.
 pub struct Inventory {
@@ -43,6 +43,16 @@ impl Inventory {
     /// The devices, best first.
     pub fn devices(&self) -> impl Iterator<Item = &DeviceInfo> {
         self.adapters.iter().map(|adapter| &adapter.info)
+    }
+
+    /// The platforms of those devices, each once.
+    pub fn platforms(&self) -> impl Iterator<Item = &PlatformInfo> {
+        let key = |device: &DeviceInfo| (device.backend(), device.platform().index());
+        let firsts = self
+            .devices()
+            .enumerate()
+            .filter(move |&(place, device)| self.devices().take(place).all(|earlier| key(earlier) != key(device)));
+        firsts.map(|(_, device)| device.platform())
     }
 
     /// The backends without a device, each with the reason.

@@ -1,11 +1,13 @@
 //! Lists, ranks and opens devices, and installs the built-in operations on them.
 
+mod filter;
 mod inventory;
 
+pub use filter::DeviceFilter;
 pub use inventory::Inventory;
 
 use crate::engine::Device;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::hal::{Adapter, Backend};
 use crate::ops;
 
@@ -65,6 +67,17 @@ impl Device {
 
 /// Opens the best device that matches and works.
 async fn open_first(inventory: Inventory, matches: impl Fn(&Adapter) -> bool, failure: &str) -> Result<Device> {
+    Ok(open_matching(inventory, matches, 1, failure).await?.remove(0))
+}
+
+/// Opens the best devices that match and work: at least one, and at most `most`.
+async fn open_matching(
+    inventory: Inventory,
+    matches: impl Fn(&Adapter) -> bool,
+    most: usize,
+    failure: &str,
+) -> Result<Vec<Device>> {
+    let mut opened = Vec::new();
     let mut notes: Vec<_> = inventory.missing().iter().map(|(backend, why)| format!("{backend}: {why}")).collect();
     for adapter in inventory.into_adapters() {
         if !matches(&adapter) {
@@ -72,9 +85,13 @@ async fn open_first(inventory: Inventory, matches: impl Fn(&Adapter) -> bool, fa
             continue;
         }
         match (adapter.open)().await {
-            Ok(hardware) => return Ok(Device::new(hardware, ops::built_in())),
+            Ok(hardware) => opened.push(Device::new(hardware, ops::built_in())),
             Err(cause) => notes.push(format!("{} failed to open: {cause}", adapter.info)),
         }
+        if opened.len() == most {
+            break;
+        }
     }
-    Err(error!(Device, "{failure}; {}", notes.join("; ")))
+    ensure!(!opened.is_empty(), Device, "{failure}; {}", notes.join("; "));
+    Ok(opened)
 }

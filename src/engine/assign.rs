@@ -82,7 +82,7 @@ impl Array {
         }
     }
 
-    fn may_write_in_place(&mut self) -> Result<bool> {
+    pub(super) fn may_write_in_place(&mut self) -> Result<bool> {
         if !self.is_sole_holder() || self.layout().repeats() || self.is_corner_of_pending_work() {
             return Ok(false);
         }

@@ -10,6 +10,8 @@ mod cast;
 mod device;
 mod evaluate;
 mod explain;
+#[cfg(not(target_arch = "wasm32"))]
+mod exposure;
 mod fusion;
 mod guard;
 mod invocation;
@@ -27,6 +29,8 @@ pub(crate) use cast::astype;
 pub use device::Device;
 pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use exposure::Exposure;
 pub(crate) use fusion::Fused;
 pub(crate) use guard::Origin;
 pub(crate) use invocation::{Invocation, Place};

@@ -1,8 +1,10 @@
 //! What a device is and what it can do.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::Features;
+use super::description::Description;
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 
@@ -71,6 +73,7 @@ pub struct DeviceInfo {
     pub(super) max_workgroup_size: usize,
     pub(super) workgroup_memory_bytes: usize,
     pub(super) compute_units: Option<u32>,
+    pub(super) description: Arc<Description>,
     #[allow(dead_code, reason = "only GPU backends use it")]
     pub(crate) features: Features,
 }
@@ -91,6 +94,7 @@ impl DeviceInfo {
             max_workgroup_size: 1,
             workgroup_memory_bytes: 0,
             compute_units: std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+            description: Description::host().into(),
             features: Features::default(),
         }
     }

@@ -2,11 +2,15 @@
 
 #[cfg(feature = "cpu")]
 pub(crate) mod cpu;
+mod description;
 mod features;
 mod host_buffer;
 mod info;
 #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
 pub(crate) mod opencl;
+#[cfg(not(target_arch = "wasm32"))]
+#[cfg_attr(not(all(feature = "opencl", feature = "wgpu")), allow(dead_code))]
+pub(crate) mod program;
 mod rehearsal;
 mod status;
 #[cfg(all(any(feature = "opencl", feature = "wgpu"), not(target_arch = "wasm32")))]
@@ -19,9 +23,12 @@ use std::ops::Range;
 use std::pin::Pin;
 use std::sync::Arc;
 
+pub use description::{PlatformInfo, Profile};
 pub(crate) use features::Features;
 pub(crate) use host_buffer::HostBuffer;
 pub use info::{Backend, DeviceInfo, DeviceKind};
+#[cfg(not(target_arch = "wasm32"))]
+pub use program::KernelInfo;
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use status::Status;
 
@@ -54,6 +61,11 @@ pub(crate) trait Hardware: Send + Sync {
 
     /// Gives `sink` no bytes once all flushed work has finished.
     fn wait(&self, sink: Sink);
+
+    #[cfg(not(target_arch = "wasm32"))]
+    fn programs(&self) -> Option<&dyn program::Programs> {
+        None
+    }
 
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
     fn textures(&self) -> Option<&dyn wgpu::textures::Textures> {

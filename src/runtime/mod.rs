@@ -3,6 +3,8 @@
 mod cache;
 mod counters;
 mod pool;
+#[cfg(not(target_arch = "wasm32"))]
+mod programs;
 mod read;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod textures;
@@ -17,6 +19,8 @@ use cache::KernelCache;
 pub use counters::Counters;
 use pool::Pool;
 pub(crate) use pool::Storage;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use programs::UserLaunch;
 pub use read::Read;
 
 use crate::dtype::{DType, Element};
@@ -29,6 +33,8 @@ pub(crate) const MAX_ELEMENTS: usize = i32::MAX as usize;
 
 pub(crate) struct Runtime {
     kernels: KernelCache,
+    #[cfg(not(target_arch = "wasm32"))]
+    builds: programs::Builds,
     pool: Arc<Mutex<Pool>>,
     counters: Mutex<Counters>,
     /// The end of the work that was queued before the latest call of `ready`.
@@ -49,6 +55,8 @@ impl Runtime {
     pub fn new(hardware: Box<dyn Hardware>) -> Self {
         Self {
             kernels: KernelCache::default(),
+            #[cfg(not(target_arch = "wasm32"))]
+            builds: Default::default(),
             pool: Arc::default(),
             counters: Mutex::default(),
             last_round: Mutex::default(),

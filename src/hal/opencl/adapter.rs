@@ -9,7 +9,8 @@ use opencl3::platform::{Platform, get_platforms};
 use super::device::OpenCl;
 use super::objects::failure;
 use crate::error::{Result, ensure, error};
-use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
+use crate::hal::description::{Description, vendor_name};
+use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, PlatformInfo, Profile, WORKGROUP};
 use crate::sync::lock;
 
 /// OpenCL bounds the bytes of a kernel's arguments, not their number. This many leave room for the parameters.
@@ -27,9 +28,11 @@ pub(crate) fn adapters() -> Result<Vec<Adapter>> {
     })?;
     let mut adapters = Vec::new();
     let mut reason = error!(Device, "no OpenCL platform has a device");
-    for platform in platforms {
-        for device in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(Device::new) {
-            match describe(platform, device, adapters.len()).map_err(|ClError(code)| failure(code)).and_then(usable) {
+    for (place, platform) in platforms.into_iter().enumerate() {
+        let devices = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        let platform = describe_platform(platform, place, devices.len());
+        for device in devices.into_iter().map(Device::new) {
+            match describe(&platform, device, adapters.len()).map_err(|ClError(code)| failure(code)).and_then(usable) {
                 Ok(info) => adapters.push(Adapter::new(info, move |info| async move { OpenCl::open(device, info) })),
                 Err(error) => reason = error,
             }
@@ -44,7 +47,42 @@ fn usable(info: DeviceInfo) -> Result<DeviceInfo> {
     Ok(info)
 }
 
-fn describe(platform: Platform, device: Device, index: usize) -> opencl3::Result<DeviceInfo> {
+/// Answers that no kernel depends on are optional, here and in `description`.
+fn describe_platform(platform: Platform, index: usize, device_count: usize) -> PlatformInfo {
+    let embedded = platform.profile().is_ok_and(|profile| profile == "EMBEDDED_PROFILE");
+    PlatformInfo {
+        index,
+        name: platform.name().unwrap_or_default(),
+        vendor: platform.vendor().unwrap_or_default(),
+        version: platform.version().unwrap_or_default(),
+        profile: if embedded { Profile::Embedded } else { Profile::Full },
+        extensions: names(platform.extensions()),
+        device_count,
+    }
+}
+
+fn description(platform: &PlatformInfo, device: Device) -> Description {
+    let known = device.vendor_id().ok().and_then(vendor_name);
+    Description {
+        platform: platform.clone(),
+        vendor: known.map_or_else(|| device.vendor().unwrap_or_default(), String::from),
+        version: device.version().unwrap_or_default(),
+        driver_version: device.driver_version().unwrap_or_default(),
+        extensions: names(device.extensions()),
+        built_in_kernels: names(device.built_in_kernels()),
+        has_images: device.image_support().unwrap_or(false),
+        preferred_float_vector_width: device.max_preferred_vector_width_float().ok(),
+        max_clock_megahertz: device.max_clock_frequency().ok(),
+        memory_bytes: device.global_mem_size().ok(),
+        max_workgroup_extents: device.max_work_item_sizes().unwrap_or_default(),
+    }
+}
+
+fn names(list: opencl3::Result<String>) -> Vec<String> {
+    list.unwrap_or_default().split([' ', ';']).filter(|name| !name.is_empty()).map(String::from).collect()
+}
+
+fn describe(platform: &PlatformInfo, device: Device, index: usize) -> opencl3::Result<DeviceInfo> {
     let kind = if device.dev_type()? & CL_DEVICE_TYPE_CPU != 0 {
         DeviceKind::Emulated
     } else if device.host_unified_memory().unwrap_or(false) {
@@ -60,7 +98,7 @@ fn describe(platform: Platform, device: Device, index: usize) -> opencl3::Result
         backend: Backend::OpenCl,
         index,
         name: device.name()?.trim().into(),
-        driver: format!("{} {}", platform.name()?, device.driver_version()?),
+        driver: format!("{} {}", platform.name(), device.driver_version()?),
         kind,
         dtypes: DeviceInfo::gpu_dtypes(has_i64, has_f64, workgroup_memory_bytes),
         max_buffer_bytes: device.max_mem_alloc_size()? & !15,
@@ -69,6 +107,7 @@ fn describe(platform: Platform, device: Device, index: usize) -> opencl3::Result
         max_workgroup_size: device.max_work_group_size()?.min(first_side),
         workgroup_memory_bytes,
         compute_units: Some(device.max_compute_units()?),
+        description: description(platform, device).into(),
         features: Default::default(),
     })
 }

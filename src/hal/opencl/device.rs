@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
@@ -21,19 +21,19 @@ const BATCH: usize = 128;
 
 pub(super) struct OpenCl {
     info: DeviceInfo,
-    device: Device,
+    pub(super) device: Device,
     build_options: &'static CStr,
     /// Also covers a kernel's arguments, from setting them to the launch.
-    batch: Mutex<Batch>,
+    pub(super) batch: Mutex<Batch>,
     /// Set when queued work fails. OpenCL does not say which, or what is left, so nothing is trusted afterwards.
     lost: Arc<OnceLock<Error>>,
     waiter: Waiter,
-    queue: Object,
-    context: Object,
+    pub(super) queue: Object,
+    pub(super) context: Object,
 }
 
 #[derive(Default)]
-struct Batch {
+pub(super) struct Batch {
     launches: usize,
     previous_end: Option<Object>,
 }
@@ -54,9 +54,22 @@ impl OpenCl {
     }
 
     /// Takes over the event of an enqueued command.
-    fn enqueued(&self, command: Result<cl_event, cl_int>) -> Result<Object> {
+    pub(super) fn enqueued(&self, command: Result<cl_event, cl_int>) -> Result<Object> {
         // SAFETY: every enqueueing call returns an event.
         unsafe { Object::own(command, event::release_event) }
+    }
+
+    /// Counts a launch, given the event of its end.
+    pub(super) fn pace(&self, mut batch: MutexGuard<'_, Batch>, end: Object) -> Result<Status> {
+        batch.launches += 1;
+        if batch.launches == BATCH {
+            batch.launches = 0;
+            let previous = batch.previous_end.replace(end);
+            drop(batch);
+            self.flush();
+            previous.map_or(Ok(()), |previous| finish(&previous, &self.lost))?;
+        }
+        Ok(Status::default())
     }
 
     /// Gives `sink` the bytes that a command fills, once it has finished.
@@ -139,7 +152,7 @@ impl Hardware for OpenCl {
         let kernel = dispatch.kernel.get::<Object>()?.raw();
         let [across, down] = dispatch.grid();
         let (global, local) = ([across as usize * WORKGROUP, down as usize], [WORKGROUP, 1]);
-        let mut batch = lock(&self.batch);
+        let batch = lock(&self.batch);
         for (index, buffer) in (0..).zip(dispatch.buffers) {
             let buffer = buffer.get::<Object>()?.raw();
             // SAFETY: the argument is a live buffer, passed with the size of its handle, under the lock.
@@ -162,15 +175,7 @@ impl Hardware for OpenCl {
                 null(),
             )
         })?;
-        batch.launches += 1;
-        if batch.launches == BATCH {
-            batch.launches = 0;
-            let previous = batch.previous_end.replace(end);
-            drop(batch);
-            self.flush();
-            previous.map_or(Ok(()), |previous| finish(&previous, &self.lost))?;
-        }
-        Ok(Status::default())
+        self.pace(batch, end)
     }
 
     fn flush(&self) {
@@ -182,6 +187,10 @@ impl Hardware for OpenCl {
         // SAFETY: the queue is live and the wait list is empty.
         let marker = self.enqueued(unsafe { queue::enqueue_marker_with_wait_list(self.queue.raw(), 0, null()) });
         self.deliver(marker, Vec::new(), sink);
+    }
+
+    fn programs(&self) -> Option<&dyn crate::hal::program::Programs> {
+        Some(self)
     }
 }
 

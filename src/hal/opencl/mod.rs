@@ -3,5 +3,7 @@
 mod adapter;
 mod device;
 mod objects;
+mod program;
+mod signature;
 
 pub(crate) use adapter::adapters;

@@ -3,6 +3,7 @@
 use wgpu::Features;
 
 use super::batch::MAX_PARAMETER_BYTES;
+use super::description::description;
 use super::device::Wgpu;
 use crate::error::{Result, ensure, error};
 use crate::hal::{self, Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
@@ -33,23 +34,35 @@ pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
     found.retain(|adapter| adapter.limits().max_compute_invocations_per_workgroup as usize >= WORKGROUP);
     ensure!(!found.is_empty(), Device, "no adapter allows workgroups of {WORKGROUP}");
     let plain = cfg!(target_arch = "wasm32") || std::env::var_os(PLAIN).is_some_and(|value| value == "1");
-    let adapter = |(index, adapter)| Adapter::new(describe(&adapter, index, plain), |info| open(adapter, info));
-    Ok(found.into_iter().enumerate().map(adapter).collect())
+    let offer = |(index, adapter): (usize, &wgpu::Adapter)| {
+        let (about, adapter) = (adapter.get_info(), adapter.clone());
+        let siblings = found.iter().filter(|other| other.get_info().backend == about.backend).count();
+        let info = describe(about, &adapter.limits(), extras(&adapter, plain), [index, siblings], plain);
+        Adapter::new(info, |info| open(adapter, info))
+    };
+    Ok(found.iter().enumerate().map(offer).collect())
 }
 
 /// The optional features that the device is opened with.
 fn extras(adapter: &wgpu::Adapter, plain: bool) -> Features {
     let wanted = Features::SHADER_INT64 | Features::SHADER_F64 | Features::SUBGROUP;
-    if plain { Features::empty() } else { adapter.features() & wanted }
+    let for_users = Features::SHADER_F16 | Features::SHADER_FLOAT32_ATOMIC | Features::SHADER_INT64_ATOMIC_ALL_OPS;
+    if plain { Features::empty() } else { adapter.features() & (wanted | for_users) }
 }
 
-fn describe(adapter: &wgpu::Adapter, index: usize, plain: bool) -> DeviceInfo {
-    let (about, limits, extras) = (adapter.get_info(), adapter.limits(), extras(adapter, plain));
+pub(super) fn describe(
+    about: wgpu::AdapterInfo,
+    limits: &wgpu::Limits,
+    extras: Features,
+    [index, siblings]: [usize; 2],
+    plain: bool,
+) -> DeviceInfo {
     let [has_i64, has_f64] = [Features::SHADER_INT64, Features::SHADER_F64].map(|feature| extras.contains(feature));
     let subgroup_sizes = [about.subgroup_min_size as usize, about.subgroup_max_size as usize];
     DeviceInfo {
         backend: Backend::Wgpu,
         index,
+        description: description(&about, extras, limits, siblings).into(),
         name: if about.name.is_empty() { "WebGPU adapter".into() } else { about.name },
         driver: format!("{} {} {}", about.backend, about.driver, about.driver_info).trim().into(),
         kind: match about.device_type {

@@ -20,7 +20,7 @@ const PARAMETER_ALIGNMENT: usize = 256;
 /// Workgroups that keep a GPU busy for longer than a submission takes.
 const WORTH_SUBMITTING: u64 = 512;
 /// Natively, the host waits rather than run further ahead than this many submissions.
-const MAX_IN_FLIGHT: usize = 8;
+pub(super) const MAX_IN_FLIGHT: usize = 8;
 
 pub(super) struct Batch {
     commands: Vec<Command>,

@@ -217,6 +217,11 @@ impl Hardware for Wgpu {
         }
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
+    fn programs(&self) -> Option<&dyn crate::hal::program::Programs> {
+        Some(self)
+    }
+
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
     fn textures(&self) -> Option<&dyn super::textures::Textures> {
         Some(self)

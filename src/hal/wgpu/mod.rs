@@ -2,8 +2,15 @@
 
 mod adapter;
 mod batch;
+mod description;
 mod device;
+#[cfg(not(target_arch = "wasm32"))]
+mod module;
 mod objects;
+#[cfg(not(target_arch = "wasm32"))]
+mod program;
+#[cfg(not(target_arch = "wasm32"))]
+mod signature;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 pub(super) mod textures;
 

@@ -1,0 +1,56 @@
+//! A user's WGSL, parsed and validated, with errors that point into the user's own files.
+
+use wgpu::naga::{self, valid};
+
+use crate::error::{Error, Result, error};
+use crate::hal::program::SourceFile;
+
+pub(super) struct Module {
+    pub text: String,
+    pub ir: naga::Module,
+    pub analysis: valid::ModuleInfo,
+}
+
+impl Module {
+    pub fn new(sources: &[SourceFile]) -> Result<Self> {
+        let mut text: String = sources.iter().flat_map(|source| [&source.text, "\n"]).collect();
+        // It goes last, because directives must go first.
+        text += include_str!("../../../shaders/layout.wgsl");
+        let ir = naga::front::wgsl::parse_str(&text).map_err(|fault| {
+            let mut parts = vec![fault.message()];
+            parts.extend(fault.labels().map(|(_, label)| label).take(1).chain(fault.notes()));
+            parts.retain(|part| !part.is_empty());
+            parts.dedup_by(|later, earlier| earlier.contains(*later));
+            located(sources, fault.labels().next().map(|(span, _)| span), &parts.join("; "))
+        })?;
+        // wgpu holds the module to the device's own features afterwards.
+        let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all());
+        let analysis = validator.validate(&ir).map_err(|fault| {
+            let narrowest = fault.spans().map(|&(span, _)| span).min_by_key(|span| span.to_range().map(|r| r.len()));
+            located(sources, narrowest, &with_causes(fault.as_inner()))
+        })?;
+        Ok(Self { text, ir, analysis })
+    }
+}
+
+pub(super) fn with_causes(fault: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(fault), |fault| fault.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// An error with the file, line and column of a span, and that line. Past the user's text, it is the last line.
+fn located(sources: &[SourceFile], span: Option<naga::Span>, message: &str) -> Error {
+    let mut offset = span.and_then(naga::Span::to_range).map(|range| range.start);
+    for (place, SourceFile { name, text }) in sources.iter().enumerate() {
+        let Some(start) = offset else { break };
+        if start <= text.len() || place + 1 == sources.len() {
+            let before = text.get(..start).unwrap_or(text.trim_end());
+            let line = before.matches('\n').count();
+            let column = before.chars().rev().take_while(|&c| c != '\n').count();
+            let quoted = text.lines().nth(line).unwrap_or_default().trim();
+            return error!(Compile, "{name}:{}:{}: {message}\n    {quoted}", line + 1, column + 1);
+        }
+        offset = start.checked_sub(text.len() + 1);
+    }
+    error!(Compile, "{message}")
+}

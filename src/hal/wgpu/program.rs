@@ -1,0 +1,203 @@
+//! Users' programs in WGSL. They keep all of wgpu's checks, and each launch is a submission of its own, so that one
+//! which wgpu refuses spoils no other work.
+
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::sync::Mutex;
+
+use wgpu::naga::ShaderStage;
+
+use super::batch::MAX_IN_FLIGHT;
+use super::device::Wgpu;
+use super::module::Module;
+use super::objects::Buffer;
+use super::signature::{Contents, Signature, Slot};
+use crate::error::{ErrorKind, Result, ensure, error};
+use crate::hal::program::{Binding, Built, KernelInfo, Programs, Recipe, UserKernel};
+use crate::hal::{Handle, Hardware, Status};
+use crate::sync::lock;
+
+pub(super) struct Pipeline {
+    pub raw: wgpu::ComputePipeline,
+    /// Each with its own buffer if it is a uniform.
+    slots: Vec<(Slot, Option<Buffer>)>,
+    groups: Vec<(u32, wgpu::BindGroupLayout)>,
+    /// The latest submissions. The lock also covers the uniforms, from writing them to the submission.
+    recent: Mutex<VecDeque<wgpu::PollType>>,
+}
+
+impl Programs for Wgpu {
+    fn build(&self, recipe: &Recipe<'_>) -> Result<Built> {
+        let module = Module::new(recipe.sources)?;
+        let shader = self.shader(&module.text)?;
+        let overrides = module.ir.overrides.iter().filter_map(|(_, declared)| {
+            let (name, value) = recipe.constants.iter().find(|(name, _)| declared.name.as_ref() == Some(name))?;
+            Some((declared.id.map_or_else(|| name.clone(), |id| id.to_string()), value.to_f64()))
+        });
+        let overrides: Vec<_> = overrides.collect();
+        let overrides: Vec<_> = overrides.iter().map(|(key, value)| (&**key, *value)).collect();
+
+        let entries = &module.ir.entry_points;
+        let present = entries.iter().filter(|entry| entry.stage == ShaderStage::Compute).map(|entry| &*entry.name);
+        let make = |name: &str| {
+            let entry = entries.iter().position(|entry| entry.name == name).unwrap_or_default();
+            self.user_kernel(&shader, name, &overrides, Signature::of(&module, entry, &overrides)?)
+        };
+        let kernels = recipe.select(&present.collect::<Vec<_>>())?.into_iter().map(make).collect::<Result<_>>()?;
+        Ok(Built { program: Handle::new(shader), kernels })
+    }
+
+    unsafe fn launch(
+        &self,
+        kernel: &UserKernel,
+        bindings: &[Binding],
+        threads: &[usize],
+        workgroup: Option<[usize; 3]>,
+    ) -> Result<Status> {
+        self.gpu.alive()?;
+        let pipeline = kernel.handle.get::<Pipeline>()?;
+        let limit = self.gpu.device.limits().max_compute_workgroups_per_dimension;
+        let mut grid = [1; 3];
+        for ((groups, &threads), extent) in grid.iter_mut().zip(threads).zip(workgroup.unwrap_or([1; 3])) {
+            let needed = threads.div_ceil(extent);
+            ensure!(
+                needed <= limit as usize,
+                Limit,
+                "{needed} workgroups in one dimension are past the limit of {limit}"
+            );
+            *groups = needed as u32;
+        }
+
+        self.flush();
+        let mut recent = lock(&pipeline.recent);
+        let (submission, status) = self.gpu.create(|| self.submit_launch(pipeline, bindings, grid))?;
+        recent.push_back(submission?);
+        let oldest = if recent.len() > MAX_IN_FLIGHT { recent.pop_front() } else { None };
+        drop(recent);
+        oldest.into_iter().for_each(|oldest| self.gpu.poll(oldest));
+        Ok(status)
+    }
+}
+
+impl Wgpu {
+    fn shader(&self, text: &str) -> Result<wgpu::ShaderModule> {
+        let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(text.into()) };
+        let mut shader = None;
+        let made = self
+            .gpu
+            .create_or(ErrorKind::Compile, || shader.insert(self.gpu.device.create_shader_module(descriptor)).clone());
+        self.gpu.alive()?;
+        made.map(|(shader, _)| shader).map_err(|cause| {
+            // Only the module has the details, such as the feature that the device lacks.
+            let report = shader.map(|shader| pollster::block_on(shader.get_compilation_info()));
+            let details = report.and_then(|report| report.messages.into_iter().next());
+            details.map_or(cause, |details| error!(Compile, "{}", details.message.trim()))
+        })
+    }
+
+    fn user_kernel(
+        &self,
+        shader: &wgpu::ShaderModule,
+        name: &str,
+        constants: &[(&str, f64)],
+        signature: Signature,
+    ) -> Result<UserKernel> {
+        let Signature { parameters, slots, workgroup, workgroup_memory_bytes } = signature;
+        let (device, room) = (self.describe(), self.describe().workgroup_memory_bytes());
+        device.ensure_allows_workgroup(workgroup, device.max_workgroup_size())?;
+        ensure!(
+            workgroup_memory_bytes <= room,
+            Limit,
+            "`{name}` needs {workgroup_memory_bytes} bytes of local memory, past the limit of {room} on {device}"
+        );
+        let mut groups: Vec<_> = slots.iter().map(|slot| slot.place.group).collect();
+        groups.sort_unstable();
+        groups.dedup();
+        let ((raw, groups), _) = self.gpu.create_or(ErrorKind::Compile, || {
+            let raw = self.gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(name),
+                layout: None,
+                module: shader,
+                entry_point: Some(name),
+                compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
+                cache: None,
+            });
+            let groups = groups.into_iter().map(|group| (group, raw.get_bind_group_layout(group))).collect();
+            (raw, groups)
+        })?;
+        let with_buffer = |slot: Slot| match slot.contents {
+            Contents::Storage(_) => Ok((slot, None)),
+            Contents::Uniform(bytes, _) => {
+                let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+                Ok((slot, Some(self.gpu.buffer(bytes.next_multiple_of(16), usage)?)))
+            }
+        };
+        let slots = slots.into_iter().map(with_buffer).collect::<Result<_>>()?;
+        let about = self.gpu.device.adapter_info();
+        let info = KernelInfo {
+            name: name.into(),
+            max_workgroup_size: workgroup.iter().product(),
+            required_workgroup: Some(workgroup),
+            preferred_workgroup_multiple: (about.subgroup_min_size == about.subgroup_max_size)
+                .then_some(about.subgroup_max_size as usize),
+            local_memory_bytes: workgroup_memory_bytes,
+            private_memory_bytes: None,
+        };
+        Ok(UserKernel {
+            info,
+            parameters,
+            handle: Handle::new(Pipeline { raw, slots, groups, recent: Mutex::default() }),
+        })
+    }
+
+    fn submit_launch(&self, pipeline: &Pipeline, bindings: &[Binding], [x, y, z]: [u32; 3]) -> Result<wgpu::PollType> {
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline.raw);
+        for (group, layout) in &pipeline.groups {
+            let members = pipeline.slots.iter().filter(|(slot, _)| slot.place.group == *group);
+            let entries = members.map(|(slot, uniform)| {
+                let resource = self.resource(&slot.contents, uniform.as_ref(), bindings)?;
+                Ok(wgpu::BindGroupEntry { binding: slot.place.binding, resource })
+            });
+            let descriptor =
+                wgpu::BindGroupDescriptor { label: None, layout, entries: &entries.collect::<Result<Vec<_>>>()? };
+            pass.set_bind_group(*group, &self.gpu.device.create_bind_group(&descriptor), &[]);
+        }
+        pass.dispatch_workgroups(x, y, z);
+        drop(pass);
+        Ok(self.gpu.submit(Some(encoder)))
+    }
+
+    /// What a slot is bound to. A uniform is filled for the next submission.
+    fn resource<'a>(
+        &self,
+        contents: &Contents,
+        uniform: Option<&'a Buffer>,
+        bindings: &'a [Binding],
+    ) -> Result<wgpu::BindingResource<'a>> {
+        let mismatch = || error!(Argument, "an argument does not have its parameter's form");
+        match contents {
+            Contents::Storage(parameter) => {
+                let Binding::Buffer(handle, bytes) = &bindings[*parameter] else { return Err(mismatch()) };
+                // No more than the array, so that `arrayLength` and the bounds checks go by it.
+                let size = NonZero::new(bytes.next_multiple_of(4) as u64);
+                Ok(wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                    buffer: &handle.get::<Buffer>()?.raw,
+                    offset: 0,
+                    size,
+                }))
+            }
+            Contents::Uniform(_, members) => {
+                let buffer = &uniform.ok_or_else(mismatch)?.raw;
+                let mut block = vec![0; buffer.size() as usize];
+                for &(parameter, offset) in members {
+                    let Binding::Bytes(bytes) = &bindings[parameter] else { return Err(mismatch()) };
+                    block.get_mut(offset..offset + bytes.len()).ok_or_else(mismatch)?.copy_from_slice(bytes);
+                }
+                self.gpu.queue.write_buffer(buffer, 0, &block);
+                Ok(buffer.as_entire_binding())
+            }
+        }
+    }
+}

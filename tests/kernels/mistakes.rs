@@ -1,0 +1,151 @@
+//! Each mistake gives an error that names its cause, and leaves the device usable.
+
+use gridstride::ErrorKind::{Argument, Compile, Io, Limit, Shape, Type};
+use gridstride::{Array, DType, Device, ExecutionContext, Program};
+
+use crate::launches::saxpy;
+use crate::{assert_fails, build, contexts, program, run};
+
+/// Runs `mistakes` with two arrays, and then a sound launch, which shows that neither they nor the device changed.
+fn on_each_backend(mistakes: impl Fn(&ExecutionContext, &Array, &mut Array)) {
+    for context in contexts() {
+        let [x, mut y] = [1.0_f32, 2.0].map(|value| Array::from_slice(context.device(), [16], &[value; 16]));
+        mistakes(context, &x, &mut y);
+        saxpy(context, 3.0, &x, &mut y).unwrap();
+        assert_eq!(y.to_vec::<f32>().unwrap(), [5.0; 16]);
+    }
+}
+
+#[test]
+fn a_syntax_error_has_its_line_in_the_users_source() {
+    on_each_backend(|context, _, _| {
+        let broken = program().opencl("\nvoid f() {\n    int k = 1 +;\n}").wgsl("\nfn f() {\n    let k = 1 +;\n}");
+        assert_fails(build(broken, context.device()), Compile, &["source2:3:16", "expected expression"]);
+    });
+    let wgsl = |source: &str| build(Program::new().wgsl(source), contexts()[1].device());
+    assert_fails(wgsl("fn f() -> f32 {\n    let k = 1u;\n    return k;\n}"), Compile, &["source1:", "u32"]);
+    assert_fails(wgsl("\nfn f() {"), Compile, &["source1:2:"]);
+    assert_fails(wgsl("override N: u32; @compute @workgroup_size(N) fn f() {}"), Compile, &["`f`", "N"]);
+    assert_fails(wgsl("enable wgpu_ray_query; @compute @workgroup_size(1) fn f() {}"), Compile, &["wgpu_ray_query"]);
+}
+
+#[test]
+fn a_missing_kernel_is_named_beside_those_there_are() {
+    on_each_backend(|context, _, _| {
+        assert_fails(
+            build(program().kernel("daxpy"), context.device()),
+            Compile,
+            &["no kernel named `daxpy`", "saxpy"],
+        );
+        assert_fails(run(context.launch("daxpy"), [1]), Argument, &["no kernel named `daxpy`", "saxpy"]);
+        assert_fails(context.kernel_info("daxpy"), Argument, &["daxpy"]);
+    });
+}
+
+#[test]
+fn a_program_can_be_wrong_before_any_compiler_sees_it() {
+    let [opencl, wgpu] = contexts().each_ref().map(ExecutionContext::device);
+    assert_fails(build(program().wgsl_file("absent.wgsl"), wgpu), Io, &["absent.wgsl"]);
+    assert_fails(build(Program::new(), wgpu), Argument, &["no source"]);
+    assert_fails(build(Program::new().wgsl(""), wgpu), Compile, &["no kernel"]);
+    assert_fails(build(Program::new().wgsl(""), opencl), Argument, &["runs OpenCL C"]);
+    assert_fails(build(program(), &Device::cpu()), Argument, &["neither"]);
+    assert_fails(build(program().define("A B", 1), opencl), Argument, &["\"A B\""]);
+    assert_fails(build(program().define("A", f64::NAN), opencl), Argument, &["finite"]);
+    assert_fails(build(program().build_options("\0"), opencl), Argument, &["NUL"]);
+    assert_fails(build(program().build_options("-cl-absent"), opencl), Compile, &["BUILD"]);
+}
+
+#[test]
+fn too_few_or_too_many_arguments() {
+    on_each_backend(|context, x, y| {
+        let start = || context.launch("saxpy").arg("a", 1.0).arg("x", x);
+        assert_fails(run(start().arg("y", &mut *y), [16]), Argument, &["saxpy: the argument `n` is missing", "a: f"]);
+        let surplus = start().arg("n", 16).arg("y", &mut *y).arg("b", 2.0);
+        assert_fails(run(surplus, [16]), Argument, &["no parameter `b`", "a: f"]);
+        assert_fails(run(start().arg("a", 2.0), [16]), Argument, &["`a` is given twice"]);
+    });
+}
+
+#[test]
+fn an_argument_of_the_wrong_type() {
+    on_each_backend(|context, x, y| {
+        let launch = || context.launch("saxpy");
+        assert_fails(saxpy(context, 1.0, &x.astype(DType::I32), y), Type, &["`x` is", "holds int32"]);
+        assert_fails(run(launch().arg("a", 2_i32), [16]), Type, &["`a` is f", "2 is an integer"]);
+        assert_fails(run(launch().arg("n", 2.0), [16]), Type, &["`n` is u", "2.0 is a float"]);
+        assert_fails(run(launch().arg("n", -1), [16]), Type, &["`n`", "-1 does not fit"]);
+        assert_fails(run(launch().arg("a", 1e300), [16]), Type, &["`a`", "does not fit"]);
+        assert_fails(run(launch().arg("a", [1.0, 2.0]), [16]), Type, &["`a`", "is 1, not 2"]);
+        assert_fails(run(launch().arg_as_bytes("a", 1.0_f64), [16]), Type, &["`a`", "4 bytes, not 8"]);
+        assert_fails(run(launch().arg("a", x), [16]), Type, &["takes a value, not an array"]);
+        assert_fails(run(launch().arg("x", 1.0), [16]), Type, &["takes an array, not a number"]);
+        assert_fails(run(launch().arg("y", x), [16]), Argument, &["can write to `y`", "&mut"]);
+        assert_fails(run(launch().arg_as_bytes("y", &mut x.astype(DType::Bool)), [16]), Type, &["bool"]);
+        assert_fails(saxpy(context, 1.0, &x.reshape([5]), y), Shape, &["reshape"]);
+    });
+}
+
+#[test]
+fn an_array_from_another_device() {
+    on_each_backend(|context, _, y| {
+        let stranger = Array::zeros(&Device::cpu(), [16], DType::F32);
+        assert_fails(saxpy(context, 1.0, &stranger, y), Argument, &["`x` is on another device (cpu:0", "to_device"]);
+    });
+}
+
+#[test]
+fn a_workgroup_too_large_or_at_odds_with_the_launch() {
+    on_each_backend(|context, x, y| {
+        let mut sums = |workgroup: &[usize], local: usize, threads: &[usize]| {
+            let launch = context.launch("group_sums").arg("x", x).arg("y", &mut *y);
+            run(launch.local("scratch", local, DType::F32).workgroup(workgroup), threads)
+        };
+        assert_fails(sums(&[1 << 20], 16, &[1 << 20]), Limit, &["workgroup of 1048576 threads is too large"]);
+        assert_fails(sums(&[16], usize::MAX, &[16]), Limit, &[]);
+        assert_fails(sums(&[16], 16, &[24]), Argument, &["[24] are no multiple"]);
+        assert_fails(sums(&[0], 16, &[16]), Argument, &["positive"]);
+        assert_fails(sums(&[16, 1, 1, 1], 16, &[16, 1, 1, 1]), Argument, &["one to three dimensions"]);
+    });
+    let wgpu = &contexts()[1];
+    assert_fails(build(program().define("GROUP", 4096), wgpu.device()), Limit, &["too large"]);
+    let (x, mut y) = (Array::ones(wgpu.device(), [4], DType::F32), Array::ones(wgpu.device(), [4], DType::F32));
+    let launch = || wgpu.launch("gather").arg("x", &x);
+    assert_fails(launch().arg("y", &mut y).workgroup([4]).run([4]), Argument, &["fixes the workgroup as [64, 1, 1]"]);
+    assert_fails(launch().arg("y", &mut y).run([usize::MAX]), Limit, &["workgroups in one dimension"]);
+}
+
+#[test]
+fn only_wgsl_runs_without_unsafe_and_it_keeps_its_bounds_checks() {
+    let [opencl, wgpu] = contexts();
+    assert_fails(opencl.launch("saxpy").run([1]), Argument, &["run_trusted"]);
+    let [x, mut y, after] = [1.0_f32, 2.0, 3.0].map(|value| Array::from_slice(wgpu.device(), [2], &[value; 2]));
+    wgpu.launch("saxpy").arg("a", 0.0).arg("n", 1 << 16).arg("x", &x).arg("y", &mut y).run([1 << 16]).unwrap();
+    assert_eq!(gridstride::concat([x, y, after], 0).to_vec::<f32>().unwrap(), [1.0, 1.0, 2.0, 2.0, 3.0, 3.0]);
+
+    let (words, mut counts) =
+        (Array::ones(wgpu.device(), [1], DType::U32), Array::ones(wgpu.device(), [3], DType::U32));
+    let short = wgpu.launch("histogram").arg("words", words).arg("counts", &mut counts).run([1]);
+    assert_fails(short, Shape, &["`counts`", "needs 16 bytes"]);
+}
+
+#[test]
+fn a_parameter_that_cannot_be_checked_or_passed() {
+    let opencl = "typedef struct { float gain; uint count; } Mixed;
+        kernel void mixed(global const Mixed* m, global float* y) { y[0] = m->gain * m->count; }
+        kernel void picture(read_only image2d_t t, global float* y) { y[0] = get_image_width(t); }";
+    let wgsl = "struct Mixed { gain: f32, count: u32 }
+        @group(0) @binding(0) var<storage> m: Mixed;
+        @group(0) @binding(1) var<storage, read_write> y: array<f32>;
+        @group(0) @binding(2) var t: texture_2d<f32>;
+        @compute @workgroup_size(1) fn mixed() { y[0] = m.gain * f32(m.count); }
+        @compute @workgroup_size(1) fn picture() { y[0] = f32(textureDimensions(t).x); }";
+    on_each_backend(|context, x, _| {
+        let context = build(Program::new().opencl(opencl).wgsl(wgsl), context.device()).unwrap();
+        let (m, mut y) = (Array::from_slice(context.device(), [2], &[1.5_f32.to_bits(), 4]), x.clone());
+        assert_fails(run(context.launch("picture"), [1]), Type, &["`t`", "cannot pass"]);
+        assert_fails(run(context.launch("mixed").arg("m", &m), [1]), Type, &["Mixed", "arg_as_bytes"]);
+        run(context.launch("mixed").arg_as_bytes("m", &m).arg("y", &mut y), [1]).unwrap();
+        assert_eq!(y.to_vec::<f32>().unwrap()[..2], [6.0, 1.0]);
+    });
+}
