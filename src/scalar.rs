@@ -48,7 +48,10 @@ impl Scalar {
     }
 
     /// Converts to `dtype` as a cast does, but refuses a number of that type's own kind that it cannot hold.
-    pub(crate) fn convert(self, dtype: DType) -> Result<Self> {
+    ///
+    /// For a float type the result is a [`Float`](Scalar::Float): rounded once for `f16` and `bf16`, and otherwise
+    /// with all the digits of an `f64`.
+    pub fn convert(self, dtype: DType) -> Result<Self> {
         let (converted, fits) = match dtype.integer_range() {
             _ if dtype == DType::Bool => (Self::Bool(self.to_f64() != 0.0), true),
             Some((low, high)) => {

@@ -147,6 +147,37 @@ fn columns_are_chosen_by_name() {
 }
 
 #[test]
+fn no_row_is_swallowed() {
+    let (by_name, skip) = (ReadOptions::new().columns(["v"]), |count| ReadOptions::new().skip_rows(count));
+    for text in [
+        "name,v\n\"Bob,1\nAl,2\n\"Cy,3\n",
+        "v,note\n1,\"open\n2,b\n3,c\n",
+        "v,note\n1,\"\n2,\"\n3,c\n",
+        "name,v\n\"Bob,1\nAl\",2\nCy,3\n",
+    ] {
+        assert_refused(read_with(text, &by_name), "a stray quote");
+    }
+    assert_refused(read("1,2\n# was,\"3\n4,5\n"), "row 2, column 2: a stray quote");
+    let notes = "v,note\n1,\"two, \"\"short\"\"\nlines, 2\" \n2,5\" bolt\n";
+    assert_holds(read_with(notes, &by_name), &[2], &[1.0, 2.0], notes);
+
+    for (text, row) in [("part,v\nnut,1\n# 8 bolt,2\n", 3), ("part,v\n# 8 bolt,1\nnut,2\n", 2)] {
+        assert_refused(read_with(text, &by_name), &format!("row {row} could be a comment or data"));
+        assert_holds(read_with(text, &skip(1).columns(["v"])), &[2], &[1.0, 2.0], text);
+    }
+    for text in ["part,v\nnut,1\n# checked\n\"# 8 bolt\",2\n", "id,v\n7,1\n# 8,5\n9,2\n"] {
+        assert_holds(read_with(text, &by_name), &[2], &[1.0, 2.0], text);
+    }
+
+    for (text, row) in [("v\n\n1\n2\n", 2), ("\n1\n2\n", 1), ("\"v\nin m\"\n \n1\n2\n", 3)] {
+        assert_refused(read(text), &format!("row {row}, column 1: a gap"));
+        assert_holds(read_with(text, &skip(row)), &[2], &[1.0, 2.0], text);
+    }
+    assert_refused(read_with("v\n\n1\n2\n", &by_name), "row 2, column 1: a gap");
+    assert_holds(read("Title\n\nv\n# in m\n1\n# again\n2\n\n"), &[2], &[1.0, 2.0], "comments are no gaps");
+}
+
+#[test]
 fn integers_are_never_rounded_unasked() {
     for (text, dtype, values) in [
         ("16777216,1", DType::F32, [16_777_216.0, 1.0]),

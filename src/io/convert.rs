@@ -3,7 +3,6 @@
 use half::{bf16, f16};
 
 use super::elements::{ensure_supported, with_capacity};
-use crate::halves::odd_f32;
 use crate::{Array, DType, Device, Element, Error, ErrorKind, Result, Scalar};
 
 /// Makes an array of row-major `numbers`. `place` describes where the number with an index came from.
@@ -22,10 +21,10 @@ pub(super) fn upload(
         DType::I32 => source.convert(whole::<i32>),
         DType::U32 => source.convert(whole::<u32>),
         DType::I64 => source.convert(whole::<i64>),
-        DType::F16 => source.convert(|number| rounded(number, |value| f16::from_f32(odd_f32(value)))),
-        DType::BF16 => source.convert(|number| rounded(number, |value| bf16::from_f32(odd_f32(value)))),
-        DType::F32 => source.convert(|number| rounded(number, |value| value as f32)),
-        DType::F64 => source.convert(|number| Some(number.to_f64())),
+        DType::F16 => source.convert(|number| float(number, dtype).map(f16::from_f64)),
+        DType::BF16 => source.convert(|number| float(number, dtype).map(bf16::from_f64)),
+        DType::F32 => source.convert(|number| float(number, dtype).map(|value| value as f32)),
+        DType::F64 => source.convert(|number| float(number, dtype)),
     }
 }
 
@@ -60,6 +59,6 @@ pub(super) fn whole<T: TryFrom<i128>>(number: Scalar) -> Option<T> {
 }
 
 /// `None` if a finite number would become infinite.
-fn rounded<T: Copy + Into<f64>>(number: Scalar, round: impl Fn(f64) -> T) -> Option<T> {
-    Some(round(number.to_f64())).filter(|&value| value.into().is_finite() == number.to_f64().is_finite())
+fn float(number: Scalar, dtype: DType) -> Option<f64> {
+    if let Ok(Scalar::Float(value)) = number.convert(dtype) { Some(value) } else { None }
 }

@@ -103,6 +103,23 @@ pub(super) fn upload(
     array.check().map(|()| array)
 }
 
+/// Refuses an array that the device could never hold, before its data is read or unpacked.
+pub(super) fn ensure_room(device: &Device, shape: &[usize], stored: Stored, wanted: Option<DType>) -> Result<()> {
+    let len = shape.iter().fold(1_u64, |len, &extent| len.saturating_mul(extent as u64));
+    let bytes = len.saturating_mul(wanted.map_or(stored.size, DType::size) as u64);
+    let (info, most) = (device.info(), i32::MAX as u64);
+    let (kind, excess) = if len > most {
+        (ErrorKind::Limit, format!("has more elements than the limit of {most}"))
+    } else if bytes > info.max_buffer_bytes() {
+        (ErrorKind::Limit, format!("needs {bytes} bytes, past the limit of {} on {info}", info.max_buffer_bytes()))
+    } else if let Some(limit) = device.memory_limit().filter(|&limit| bytes > limit) {
+        (ErrorKind::OutOfMemory, format!("needs {bytes} bytes, past the memory limit of {limit} on {info}"))
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(kind, format!("shape {shape:?} {excess}")))
+}
+
 /// The device would refuse the type too, but could not say what to do about a file.
 pub(super) fn ensure_supported(device: &Device, dtype: DType) -> Result<()> {
     if device.info().dtypes().contains(&dtype) {

@@ -2,11 +2,12 @@
 
 use std::borrow::Borrow;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Archive, Format, ReadOptions, encode, encode_archive, within};
+use super::format::MAX_WHOLE_BYTES;
+use super::{Archive, Format, ReadOptions, elements, encode, encode_archive, idx, npy, within};
 use crate::{Array, Device, Error, ErrorKind, Result};
 
 /// Reads the file at `path` onto `device`, in the [`Format`] that its extension names. An archive must hold exactly one
@@ -23,8 +24,23 @@ impl ReadOptions {
         if format.is_archive() {
             return Archive::open(path)?.load_only(device, self.dtype);
         }
-        let loaded = fs::read(path).map_err(from_system).and_then(|bytes| self.decode(device, &bytes, format));
+        let loaded = File::open(path).map_err(from_system).and_then(|file| self.read(device, file, format));
         loaded.map_err(|error| within(format_args!("cannot read {}", path.display()), &error))
+    }
+
+    fn read(&self, device: &Device, file: File, format: Format) -> Result<Array> {
+        match format {
+            Format::Npy => npy::read(device, BufReader::new(file), self.dtype),
+            Format::Idx | Format::GzippedIdx => idx::read(device, BufReader::new(file), self.dtype),
+            _ => {
+                let size = file.metadata().map_err(from_system)?.len();
+                format.ensure_size(size)?;
+                let mut bytes = elements::with_capacity(size as usize)?;
+                // A pipe does not know its size.
+                file.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes).map_err(from_system)?;
+                self.decode(device, &bytes, format)
+            }
+        }
     }
 }
 

@@ -39,6 +39,9 @@ pub enum Format {
     Jpeg,
 }
 
+/// The size of the largest table or image, which are read whole.
+pub(super) const MAX_WHOLE_BYTES: u64 = 1 << 30;
+
 const EXTENSIONS: &[(&str, Format)] = &[
     (".npy", Format::Npy),
     (".npz", Format::Npz),
@@ -72,6 +75,14 @@ impl Format {
     /// Whether a file of this format holds any number of named arrays.
     pub fn is_archive(self) -> bool {
         matches!(self, Self::Npz | Self::Safetensors)
+    }
+
+    pub(super) fn ensure_size(self, bytes: u64) -> Result<()> {
+        if bytes > MAX_WHOLE_BYTES && matches!(self, Self::Csv | Self::Tsv | Self::Png | Self::Jpeg) {
+            let message = format!("a table or an image may have {MAX_WHOLE_BYTES} bytes at most, not {bytes}");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        Ok(())
     }
 }
 

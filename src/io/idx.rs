@@ -1,13 +1,14 @@
 //! IDX, the format of MNIST: two zero bytes, the type, the rank, each extent, and the elements, all big-endian.
 
 use std::fmt::Display;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Write};
 
 use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
 use super::elements::{self, Class, Stored};
+use super::stream::Stream;
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 const GZIP_SIGNATURE: &[u8] = &[0x1f, 0x8b];
@@ -23,41 +24,25 @@ const TYPES: [(u8, Class, usize); 6] = [
 ];
 
 /// Goes by the signature, since browsers unpack downloads without renaming them.
-pub(super) fn decode(device: &Device, bytes: &[u8], dtype: Option<DType>) -> Result<Array> {
-    if bytes.starts_with(GZIP_SIGNATURE) {
-        read(device, MultiGzDecoder::new(bytes), dtype)
+pub(super) fn read(device: &Device, mut source: impl BufRead, dtype: Option<DType>) -> Result<Array> {
+    if source.fill_buf().map_err(malformed)?.starts_with(GZIP_SIGNATURE) {
+        read_unpacked(device, &mut BufReader::new(MultiGzDecoder::new(source)), dtype)
     } else {
-        read(device, bytes, dtype)
+        read_unpacked(device, &mut source, dtype)
     }
 }
 
-fn read(device: &Device, mut source: impl Read, dtype: Option<DType>) -> Result<Array> {
-    let [0, 0, code, rank] = next(&mut source, 4, "its header")?[..] else {
+fn read_unpacked(device: &Device, source: &mut dyn BufRead, dtype: Option<DType>) -> Result<Array> {
+    let mut stream = Stream { source, malformed };
+    let [0, 0, code, rank] = stream.exactly(4, "its header")?[..] else {
         return Err(malformed("it lacks the signature"));
     };
     let known = TYPES.iter().find(|(known, ..)| *known == code);
     let &(_, class, size) = known.ok_or_else(|| malformed(format!("the type code {code:#04x} is unknown")))?;
-    let extents = next(&mut source, 4 * usize::from(rank), "its shape")?;
+    let extents = stream.exactly(4 * usize::from(rank), "its shape")?;
     let shape: Vec<_> = extents.as_chunks().0.iter().map(|&extent| u32::from_be_bytes(extent) as usize).collect();
-
-    let needed = shape.iter().try_fold(size, |bytes, &extent| bytes.checked_mul(extent));
-    let needed = needed.ok_or_else(|| malformed("its shape is too large"))?;
-    let data = next(&mut source, needed, &format!("shape {shape:?}"))?;
-    // Only at the end does gzip compare its checksum.
-    if source.read(&mut [0]).map_err(malformed)? > 0 {
-        return Err(malformed(format!("it holds more than shape {shape:?} needs")));
-    }
-    elements::upload(device, &shape, Stored { class, size, big_endian: true }, &data, dtype)
-}
-
-/// Grows with the data that arrives, whatever `count` is.
-fn next(source: &mut impl Read, count: usize, purpose: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let held = source.take(count as u64).read_to_end(&mut bytes).map_err(malformed)?;
-    if held < count {
-        return Err(malformed(format!("it is cut short: {purpose} needs {count} bytes, and {held} are there")));
-    }
-    Ok(bytes)
+    let array = stream.array(device, &shape, Stored { class, size, big_endian: true }, dtype)?;
+    stream.ensure_ends_after(array)
 }
 
 pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {

@@ -23,6 +23,7 @@ mod npy;
 mod npz;
 mod options;
 mod safetensors;
+mod stream;
 mod table;
 
 pub use self::archive::{Archive, encode_archive};

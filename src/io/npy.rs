@@ -3,8 +3,10 @@
 //! The crates for this format parse the header with `pest`, which needs a C compiler to build.
 
 use std::fmt::Display;
+use std::io::BufRead;
 
 use super::elements::{self, Class, Stored};
+use super::stream::Stream;
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 const SIGNATURE: &[u8] = b"\x93NUMPY";
@@ -16,22 +18,20 @@ const ALIGNMENT: usize = 64;
 const CLASSES: [(Class, char); 4] =
     [(Class::Bool, 'b'), (Class::Signed, 'i'), (Class::Unsigned, 'u'), (Class::Float, 'f')];
 
-pub(super) fn decode(device: &Device, bytes: &[u8], dtype: Option<DType>) -> Result<Array> {
-    let (header, data) = split_header(bytes)?;
-    let header = String::from_utf8_lossy(header).replace('"', "'").replace(char::is_whitespace, "");
+/// Ignores what follows the array, as NumPy does, which can save several to one open file.
+pub(super) fn read(device: &Device, mut source: impl BufRead, dtype: Option<DType>) -> Result<Array> {
+    read_next(device, &mut Stream { source: &mut source, malformed }, dtype)
+}
+
+pub(super) fn read_next(device: &Device, stream: &mut Stream<'_>, dtype: Option<DType>) -> Result<Array> {
+    let header = String::from_utf8_lossy(&header(stream)?).replace('"', "'").replace(char::is_whitespace, "");
     let stored = stored_type(value_of(&header, "descr")?)?;
     let mut shape = shape(value_of(&header, "shape")?)?;
-    let needed = shape.iter().try_fold(stored.size, |bytes, &extent| bytes.checked_mul(extent));
-    let needed = needed.ok_or_else(|| malformed("its shape is too large"))?;
-    let Some(data) = data.get(..needed) else {
-        let held = data.len();
-        return Err(malformed(format!("it is cut short: shape {shape:?} needs {needed} bytes, and {held} are there")));
-    };
     match value_of(&header, "fortran_order")?.split([',', '}']).next() {
-        Some("False") => elements::upload(device, &shape, stored, data, dtype),
+        Some("False") => stream.array(device, &shape, stored, dtype),
         Some("True") => {
             shape.reverse();
-            Ok(elements::upload(device, &shape, stored, data, dtype)?.t())
+            Ok(stream.array(device, &shape, stored, dtype)?.t())
         }
         _ => Err(malformed("its fortran_order is neither True nor False")),
     }
@@ -55,20 +55,23 @@ pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The header's text, and what follows it.
-fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8])> {
-    let cut_short = || malformed("it is cut short within its header");
-    let (length, rest) = match *bytes.strip_prefix(SIGNATURE).ok_or_else(|| malformed("it lacks the signature"))? {
-        [1, 0, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        [2 | 3, 0, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
-        [major, minor, _, _, _, _, ..] => return Err(malformed(format!("version {major}.{minor} is unknown"))),
-        _ => return Err(cut_short()),
+/// The header's text.
+fn header(stream: &mut Stream<'_>) -> Result<Vec<u8>> {
+    if stream.up_to(SIGNATURE.len())? != SIGNATURE {
+        return Err(malformed("it lacks the signature"));
+    }
+    let length_bytes = match stream.exactly(2, "its version")?[..] {
+        [1, 0] => 2,
+        [2 | 3, 0] => 4,
+        ref other => return Err(malformed(format!("version {}.{} is unknown", other[0], other[1]))),
     };
-    if length as usize > MAX_HEADER_BYTES {
+    let length = stream.exactly(length_bytes, "the length of its header")?;
+    let length = length.iter().rfold(0, |length, &byte| length << 8 | usize::from(byte));
+    if length > MAX_HEADER_BYTES {
         let message = format!("the .npy header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}");
         return Err(Error::new(ErrorKind::Limit, message));
     }
-    rest.split_at_checked(length as usize).ok_or_else(cut_short)
+    stream.exactly(length, "its header")
 }
 
 /// The rest of `header` after a key.

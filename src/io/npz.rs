@@ -1,13 +1,14 @@
 //! NumPy's `.npz`: a zip file of `.npy` files.
 
 use std::fmt::Display;
-use std::io::{Cursor, Read, Write};
+use std::io::{BufReader, Cursor, Write};
 
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::archive::{Entries, Source};
 use super::npy;
+use super::stream::Stream;
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 pub(super) struct Npz<'a>(ZipArchive<Box<dyn Source + 'a>>);
@@ -17,11 +18,12 @@ impl<'a> Npz<'a> {
         ZipArchive::new(source).map(Self).map_err(|error| malformed(format!("it is cut short or damaged ({error})")))
     }
 
-    /// Grows with the data that arrives, whatever size the directory claims.
-    fn contents(&mut self, index: usize) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.0.by_index(index).map_err(malformed)?.read_to_end(&mut bytes).map_err(malformed)?;
-        Ok(bytes)
+    /// Goes by the entry's own header, whatever size the directory claims.
+    fn read(&mut self, device: &Device, index: usize, dtype: Option<DType>) -> Result<Array> {
+        let source = &mut BufReader::new(self.0.by_index(index).map_err(malformed)?);
+        let mut stream = Stream { source, malformed };
+        let array = npy::read_next(device, &mut stream, dtype)?;
+        stream.ensure_ends_after(array)
     }
 }
 
@@ -32,7 +34,7 @@ impl Entries for Npz<'_> {
 
     fn load(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Option<Result<Array>> {
         let index = self.0.index_for_name(&format!("{name}.npy"))?;
-        Some(self.contents(index).and_then(|bytes| npy::decode(device, &bytes, dtype)))
+        Some(self.read(device, index, dtype))
     }
 }
 

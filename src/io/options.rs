@@ -55,11 +55,12 @@ impl ReadOptions {
 
     /// Makes an array on `device` from the contents of a file. An archive must hold exactly one array.
     pub fn decode(&self, device: &Device, bytes: &[u8], format: Format) -> Result<Array> {
+        format.ensure_size(bytes.len() as u64)?;
         match format {
-            Format::Npy => npy::decode(device, bytes, self.dtype),
+            Format::Npy => npy::read(device, bytes, self.dtype),
             Format::Npz | Format::Safetensors => Archive::from_bytes(bytes, format)?.load_only(device, self.dtype),
             Format::Csv | Format::Tsv => table::decode(device, bytes, format, self),
-            Format::Idx | Format::GzippedIdx => idx::decode(device, bytes, self.dtype),
+            Format::Idx | Format::GzippedIdx => idx::read(device, bytes, self.dtype),
             Format::Png | Format::Jpeg => images::decode(device, bytes, format, self.dtype),
         }
     }

@@ -64,8 +64,9 @@ impl<'a> Safetensors<'a> {
             Error::new(ErrorKind::Type, format!("the type {} is not supported: convert it first", info.dtype))
         })?;
         let (start, end) = info.data_offsets;
-        let bytes = read_at(&mut self.source, self.data_start + start as u64, end - start)?;
         let stored = Stored { class, size: info.dtype.bitsize() / 8, big_endian: false };
+        elements::ensure_room(device, &info.shape, stored, dtype)?;
+        let bytes = read_at(&mut self.source, self.data_start + start as u64, end - start)?;
         elements::upload(device, &info.shape, stored, &bytes, dtype)
     }
 }

@@ -39,7 +39,9 @@ pub(super) fn decimal_mark(data: Rows<'_>, columns: &[usize]) -> Result<Mark> {
     // Semicolons are used where the comma is the decimal mark.
     let (usual, unusual) = if data.separator == b';' { (Mark::Comma, '.') } else { (Mark::Point, ',') };
     let mut doubt = None;
-    for row in data.iter() {
+    // A short row is an error in any case.
+    let width = columns.iter().max().map_or(0, |last| last + 1);
+    for row in data.iter().take_while(|row| row.cells.len() >= width) {
         let cells = columns.iter().map(|&column| (column, row.cell(column)));
         for (column, text) in cells.filter(|(_, text)| text.contains(['.', ','])) {
             match (number::parse(text, Mark::Point), number::parse(text, Mark::Comma)) {

@@ -26,6 +26,7 @@ pub(super) fn decode(device: &Device, bytes: &[u8], format: Format, options: &Re
     let given_mark = options.decimal.map(Mark::of).transpose()?;
     let rows = Rows::new(&text, options.skip_rows.unwrap_or(0));
     let rows = rows.separated_by(dialect::separator(rows, format, given_mark));
+    rows.refuse_stray_quotes()?;
     let outline = Outline::find(rows, options)?;
     let mark = given_mark.map_or_else(|| dialect::decimal_mark(outline.data, &outline.columns), Ok)?;
 
@@ -34,7 +35,7 @@ pub(super) fn decode(device: &Device, bytes: &[u8], format: Format, options: &Re
         table.drop_margins(outline.header.as_ref());
     }
     if outline.first.cells.len() == 1 && options.skip_rows.is_none() {
-        table.refuse_gaps()?;
+        refuse_gaps(&outline)?;
     }
     let shape = [table.lines.len(), table.columns.len()];
     let dtype = options.dtype.map_or_else(|| table.narrowest_type(), Ok)?;
@@ -61,7 +62,13 @@ impl Table {
             if count < width || row.used() > width {
                 return Err(malformed(format!("row {first} has {width} cells, but row {line} has {count}")));
             }
+            refuse_hidden_rows(outline, &row)?;
+            if row.is_like_a_comment && options.skip_rows.is_none() {
+                let advice = "delete it, or to read it quote its first cell or give the number of rows to skip";
+                return Err(malformed(format!("row {line} could be a comment or data; {advice}")));
+            }
             elements::reserve(&mut table.cells, table.columns.len())?;
+            elements::reserve(&mut table.lines, 1)?;
             for &column in &table.columns {
                 let text = row.cell(column);
                 if width == 1 && options.decimal.is_none() && text.contains(' ') && number::is_number(text) {
@@ -97,14 +104,6 @@ impl Table {
         self.columns = (start..end).collect();
     }
 
-    /// In a single column, a blank line is also how a spreadsheet saves an empty cell.
-    fn refuse_gaps(&self) -> Result<()> {
-        let Some(pair) = self.lines.windows(2).find(|pair| pair[1] > pair[0] + 1) else { return Ok(()) };
-        let advice = "write nan there, or give the number of rows to skip, which also skips blank ones";
-        let place = place(pair[0] + 1, 0);
-        Err(malformed(format!("{place}: a gap in a single column could be a missing value or a blank row; {advice}")))
-    }
-
     /// `float32`, unless that would round an integer.
     fn narrowest_type(&self) -> Result<DType> {
         let survives = |cell: &Scalar| match *cell {
@@ -137,6 +136,38 @@ impl Table {
     fn place(&self, index: usize) -> String {
         place(self.lines[index / self.columns.len()], self.columns[index % self.columns.len()])
     }
+}
+
+/// In a single column, a blank line is also how a spreadsheet saves an empty cell.
+fn refuse_gaps(outline: &Outline<'_>) -> Result<()> {
+    let mut before = outline.header.clone();
+    for row in outline.data.iter() {
+        if let Some(line) = outline.data.gap(before.as_ref(), &row) {
+            let advice = "write nan there, or give the number of rows to skip, which also skips blank ones";
+            let cause = "a gap in a single column could be a missing value or a blank row";
+            return Err(malformed(format!("{}: {cause}; {advice}", place(line, 0))));
+        }
+        before = Some(row);
+    }
+    Ok(())
+}
+
+/// Two stray quotes, such as ditto marks, can pair up to a cell whose lines are all whole rows.
+fn refuse_hidden_rows(outline: &Outline<'_>, row: &Row) -> Result<()> {
+    let Some(column) = row.cells.iter().position(|cell| cell.contains('\n')) else { return Ok(()) };
+    let is_whole = |line: &str| {
+        let cells: Vec<_> = line.split(char::from(outline.data.separator)).map(str::trim).collect();
+        let is_value =
+            |&column: &usize| cells.get(column).is_some_and(|cell| cell.is_empty() || number::is_number(cell));
+        outline.columns.iter().all(is_value) && cells.len() >= row.cells.len()
+    };
+    let mut lines = outline.data.lines_of(row).filter(|line| !line.is_empty());
+    if lines.all(is_whole) { Err(stray_quote(row.line, column)) } else { Ok(()) }
+}
+
+fn stray_quote(line: usize, column: usize) -> Error {
+    let advice = "to keep a quote as text, double it and put the cell in quotes";
+    malformed(format!("{}: a stray quote takes the rows below into its cell; {advice}", place(line, column)))
 }
 
 fn read_cell(text: &str, mark: Mark, dtype: Option<DType>) -> Result<Scalar, String> {

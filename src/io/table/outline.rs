@@ -67,8 +67,11 @@ impl<'a> Outline<'a> {
                 _ => Err(malformed(format!("row {} has several columns named `{name}`", header.line))),
             }
         };
-        let columns = names.iter().map(column).collect::<Result<_>>()?;
-        let first = rows.iter().find(|row| row.line > header.line).ok_or_else(no_numbers)?;
+        let columns: Vec<_> = names.iter().map(column).collect::<Result<_>>()?;
+        let first_of = |rows: Rows<'_>| rows.iter().find(|row| row.line > header.line);
+        let has_labels = !columns.contains(&0) && first_of(rows).is_none_or(|row| !is_numeral(row.cell(0)));
+        let rows = if has_labels { rows.labelled(header.used()) } else { rows };
+        let first = first_of(rows).ok_or_else(no_numbers)?;
         check_width(&header, &first, "the names would not match their columns")?;
         Ok(Self { header: Some(header), data: rows.starting_at(&first), first, columns })
     }
