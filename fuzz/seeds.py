@@ -1,0 +1,39 @@
+"""Writes the inputs that fuzzing starts from: python fuzz/seeds.py FOLDER."""
+
+import gzip
+import json
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+# The first byte of an input to `files`, with the default options.
+NPY, IDX, CSV, TSV = (bytes([20 + number]) for number in range(4))
+TABLES = [
+    "a,b\n1.5,-2\n3e3,NA\n",
+    "Title\n\na;b\n1,5;1.000\n# note\n;2\n",
+    ',a,b\n0,"1,5","x\ny"\n1,2,""""\n',
+    "\ufeffb\r\n1 000\r\n\r\ntrue\r\n",
+]
+
+
+def formulas() -> list[bytes]:
+    """The formulas of the case files, and the code in the manual."""
+    lines = [line for path in (ROOT / "tests/cases").glob("*.jsonl") for line in path.read_text().splitlines()]
+    texts = {json.loads(line)["formula"] for line in lines}
+    texts.update(re.findall(r"`([^`\n]+)`", (ROOT / "docs/formulas.md").read_text()))
+    return [text.encode() for text in sorted(texts)]
+
+
+def files() -> list[bytes]:
+    idx = bytes([0, 0, 0x0B, 2, 0, 0, 0, 1, 0, 0, 0, 2, 1, 2, 3, 4])
+    seeds = [NPY + path.read_bytes() for path in (ROOT / "tests/data/files").glob("*.npy")]
+    seeds += [IDX + idx, IDX + gzip.compress(idx), TSV + b"a\tb\n1,5\t2\n"]
+    return seeds + [first + table.encode() for table in TABLES for first in (CSV, b"\x02")]
+
+
+for target, inputs in (("formula", formulas()), ("files", files())):
+    folder = Path(sys.argv[1]) / target
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, contents in enumerate(inputs):
+        (folder / f"seed-{number}").write_bytes(contents)

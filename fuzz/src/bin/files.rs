@@ -1,0 +1,25 @@
+//! Reads any bytes as a file. The first byte picks the format and the options.
+#![no_main]
+
+use gridstride::io::{Format, ReadOptions};
+use gridstride::{DType, Device};
+
+thread_local!(static DEVICE: Device = Device::cpu());
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((&choice, bytes)) = input.split_first() else { return };
+    let format = [Format::Npy, Format::Idx, Format::Csv, Format::Tsv][usize::from(choice % 4)];
+    let options = match choice / 4 % 8 {
+        0 => ReadOptions::new().columns(["b"]),
+        1 => ReadOptions::new().columns(["b", "a"]).skip_rows(1),
+        2 => ReadOptions::new().skip_rows(1),
+        3 => ReadOptions::new().decimal(','),
+        4 => ReadOptions::new().dtype(DType::ALL[usize::from(choice / 32)]),
+        _ => ReadOptions::new(),
+    };
+    match options.decode(&DEVICE.with(Device::clone), bytes, format) {
+        // Only gzip packs several elements into a byte.
+        Ok(array) => assert!(array.check().is_ok() && (array.len() <= bytes.len() || bytes.starts_with(b"\x1f\x8b"))),
+        Err(error) => assert!(!error.message().is_empty()),
+    }
+});
