@@ -168,42 +168,43 @@ impl Float for f64 {}
 
 mod sealed {
     pub trait Bytes: Sized {
+        /// A type of the same size that any bits are valid for.
+        type Plain: bytemuck::Pod + Send;
+
         fn to_bytes(values: &[Self]) -> &[u8];
-        fn from_bytes(bytes: &[u8]) -> impl Iterator<Item = Self>;
+        /// Converts in place.
+        fn from_plain(values: Vec<Self::Plain>) -> Vec<Self>;
     }
 }
 
-macro_rules! numbers {
-    ($($rust:ty => $dtype:ident $(by $plain:ident)?),*) => {$(
+macro_rules! elements {
+    ($($rust:ty => $dtype:ident as $plain:ty $(, out by $to:ident)? $(, in by $from:expr)?;)*) => {$(
         impl Element for $rust {
             const DTYPE: DType = DType::$dtype;
         }
 
         impl sealed::Bytes for $rust {
+            type Plain = $plain;
+
             fn to_bytes(values: &[Self]) -> &[u8] {
-                bytemuck::cast_slice(values$(.$plain())?)
+                bytemuck::cast_slice(values$(.$to())?)
             }
 
-            fn from_bytes(bytes: &[u8]) -> impl Iterator<Item = Self> {
-                bytes.as_chunks().0.iter().map(|&element| Self::from_ne_bytes(element))
+            fn from_plain(values: Vec<$plain>) -> Vec<Self> {
+                values$(.into_iter().map($from).collect())?
             }
         }
     )*};
 }
 
-numbers!(u8 => U8, i32 => I32, u32 => U32, i64 => I64, f32 => F32, f64 => F64);
-numbers!(f16 => F16 by reinterpret_cast, bf16 => BF16 by reinterpret_cast);
-
-impl Element for bool {
-    const DTYPE: DType = DType::Bool;
-}
-
-impl sealed::Bytes for bool {
-    fn to_bytes(values: &[Self]) -> &[u8] {
-        bytemuck::cast_slice(values)
-    }
-
-    fn from_bytes(bytes: &[u8]) -> impl Iterator<Item = Self> {
-        bytes.iter().map(|&byte| byte != 0)
-    }
+elements! {
+    bool => Bool as u8, in by |byte| byte != 0;
+    u8 => U8 as u8;
+    i32 => I32 as i32;
+    u32 => U32 as u32;
+    i64 => I64 as i64;
+    f16 => F16 as u16, out by reinterpret_cast, in by f16::from_bits;
+    bf16 => BF16 as u16, out by reinterpret_cast, in by bf16::from_bits;
+    f32 => F32 as f32;
+    f64 => F64 as f64;
 }

@@ -41,14 +41,4 @@ impl Array {
     pub(crate) fn verdict(&self) -> Result<Read<()>> {
         Ok(Read::new(self.view()?.node.guards().resolve(&self.device)?))
     }
-
-    /// Starts to fetch the elements in row-major order.
-    pub(crate) fn to_bytes(&self) -> Result<Read<Vec<u8>>> {
-        let bytes = match self.len() * self.dtype().size() {
-            0 => Read::new(async { Ok(Vec::new()) }),
-            len => self.device.runtime().download(&*self.dense_storage()?, 0..len),
-        };
-        let verdict = self.verdict()?;
-        Ok(Read::new(async { verdict.await.and(bytes.await) }))
-    }
 }

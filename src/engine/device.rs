@@ -38,7 +38,9 @@ impl Device {
 
     /// A device that plans like this one and runs nothing.
     pub(super) fn rehearsal(&self) -> Self {
-        Self::with_registry(Box::new(Rehearsal(self.info().clone())), lock(&self.0.operations).clone())
+        let stage = Self::with_registry(Box::new(Rehearsal(self.info().clone())), lock(&self.0.operations).clone());
+        stage.set_memory_limit(None);
+        stage
     }
 
     /// The device of a failed array that was made from no others.
@@ -67,6 +69,29 @@ impl Device {
     /// Gives the free buffers in the pool back to the driver.
     pub fn release_memory(&self) {
         self.0.runtime.release_memory();
+    }
+
+    /// The most bytes that its arrays and its pool may take together.
+    ///
+    /// A GPU starts with no limit but its own. On Linux, a device that is the host's processor starts with the host's
+    /// memory, because the system would grant more and then kill the process.
+    pub fn memory_limit(&self) -> Option<u64> {
+        self.0.runtime.memory_limit()
+    }
+
+    /// Sets the [`memory_limit`](Device::memory_limit), and empties the pool. Arrays that exist stay as they are.
+    ///
+    /// ```
+    /// # use gridstride::{Array, DType, Device, ErrorKind};
+    /// let device = Device::best()?;
+    /// device.set_memory_limit(Some(1 << 20));
+    /// let large = Array::ones(&device, [1000, 1000], DType::F32);
+    /// assert_eq!(large.eval().unwrap_err().kind(), ErrorKind::OutOfMemory);
+    /// assert_eq!(large.sum(..).item::<f32>()?, 1e6);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    pub fn set_memory_limit(&self, bytes: Option<u64>) {
+        self.0.runtime.set_memory_limit(bytes);
     }
 
     /// Starts all queued work, and completes when that has finished. Work that is still pending is not queued.

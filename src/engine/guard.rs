@@ -95,7 +95,7 @@ impl Guards {
         self.peek()?;
         let open = self.0.into_iter().filter(|guard| guard.outcome.get().is_none());
         let fetch =
-            |guard: Arc<Guard>| Ok((device.runtime().download(&*storage_of(device, &guard.flag)?, 0..1), guard));
+            |guard: Arc<Guard>| Ok((device.runtime().download(&storage_of(device, &guard.flag)?, 0..1)?, guard));
         let reads: Vec<(Read<Vec<i32>>, _)> = open.map(fetch).collect::<Result<_>>()?;
         Ok(async move {
             for (read, guard) in reads {

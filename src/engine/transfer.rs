@@ -38,8 +38,15 @@ impl Array {
             let mut back = order.clone();
             back.sort_by_key(|&place| order[place]);
             let sorted = view.permuted_axes(order);
-            let dense = sorted.as_standard_layout();
-            let uploaded = Array::from_slice(device, dense.shape(), dense.as_slice().unwrap_or_default());
+            let mut gathered = Vec::new();
+            if !sorted.is_standard_layout() {
+                let len = sorted.len();
+                gathered
+                    .try_reserve_exact(len)
+                    .map_err(|_| error!(OutOfMemory, "the host has no room for {len} elements"))?;
+                sorted.iter().for_each(|&value| gathered.push(value));
+            }
+            let uploaded = Array::from_slice(device, sorted.shape(), sorted.as_slice().unwrap_or(&gathered));
             Ok(uploaded.permute_dims(back).flip(flipped).broadcast_to(array.shape()))
         })
     }
@@ -83,41 +90,40 @@ impl Array {
         finish: impl FnOnce(Vec<T>) -> Result<R> + Send + 'static,
     ) -> Read<R> {
         let location = Location::caller();
-        let started = self
-            .view()
-            .and_then(|_| check(self))
-            .and_then(|()| Ok((self.download()?, self.view()?.node.guards().resolve(&self.device)?)));
-        // A device finishes its work when its last handle goes, which must not block the start of a read.
-        let device = self.device.clone();
+        let started = self.view().and_then(|_| check(self)).and_then(|()| {
+            let (held, asked) = (self.dtype(), T::DTYPE);
+            ensure!(held == asked, Type, "the array holds {held}, not {asked}; convert it with astype");
+            self.fetch()
+        });
         Read::new(async move {
-            let _device = device;
-            let result = async {
-                let (values, guards) = started?;
-                guards.await?;
-                finish(values.await?)
-            }
-            .await;
+            let result = async { finish(started?.await?) }.await;
             result.map_err(|error| if error.location().is_some() { error } else { error.blame(operation, location) })
         })
     }
 
-    fn download<T: Element>(&self) -> Result<Read<Vec<T>>> {
-        ensure!(
-            self.dtype() == T::DTYPE,
-            Type,
-            "the array holds {}, not {}; convert it with astype",
-            self.dtype(),
-            T::DTYPE
-        );
-        if self.is_empty() {
-            return Ok(Read::new(async { Ok(Vec::new()) }));
+    /// The one way to the host: starts to fetch the elements as their own type or as bytes, and checks their guards.
+    pub(crate) fn fetch<T: Element>(&self) -> Result<Read<Vec<T>>> {
+        let node = &self.view()?.node;
+        let mut values = None;
+        if !self.is_empty() {
+            // Of pending work, only the part that is asked for runs.
+            let in_place = self.fills_its_node() || (self.layout().is_contiguous() && node.pending().is_none());
+            let source = if in_place { self.clone() } else { self.copy()? };
+            let (storage, first) = (storage_of(&self.device, &source.view()?.node)?, source.layout().first() as usize);
+            let scale = self.dtype().size() / size_of::<T>();
+            values = Some(self.device.runtime().download(&storage, first * scale..(first + self.len()) * scale)?);
         }
-        // Of pending work, only the part that is asked for runs.
-        let in_place =
-            self.fills_its_node() || (self.layout().is_contiguous() && self.view()?.node.pending().is_none());
-        let source = if in_place { self.clone() } else { self.copy()? };
-        let (storage, first) = (storage_of(&self.device, &source.view()?.node)?, source.layout().first() as usize);
-        Ok(self.device.runtime().download(&storage, first..first + self.len()))
+        let guards = node.guards().resolve(&self.device)?;
+        // A device finishes its work when its last handle goes, which must not block the start of a read.
+        let device = self.device.clone();
+        Ok(Read::new(async move {
+            let _device = device;
+            guards.await?;
+            match values {
+                Some(values) => values.await,
+                None => Ok(Vec::new()),
+            }
+        }))
     }
 }
 

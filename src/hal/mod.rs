@@ -19,7 +19,6 @@ mod waiter;
 pub(crate) mod wgpu;
 
 use std::any::Any;
-use std::ops::Range;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -31,11 +30,16 @@ pub use info::{Backend, DeviceInfo, DeviceKind};
 pub use program::KernelInfo;
 pub(crate) use rehearsal::Rehearsal;
 pub(crate) use status::Status;
+#[cfg(all(test, feature = "wgpu"))]
+pub(crate) use status::Verdict;
 
 use crate::error::{Result, error};
 
 /// The number of threads in a workgroup of every built-in GPU kernel: the most that WebGPU guarantees.
 pub(crate) const WORKGROUP: usize = 256;
+
+/// A read of up to this many bytes takes effect before later calls, like any other. A longer one may go on beside them.
+pub(crate) const PROMPT_READ_BYTES: usize = 16 << 20;
 
 /// One open device. Calls take effect in the order in which they return, and none panics.
 ///
@@ -49,8 +53,8 @@ pub(crate) trait Hardware: Send + Sync {
     /// Copies `data`, which is not empty and fits, to the start of a buffer.
     fn write(&self, buffer: &Handle, data: &[u8]) -> Result<Status>;
 
-    /// Starts to fetch a range that is not empty. `sink` gets it without any further call.
-    fn read(&self, buffer: &Handle, bytes: Range<usize>, sink: Sink);
+    /// Starts to fill the space of `sink`, which is not empty, from the byte `start` on. That needs no further call.
+    fn read(&self, buffer: &Handle, start: usize, sink: Sink);
 
     fn compile(&self, source: &Source) -> Result<Handle>;
 
@@ -59,7 +63,7 @@ pub(crate) trait Hardware: Send + Sync {
     /// Hands all recorded work to the device.
     fn flush(&self);
 
-    /// Gives `sink` no bytes once all flushed work has finished.
+    /// Finishes `sink` once all flushed work has finished.
     fn wait(&self, sink: Sink);
 
     #[cfg(not(target_arch = "wasm32"))]
@@ -67,14 +71,28 @@ pub(crate) trait Hardware: Send + Sync {
         None
     }
 
+    /// Frees whatever it keeps only to be faster.
+    fn release_memory(&self) {}
+
+    /// Makes the driver give up on the device.
+    #[cfg(test)]
+    fn lose(&self) {}
+
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
     fn textures(&self) -> Option<&dyn wgpu::textures::Textures> {
         None
     }
 }
 
-/// Receives the outcome of a read or a wait, on any thread.
-pub(crate) type Sink = Box<dyn FnOnce(Result<&[u8]>) + Send>;
+pub(crate) type Sink = Box<dyn Destination>;
+
+/// Receives a read or a wait, on any thread. To drop it unfinished is to report a lost device.
+pub(crate) trait Destination: Send {
+    /// The memory to fill, which stays where it is.
+    fn space(&mut self) -> &mut [u8];
+
+    fn finish(self: Box<Self>, outcome: Result<()>);
+}
 
 /// A backend's own buffer or compiled kernel.
 #[derive(Clone)]
@@ -83,6 +101,11 @@ pub(crate) struct Handle(Arc<dyn Any + Send + Sync>);
 impl Handle {
     fn new(object: impl Any + Send + Sync) -> Self {
         Self(Arc::new(object))
+    }
+
+    #[cfg(feature = "wgpu")]
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     fn get<T: Any>(&self) -> Result<&T> {

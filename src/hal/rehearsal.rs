@@ -1,7 +1,5 @@
 //! A device that does nothing, on which `explain` runs the real planner.
 
-use std::ops::Range;
-
 use super::{DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status};
 use crate::error::{Result, error};
 
@@ -21,8 +19,8 @@ impl Hardware for Rehearsal {
         Ok(Status::default())
     }
 
-    fn read(&self, _: &Handle, _: Range<usize>, sink: Sink) {
-        sink(Err(error!(Device, "work that is only explained has no values")));
+    fn read(&self, _: &Handle, _: usize, sink: Sink) {
+        sink.finish(Err(error!(Device, "work that is only explained has no values")));
     }
 
     fn compile(&self, _: &Source) -> Result<Handle> {
@@ -36,6 +34,6 @@ impl Hardware for Rehearsal {
     fn flush(&self) {}
 
     fn wait(&self, sink: Sink) {
-        sink(Ok(&[]));
+        sink.finish(Ok(()));
     }
 }

@@ -21,6 +21,9 @@ struct Outcome {
 impl Status {
     /// Adds another's calls, and forgets those that have succeeded, so that a long chain stays small.
     pub fn absorb(&mut self, other: &Self) {
+        if self.0.is_empty() && other.0.is_empty() {
+            return;
+        }
         // In a browser, `other` holds every call since the last return to the event loop.
         let own = self.0.len();
         for outcome in &other.0 {
@@ -65,7 +68,7 @@ impl Status {
 /// The backend's end of one open call. Dropping it fails the call, so that nothing waits for ever.
 #[cfg(feature = "wgpu")]
 #[derive(Default)]
-pub(super) struct Verdict(Arc<Outcome>);
+pub(crate) struct Verdict(Arc<Outcome>);
 
 #[cfg(feature = "wgpu")]
 impl Verdict {

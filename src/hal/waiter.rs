@@ -1,27 +1,116 @@
 //! A thread that makes a driver's blocking calls, so that futures complete under any executor.
+//!
+//! It also lets the driver come to rest before the device closes or the process exits. A driver that is still
+//! compiling or running work can crash when its libraries are torn down under it.
 
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, Weak};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
+use super::{DeviceInfo, DeviceKind};
 use crate::error::{Result, error};
+use crate::sync::lock;
 
 type Job = Box<dyn FnOnce() + Send>;
 
+/// The longest wait for a GPU's queued work, which nobody will read.
+const GPU_PATIENCE: Duration = Duration::from_secs(1);
+/// An emulated device compiles as it goes, in this process, so it is not safe to leave. Its queue is kept short.
+const EMULATED_PATIENCE: Duration = Duration::from_secs(60);
+
+static LINES: Mutex<Vec<Weak<Line>>> = Mutex::new(Vec::new());
+
 /// Runs jobs in order. The thread ends after the last job once this is dropped.
-pub(super) struct Waiter(Sender<Job>);
+pub(super) struct Waiter(Arc<Line>);
+
+struct Line {
+    jobs: Sender<Job>,
+    /// Blocks until the device has finished its work.
+    settle: Box<dyn Fn() + Send + Sync>,
+    patience: Duration,
+    thread: ThreadId,
+    /// A forked process has the list of lines, but not their threads.
+    process: u32,
+}
 
 impl Waiter {
-    pub fn start() -> Result<Self> {
-        let (sender, jobs) = channel::<Job>();
-        std::thread::Builder::new()
+    pub fn start(info: &DeviceInfo, settle: impl Fn() + Send + Sync + 'static) -> Result<Self> {
+        let (jobs, queue) = channel::<Job>();
+        let thread = thread::Builder::new()
             .name("gridstride waiter".into())
-            .spawn(move || jobs.into_iter().for_each(|job| job()))
+            .spawn(move || queue.into_iter().for_each(|job| job()))
             .map_err(|cause| error!(Device, "cannot start a thread: {cause}"))?;
-        Ok(Self(sender))
+        let line = Arc::new(Line {
+            jobs,
+            settle: Box::new(settle),
+            patience: if info.kind == DeviceKind::Emulated { EMULATED_PATIENCE } else { GPU_PATIENCE },
+            thread: thread.thread().id(),
+            process: std::process::id(),
+        });
+        let mut lines = lock(&LINES);
+        lines.retain(|line| line.strong_count() > 0);
+        lines.push(Arc::downgrade(&line));
+        settle_at_exit(info);
+        Ok(Self(line))
     }
 
     pub fn run(&self, job: impl FnOnce() + Send + 'static) {
-        if let Err(unsent) = self.0.send(Box::new(job)) {
+        self.0.run(job);
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        if let Some(settled) = self.0.start_settling() {
+            _ = settled.recv_timeout(self.0.patience);
+        }
+    }
+}
+
+impl Line {
+    fn run(&self, job: impl FnOnce() + Send + 'static) {
+        if let Err(unsent) = self.jobs.send(Box::new(job)) {
             (unsent.0)();
         }
+    }
+
+    /// Gives a channel that closes once the device is at rest, if this thread can wait for that. The waiter makes the
+    /// calls, because this thread may have lost its thread-locals already.
+    fn start_settling(self: &Arc<Self>) -> Option<Receiver<()>> {
+        if self.process != std::process::id() {
+            return None;
+        }
+        let (line, (done, settled)) = (self.clone(), channel());
+        self.run(move || {
+            (line.settle)();
+            drop((line, done));
+        });
+        (thread::current().id() != self.thread).then_some(settled)
+    }
+}
+
+/// Covers the devices that are never dropped: those in statics, and all of them after `process::exit`.
+fn settle_at_exit(info: &DeviceInfo) {
+    extern "C" fn settle_all() {
+        let lines: Vec<_> = lock(&LINES).iter().filter_map(Weak::upgrade).collect();
+        let start = Instant::now();
+        for line in &lines {
+            if let Some(settled) = line.start_settling() {
+                _ = settled.recv_timeout(line.patience.saturating_sub(start.elapsed()));
+            }
+        }
+    }
+    unsafe extern "C" {
+        /// Only stores the function.
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    // Handlers run in reverse order, so ours must be registered after those of each driver.
+    static DRIVERS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut drivers = lock(&DRIVERS);
+    // Windows ends the other threads before it unloads libraries.
+    if cfg!(unix) && !drivers.contains(&info.driver) {
+        drivers.push(info.driver.clone());
+        atexit(settle_all);
     }
 }

@@ -2,6 +2,8 @@
 
 mod cache;
 mod counters;
+#[cfg(not(target_arch = "wasm32"))]
+mod host_memory;
 mod pool;
 #[cfg(not(target_arch = "wasm32"))]
 mod programs;
@@ -25,7 +27,7 @@ pub use read::Read;
 
 use crate::dtype::{DType, Element};
 use crate::error::{ErrorKind, Result, ensure, error};
-use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, Status};
+use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, PROMPT_READ_BYTES};
 use crate::sync::lock;
 
 /// The most elements in a stored array, and the most positions that a kernel walks with one index.
@@ -40,6 +42,9 @@ pub(crate) struct Runtime {
     /// The end of the work that was queued before the latest call of `ready`.
     last_round: Mutex<Option<Read<()>>>,
     hardware: Box<dyn Hardware>,
+    /// Whether storage starts as all ones, which is NaN in every float type.
+    #[cfg(test)]
+    pub poisons: std::sync::atomic::AtomicBool,
 }
 
 /// The arguments of one run of a kernel.
@@ -53,11 +58,18 @@ pub(crate) struct Launch<'a> {
 
 impl Runtime {
     pub fn new(hardware: Box<dyn Hardware>) -> Self {
+        let pool = Arc::<Mutex<Pool>>::default();
+        #[cfg(not(target_arch = "wasm32"))]
+        if hardware.describe().kind() >= crate::hal::DeviceKind::Cpu {
+            lock(&pool).limit = *host_memory::HOST_MEMORY;
+        }
         Self {
+            #[cfg(test)]
+            poisons: Default::default(),
             kernels: KernelCache::default(),
             #[cfg(not(target_arch = "wasm32"))]
             builds: Default::default(),
-            pool: Arc::default(),
+            pool,
             counters: Mutex::default(),
             last_round: Mutex::default(),
             hardware,
@@ -66,6 +78,20 @@ impl Runtime {
 
     pub fn info(&self) -> &DeviceInfo {
         self.hardware.describe()
+    }
+
+    #[cfg(test)]
+    pub fn hardware(&self) -> &dyn Hardware {
+        &*self.hardware
+    }
+
+    pub fn memory_limit(&self) -> Option<u64> {
+        lock(&self.pool).limit
+    }
+
+    pub fn set_memory_limit(&self, bytes: Option<u64>) {
+        lock(&self.pool).limit = bytes;
+        self.release_memory();
     }
 
     pub fn counters(&self) -> Counters {
@@ -86,16 +112,20 @@ impl Runtime {
             self.info()
         );
         let capacity = pool::size_class(bytes).min(limit) as usize;
-        let pooled = lock(&self.pool).take(capacity);
-        let buffer = match pooled {
-            Some(buffer) => buffer,
-            None => {
-                let buffer = self.with_room(capacity, || self.hardware.allocate(capacity))?;
-                lock(&self.counters).allocations += 1;
-                buffer
+        let buffer = self.with_room(capacity, || {
+            if let Some(buffer) = lock(&self.pool).take(capacity)? {
+                return Ok(buffer);
             }
-        };
-        Ok(Storage::new(buffer, capacity, &self.pool))
+            let buffer = self.hardware.allocate(capacity);
+            lock(&self.pool).settle(capacity, buffer.is_ok());
+            buffer
+        })?;
+        let storage = Storage::new(buffer, capacity, &self.pool);
+        #[cfg(test)]
+        if self.poisons.load(std::sync::atomic::Ordering::Relaxed) {
+            self.hardware.write(storage.buffer(), &vec![u8::MAX; capacity])?;
+        }
+        Ok(storage)
     }
 
     /// Makes a call that takes device memory. If there is none, empties the pool and tries once more.
@@ -104,6 +134,9 @@ impl Runtime {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => self.release_memory(),
             done => return done,
         }
+        // A driver keeps a buffer until the work that uses it has finished.
+        #[cfg(not(target_arch = "wasm32"))]
+        pollster::block_on(self.wait())?;
         call().map_err(|cause| match cause.kind() {
             ErrorKind::OutOfMemory => {
                 let used = self.counters().bytes_in_use;
@@ -116,6 +149,7 @@ impl Runtime {
     pub fn release_memory(&self) {
         self.hardware.flush();
         lock(&self.pool).trim(0);
+        self.hardware.release_memory();
     }
 
     pub fn upload<T: Element>(&self, shape: &[usize], values: &[T]) -> Result<Storage> {
@@ -132,19 +166,19 @@ impl Runtime {
     }
 
     /// Starts to read a range of elements.
-    pub fn download<T: Element>(&self, storage: &Storage, elements: Range<usize>) -> Read<Vec<T>> {
-        let (len, size) = (elements.len(), T::DTYPE.size());
-        let (sink, read) = Read::expecting(storage.status(), move |bytes| {
-            let mut values = Vec::new();
-            values
-                .try_reserve_exact(len)
-                .map_err(|_| error!(OutOfMemory, "the host has no room for {len} elements"))?;
-            values.extend(T::from_bytes(bytes));
-            Ok(values)
-        });
-        lock(&self.counters).bytes_downloaded += (len * size) as u64;
-        self.hardware.read(storage.buffer(), elements.start * size..elements.end * size, sink);
-        read
+    pub fn download<T: Element>(&self, storage: &Arc<Storage>, elements: Range<usize>) -> Result<Read<Vec<T>>> {
+        let (start, bytes) = (elements.start * size_of::<T>(), elements.len() * size_of::<T>());
+        // Zeroed memory comes straight from the system, untouched.
+        let values = bytemuck::try_zeroed_vec(elements.len())
+            .map_err(|()| error!(OutOfMemory, "the host has no room for {bytes} bytes"))?;
+        let (sink, filled) = read::landing(values, (bytes > PROMPT_READ_BYTES).then(|| storage.clone()));
+        let status = storage.status();
+        lock(&self.counters).bytes_downloaded += bytes as u64;
+        self.hardware.read(storage.buffer(), start, sink);
+        Ok(Read::new(async {
+            status.resolve().await?;
+            filled.await.map(T::from_plain)
+        }))
     }
 
     /// Queues a kernel, compiling it first if need be. Returns its source, if it has any.
@@ -190,10 +224,10 @@ impl Runtime {
 
     /// Starts all queued work and waits for its end.
     pub fn wait(&self) -> Read<()> {
-        let (sink, read) = Read::expecting(Status::default(), |_| Ok(()));
+        let (sink, finished) = read::landing(Vec::<u8>::new(), None);
         self.hardware.flush();
         self.hardware.wait(sink);
-        read
+        Read::new(async { finished.await.map(drop) })
     }
 
     /// Starts all queued work, and waits for the end of what the previous call started.

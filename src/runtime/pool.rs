@@ -1,9 +1,10 @@
 //! Buffers that arrays hold, and free ones kept for reuse.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Counters;
+use crate::error::{Result, ensure};
 use crate::hal::{Handle, Status};
 use crate::sync::lock;
 
@@ -23,25 +24,44 @@ pub(super) struct Pool {
     free_bytes: u64,
     used_bytes: u64,
     peak_bytes: u64,
+    allocations: u64,
+    /// The most that used and free bytes may add up to.
+    pub limit: Option<u64>,
 }
 
 impl Pool {
-    /// A free buffer of this size. If there is none, makes way for a new one.
-    pub fn take(&mut self, bytes: usize) -> Option<Handle> {
-        while let Some(place) = self.free.iter().rposition(|&(size, ..)| size == bytes) {
+    /// Counts these bytes as in use, and gives a free buffer of that size. If there is none, makes way for a new one.
+    pub fn take(&mut self, bytes: usize) -> Result<Option<Handle>> {
+        let (used, limit) = (self.used_bytes + bytes as u64, self.limit.unwrap_or(u64::MAX));
+        ensure!(used <= limit, OutOfMemory, "the memory limit is {limit}");
+        self.used_bytes = used;
+        while let Some(place) = self.free.iter().rposition(|&(size, ..)| size == bytes)
+            && let Some((_, buffer, status)) = self.free.remove(place)
+        {
             self.free_bytes -= bytes as u64;
-            let (_, buffer, status) = self.free.remove(place)?;
             // A browser may report a failed allocation only after the buffer has come back.
             if !matches!(status.peek(), Some(Err(_))) {
-                return Some(buffer);
+                self.peak_bytes = self.peak_bytes.max(used);
+                return Ok(Some(buffer));
             }
         }
-        self.trim((self.used_bytes + bytes as u64).max(FREE_ALLOWANCE));
-        None
+        self.trim(used.max(FREE_ALLOWANCE));
+        Ok(None)
     }
 
-    /// Gives the oldest free buffers back to the driver, down to this many bytes.
+    /// Notes whether the driver gave the new buffer that `take` made way for.
+    pub fn settle(&mut self, bytes: usize, granted: bool) {
+        if granted {
+            self.allocations += 1;
+            self.peak_bytes = self.peak_bytes.max(self.used_bytes);
+        } else {
+            self.used_bytes -= bytes as u64;
+        }
+    }
+
+    /// Gives the oldest free buffers back to the driver, down to this many bytes and to within the limit.
     pub fn trim(&mut self, bytes: u64) {
+        let bytes = self.limit.map_or(bytes, |limit| limit.saturating_sub(self.used_bytes).min(bytes));
         while (self.free_bytes > bytes || self.free.len() > MAX_FREE_BUFFERS)
             && let Some((size, ..)) = self.free.pop_front()
         {
@@ -51,6 +71,7 @@ impl Pool {
 
     pub fn report(&self, counters: Counters) -> Counters {
         Counters {
+            allocations: self.allocations,
             bytes_in_use: self.used_bytes,
             bytes_pooled: self.free_bytes,
             peak_bytes_in_use: self.peak_bytes,
@@ -70,10 +91,8 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
+    /// Takes over bytes that the pool already counts as in use.
     pub(super) fn new(buffer: Handle, capacity: usize, pool: &Arc<Mutex<Pool>>) -> Self {
-        let mut books = lock(pool);
-        books.used_bytes += capacity as u64;
-        books.peak_bytes = books.peak_bytes.max(books.used_bytes);
         Self { buffer, capacity, status: Mutex::default(), pool: pool.clone() }
     }
 
@@ -93,7 +112,7 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         // The buffer itself may be what failed.
-        let status = std::mem::take(&mut *lock(&self.status));
+        let status = std::mem::take(self.status.get_mut().unwrap_or_else(PoisonError::into_inner));
         let failed = matches!(status.peek(), Some(Err(_)));
         let mut pool = lock(&self.pool);
         pool.used_bytes -= self.capacity as u64;

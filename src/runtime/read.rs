@@ -2,12 +2,15 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use bytemuck::Pod;
 use futures_channel::oneshot;
 
+use super::Storage;
 use crate::error::{Result, error};
-use crate::hal::{Sink, Status};
+use crate::hal::{Destination, Sink};
 
 /// Something on its way from a device. It has already started, and completes under any executor.
 #[must_use = "the result is lost unless it is awaited or taken"]
@@ -18,16 +21,6 @@ impl<T: Send + 'static> Read<T> {
         Self(Some(Box::pin(future)))
     }
 
-    /// A sink for a backend, and the read that yields what it is given unless `status` turns out a failure.
-    pub(super) fn expecting(status: Status, decode: impl FnOnce(&[u8]) -> Result<T> + Send + 'static) -> (Sink, Self) {
-        let (sender, receiver) = oneshot::channel();
-        let read = Self::new(async move {
-            status.resolve().await?;
-            receiver.await.unwrap_or_else(|_| Err(error!(Device, "the device was lost")))
-        });
-        (Box::new(move |bytes| _ = sender.send(bytes.and_then(decode))), read)
-    }
-
     /// The result if it has arrived, for a frame loop that cannot wait. It is given once.
     pub fn try_take(&mut self) -> Option<Result<T>> {
         self.0.as_ref()?;
@@ -36,6 +29,36 @@ impl<T: Send + 'static> Read<T> {
             Poll::Pending => None,
         }
     }
+}
+
+/// The vector that a backend fills, which is the very one that the program gets.
+struct Landing<T> {
+    values: Vec<T>,
+    /// Storage that nothing may write or reuse until then.
+    source: Option<Arc<Storage>>,
+    sender: oneshot::Sender<Result<Vec<T>>>,
+}
+
+impl<T: Pod + Send> Destination for Landing<T> {
+    fn space(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.values)
+    }
+
+    fn finish(self: Box<Self>, outcome: Result<()>) {
+        let Self { values, source, sender } = *self;
+        drop(source);
+        _ = sender.send(outcome.map(|()| values));
+    }
+}
+
+/// A sink for a backend, and the values once it has filled them.
+pub(super) fn landing<T: Pod + Send>(
+    values: Vec<T>,
+    source: Option<Arc<Storage>>,
+) -> (Sink, impl Future<Output = Result<Vec<T>>> + Send) {
+    let (sender, receiver) = oneshot::channel();
+    let filled = async { receiver.await.unwrap_or_else(|_| Err(error!(Device, "the device was lost"))) };
+    (Box::new(Landing { values, source, sender }), filled)
 }
 
 impl<T> Future for Read<T> {

@@ -52,7 +52,7 @@ impl ArrayHandle {
 
     #[wasm_bindgen(unchecked_return_type = "Promise<Uint8Array<ArrayBuffer>>")]
     pub fn read(&self) -> Outcome<Promise> {
-        let read = self.0.to_bytes()?;
+        let read = self.0.fetch::<u8>()?;
         Ok(promise(async { Ok(Uint8Array::from(&read.await?[..]).into()) }))
     }
 

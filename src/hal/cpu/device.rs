@@ -1,7 +1,5 @@
 //! Runs each call to completion on the caller's thread and Rayon's.
 
-use std::ops::Range;
-
 #[cfg(not(target_arch = "wasm32"))]
 use rayon::prelude::*;
 use smallvec::SmallVec;
@@ -33,9 +31,13 @@ impl Hardware for Cpu {
         Ok(Status::default())
     }
 
-    fn read(&self, buffer: &Handle, bytes: Range<usize>, sink: Sink) {
-        // SAFETY: the caller holds the storage, and kernels write only to storage that nothing else holds.
-        sink(buffer.get::<HostBuffer>().map(|buffer| &unsafe { buffer.elements::<u8>() }[bytes]));
+    fn read(&self, buffer: &Handle, start: usize, mut sink: Sink) {
+        let space = sink.space();
+        let outcome = buffer.get::<HostBuffer>().map(|buffer| {
+            // SAFETY: the caller holds the storage, and kernels write only to storage that nothing else holds.
+            space.copy_from_slice(&unsafe { buffer.elements::<u8>() }[start..][..space.len()]);
+        });
+        sink.finish(outcome);
     }
 
     fn compile(&self, source: &Source) -> Result<Handle> {
@@ -60,6 +62,6 @@ impl Hardware for Cpu {
     fn flush(&self) {}
 
     fn wait(&self, sink: Sink) {
-        sink(Ok(&[]));
+        sink.finish(Ok(()));
     }
 }

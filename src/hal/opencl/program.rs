@@ -73,7 +73,7 @@ impl Programs for OpenCl {
         let (rank, local) = (threads.len() as u32, workgroup.as_ref().map_or(null(), |extents| extents.as_ptr()));
         // SAFETY: all arguments are set, both sizes have an extent for each dimension, and the caller answers for the
         // kernel.
-        let end = self.enqueued(unsafe {
+        self.enqueued(unsafe {
             queue::enqueue_nd_range_kernel(
                 self.queue.raw(),
                 locked.raw(),
@@ -86,7 +86,7 @@ impl Programs for OpenCl {
             )
         })?;
         drop(locked);
-        self.pace(lock(&self.batch), end)
+        self.pace(lock(&self.batch))
     }
 }
 

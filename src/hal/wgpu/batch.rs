@@ -1,17 +1,17 @@
 //! Dispatches collected into one compute pass, because a submission costs far more than a dispatch.
 
 use std::collections::VecDeque;
-use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use smallvec::SmallVec;
 
+use super::groups::Groups;
 use super::objects::{Buffer, Gpu, Kernel};
 use crate::error::{ErrorKind, Result};
 use crate::hal::status::Verdict;
-use crate::hal::{Dispatch, Handle, Status};
+use crate::hal::{DeviceKind, Dispatch, Handle, Status};
 
 pub(super) const MAX_PARAMETER_BYTES: usize = 4096;
 const MAX_DISPATCHES: usize = 64;
@@ -20,9 +20,14 @@ const PARAMETER_ALIGNMENT: usize = 256;
 /// Workgroups that keep a GPU busy for longer than a submission takes.
 const WORTH_SUBMITTING: u64 = 512;
 /// Natively, the host waits rather than run further ahead than this many submissions.
-pub(super) const MAX_IN_FLIGHT: usize = 8;
+const MAX_IN_FLIGHT: usize = 8;
+/// Both bounds on an emulated device, which gains little from a long queue and must finish it before the process exits.
+const EMULATED_BOUNDS: (usize, usize) = (8, 2);
 
 pub(super) struct Batch {
+    pub groups: Groups,
+    max_dispatches: usize,
+    max_in_flight: usize,
     commands: Vec<Command>,
     workgroups: u64,
     params: Vec<u8>,
@@ -34,16 +39,22 @@ pub(super) struct Batch {
 }
 
 struct Command {
-    kernel: Handle,
-    buffers: SmallVec<[Handle; 4]>,
+    /// The buffers, then the kernel.
+    objects: SmallVec<[Handle; 6]>,
     params: Range<usize>,
     grid: [u32; 2],
 }
 
 impl Batch {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Gpu, kind: DeviceKind) -> Result<Self> {
+        let is_emulated = cfg!(not(target_arch = "wasm32")) && kind == DeviceKind::Emulated;
+        let (max_dispatches, max_in_flight) =
+            if is_emulated { EMULATED_BOUNDS } else { (MAX_DISPATCHES, MAX_IN_FLIGHT) };
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         Ok(Self {
+            groups: Groups::default(),
+            max_dispatches,
+            max_in_flight,
             commands: Vec::new(),
             workgroups: 0,
             params: Vec::new(),
@@ -61,8 +72,7 @@ impl Batch {
         self.params.resize(self.params.len().next_multiple_of(PARAMETER_ALIGNMENT), 0);
         self.workgroups += u64::from(dispatch.groups);
         self.commands.push(Command {
-            kernel: dispatch.kernel.clone(),
-            buffers: dispatch.buffers.iter().map(|&buffer| buffer.clone()).collect(),
+            objects: dispatch.buffers.iter().copied().chain([dispatch.kernel]).cloned().collect(),
             params: start..self.params.len(),
             grid: dispatch.grid(),
         });
@@ -75,11 +85,11 @@ impl Batch {
             gpu.poll(wgpu::PollType::Poll);
             self.unfinished.load(Ordering::Relaxed) < 2
         };
-        self.commands.len() == MAX_DISPATCHES || (self.workgroups >= WORTH_SUBMITTING && hungry())
+        self.commands.len() == self.max_dispatches || (self.workgroups >= WORTH_SUBMITTING && hungry())
     }
 
     pub fn uses(&self, buffer: &Handle) -> bool {
-        self.commands.iter().flat_map(|command| &command.buffers).any(|used| Arc::ptr_eq(&used.0, &buffer.0))
+        self.commands.iter().flat_map(|command| &command.objects).any(|used| used.is(buffer))
     }
 
     pub fn submit(&mut self, gpu: &Gpu) {
@@ -87,40 +97,42 @@ impl Batch {
             return;
         }
         let verdict = std::mem::take(&mut self.verdict);
+        let status = verdict.status();
         // The verdict carries any failure to the arrays of this batch.
-        if let Ok(submission) = gpu.scoped(verdict, ErrorKind::Device, || self.encode_and_submit(gpu)) {
-            self.recent.push_back(submission);
-        }
+        let submitted = gpu.scoped(verdict, ErrorKind::Device, || self.encode_and_submit(gpu));
         self.commands.clear();
         self.params.clear();
         self.workgroups = 0;
-        if self.recent.len() > MAX_IN_FLIGHT
+        if matches!(status.peek(), Some(Err(_))) {
+            // A new group may be what failed.
+            self.groups.clear();
+        }
+        self.groups.forget_dropped();
+        if let Ok(submission) = submitted {
+            self.keep_pace(gpu, submission);
+        }
+    }
+
+    /// Notes a submission, and natively waits if too many others are unfinished.
+    pub fn keep_pace(&mut self, gpu: &Gpu, submission: wgpu::PollType) {
+        self.recent.push_back(submission);
+        if self.recent.len() > self.max_in_flight
             && let Some(oldest) = self.recent.pop_front()
         {
             gpu.poll(oldest);
         }
     }
 
-    fn encode_and_submit(&self, gpu: &Gpu) -> wgpu::PollType {
+    fn encode_and_submit(&mut self, gpu: &Gpu) -> wgpu::PollType {
         gpu.queue.write_buffer(&self.param_buffer.raw, 0, &self.params);
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         for command in &self.commands {
             // `dispatch` has checked the handles' types.
-            let Ok(kernel) = command.kernel.get::<Kernel>() else { continue };
-            let params = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer: &self.param_buffer.raw,
-                offset: command.params.start as u64,
-                size: NonZero::new(command.params.len() as u64),
-            });
-            let buffers = command.buffers.iter().flat_map(Handle::get::<Buffer>).map(|b| b.raw.as_entire_binding());
-            let entries: SmallVec<[_; 8]> = (0..)
-                .zip(buffers.chain([params]))
-                .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
-                .collect();
-            let group = wgpu::BindGroupDescriptor { label: None, layout: &kernel.layout, entries: &entries };
+            let Some(Ok(kernel)) = command.objects.last().map(Handle::get::<Kernel>) else { continue };
+            let group = self.groups.get(gpu, kernel, &command.objects, &self.param_buffer, command.params.len());
             pass.set_pipeline(&kernel.pipeline);
-            pass.set_bind_group(0, &gpu.device.create_bind_group(&group), &[]);
+            pass.set_bind_group(0, group, &[command.params.start as u32]);
             pass.dispatch_workgroups(command.grid[0], command.grid[1], 1);
         }
         drop(pass);

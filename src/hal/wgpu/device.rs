@@ -1,86 +1,57 @@
 //! One wgpu device and its queue.
 
-use std::ops::Range;
+#[cfg(not(target_arch = "wasm32"))]
+use std::sync::Arc;
 use std::sync::Mutex;
 
 use futures_channel::oneshot;
 use wgpu::BufferUsages;
 
 use super::batch::Batch;
+#[cfg(not(target_arch = "wasm32"))]
+use super::bulk::{self, Bulk};
 use super::objects::{Buffer, Gpu, Kernel};
+use super::staging::{self, Mapping, WORD};
 use crate::error::{ErrorKind, Result, error};
 #[cfg(not(target_arch = "wasm32"))]
 use crate::hal::waiter::Waiter;
 use crate::hal::{Code, DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status};
 use crate::sync::lock;
 
-/// Copies move whole words.
-const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
-
 pub(super) struct Wgpu {
-    info: DeviceInfo,
-    pub(super) gpu: Gpu,
-    batch: Mutex<Batch>,
+    /// First, so that the device comes to rest before the rest is dropped.
     #[cfg(not(target_arch = "wasm32"))]
     waiter: Waiter,
+    #[cfg(not(target_arch = "wasm32"))]
+    bulk: Arc<Bulk>,
+    info: DeviceInfo,
+    pub(super) batch: Mutex<Batch>,
+    pub(super) gpu: Gpu,
 }
 
 impl Wgpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, info: DeviceInfo) -> Result<Self> {
         let gpu = Gpu::new(device, queue);
-        let batch = Mutex::new(Batch::new(&gpu)?);
         Ok(Self {
+            #[cfg(not(target_arch = "wasm32"))]
+            waiter: Waiter::start(&info, {
+                let gpu = gpu.clone();
+                move || _ = gpu.unwinding(|| gpu.poll(gpu.submit(None)))
+            })?,
+            #[cfg(not(target_arch = "wasm32"))]
+            bulk: Arc::default(),
+            batch: Mutex::new(Batch::new(&gpu, info.kind)?),
             info,
             gpu,
-            batch,
-            #[cfg(not(target_arch = "wasm32"))]
-            waiter: Waiter::start()?,
         })
     }
 
-    /// Drives a future that completes when a submission has finished.
-    fn after(&self, submission: wgpu::PollType, finish: impl Future<Output = ()> + Send + 'static) {
-        let gpu = self.gpu.clone();
-        let job = async move {
-            gpu.poll(submission);
-            // The callbacks of a lost device may never come. Dropping the future drops its sink, which is an error.
-            if gpu.alive().is_ok() {
-                finish.await;
-            }
-        };
+    /// Drives a future that natively blocks on the device.
+    fn spawn(&self, job: impl Future<Output = ()> + Send + 'static) {
         #[cfg(target_arch = "wasm32")]
         wasm_bindgen_futures::spawn_local(job);
         #[cfg(not(target_arch = "wasm32"))]
         self.waiter.run(|| pollster::block_on(job));
-    }
-
-    /// Copies whole words to a new buffer and asks for it to be mapped.
-    fn stage(
-        &self,
-        buffer: &Handle,
-        words: Range<usize>,
-    ) -> Result<(wgpu::PollType, impl Future<Output = Result<Buffer>> + use<>)> {
-        let source = &buffer.get::<Buffer>()?.raw;
-        let staging = self.gpu.buffer(words.len(), BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
-        let (sender, mapped) = oneshot::channel();
-        let (submission, mut copied) = self.gpu.create(|| {
-            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-            encoder.copy_buffer_to_buffer(source, words.start as u64, &staging.raw, 0, words.len() as u64);
-            let submission = self.gpu.submit(Some(encoder));
-            staging.raw.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
-            submission
-        })?;
-        copied.absorb(&staging.valid);
-        Ok((submission, async move {
-            // After a failed copy the mapping succeeds, with zeros.
-            copied.resolve().await?;
-            mapped
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .ok_or_else(|| error!(Device, "the device was lost during a read"))?;
-            Ok(staging)
-        }))
     }
 }
 
@@ -90,6 +61,8 @@ impl Hardware for Wgpu {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Handle> {
+        // The pool may just have dropped buffers to make way for this one.
+        lock(&self.batch).groups.forget_dropped();
         self.gpu.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST).map(Handle::new)
     }
 
@@ -102,36 +75,50 @@ impl Hardware for Wgpu {
         }
         drop(batch);
         let (whole, rest) = data.split_at(data.len() / WORD * WORD);
-        let ((), mut status) = self.gpu.create(|| {
-            self.gpu.queue.write_buffer(&buffer.raw, 0, whole);
+        #[allow(unused_mut, reason = "a browser sends everything at once")]
+        let mut unsent = whole;
+        #[cfg(not(target_arch = "wasm32"))]
+        if whole.len() > bulk::PIECE {
+            pollster::block_on(self.bulk.write(&self.gpu, buffer, std::mem::take(&mut unsent)))?;
+        }
+        let (submission, mut status) = self.gpu.create(|| {
+            self.gpu.queue.write_buffer(&buffer.raw, 0, unsent);
             if !rest.is_empty() {
                 let mut last = [0; WORD];
                 last[..rest.len()].copy_from_slice(rest);
                 self.gpu.queue.write_buffer(&buffer.raw, whole.len() as u64, &last);
             }
             // wgpu keeps its copy of the data until a submission.
-            self.gpu.submit(None);
+            self.gpu.submit(None)
         })?;
+        lock(&self.batch).keep_pace(&self.gpu, submission);
         status.absorb(&buffer.valid);
         Ok(status)
     }
 
-    fn read(&self, buffer: &Handle, bytes: Range<usize>, sink: Sink) {
+    fn read(&self, handle: &Handle, start: usize, mut sink: Sink) {
         self.flush();
-        let words = bytes.start / WORD * WORD..bytes.end.next_multiple_of(WORD);
-        let wanted = bytes.start - words.start..bytes.end - words.start;
-        match self.stage(buffer, words) {
-            Err(error) => sink(Err(error)),
-            Ok((submission, mapped)) => self.after(submission, async move {
-                match mapped.await {
-                    Err(error) => sink(Err(error)),
-                    Ok(staging) => match staging.raw.get_mapped_range(..) {
-                        Ok(view) => sink(Ok(&view[wanted])),
-                        Err(cause) => sink(Err(error!(Device, "{cause}"))),
-                    },
-                }
-            }),
+        let (gpu, bytes) = (self.gpu.clone(), start..start + sink.space().len());
+        #[cfg(not(target_arch = "wasm32"))]
+        if bytes.len() > bulk::PIECE {
+            let (bulk, handle) = (self.bulk.clone(), handle.clone());
+            return self.waiter.run(move || {
+                let read = |source| pollster::block_on(bulk.read(&gpu, source, start, sink.space()));
+                let outcome = handle.get().and_then(read);
+                sink.finish(outcome);
+            });
         }
+        let mapping = handle.get().and_then(|source| {
+            Mapping::fetching(&gpu, source, &bytes, gpu.buffer(staging::words(&bytes).len(), staging::READABLE)?)
+        });
+        self.spawn(async move {
+            let outcome = async { mapping?.ready(&gpu).await }.await.and_then(|staging| {
+                let view = staging.raw.get_mapped_range(..).map_err(staging::unmappable)?;
+                sink.space().copy_from_slice(&view[start % WORD..][..bytes.len()]);
+                Ok(())
+            });
+            sink.finish(outcome);
+        });
     }
 
     fn compile(&self, source: &Source) -> Result<Handle> {
@@ -141,7 +128,11 @@ impl Hardware for Wgpu {
         let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            ty: wgpu::BindingType::Buffer {
+                ty,
+                has_dynamic_offset: ty == wgpu::BufferBindingType::Uniform,
+                min_binding_size: None,
+            },
             count: None,
         };
         let entries: Vec<_> = (0..).zip(types.chain([wgpu::BufferBindingType::Uniform])).map(entry).collect();
@@ -208,13 +199,24 @@ impl Hardware for Wgpu {
             submission
         });
         let gpu = self.gpu.clone();
-        match submitted {
-            Err(error) => sink(Err(error)),
-            Ok(submission) => self.after(submission, async move {
+        self.spawn(async move {
+            // The callbacks of a lost device may never come.
+            if submitted.map(|submission| gpu.poll(submission)).and(gpu.alive()).is_ok() {
                 _ = done.await;
-                sink(gpu.alive().map(|()| &[][..]));
-            }),
-        }
+            }
+            sink.finish(gpu.alive());
+        });
+    }
+
+    fn release_memory(&self) {
+        lock(&self.batch).groups.clear();
+        #[cfg(not(target_arch = "wasm32"))]
+        self.bulk.release();
+    }
+
+    #[cfg(test)]
+    fn lose(&self) {
+        self.gpu.device.destroy();
     }
 
     #[cfg(not(target_arch = "wasm32"))]
@@ -225,14 +227,5 @@ impl Hardware for Wgpu {
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
     fn textures(&self) -> Option<&dyn super::textures::Textures> {
         Some(self)
-    }
-}
-
-impl Drop for Wgpu {
-    fn drop(&mut self) {
-        // The last handle to the device must not be left to the waiter with work running, as the process may exit.
-        if let Ok(submission) = self.gpu.unwinding(|| self.gpu.submit(None)) {
-            self.gpu.poll(submission);
-        }
     }
 }

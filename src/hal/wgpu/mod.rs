@@ -2,8 +2,11 @@
 
 mod adapter;
 mod batch;
+#[cfg(not(target_arch = "wasm32"))]
+mod bulk;
 mod description;
 mod device;
+mod groups;
 #[cfg(not(target_arch = "wasm32"))]
 mod module;
 mod objects;
@@ -11,6 +14,7 @@ mod objects;
 mod program;
 #[cfg(not(target_arch = "wasm32"))]
 mod signature;
+mod staging;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 pub(super) mod textures;
 

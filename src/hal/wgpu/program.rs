@@ -1,13 +1,11 @@
 //! Users' programs in WGSL. They keep all of wgpu's checks, and each launch is a submission of its own, so that one
 //! which wgpu refuses spoils no other work.
 
-use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::Mutex;
 
 use wgpu::naga::ShaderStage;
 
-use super::batch::MAX_IN_FLIGHT;
 use super::device::Wgpu;
 use super::module::Module;
 use super::objects::Buffer;
@@ -22,8 +20,8 @@ pub(super) struct Pipeline {
     /// Each with its own buffer if it is a uniform.
     slots: Vec<(Slot, Option<Buffer>)>,
     groups: Vec<(u32, wgpu::BindGroupLayout)>,
-    /// The latest submissions. The lock also covers the uniforms, from writing them to the submission.
-    recent: Mutex<VecDeque<wgpu::PollType>>,
+    /// Covers the uniforms, from writing them to the submission.
+    launching: Mutex<()>,
 }
 
 impl Programs for Wgpu {
@@ -69,12 +67,10 @@ impl Programs for Wgpu {
         }
 
         self.flush();
-        let mut recent = lock(&pipeline.recent);
+        let alone = lock(&pipeline.launching);
         let (submission, status) = self.gpu.create(|| self.submit_launch(pipeline, bindings, grid))?;
-        recent.push_back(submission?);
-        let oldest = if recent.len() > MAX_IN_FLIGHT { recent.pop_front() } else { None };
-        drop(recent);
-        oldest.into_iter().for_each(|oldest| self.gpu.poll(oldest));
+        drop(alone);
+        lock(&self.batch).keep_pace(&self.gpu, submission?);
         Ok(status)
     }
 }
@@ -146,7 +142,7 @@ impl Wgpu {
         Ok(UserKernel {
             info,
             parameters,
-            handle: Handle::new(Pipeline { raw, slots, groups, recent: Mutex::default() }),
+            handle: Handle::new(Pipeline { raw, slots, groups, launching: Mutex::default() }),
         })
     }
 

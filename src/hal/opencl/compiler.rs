@@ -1,0 +1,68 @@
+//! OpenCL C to a kernel, through the cache on disk.
+
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
+use opencl3::types::cl_int;
+use opencl3::{kernel, program};
+
+use super::disk_cache::DiskCache;
+use super::objects::{Object, failure};
+use crate::error::{Result, error};
+use crate::hal::{DeviceInfo, DeviceKind};
+
+pub(super) struct Compiler {
+    device: Device,
+    options: &'static CStr,
+    cache: Option<DiskCache>,
+}
+
+impl Compiler {
+    pub fn new(device: Device, info: &DeviceInfo) -> Self {
+        let exact = device.single_fp_config().is_ok_and(|config| config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0);
+        let options =
+            if exact { c"-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-cl-std=CL1.2 -w" };
+        let identity =
+            format!("{} / {} / {} / {options:?}", info.name, info.driver, device.version().unwrap_or_default());
+        // PoCL has a cache of its own, and compiles a second time when it is asked for a binary.
+        Self { device, options, cache: DiskCache::find(identity, info.kind != DeviceKind::Emulated) }
+    }
+
+    /// The kernel `run` of this source.
+    pub fn kernel(&self, context: &Object, source: &str) -> Result<Object> {
+        let cached = self.cache.as_ref().and_then(|cache| cache.load(source)).and_then(|binary| {
+            // SAFETY: the context was made for this device, and the checksum shows that its driver wrote the binary.
+            let program =
+                unsafe { program::create_program_with_binary(context.raw(), &[self.device.id()], &[&binary]) };
+            self.build(program).and_then(|program| entry_point(&program)).ok()
+        });
+        if let Some(kernel) = cached {
+            return Ok(kernel);
+        }
+        let program = self.build(program::create_program_with_source(context.raw(), &[source]))?;
+        if let Some(cache) = &self.cache
+            && let Ok(binaries) = program::get_program_info(program.raw(), program::CL_PROGRAM_BINARIES)
+            && let [binary] = &Vec::<Vec<u8>>::from(binaries)[..]
+            && !binary.is_empty()
+        {
+            _ = cache.store(source, binary);
+        }
+        entry_point(&program)
+    }
+
+    fn build(&self, created: Result<program::cl_program, cl_int>) -> Result<Object> {
+        // SAFETY: the release function is that for programs.
+        let program = unsafe { Object::own(created, program::release_program) }?;
+        if let Err(code) = program::build_program(program.raw(), &[self.device.id()], self.options, None, null_mut()) {
+            let log = program::get_program_build_info(program.raw(), self.device.id(), program::CL_PROGRAM_BUILD_LOG);
+            return Err(error!(Compile, "{}\n{}", failure(code), log.map(String::from).unwrap_or_default()));
+        }
+        Ok(program)
+    }
+}
+
+fn entry_point(program: &Object) -> Result<Object> {
+    // SAFETY: the release function is that for kernels. A kernel keeps its program alive.
+    unsafe { Object::own(kernel::create_kernel(program.raw(), c"run"), kernel::release_kernel) }
+}
