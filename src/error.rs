@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Syntax,
     /// A file that cannot be read or written.
     Io,
+    /// A derivative that an operation has no rule for.
+    Derivative,
 }
 
 /// A failure, with the operation and the line of the program that caused it. Cheap to clone.

@@ -41,6 +41,7 @@ pub mod io;
 mod kernels;
 mod layout;
 mod ops;
+mod optim;
 mod print;
 mod runtime;
 mod scalar;
@@ -51,7 +52,8 @@ mod web;
 pub use discovery::{DeviceFilter, Inventory};
 pub use dtype::{DType, Element, Float};
 pub use engine::{
-    Algorithm, Array, Call, Choice, Device, Explanation, Implementation, KernelReport, Operand, Operation, Output, eval,
+    Algorithm, Array, Arrays, Call, Choice, Device, Explanation, Implementation, KernelReport, Mode, Operand,
+    Operation, Outcome, Output, Pullback, eval, grad, jvp, stop_gradient, value_and_grad, vjp,
 };
 pub use error::{Error, ErrorKind, Result};
 #[cfg(not(target_arch = "wasm32"))]
@@ -63,6 +65,7 @@ pub use kernels::{Argument, ExecutionContext, ExecutionContextBuilder, Launch, P
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
 pub use ops::{Conv2d, Expr, Interpolation, PadMode, Pair, Pool2d, concat, einsum, stack};
+pub use optim::Optimizer;
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
 

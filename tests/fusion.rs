@@ -3,14 +3,10 @@
 
 mod common;
 
+use common::fresh_devices;
 use common::{Random, assert_close, assert_same, upload};
 use gridstride::ndarray::{Array2, ArrayD, Axis};
 use gridstride::{Array, Counters, DType, Device, s};
-
-/// Devices of this test's own, whose counters nothing else moves.
-fn fresh_devices() -> [Device; 3] {
-    ["cpu", "opencl", "wgpu"].map(|name| Device::open(name).unwrap())
-}
 
 fn floats(device: &Device, shape: &[usize], seed: u64) -> (Array, ArrayD<f64>) {
     let values = Random(seed).array(shape, DType::F32);

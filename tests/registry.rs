@@ -1,10 +1,9 @@
 //! Adding operations and algorithms from outside the crate.
 
-use gridstride::{Algorithm, Array, Backend, Call, DType, Device, ErrorKind, Implementation, Operation, Output};
+mod common;
 
-fn fresh_devices() -> [Device; 3] {
-    ["cpu", "opencl", "wgpu"].map(|name| Device::open(name).unwrap())
-}
+use common::fresh_devices;
+use gridstride::{Algorithm, Array, Backend, Call, DType, Device, ErrorKind, Implementation, Operation, Output};
 
 /// The winners for `add` in an array's only kernel.
 fn adders(array: &Array) -> Vec<String> {

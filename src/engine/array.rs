@@ -10,7 +10,7 @@ use super::guard::Guards;
 use super::node::{Node, Pending, State};
 use super::{Device, View, Work, budget};
 use crate::dtype::DType;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::layout::Layout;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -87,10 +87,16 @@ impl Array {
         self.view.as_ref().map_err(Error::clone)
     }
 
+    /// The array, or the error that it carries.
+    pub(crate) fn checked(self) -> Result<Self> {
+        self.view()?;
+        Ok(self)
+    }
+
     /// The value of every element, if the array is known to be one repeated literal.
     pub(crate) fn constant(&self) -> Option<Scalar> {
         match self.view.as_ref().ok()?.node.pending()?.work {
-            Work::Constant(value) => Some(value),
+            Work::Constant(value) if !self.is_traced() => Some(value),
             _ => None,
         }
     }
@@ -103,7 +109,7 @@ impl Array {
     #[track_caller]
     pub(crate) fn attempt(device: &Device, operation: &str, body: impl FnOnce() -> Result<Self>) -> Self {
         let location = Location::caller();
-        let made = body().and_then(|array| array.view().map(drop).map(|()| array));
+        let made = body().and_then(Self::checked);
         made.unwrap_or_else(|error| Self::failed(device, error.blame(operation, location)))
     }
 
@@ -129,6 +135,12 @@ impl Array {
         layout: Layout,
         dtype: DType,
     ) -> Result<Self> {
+        for operand in operands.iter_mut().filter(|operand| operand.trace.is_some()) {
+            if let Some(mode) = operand.mode().filter(|_| dtype.is_float()) {
+                return Err(error!(Derivative, "a kernel has no derivative in {mode} mode without a rule"));
+            }
+            operand.trace = None;
+        }
         let guards = Guards::of(device, operands.iter().map(|operand| &operand.node))?;
         device.info().ensure_takes(dtype)?;
         if layout.len() == 0 {
@@ -143,6 +155,11 @@ impl Array {
     /// A literal as an array of rank 0.
     pub(crate) fn literal(device: &Device, value: Scalar, dtype: DType) -> Result<Self> {
         Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), RANK_ZERO.clone(), dtype)
+    }
+
+    /// One value everywhere.
+    pub(super) fn repeated(device: &Device, shape: &[usize], value: Scalar, dtype: DType) -> Result<Self> {
+        Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), Layout::dense(shape)?, dtype)
     }
 
     /// As `literal`, for an operand of arithmetic. That rounds its result, so a half can keep the digits of its register.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use super::array::OperandKind;
+use super::derivatives::Change;
 use super::evaluate::{evaluate, storage_of};
 use super::guard::Guards;
-use super::{Array, Fused, Invocation, Operand};
+use super::{Array, Fused, Invocation, Level, Operand};
 use crate::error::Result;
-use crate::layout::{Layout, Slices};
+use crate::layout::{Axes, Layout, Slices};
 use crate::sync::lock;
 
 impl Array {
@@ -30,13 +31,23 @@ impl Array {
         let (location, value) = (Location::caller(), value.into());
         self.view()?;
         value.array().map(Array::view).transpose()?;
-        self.assign(&slices, value).map_err(|error| error.blame("set", location))
+        let value = self.assignable("set", value);
+        self.write(&|layout| layout.slice(&slices).map(Some), value).map_err(|error| error.blame("set", location))
     }
 
-    fn assign(&mut self, slices: &impl Slices, value: Operand) -> Result<()> {
-        let region = self.layout().slice(slices)?;
-        let mut value = self.assignable("set", value);
+    /// Writes a value of this array's type to the view that `place` gives.
+    pub(super) fn write(&mut self, place: &Change<'_>, mut value: Array) -> Result<()> {
+        let Some(region) = place(self.layout())? else {
+            *self = self.copy()?;
+            return self.write(place, value);
+        };
         self.device.ensure_holds(&value)?;
+        if let Some(level) = Level::newest([&*self, &value]) {
+            // A value's surplus axes are dropped here, so that its tangent and its gradient fit the region.
+            let spread = spread_over(&value, &region)?;
+            drop(value);
+            return level.write(self, place, spread);
+        }
         let spread = spread_over(&value, &region)?;
         if region.len() == 0 {
             return Ok(());
@@ -59,7 +70,7 @@ impl Array {
         let copy = if self.may_write_in_place()? { None } else { Some(self.copy()?) };
         let target = copy.as_ref().unwrap_or(self);
         let storage = storage_of(&self.device, &target.view()?.node)?;
-        let map = target.layout().slice(slices)?.index_map();
+        let map = place(target.layout())?.unwrap_or(region).index_map();
         let node = &target.view()?.node;
         let guards = Guards::of(&self.device, [node, &value.view()?.node])?;
         evaluate(&self.device, guards.flags().cloned().collect())?;
@@ -101,6 +112,6 @@ impl Array {
 /// Broadcasts as an assignment does, which also drops surplus leading axes of extent 1.
 fn spread_over(value: &Array, region: &Layout) -> Result<Array> {
     let surplus = value.ndim().saturating_sub(region.shape().len());
-    let leading: Vec<_> = (0..surplus).take_while(|&axis| value.shape()[axis] == 1).collect();
-    value.with_layout(value.view()?.layout.squeeze(&leading.into())?.broadcast(region.shape())?)
+    let leading = Axes::from((0..surplus).take_while(|&axis| value.shape()[axis] == 1).collect::<Vec<_>>());
+    value.rearranged(&|layout| layout.squeeze(&leading)?.broadcast(region.shape()).map(Some))
 }

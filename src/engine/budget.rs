@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::call::Nesting;
+use super::dispatch::Nesting;
 use super::evaluate::evaluate;
 use super::node::Node;
 use super::survey::Survey;

@@ -1,21 +1,16 @@
-//! One call of an operation, from its operands through the registry to its results.
+//! What rules and algorithms are told about one call of an operation, and what they answer.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::panic::Location;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Array, Device, Invocation, Operand, View, Work};
+use super::{Array, Device, Invocation, View, Work};
 use crate::dtype::DType;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::layout::{Dims, Folded, Layout};
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
-
-/// How deep operations may call each other before an algorithm is taken to be calling itself.
-const MAX_NESTING: usize = 48;
 
 /// The shape and type of one result of an operation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +25,10 @@ impl Output {
         Self { shape: shape.as_ref().into(), dtype }
     }
 
+    pub(crate) fn of(array: &Array) -> Self {
+        Self::new(array.shape(), array.dtype())
+    }
+
     /// Its shape.
     pub fn shape(&self) -> &[usize] {
         &self.shape
@@ -42,7 +41,7 @@ impl Output {
 }
 
 /// What a built-in operation takes besides arrays.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Options {
     pub axes: Dims,
     /// The result, for an operation that is told it.
@@ -52,6 +51,10 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    pub fn along(axes: Dims) -> Self {
+        Self { axes, ..Self::default() }
+    }
+
     pub fn with_settings(settings: impl Any + Send + Sync) -> Self {
         Self { settings: Some(Arc::new(settings)), ..Self::default() }
     }
@@ -68,22 +71,21 @@ pub(crate) struct Traversal<'a> {
 
 /// What a rule or an algorithm can know about a call.
 pub struct Call<'a> {
-    device: &'a Device,
-    operands: &'a [Array],
-    options: Option<&'a Options>,
-    outputs: &'a [Output],
-    traversal: Option<&'a Traversal<'a>>,
+    pub(super) device: &'a Device,
+    pub(super) operands: &'a [Array],
+    pub(super) options: Option<&'a Options>,
+    pub(super) outputs: &'a [Output],
+    pub(super) results: &'a [Array],
+    pub(super) traversal: Option<&'a Traversal<'a>>,
 }
 
 impl<'a> Call<'a> {
+    pub(super) fn new(device: &'a Device, operands: &'a [Array], options: Option<&'a Options>) -> Self {
+        Self { device, operands, options, outputs: &[], results: &[], traversal: None }
+    }
+
     pub(super) fn traversing(traversal: &'a Traversal<'a>) -> Self {
-        Self {
-            device: traversal.invocation.device,
-            operands: &[],
-            options: None,
-            outputs: &[],
-            traversal: Some(traversal),
-        }
+        Self { traversal: Some(traversal), ..Self::new(traversal.invocation.device, &[], None) }
     }
 
     /// The device that will run it.
@@ -123,6 +125,11 @@ impl<'a> Call<'a> {
     /// The results that the rule described. Empty in the rule itself.
     pub fn outputs(&self) -> &'a [Output] {
         self.outputs
+    }
+
+    /// The results themselves, in a derivative rule. Empty elsewhere.
+    pub fn results(&self) -> &'a [Array] {
+        self.results
     }
 
     /// The only result of a built-in operation: that from the rule, or in the rule that which was asked for.
@@ -174,127 +181,11 @@ impl std::fmt::Debug for Call<'_> {
 
 /// How an algorithm computes one call's results.
 #[derive(Debug)]
-pub struct Implementation(SmallVec<[Array; 1]>);
+pub struct Implementation(pub(super) SmallVec<[Array; 1]>);
 
 impl Implementation {
     /// Results made with array operations, each of which goes through the registry in turn.
     pub fn composition(results: impl IntoIterator<Item = Array>) -> Self {
         Self(results.into_iter().collect())
-    }
-}
-
-/// Counts this thread's nested calls while it lives.
-pub(super) struct Nesting {
-    outside: usize,
-}
-
-thread_local!(static NESTING: Cell<usize> = const { Cell::new(0) });
-
-impl Nesting {
-    fn enter() -> Result<Self> {
-        ensure!(
-            NESTING.get() < MAX_NESTING,
-            Limit,
-            "operations nest over {MAX_NESTING} deep; does an algorithm call itself?"
-        );
-        Ok(Self { outside: NESTING.replace(NESTING.get() + 1) })
-    }
-
-    /// Counts from 0 for a while. A thread that waits for a CPU kernel may take on the program's other Rayon tasks.
-    pub fn suspend() -> Self {
-        Self { outside: NESTING.replace(0) }
-    }
-}
-
-impl Drop for Nesting {
-    fn drop(&mut self) {
-        NESTING.set(self.outside);
-    }
-}
-
-impl Device {
-    /// Calls an operation with one result by its name: an elementwise function, `matmul`, `dot`, or one that was added.
-    #[track_caller]
-    pub fn apply(&self, operation: &str, operands: impl IntoIterator<Item: Into<Operand>>) -> Array {
-        self.call(operation, operands, None)
-    }
-
-    /// As [`apply`](Device::apply), for any number of results.
-    #[track_caller]
-    pub fn apply_all(&self, operation: &str, operands: impl IntoIterator<Item: Into<Operand>>) -> Result<Vec<Array>> {
-        self.call_all(operation, operands, None)
-    }
-
-    #[track_caller]
-    pub(crate) fn call_all(
-        &self,
-        name: &str,
-        operands: impl IntoIterator<Item: Into<Operand>>,
-        options: Option<&Options>,
-    ) -> Result<Vec<Array>> {
-        self.dispatch(name, operands.into_iter().map(Into::into).collect(), options, Location::caller())
-            .map(SmallVec::into_vec)
-    }
-
-    #[track_caller]
-    pub(crate) fn call(
-        &self,
-        name: &str,
-        operands: impl IntoIterator<Item: Into<Operand>>,
-        options: Option<&Options>,
-    ) -> Array {
-        let location = Location::caller();
-        match self
-            .dispatch(name, operands.into_iter().map(Into::into).collect(), options, location)
-            .map(SmallVec::into_inner)
-        {
-            Ok(Ok([result])) => result,
-            Ok(Err(all)) => {
-                Array::failed(self, error!(Argument, "has {} results; use apply_all", all.len()).blame(name, location))
-            }
-            Err(error) => Array::failed(self, error),
-        }
-    }
-
-    fn dispatch(
-        &self,
-        name: &str,
-        operands: SmallVec<[Operand; 3]>,
-        options: Option<&Options>,
-        location: &'static Location<'static>,
-    ) -> Result<SmallVec<[Array; 1]>> {
-        // An operand's error keeps its own blame.
-        operands.iter().filter_map(Operand::array).try_for_each(|array| array.view().map(drop))?;
-        let run = || {
-            let _nesting = Nesting::enter()?;
-            let operation = self.operation(name)?;
-            ensure!(
-                operation.by_name || options.is_some(),
-                Argument,
-                "takes options, so it must be called as a method"
-            );
-            let operands = operation.literals.resolve(self, operands)?;
-            operands.iter().try_for_each(|operand| self.ensure_holds(operand))?;
-            let call = Call { device: self, operands: &operands, options, outputs: &[], traversal: None };
-            let outputs = (operation.rule)(&call)?;
-            let call = Call { outputs: &outputs, ..call };
-            let choice = operation.choose(&call, location)?;
-            let Implementation(results) = choice.implement(&call)?;
-
-            for result in &results {
-                self.ensure_holds(result)?;
-                result.view()?.node.note(&choice);
-            }
-            let described = outputs.iter().map(|output| (output.shape(), output.dtype()));
-            let agree = described.eq(results.iter().map(|result| (result.shape(), result.dtype())));
-            ensure!(
-                agree,
-                Shape,
-                "the algorithm {} gave {results:?} where the rule says {outputs:?}",
-                choice.algorithm()
-            );
-            Ok(results)
-        };
-        run().map_err(|error: crate::Error| error.blame(name, location))
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::{Algorithm, Array, Implementation, Operation, Options, Output, Work};
+use super::{Algorithm, Array, Elementwise, Implementation, Level, Operation, Options, Output, Work};
 use crate::codegen::{COPY, Function, cast_to};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -30,7 +30,17 @@ impl Array {
 
     /// As `astype`, inside an algorithm.
     pub(crate) fn cast(&self, dtype: DType) -> Result<Array> {
-        if dtype == self.dtype() { self.view().map(|_| self.clone()) } else { self.map(cast_to(dtype), dtype) }
+        if dtype == self.dtype() {
+            return self.clone().checked();
+        }
+        match Level::newest([self]).filter(|_| dtype.is_float()) {
+            None => self.map(cast_to(dtype), dtype),
+            Some(level) => {
+                let compute = |operands: &[Array]| Ok(smallvec![operands[0].cast(dtype)?]);
+                let conversion = Elementwise { compute: &compute, partial: &|_, _, _| Ok(1.into()) };
+                Ok(level.pass(&conversion, std::slice::from_ref(self))?.swap_remove(0))
+            }
+        }
     }
 
     /// Halves as `f32`, and any other type as it is.
@@ -40,7 +50,7 @@ impl Array {
 
     /// The same elements as a new pending node, which is dense and shares no storage once it has run.
     pub(super) fn copy(&self) -> Result<Array> {
-        self.map(&COPY, self.dtype())
+        Ok(self.pass_marks_to(self.stop_gradient().map(&COPY, self.dtype())?))
     }
 
     fn map(&self, function: &'static Function, dtype: DType) -> Result<Array> {

@@ -46,7 +46,7 @@ fn copy_node(
     pending: Option<&Pending>,
     copies: &BTreeMap<u64, Arc<Node>>,
 ) -> Result<Arc<Node>> {
-    let copy_view = |view: &View| View { node: copies[&view.node.id].clone(), layout: view.layout.clone() };
+    let copy_view = |view: &View| View { node: copies[&view.node.id].clone(), ..view.clone() };
     let state = match pending {
         None => State::Stored(Arc::new(stage.runtime().allocate(node.layout.shape(), node.dtype)?)),
         Some(pending) => State::Pending(Arc::new(Pending {

@@ -74,7 +74,7 @@ impl<'a> Invocation<'a> {
         let space = space.fold(&[&space.in_memory_order(space.maps().len() - 1, 0..space.extents().len())]);
         let operation = self.device.operation(FUSED)?;
         let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
-        let choice = operation.choose(&Call::traversing(&traversal), Location::caller())?;
+        let choice = operation.choose(&Call::traversing(&traversal), Location::caller(), Default::default())?;
         self.choices.insert(0, choice.clone());
         let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
         choice.implement(&Call::traversing(&traversal)).map(drop)

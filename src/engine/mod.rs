@@ -7,7 +7,9 @@ mod budget;
 mod bytes;
 mod call;
 mod cast;
+mod derivatives;
 mod device;
+mod dispatch;
 mod evaluate;
 mod explain;
 #[cfg(not(target_arch = "wasm32"))]
@@ -26,6 +28,10 @@ pub use array::{Array, Operand};
 pub use call::{Call, Implementation, Output};
 pub(crate) use call::{Options, Traversal};
 pub(crate) use cast::astype;
+#[cfg(feature = "formula")]
+pub(crate) use derivatives::Tracer;
+pub use derivatives::{Arrays, Mode, Outcome, Pullback, grad, jvp, stop_gradient, value_and_grad, vjp};
+pub(crate) use derivatives::{Elementwise, Level, Linearity};
 pub use device::Device;
 pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};

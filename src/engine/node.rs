@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
+use super::derivatives::Trace;
 use super::guard::Guards;
 use super::{Choice, Fused, Job};
 use crate::codegen::Function;
@@ -20,11 +21,13 @@ use crate::sync::lock;
 pub(crate) struct View {
     pub node: Arc<Node>,
     pub layout: Layout,
+    /// What derivatives in progress have attached to the array. The operands of pending work have none.
+    pub(super) trace: Option<Arc<Trace>>,
 }
 
 impl View {
     pub fn whole(node: Arc<Node>) -> Self {
-        Self { layout: node.layout.clone(), node }
+        Self { layout: node.layout.clone(), node, trace: None }
     }
 }
 

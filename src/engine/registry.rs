@@ -7,6 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::array::OperandKind;
+use super::derivatives::{Modes, Rules};
 use super::{Array, Call, Choice, Device, Implementation, Operand, Output};
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
@@ -18,8 +19,10 @@ type Implementor = dyn Fn(&Call<'_>) -> Result<Implementation> + Send + Sync;
 
 /// One way to carry out an [`Operation`].
 ///
-/// Of the algorithms with an implementation for the device's backend, the most suitable wins, and the earliest on a
-/// tie. The closures should take the device from the [`Call`]: one that holds its own device keeps it open for good.
+/// Of the algorithms that serve the device's backend and the [modes](Algorithm::modes) of any derivative in progress,
+/// the most suitable wins, and the earliest on a tie.
+///
+/// The closures should take the device from the [`Call`]: one that holds its own device keeps it open for good.
 ///
 /// ```
 /// use gridstride::{Algorithm, Array, Device, Implementation};
@@ -40,6 +43,7 @@ type Implementor = dyn Fn(&Call<'_>) -> Result<Implementation> + Send + Sync;
 pub struct Algorithm {
     pub(super) name: Arc<str>,
     suitability: Arc<Suitability>,
+    pub(super) modes: Modes,
     /// Each for one backend, or for any. Later ones take precedence.
     implementations: Vec<(Option<Backend>, Arc<Implementor>)>,
 }
@@ -47,7 +51,7 @@ pub struct Algorithm {
 impl Algorithm {
     /// Starts an algorithm. Until told otherwise it suits every call fully.
     pub fn with_name(name: &str) -> Self {
-        Self { name: name.into(), suitability: Arc::new(|_| 1.0), implementations: Vec::new() }
+        Self { name: name.into(), suitability: Arc::new(|_| 1.0), modes: Modes::ALL, implementations: Vec::new() }
     }
 
     /// Sets how well it suits a call, from 0 (not at all) to 1. Built-in algorithms score 0.9 at most.
@@ -118,6 +122,7 @@ pub struct Operation {
     pub(super) name: Arc<str>,
     pub(super) rule: Arc<Rule>,
     pub(super) algorithms: Vec<Algorithm>,
+    pub(super) derivatives: Rules,
     pub(super) literals: Literals,
     /// Whether [`Device::apply`] can call it, which it cannot if it needs options such as axes.
     pub(super) by_name: bool,
@@ -130,6 +135,7 @@ impl Operation {
             name: name.into(),
             rule: Arc::new(rule),
             algorithms: Vec::new(),
+            derivatives: Rules::default(),
             literals: Literals::Beside,
             by_name: true,
         }
@@ -158,12 +164,25 @@ impl Operation {
         Ok(())
     }
 
-    pub(super) fn choose(self: Arc<Self>, call: &Call<'_>, location: &'static Location<'static>) -> Result<Choice> {
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Picks among the algorithms that serve the device and these derivative modes.
+    pub(super) fn choose(
+        self: Arc<Self>,
+        call: &Call<'_>,
+        location: &'static Location<'static>,
+        modes: Modes,
+    ) -> Result<Choice> {
         let backend = call.device().info().backend();
         let mut scores = SmallVec::<[f32; 4]>::new();
-        let mut winner = None;
+        let (mut winner, mut unserved) = (None, None);
         for (place, algorithm) in self.algorithms.iter().enumerate() {
-            let score = algorithm.implementor(backend).map_or(0.0, |_| (algorithm.suitability)(call));
+            let mut score = algorithm.implementor(backend).map_or(0.0, |_| (algorithm.suitability)(call));
+            if let Some(mode) = modes.beyond(algorithm.modes).filter(|_| score > 0.0) {
+                (score, unserved) = (0.0, Some(mode));
+            }
             ensure!(
                 (0.0..=1.0).contains(&score),
                 Argument,
@@ -175,7 +194,10 @@ impl Operation {
             }
             scores.push(score);
         }
-        let winner = winner.ok_or_else(|| error!(Argument, "no algorithm suits {:?}", call.operands()))?;
+        let winner = winner.ok_or_else(|| match unserved {
+            Some(mode) => error!(Derivative, "no algorithm of {} has a derivative in {mode} mode", self.name),
+            None => error!(Argument, "no algorithm suits {:?}", call.operands()),
+        })?;
         Ok(Choice { operation: self, scores, winner, location })
     }
 }

@@ -1,18 +1,39 @@
 //! Views: the same storage through another layout.
 
-use super::{Array, View};
-use crate::error::{Result, ensure};
+use super::derivatives::{Change, Rearrangement};
+use super::{Array, Level, View};
+use crate::error::{Result, ensure, error};
 use crate::layout::{Axes, Layout, NewShape, Slices};
 
 impl Array {
-    /// The same node through another layout, which stays inside it.
+    /// The same node through another layout, which stays inside it. Derivatives need `rearranged` instead.
     pub(crate) fn with_layout(&self, layout: Layout) -> Result<Array> {
-        Ok(Array { view: Ok(View { node: self.view()?.node.clone(), layout }), device: self.device.clone() })
+        let view = self.view()?;
+        if let Some(mode) = view.mode() {
+            return Err(error!(Derivative, "a kernel has no derivative in {mode} mode without a rule"));
+        }
+        Ok(Array { view: Ok(View { node: view.node.clone(), layout, trace: None }), device: self.device.clone() })
+    }
+
+    /// A view, of a copy if need be.
+    pub(crate) fn rearranged(&self, change: &Change<'_>) -> Result<Array> {
+        if let Some(level) = Level::newest([self]) {
+            return Ok(level.pass(&Rearrangement(change), std::slice::from_ref(self))?.swap_remove(0));
+        }
+        match change(&self.view()?.layout)? {
+            Some(layout) => self.with_layout(layout),
+            None => self.copy()?.rearranged(change),
+        }
+    }
+
+    /// Positions `start..start + count` of an axis, which must have them.
+    pub(crate) fn part(&self, axis: usize, start: usize, count: usize) -> Result<Array> {
+        self.rearranged(&|layout| layout.narrow(axis, start, count).map(Some))
     }
 
     #[track_caller]
-    fn viewed(&self, operation: &str, change: impl FnOnce(&Layout) -> Result<Layout>) -> Array {
-        self.derive(operation, || self.with_layout(change(self.layout())?))
+    fn viewed(&self, operation: &str, change: &dyn Fn(&Layout) -> Result<Layout>) -> Array {
+        self.derive(operation, || self.rearranged(&|layout| change(layout).map(Some)))
     }
 
     /// A slice, by [`s!`](crate::s) or by a list of [`Index`](crate::Index). Copies nothing.
@@ -26,7 +47,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn slice(&self, slices: impl Slices) -> Array {
-        self.viewed("slice", |layout| layout.slice(slices))
+        self.viewed("slice", &|layout| layout.slice(&slices))
     }
 
     /// The elements in row-major order, in another shape. Copies only if strides cannot express that.
@@ -34,29 +55,27 @@ impl Array {
     pub fn reshape(&self, shape: impl Into<NewShape>) -> Array {
         self.derive("reshape", || {
             let dense = shape.into().resolve(self.layout())?;
-            match self.layout().reshape(&dense) {
-                Some(layout) => self.with_layout(layout),
-                None => self.copy()?.with_layout(dense),
-            }
+            self.rearranged(&|layout| Ok(layout.reshape(&dense)))
         })
     }
 
     /// The axes in the order given.
     #[track_caller]
     pub fn permute_dims(&self, axes: impl Into<Axes>) -> Array {
-        self.viewed("permute_dims", |layout| layout.permute(&axes.into()))
+        let axes = axes.into();
+        self.viewed("permute_dims", &|layout| layout.permute(&axes))
     }
 
     /// The axes in reverse order: NumPy's `.T`.
     #[track_caller]
     pub fn t(&self) -> Array {
-        self.viewed("t", Layout::transpose)
+        self.viewed("t", &Layout::transpose)
     }
 
     /// The last two axes swapped, which transposes each matrix of a stack.
     #[track_caller]
     pub fn matrix_transpose(&self) -> Array {
-        self.viewed("matrix_transpose", |layout| {
+        self.viewed("matrix_transpose", &|layout| {
             let rank = layout.shape().len();
             ensure!(rank >= 2, Shape, "shape {:?} has fewer than two axes", layout.shape());
             layout.permute(&(0..rank - 2).chain([rank - 1, rank - 2]).collect::<Vec<_>>().into())
@@ -66,31 +85,34 @@ impl Array {
     /// Reversed along these axes.
     #[track_caller]
     pub fn flip(&self, axes: impl Into<Axes>) -> Array {
-        self.viewed("flip", |layout| layout.flip(&axes.into()))
+        let axes = axes.into();
+        self.viewed("flip", &|layout| layout.flip(&axes))
     }
 
     /// Repeated along new leading axes and axes of extent 1, to fill a shape.
     #[track_caller]
     pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Array {
-        self.viewed("broadcast_to", |layout| layout.broadcast(shape.as_ref()))
+        self.viewed("broadcast_to", &|layout| layout.broadcast(shape.as_ref()))
     }
 
     /// With new axes of extent 1, at these positions of the result.
     #[track_caller]
     pub fn expand_dims(&self, axes: impl Into<Axes>) -> Array {
-        self.viewed("expand_dims", |layout| layout.expand(&axes.into()))
+        let axes = axes.into();
+        self.viewed("expand_dims", &|layout| layout.expand(&axes))
     }
 
     /// Without these axes, which must have extent 1. `..` drops all that have.
     #[track_caller]
     pub fn squeeze(&self, axes: impl Into<Axes>) -> Array {
-        self.viewed("squeeze", |layout| layout.squeeze(&axes.into()))
+        let axes = axes.into();
+        self.viewed("squeeze", &|layout| layout.squeeze(&axes))
     }
 
     /// The elements `[i, i + offset]` of two axes, as a new last axis in their place.
     #[track_caller]
     pub fn diagonal(&self, offset: isize, axis1: isize, axis2: isize) -> Array {
-        self.viewed("diagonal", |layout| layout.diagonal(offset, axis1, axis2))
+        self.viewed("diagonal", &|layout| layout.diagonal(offset, axis1, axis2))
     }
 
     /// Every window of these extents along these axes. Copies nothing.
@@ -106,7 +128,8 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn sliding_window_view(&self, window: impl AsRef<[usize]>, axes: impl Into<Axes>) -> Array {
-        self.viewed("sliding_window_view", |layout| layout.windows(window.as_ref(), &axes.into()))
+        let axes = axes.into();
+        self.viewed("sliding_window_view", &|layout| layout.windows(window.as_ref(), &axes))
     }
 
     /// The same elements, alone and in row-major order in their storage. Copies unless they already are.

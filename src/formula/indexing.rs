@@ -28,9 +28,14 @@ pub(super) async fn write(target: &mut Value, index: &Value, value: Value) -> Re
 
 /// One of `items`, which an error calls `noun`. A negative index counts from the end.
 pub(super) fn item(items: &[Value], index: &Value, noun: &str) -> Result<Value> {
+    Ok(items[position(items, index, noun)?].clone())
+}
+
+/// Where [`item`] finds it.
+pub(super) fn position(items: &[Value], index: &Value, noun: &str) -> Result<usize> {
     let index = index.integer()?;
     let position = if index < 0 { items.len().checked_add_signed(index) } else { Some(index.unsigned_abs()) };
-    position.and_then(|position| items.get(position)).cloned().ok_or_else(|| {
+    position.filter(|&position| position < items.len()).ok_or_else(|| {
         Error::new(ErrorKind::Index, format!("index {index} is out of range: the number of {noun} is {}", items.len()))
     })
 }

@@ -1,23 +1,27 @@
 //! Runs the steps of a [`Program`].
 
+use super::derivatives::Derivatives;
 use super::error::{FormulaError, Span};
 use super::limits::{MAX_REPEATED_STEPS, MAX_SEQUENCE_ITEMS};
 use super::operator::Binary;
-use super::program::{Program, Step};
+use super::program::{Program, Slot, Step};
 use super::value::{Value, too_many_items};
 use super::{arithmetic, host, indexing};
 use crate::{Array, Device, Error, ErrorKind, Index, Result};
 
 /// One evaluation.
 pub(super) struct Machine<'a> {
-    device: &'a Device,
+    pub(super) device: &'a Device,
     text: &'a str,
-    program: &'a Program,
-    next_step: usize,
+    pub(super) program: &'a Program,
+    pub(super) next_step: usize,
     stack: Vec<Value>,
-    variables: Vec<Option<Value>>,
+    pub(super) variables: Vec<Option<Value>>,
     /// Kept only for a program that has `I[k]`.
-    inputs: Vec<Value>,
+    pub(super) inputs: Vec<Value>,
+    /// The variable of each of those, if the program names it.
+    pub(super) input_slots: Vec<Option<Slot>>,
+    pub(super) derivatives: Derivatives,
     input_count: usize,
     /// The `sumJs` and `prodJs` in progress, innermost last.
     terms: Vec<Term>,
@@ -37,8 +41,10 @@ impl<'a> Machine<'a> {
             program,
             next_step: 0,
             stack: Vec::with_capacity(8),
-            variables: vec![None; program.slots.len()],
+            variables: vec![None; program.statements.len()],
             inputs: Vec::new(),
+            input_slots: Vec::new(),
+            derivatives: Derivatives::default(),
             input_count: 0,
             terms: Vec::new(),
             copied_items: 0,
@@ -47,10 +53,12 @@ impl<'a> Machine<'a> {
 
     pub(super) fn add_input(&mut self, name: &str, value: Value) -> Result<(), FormulaError> {
         self.input_count += 1;
+        let slot = self.program.slots.get(name).copied();
         if self.program.indexes_inputs {
             self.inputs.push(value.clone());
+            self.input_slots.push(slot);
         }
-        match self.program.slots.get(name).and_then(|&slot| self.variables[slot].replace(value)) {
+        match slot.and_then(|slot| self.variables[slot].replace(value)) {
             Some(_) => {
                 Err(FormulaError::new(ErrorKind::Argument, format!("two inputs are named `{name}`"), self.text, 0..0))
             }
@@ -79,15 +87,13 @@ impl<'a> Machine<'a> {
             Step::Ellipsis => Value::Index(Index::Ellipsis),
             Step::Load(slot) => self.variables[*slot].clone().map_or_else(|| self.constant(span), Ok)?,
             Step::Take(slot) => self.variables[*slot].take().map_or_else(|| self.constant(span), Ok)?,
-            Step::Store(slot) => {
-                self.variables[*slot] = Some(self.pop());
-                return Ok(());
-            }
-            Step::StoreAt(slot) => {
-                let (value, index) = (self.pop(), self.pop());
-                let mut target = self.variables[*slot].take().map_or_else(|| self.constant(span), Ok)?;
-                indexing::write(&mut target, &index, value).await?;
-                self.variables[*slot] = Some(target);
+            Step::Store(slot) | Step::StoreAt(slot) => {
+                let mut target = self.pop();
+                if let Step::StoreAt(_) = step {
+                    let (value, index) = (self.pop(), self.pop());
+                    indexing::write(&mut target, &index, value).await?;
+                }
+                self.store(*slot, target);
                 return Ok(());
             }
             Step::Input => {
@@ -118,6 +124,10 @@ impl<'a> Machine<'a> {
             Step::BeginTerms => return self.begin_terms(),
             Step::TermIndex => Value::count(self.terms.last().map_or(0, |term| term.j)),
             Step::EndTerms(operator) => self.end_term(*operator)?,
+            Step::BeginDerivative { derivative, variable, length } => {
+                return self.begin_derivative(*derivative, *variable, *length);
+            }
+            Step::EndDerivative => self.end_derivative()?,
         };
         // Checked here, a failure is reported at the step that caused it.
         if let Value::Array(array) = &result {
@@ -128,7 +138,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The parser emits the operands of each step before it, so the stack is never short.
-    fn pop(&mut self) -> Value {
+    pub(super) fn pop(&mut self) -> Value {
         self.stack.pop().unwrap_or_default()
     }
 

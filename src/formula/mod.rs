@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod convert;
+mod derivatives;
 mod error;
 mod functions;
 mod host;

@@ -2,6 +2,7 @@
 //! recursively, and evaluation can pause between any two steps.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::error::Span;
@@ -10,7 +11,7 @@ use super::operator::{Binary, Unary};
 use super::value::Bracket;
 use crate::Scalar;
 
-/// The position of a name in the table of variables.
+/// The position of a value in the table of variables. Each assignment has its own.
 pub(super) type Slot = usize;
 
 #[derive(Clone, Debug)]
@@ -24,7 +25,7 @@ pub(super) enum Step {
     /// Moves a variable out at its last use, so that it does not keep a later write from happening in place.
     Take(Slot),
     Store(Slot),
-    /// Pops a value and an index: `name[index] = value`.
+    /// Pops an array, a value and an index, and stores the array with `[index] = value`.
     StoreAt(Slot),
     /// Pops `k` and pushes `I[k]`.
     Input,
@@ -51,12 +52,38 @@ pub(super) enum Step {
     TermIndex,
     /// Combines this term with those before, and runs the body again if an input is left.
     EndTerms(Binary),
+    /// Starts a derivative of the next `length` steps, by a variable or else by an input. Pops the direction, if it
+    /// takes one, and then the number of that input.
+    BeginDerivative {
+        derivative: Derivative,
+        variable: Option<Slot>,
+        length: usize,
+    },
+    /// Pops what was differentiated, and pushes the derivative.
+    EndDerivative,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Derivative {
+    Grad,
+    ValueAndGrad,
+    Vjp,
+    Jvp,
+}
+
+impl Derivative {
+    pub(super) fn takes_direction(self) -> bool {
+        matches!(self, Self::Vjp | Self::Jvp)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Program {
     pub(super) steps: Vec<(Step, Span)>,
+    /// Where an input of each name goes.
     pub(super) slots: HashMap<Box<str>, Slot>,
+    /// For each slot, the steps of the statement that assigns it, if any.
+    pub(super) statements: Vec<Range<usize>>,
     /// Whether `I[k]` occurs, so that the inputs must outlive assignments to their names.
     pub(super) indexes_inputs: bool,
     /// Entry `d` counts the steps inside `d + 1` levels of `sumJs` and `prodJs`.
@@ -65,13 +92,17 @@ pub(super) struct Program {
 
 impl Program {
     pub(super) fn slot(&mut self, name: &str) -> Slot {
-        let next = self.slots.len();
-        *self.slots.entry(name.into()).or_insert(next)
+        *self.slots.entry(name.into()).or_insert_with(|| {
+            self.statements.push(0..0);
+            self.statements.len() - 1
+        })
     }
 
     /// Derives what evaluation needs to know in advance, in one pass from the last step to the first.
     pub(super) fn analysed(mut self) -> Self {
-        let mut read_later = vec![false; self.slots.len()];
+        // A derivative runs earlier statements again.
+        let repeats = self.steps.iter().any(|(step, _)| matches!(step, Step::EndDerivative));
+        let mut read_later = vec![repeats; self.statements.len()];
         let mut depth = 0;
         for (step, _) in self.steps.iter_mut().rev() {
             match *step {
@@ -81,9 +112,7 @@ impl Program {
                     }
                     read_later[slot] = true;
                 }
-                Step::Store(slot) => read_later[slot] = false,
-                Step::StoreAt(slot) => read_later[slot] = true,
-                Step::Input => self.indexes_inputs = true,
+                Step::Input | Step::BeginDerivative { variable: None, .. } => self.indexes_inputs = true,
                 Step::EndTerms(_) => depth += 1,
                 Step::BeginTerms => depth -= 1,
                 _ => {}

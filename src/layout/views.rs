@@ -105,6 +105,21 @@ impl Layout {
         Self::from_axes(self.base(), added.iter().map(|&extent| Axis::new(extent, 0)).chain(stretched))
     }
 
+    /// With one position of each axis that only repeats its elements.
+    pub(crate) fn unbroadcast(&self) -> Result<Self> {
+        let once = |axis: Axis| if axis.step() == 0 { Axis { extent: axis.extent.min(1), ..axis } } else { axis };
+        Self::from_axes(self.base(), self.axes().map(once))
+    }
+
+    /// The axes from the longest step to the shortest, and those that step backwards.
+    pub(crate) fn storage_order(&self) -> (Dims, Dims) {
+        let (mut order, step) = (Dims::new(), |k: usize| self.axis(k).step());
+        for k in 0..self.shape().len() {
+            order.insert(order.partition_point(|&other| step(other).abs() >= step(k).abs()), k);
+        }
+        (order, (0..self.shape().len()).filter(|&k| step(k) < 0).collect())
+    }
+
     /// Adds axes of extent 1, at positions in the result.
     pub(crate) fn expand(&self, axes: &Axes) -> Result<Self> {
         let count = axes.count().ok_or_else(|| error!(Argument, "the new axes must be listed"))?;

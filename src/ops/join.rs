@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Device, Fused, Job, Operation, Options, Output, Work};
+use crate::engine::{Algorithm, Array, Call, Device, Fused, Job, Linearity, Operation, Options, Output, Work};
 use crate::error::{Result, ensure, error};
 use crate::layout::{Dims, resolve_axis};
 use crate::runtime::Storage;
@@ -44,7 +44,7 @@ pub(super) fn join(
 
 fn concatenate(device: &Device, arrays: &[Array], axis: isize) -> Result<Array> {
     let axes = Dims::from_slice(&[resolve_axis(axis, arrays[0].ndim())?]);
-    Ok(device.call("concat", arrays, Some(&Options { axes, ..Options::default() })))
+    Ok(device.call("concat", arrays, Some(&Options::along(axes))))
 }
 
 pub(super) fn operation() -> Operation {
@@ -53,7 +53,14 @@ pub(super) fn operation() -> Operation {
         let parts = call.operands().iter().filter(|part| !part.is_empty()).map(|part| part.cast(dtype));
         call.pending(Work::Launch(Arc::new(move |job| fill_regions(job, axis))), &parts.collect::<Result<Vec<_>>>()?)
     });
-    Operation::with_name("concat", rule).with_options().algorithm(regions)
+    Operation::with_name("concat", rule).with_options().algorithm(regions).linear(
+        Linearity::Joint,
+        |call, part, gradient| {
+            let axis = call.axes()[0];
+            let start = call.operands()[..part].iter().map(|earlier| earlier.shape()[axis]).sum();
+            gradient.part(axis, start, call.operands()[part].shape()[axis])
+        },
+    )
 }
 
 fn rule(call: &Call<'_>) -> Result<Vec<Output>> {

@@ -14,19 +14,25 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 /// The best device of each backend. A missing backend fails the test.
 pub fn devices() -> &'static [Device] {
     static DEVICES: OnceLock<[Device; 3]> = OnceLock::new();
-    DEVICES.get_or_init(|| {
-        ["cpu", "opencl", "wgpu"]
-            .map(|name| Device::open(name).unwrap_or_else(|error| panic!("the tests need a {name} device: {error}")))
-    })
+    DEVICES.get_or_init(fresh_devices)
+}
+
+/// The same, newly opened, for a test that changes a registry or reads counters.
+pub fn fresh_devices() -> [Device; 3] {
+    ["cpu", "opencl", "wgpu"]
+        .map(|name| Device::open(name).unwrap_or_else(|error| panic!("the tests need a {name} device: {error}")))
+}
+
+/// How many times its usual cases a property test checks: `GRIDSTRIDE_TEST_ROUNDS`, for a longer search.
+pub fn rounds() -> u32 {
+    std::env::var("GRIDSTRIDE_TEST_ROUNDS").map_or(1, |text| text.parse().expect("a number of rounds"))
 }
 
 /// Checks a property on every device, from a fixed seed.
 ///
 /// `cases` is the count for OpenCL, where a new kernel can take a second to compile. The others go further.
-/// `GRIDSTRIDE_TEST_ROUNDS` multiplies all the counts, for a longer search.
 pub fn check_property<S: Strategy>(seed: u8, cases: u32, strategy: S, property: impl Fn(&Device, S::Value)) {
-    let rounds = std::env::var("GRIDSTRIDE_TEST_ROUNDS").map_or(1, |text| text.parse().expect("a number of rounds"));
-    let cases = cases * rounds;
+    let cases = cases * rounds();
     for device in devices() {
         let cases = match device.info().backend() {
             Backend::Cpu => 20 * cases,

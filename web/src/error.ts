@@ -9,6 +9,7 @@ export type ErrorKind =
   | "Compile"
   | "Device"
   | "Syntax"
+  | "Derivative"
   | "Internal"
   | (string & {});
 

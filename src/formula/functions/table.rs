@@ -22,6 +22,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     row("clip", "x|a min|a_min max|a_max", clip),
     row("round", "x|a decimals", round),
     row("leaky_relu", "x slope", leaky_relu),
+    row("stop_gradient", "x", |a| Ok(a.x()?.stop_gradient())),
     // Creation
     row("zeros", "shape dtype", |a| Ok(Array::zeros(a.device, a.shape()?, a.dtype_or(DType::F32)?))),
     row("ones", "shape dtype", |a| Ok(Array::ones(a.device, a.shape()?, a.dtype_or(DType::F32)?))),

@@ -3,13 +3,14 @@
 use winnow::combinator::{self, Infix, Prefix, opt, terminated};
 use winnow::{Parser, Result};
 
+use super::derivative::derivative;
 use super::{Tokens, expected, name, next_is, next_span, symbol, symbol_as, token};
 use crate::ErrorKind;
 use crate::formula::error::{Span, Stop};
 use crate::formula::functions::Function;
 use crate::formula::lexer::Kind;
 use crate::formula::operator::{Binary, Unary};
-use crate::formula::program::Step;
+use crate::formula::program::{Derivative, Step};
 use crate::formula::value::Bracket;
 
 /// What the rules above an expression need to know about it.
@@ -43,7 +44,7 @@ fn at_end_of_statement(tokens: &Tokens<'_>) -> bool {
     tokens.first().is_none_or(|token| matches!(token.kind, Kind::Newline | Kind::Symbol(";")))
 }
 
-fn expression(tokens: &mut Tokens<'_>) -> Result<Form, Stop> {
+pub(super) fn expression(tokens: &mut Tokens<'_>) -> Result<Form, Stop> {
     combinator::expression(operand).prefix(prefix).infix(infix).parse_next(tokens)
 }
 
@@ -136,6 +137,10 @@ fn named(tokens: &mut Tokens<'_>) -> Result<Form, Stop> {
         match name {
             "sumJs" => terms(tokens, Binary::Add, span)?,
             "prodJs" => terms(tokens, Binary::Multiply, span)?,
+            "grad" => derivative(tokens, Derivative::Grad, span)?,
+            "value_and_grad" => derivative(tokens, Derivative::ValueAndGrad, span)?,
+            "vjp" => derivative(tokens, Derivative::Vjp, span)?,
+            "jvp" => derivative(tokens, Derivative::Jvp, span)?,
             _ => call(tokens, name, span)?,
         }
         return Ok(Form::Other);
@@ -144,25 +149,26 @@ fn named(tokens: &mut Tokens<'_>) -> Result<Form, Stop> {
         tokens.state.emit(Step::TermIndex, span);
         return Ok(Form::Other);
     }
-    let slot = tokens.state.program.slot(name);
-    if name == "I" && next_is(tokens, &["["]) && !tokens.state.assigned.contains(&slot) {
+    let assigned = tokens.state.assigned.get(name).copied();
+    if name == "I" && next_is(tokens, &["["]) && assigned.is_none() {
         let end = subscript(tokens)?.end;
         tokens.state.emit(Step::Input, span.start..end);
         return Ok(Form::Other);
     }
+    let slot = assigned.unwrap_or_else(|| tokens.state.program.slot(name));
     tokens.state.emit(Step::Load(slot), span);
     Ok(Form::Name)
 }
 
-struct Items {
+pub(super) struct Items {
     count: usize,
     has_comma: bool,
     /// From the opening bracket to the closing one.
-    span: Span,
+    pub span: Span,
 }
 
 /// Items between brackets, separated by commas and perhaps followed by one.
-fn items<'t>(
+pub(super) fn items<'t>(
     tokens: &mut Tokens<'t>,
     [open, close]: [&'static str; 2],
     item: &mut dyn FnMut(&mut Tokens<'t>) -> Result<(), Stop>,

@@ -1,9 +1,10 @@
 //! Tokens to a [`Program`]. Each rule appends its steps as it goes, and none backtracks once it has consumed a token.
 
+mod derivative;
 mod expression;
 mod statement;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use winnow::stream::{Stateful, TokenSlice};
 use winnow::token::any;
@@ -26,7 +27,8 @@ struct State<'t> {
     open_brackets: usize,
     /// How many `sumJs` and `prodJs` enclose this point; inside one, `j` is its index.
     term_depth: usize,
-    assigned: HashSet<Slot>,
+    /// The latest assignment to each name.
+    assigned: HashMap<&'t str, Slot>,
 }
 
 pub(super) fn parse(text: &str) -> Result<Program, FormulaError> {

@@ -1,10 +1,10 @@
 //! Statements: assignments, and then the result.
 
-use winnow::combinator::{opt, repeat};
+use winnow::combinator::{opt, peek, repeat};
 use winnow::{Parser, Result};
 
 use super::expression::{Form, expression_list};
-use super::{Tokens, expected, next_is, next_span, symbol, symbol_as, token};
+use super::{Tokens, expected, name, next_is, next_span, symbol, symbol_as, token};
 use crate::formula::error::{Span, Stop};
 use crate::formula::lexer::Kind;
 use crate::formula::operator::Binary;
@@ -36,6 +36,7 @@ fn separators(tokens: &mut Tokens<'_>) -> Result<usize, Stop> {
 fn statement(tokens: &mut Tokens<'_>) -> Result<bool, Stop> {
     let first_step = tokens.state.program.steps.len();
     let start = next_span(tokens).start;
+    let name = opt(peek(name)).parse_next(tokens)?.map(|(name, _)| name);
     let target = expression_list(tokens)?;
     let Some((operator, operator_span)) = opt(assigning_operator).parse_next(tokens)? else {
         return Ok(false);
@@ -44,11 +45,11 @@ fn statement(tokens: &mut Tokens<'_>) -> Result<bool, Stop> {
 
     let steps = &mut tokens.state.program.steps;
     let read = steps.split_off(first_step);
-    let (slot, store) = match (target, read.as_slice()) {
-        (Form::Name, [(Step::Load(slot), _)]) => (*slot, Step::Store(*slot)),
+    let indexed = match (target, read.as_slice()) {
+        (Form::Name, [(Step::Load(_), _)]) => None,
         (Form::IndexedName, [(Step::Load(slot), _), index @ .., (Step::Subscript, _)]) => {
             steps.extend_from_slice(index);
-            (*slot, Step::StoreAt(*slot))
+            Some(*slot)
         }
         _ => {
             let message = "only a name, or a name with one subscript, can be assigned to";
@@ -65,8 +66,14 @@ fn statement(tokens: &mut Tokens<'_>) -> Result<bool, Stop> {
     if let Some(operator) = operator {
         tokens.state.emit(Step::Binary(operator), operator_span);
     }
-    tokens.state.emit(store, target_span);
-    tokens.state.assigned.insert(slot);
+    let state = &mut tokens.state;
+    let slot = state.program.statements.len();
+    if let Some(old) = indexed {
+        state.emit(Step::Load(old), target_span.clone());
+    }
+    state.emit(if indexed.is_some() { Step::StoreAt(slot) } else { Step::Store(slot) }, target_span);
+    state.program.statements.push(first_step..state.program.steps.len());
+    state.assigned.extend(name.map(|name| (name, slot)));
     Ok(true)
 }
 

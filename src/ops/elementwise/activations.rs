@@ -9,15 +9,19 @@ const SELU_ALPHA: f64 = 1.673_263_242_354_377_2;
 
 table! { methods ACTIVATIONS:
     /// `max(x, 0)`.
-    relu(x): Number = { x.zip("maximum", 0) };
+    relu(x): Number = { x.zip("maximum", 0) } => |y| [y.zip("greater", 0)];
     /// `x` where it is not negative, and `slope * x` elsewhere. The usual slope is 0.01.
     leaky_relu(x, slope): Float = { x.zip("less", 0).select(slope * x, x) };
     /// `1 / (1 + e^-x)`.
-    sigmoid(x): Float = { 1.0 / (1.0 + (-x).map("exp")) };
+    sigmoid(x): Float = { 1.0 / (1.0 + (-x).map("exp")) } => |y| [y * (-x).map("sigmoid")];
     /// `x * sigmoid(x)`.
     silu(x): Float = { x * x.map("sigmoid") };
     /// The scaled exponential linear unit.
-    selu(x): Float = { SELU_SCALE * x.zip("greater", 0).select(x, SELU_ALPHA * x.map("expm1")) };
+    selu(x): Float = {
+        // The side that is not taken must stay finite, or its derivative would be NaN.
+        let positive = x.zip("greater", 0);
+        SELU_SCALE * positive.select(x, SELU_ALPHA * positive.select(0, x).map("expm1"))
+    };
     /// `x` times the standard normal distribution function of `x`.
     gelu(x): Float = { x * (0.5 * (-FRAC_1_SQRT_2 * x).map("erfc")) };
     /// The approximation of `gelu` through `tanh`.
@@ -28,15 +32,15 @@ table! { methods ACTIVATIONS:
     /// `x * sigmoid(1.702 * x)`.
     gelu_sigmoid(x): Float = { x * (1.702 * x).map("sigmoid") };
     /// `log(1 + e^x)`.
-    softplus(x): Float = { x.zip("maximum", 0) + (-x.map("abs")).map("exp").map("log1p") };
+    softplus(x): Float = { x.zip("maximum", 0) + (-x.map("abs")).map("exp").map("log1p") } => |_| [x.map("sigmoid")];
     /// `x / (1 + |x|)`.
-    softsign(x): Float = { x / (1.0 + x.map("abs")) };
+    softsign(x): Float = { x / (1.0 + x.map("abs")) } => |_| [(1.0 / (1.0 + x.map("abs"))).map("square")];
     /// `e^(-x²)`.
     gaus(x): Float = { (-(x * x)).map("exp") };
     /// `1 / (1 + x²)`.
     fast_gaus(x): Float = { 1.0 / (1.0 + x * x) };
     /// `x / sqrt(1 + x²)`.
-    fast_tanh(x): Float = { x / x.zip("hypot", 1) };
+    fast_tanh(x): Float = { x / x.zip("hypot", 1) } => |_| [x.map("fast_gaus") / x.zip("hypot", 1)];
     /// `tanh(x³)`.
     gatu(x): Float = { (x * x * x).map("tanh") };
     /// `x³ / (1 + |x³|)`.

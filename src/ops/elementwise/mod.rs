@@ -3,10 +3,12 @@
 /// Defines a table of [`Row`]s, and with `methods` a method on `Array` for each.
 ///
 /// A row is `name(arguments): Typing = body`. The body is either forms in brackets, which cover the register types
-/// that it takes, or a block that builds an [`Expr`] from other rows.
+/// that it takes, or a block that builds an [`Expr`] from other rows. `=> |result| [..]` may follow, with the derivative
+/// by each argument; a truth value there passes the derivative on where it holds. Without that, a block is
+/// differentiated through its parts.
 macro_rules! table {
-    (methods $table:ident: $($(#[$doc:meta])* $name:ident($first:ident $(, $rest:ident)*): $typing:ident = $body:tt;)*) => {
-        table!($table: $($name($first $(, $rest)*): $typing = $body;)*);
+    (methods $table:ident: $($(#[$doc:meta])* $name:ident($first:ident $(, $rest:ident)*): $typing:ident = $body:tt $(=> |$result:tt| $partials:tt)?;)*) => {
+        table!($table: $($name($first $(, $rest)*): $typing = $body $(=> |$result| $partials)?;)*);
 
         impl $crate::engine::Array {$(
             $(#[$doc])*
@@ -16,13 +18,26 @@ macro_rules! table {
             }
         )*}
     };
-    ($table:ident: $($name:ident($($argument:ident),*): $typing:ident = $body:tt;)*) => {
+    ($table:ident: $($name:ident($($argument:ident),*): $typing:ident = $body:tt $(=> |$result:tt| $partials:tt)?;)*) => {
         pub(super) static $table: &[super::Row] = &[$(super::Row {
             name: stringify!($name),
             arity: [$(stringify!($argument)),*].len(),
             typing: super::Typing::$typing,
             body: table!(@body $name($($argument),*) $body),
+            partial: table!(@partial ($($argument),*) $($result $partials)?),
         }),*];
+    };
+    (@partial $arguments:tt) => { None };
+    (@partial ($($argument:ident),*) $result:tt [$($partial:expr),*]) => {
+        Some(|operands, $result, operand| {
+            #[allow(unused_variables)]
+            let [$($argument),*] = operands else { return None };
+            let mut places = 0..;
+            $(if places.next() == Some(operand) {
+                return Some($partial.into());
+            })*
+            None
+        })
     };
     (@body $name:ident $arguments:tt [$($forms:tt)*]) => {
         super::Body::Primitive($crate::codegen::Function {
@@ -44,13 +59,15 @@ mod host_math;
 mod maths;
 mod operators;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub use expr::Expr;
 
 use crate::codegen::Function;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Literals, Operation, Output, Work};
+use crate::engine::{
+    Algorithm, Array, Call, Elementwise, Implementation, Level, Literals, Operand, Operation, Output, Work,
+};
 use crate::error::{Result, ensure, error};
 use crate::layout::{Layout, broadcast_shapes};
 use crate::scalar::Scalar;
@@ -60,7 +77,11 @@ struct Row {
     arity: usize,
     typing: Typing,
     body: Body,
+    partial: Option<Partial>,
 }
+
+/// Gets the operands, the result, and the number of an operand. Halves come as `f32`.
+type Partial = fn(&[Expr], &Expr, usize) -> Option<Operand>;
 
 enum Body {
     Primitive(Function),
@@ -177,35 +198,42 @@ impl Row {
     /// Adds this function to the operands' pending work.
     fn apply(&'static self, operands: &[Array]) -> Result<Array> {
         let (output, working) = self.signature(operands)?;
-        let converted = operands.iter().enumerate().map(|(place, operand)| {
+        let converted = |(place, operand): (usize, &Array)| {
             operand.cast(if self.typing == Typing::Select && place == 0 { DType::Bool } else { working })
-        });
+        };
+        let operands: SmallVec<[_; 3]> = operands.iter().enumerate().map(converted).collect::<Result<_>>()?;
+        if let Some(rule) = self.partial.filter(|_| output.dtype().is_float())
+            && let Some(level) = Level::newest(&operands)
+        {
+            let partial = |operands: &[Array], results: &[Array], operand| {
+                let factor = rule(&widened(operands)?, &Expr(results[0].unhalved()?), operand);
+                factor.ok_or_else(|| error!(Derivative, "{} has no derivative by operand {operand}", self.name))
+            };
+            let compute = |operands: &[Array]| Ok(smallvec![self.apply(operands)?]);
+            return Ok(level.pass(&Elementwise { compute: &compute, partial: &partial }, &operands)?.swap_remove(0));
+        }
         match &self.body {
             Body::Primitive(function) => {
-                let views = converted.map(|operand| {
-                    let mut view = operand?.view()?.clone();
+                let views = operands.iter().map(|operand| {
+                    let mut view = operand.view()?.clone();
                     view.layout = view.layout.broadcast(output.shape())?;
                     Ok(view)
                 });
-                let layout = Layout::dense(output.shape())?;
-                Array::pending(
-                    operands[0].device(),
-                    Work::Apply(function),
-                    views.collect::<Result<_>>()?,
-                    layout,
-                    output.dtype(),
-                )
+                let (views, layout) = (views.collect::<Result<_>>()?, Layout::dense(output.shape())?);
+                Array::pending(operands[0].device(), Work::Apply(function), views, layout, output.dtype())
             }
             Body::Derived(build) => {
-                // A half is rounded once, at the end.
-                let widened = converted.map(|operand| operand?.cast(working.unhalved()).map(Expr));
-                let operands: SmallVec<[_; 3]> = widened.collect::<Result<_>>()?;
-                let Expr(result) = build(&operands)
+                let Expr(result) = build(&widened(&operands)?)
                     .ok_or_else(|| error!(Argument, "the number of operands must be {}", self.arity))?;
                 result.cast(output.dtype())
             }
         }
     }
+}
+
+/// Halves as `f32`, so that an expression of them is rounded once, at its end.
+fn widened(operands: &[Array]) -> Result<SmallVec<[Expr; 3]>> {
+    operands.iter().map(|operand| operand.unhalved().map(Expr)).collect()
 }
 
 /// `x ** 2` and `x ** 3` as products, which cost a fraction of a general power.

@@ -3,6 +3,7 @@
 use std::ops;
 
 use super::host_math as host;
+use super::maths::quotient;
 use crate::dtype::DType;
 use crate::engine::{Array, Operand};
 use crate::error::ensure;
@@ -13,29 +14,29 @@ table! { OPERATORS:
         F32 | F64 ("a + b", "a + b", |a: T, b: T| a + b),
         I32 | I64 ("a + b", "as_{C}(as_{UC}(a) + as_{UC}(b))", T::wrapping_add),
         U32 ("a + b", "a + b", u32::wrapping_add),
-    ];
+    ] => |_| [1, 1];
     subtract(a, b): Number = [
         F32 | F64 ("a - b", "a - b", |a: T, b: T| a - b),
         I32 | I64 ("a - b", "as_{C}(as_{UC}(a) - as_{UC}(b))", T::wrapping_sub),
         U32 ("a - b", "a - b", u32::wrapping_sub),
-    ];
+    ] => |_| [1, -1];
     multiply(a, b): Same = [
         F32 | F64 ("a * b", "a * b", |a: T, b: T| a * b),
         I32 | I64 ("a * b", "as_{C}(as_{UC}(a) * as_{UC}(b))", T::wrapping_mul),
         U32 ("a * b", "a * b", u32::wrapping_mul),
-    ];
-    divide(a, b): Float = [F32 | F64 ("divide_{T}(a, b)", "a / b", |a: T, b: T| a / b)];
+    ] => |_| [b, a];
+    divide(a, b): Float = [F32 | F64 ("divide_{T}(a, b)", "a / b", |a: T, b: T| a / b)] => |y| [1.0 / b, -y / b];
     remainder(a, b): Number = [
         F32 | F64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| host::remainder(a.into(), b.into()) as T),
         I32 | U32 | I64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| {
             host::integer_remainder(a.into(), b.into()) as T
         }),
-    ];
+    ] => |y| [1, -quotient(a, b, y)];
     negative(a): Number = [
         F32 | F64 ("-a", "-a", |a: T| -a),
         I32 | I64 ("-a", "as_{C}(-as_{UC}(a))", T::wrapping_neg),
         U32 ("0u - a", "-a", u32::wrapping_neg),
-    ];
+    ] => |_| [-1];
     bitwise_and(a, b): Same = [I32 | U32 | I64 ("a & b", "a & b", |a: T, b: T| a & b)];
     bitwise_or(a, b): Same = [I32 | U32 | I64 ("a | b", "a | b", |a: T, b: T| a | b)];
     bitwise_xor(a, b): Same = [I32 | U32 | I64 ("a ^ b", "a ^ b", |a: T, b: T| a ^ b)];
@@ -57,7 +58,7 @@ table! { methods NAMED:
         I32 | U32 | I64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| {
             host::integer_floor_divide(a.into(), b.into()) as T
         }),
-    ];
+    ] => |_| [0, 0];
     /// `==`, element by element.
     equal(a, other): Compare = [
         F32 | F64 ("u32(equal_{T}(a, b))", "a == b", |a: T, b: T| u32::from(a == b)),
@@ -82,7 +83,7 @@ table! { methods NAMED:
     /// `yes` where this array is true, and `no` elsewhere: NumPy's `where`.
     select(condition, yes, no): Select = [
         F32 | F64 | I32 | U32 | I64 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| if a != 0 { b } else { c }),
-    ];
+    ] => |_| [0, condition, condition.map("invert")];
 }
 
 /// The new value of an assignment's target.

@@ -1,6 +1,7 @@
 //! Picking elements by index. A gather is an expression, so it fuses with the work before and after it.
 
 mod count;
+pub(super) mod derivatives;
 mod range_sums;
 mod scatter;
 mod select;
@@ -76,6 +77,9 @@ fn positions(indices: &Array, extent: usize, origin: Origin) -> Result<Array> {
 
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
 pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
+    if x.is_traced() {
+        return x.device().call("take_along_axis", [x, positions], Some(&Options::along(smallvec![axis]))).checked();
+    }
     let mut lines = Dims::from_slice(x.shape());
     lines[axis] = 1;
     let layout = Layout::dense(broadcast_shapes([&lines[..], positions.shape()].into_iter())?)?;

@@ -1,5 +1,6 @@
 //! Matrix products.
 
+pub(super) mod derivatives;
 #[cfg(feature = "cpu")]
 mod host;
 pub(super) mod tiled;

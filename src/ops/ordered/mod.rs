@@ -1,5 +1,6 @@
 //! Operations that depend on the order of elements along an axis, or establish it.
 
+pub(super) mod derivatives;
 mod keys;
 mod lines;
 mod quantile;

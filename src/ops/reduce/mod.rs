@@ -1,5 +1,6 @@
 //! Reductions. An operation's result lacks the reduced axes; its method puts them back if asked.
 
+pub(super) mod derivatives;
 mod host;
 mod kernel;
 mod norms;

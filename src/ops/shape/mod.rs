@@ -16,7 +16,11 @@ use crate::layout::{Dims, resolve_axis};
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {
     let own = [composed("roll", like_operand, roll).algorithm(lookup::algorithm(roll_by_lookup)), pad::operation()];
-    own.into_iter().chain(repeat::operations()).chain(triangle::operations()).map(Operation::with_options)
+    own.into_iter()
+        .map(|operation| operation.differentiated_by("composed"))
+        .chain(repeat::operations())
+        .chain(triangle::operations())
+        .map(Operation::with_options)
 }
 
 impl Array {
@@ -32,11 +36,6 @@ impl Array {
             let axes = Dims::from_slice(&[resolve_axis(axis, self.ndim())?]);
             Ok(self.device().call(name, [self], Some(&Options { axes, ..options })))
         })
-    }
-
-    /// Positions `start..start + count` of an axis, which must have them.
-    fn part(&self, axis: usize, start: usize, count: usize) -> Result<Array> {
-        self.with_layout(self.layout().narrow(axis, start, count)?)
     }
 }
 

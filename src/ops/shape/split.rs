@@ -38,7 +38,7 @@ impl Array {
             let part = |(start, stop)| {
                 let mut subscript = vec![Index::ALL; axis];
                 subscript.push(Index::Range { start, stop, step: 1 });
-                self.with_layout(self.layout().slice(subscript)?)
+                self.rearranged(&|layout| layout.slice(&subscript).map(Some))
             };
             [None].into_iter().chain(bounds()).zip(bounds().chain([None])).map(part).collect()
         })

@@ -5,6 +5,7 @@
 
 mod convolution;
 mod correlation;
+pub(super) mod derivatives;
 mod direct;
 mod geometry;
 mod host;

@@ -1,0 +1,23 @@
+//! Derivatives. A traced array carries a mark for each derivative in progress: a tangent in forward mode, and a place
+//! on a tape in reverse mode. Work on such arrays peels off the newest marks, runs, and marks its results. The rules
+//! for that are array operations, which see the older marks, so derivatives nest.
+
+mod collection;
+mod elementwise;
+mod rules;
+mod tape;
+mod trace;
+mod tracer;
+mod transforms;
+mod views;
+
+pub use collection::{Arrays, Outcome};
+pub(crate) use elementwise::Elementwise;
+pub(crate) use rules::Linearity;
+pub(super) use rules::{Modes, Rules};
+pub use trace::Mode;
+pub(crate) use trace::{Level, Results, Trace};
+#[cfg(feature = "formula")]
+pub(crate) use tracer::Tracer;
+pub use transforms::{Pullback, grad, jvp, stop_gradient, value_and_grad, vjp};
+pub(super) use views::{Change, Rearrangement};

@@ -1,0 +1,157 @@
+//! The record of work in reverse mode, and the walk back through it. Neither that nor dropping it recurses.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::trace::{Mark, Results};
+use crate::engine::{Array, Device, Options, Output};
+use crate::error::{Result, ensure};
+use crate::layout::{Dims, Layout};
+
+/// Turns the gradients of a piece of work's results into shares of its operands' gradients.
+pub(crate) type Reverse = dyn Fn(Results) -> Result<Vec<Share>> + Send + Sync;
+
+/// One term of an operand's gradient.
+pub(crate) struct Share {
+    pub operand: usize,
+    /// Perhaps in another type, or broadcast.
+    pub value: Array,
+    /// The row-major indices of the elements that it is for, all different, unless it is for all.
+    pub region: Option<Layout>,
+}
+
+impl Share {
+    pub fn whole(operand: usize, value: Array) -> Self {
+        Self { operand, value, region: None }
+    }
+}
+
+/// One piece of work, or one input.
+pub(super) struct Record {
+    /// Greater than that of any record that this one depends on.
+    id: u64,
+    operands: Vec<Option<Link>>,
+    reverse: Option<Box<Reverse>>,
+    results: Vec<Output>,
+}
+
+/// One result of a record.
+#[derive(Clone)]
+pub(super) struct Link(Arc<Record>, usize);
+
+impl Record {
+    fn new(operands: Vec<Option<Link>>, reverse: Option<Box<Reverse>>, results: &[Array]) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let results = results.iter().map(Output::of).collect();
+        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), operands, reverse, results })
+    }
+
+    pub fn input(array: &Array) -> Link {
+        Link(Self::new(Vec::new(), None, std::slice::from_ref(array)), 0)
+    }
+
+    /// Records some work, and gives the mark of each of its results.
+    pub fn marks(operands: Vec<Option<Link>>, reverse: Box<Reverse>, results: &[Array]) -> Vec<Mark> {
+        let record = Self::new(operands, Some(reverse), results);
+        (0..results.len()).map(|result| Mark::Taped(Link(record.clone(), result))).collect()
+    }
+}
+
+impl Drop for Record {
+    fn drop(&mut self) {
+        let mut links = std::mem::take(&mut self.operands);
+        while let Some(link) = links.pop() {
+            if let Some(mut record) = link.and_then(|Link(record, _)| Arc::into_inner(record)) {
+                links.append(&mut record.operands);
+            }
+        }
+    }
+}
+
+/// The gradients that have arrived so far. A record that nothing else holds is freed as soon as the walk has passed it.
+#[derive(Default)]
+pub(super) struct Walk(BTreeMap<u64, Box<(Arc<Record>, Vec<Option<Array>>)>>);
+
+impl Walk {
+    /// Adds to the gradient of one result, or of a region of it.
+    pub fn add(&mut self, Link(record, result): &Link, value: Array, region: Option<Layout>) -> Result<()> {
+        let entry = self.0.entry(record.id);
+        let total =
+            &mut entry.or_insert_with(|| Box::new((record.clone(), vec![None; record.results.len()]))).1[*result];
+        let (output, device) = (&record.results[*result], value.device.clone());
+        let Some(region) = region else {
+            let value = value.summed_to(output.shape())?.cast(output.dtype())?;
+            *total = Some(value.added_to(total.take())?);
+            return Ok(());
+        };
+        // In place, so that a loop over the rows of an array costs those rows.
+        let place = |layout: &Layout| Ok(layout.is_dense().then(|| region.clone()));
+        let value = value.added_to(total.as_ref().map(|total| total.rearranged(&place)).transpose()?)?;
+        let mut sum = total.take().map_or_else(|| output.zeros(&device), Ok)?;
+        sum.write(&place, value)?;
+        *total = Some(sum);
+        Ok(())
+    }
+
+    /// Hands every gradient down to the inputs.
+    pub fn run(mut self) -> Result<Self> {
+        let mut inputs = Self::default();
+        while let Some((id, entry)) = self.0.pop_last() {
+            let (Some(reverse), Some(device)) = (&entry.0.reverse, device_of(&entry.1)) else {
+                inputs.0.insert(id, entry);
+                continue;
+            };
+            let (record, arrived) = (&entry.0, entry.1);
+            let or_zeros =
+                |(gradient, output): (Option<Array>, &Output)| gradient.map_or_else(|| output.zeros(&device), Ok);
+            for share in reverse(arrived.into_iter().zip(&record.results).map(or_zeros).collect::<Result<_>>()?)? {
+                if let Some(link) = &record.operands[share.operand] {
+                    self.add(link, share.value, share.region)?;
+                }
+            }
+        }
+        Ok(inputs)
+    }
+
+    /// What an input got, after the walk.
+    pub fn gradient(&self, Link(record, _): &Link, device: &Device) -> Result<Array> {
+        let arrived = self.0.get(&record.id).and_then(|entry| entry.1[0].clone());
+        arrived.map_or_else(|| record.results[0].zeros(device), Ok)
+    }
+}
+
+fn device_of(arrays: &[Option<Array>]) -> Option<Device> {
+    arrays.iter().flatten().next().map(|array| array.device.clone())
+}
+
+impl Output {
+    pub(super) fn zeros(&self, device: &Device) -> Result<Array> {
+        Array::repeated(device, self.shape(), 0.into(), self.dtype())
+    }
+}
+
+impl Array {
+    pub(super) fn added_to(self, total: Option<Array>) -> Result<Array> {
+        match total {
+            Some(total) => self.device.clone().apply("add", [total, self]),
+            None => self,
+        }
+        .checked()
+    }
+
+    /// Undoes a broadcast from this shape, by summing.
+    pub(super) fn summed_to(self, shape: &[usize]) -> Result<Array> {
+        if self.view()?.layout.shape() == shape {
+            return Ok(self);
+        }
+        let fits = Layout::dense(shape)?.broadcast(self.shape()).is_ok();
+        ensure!(fits, Shape, "a derivative rule gave shape {:?} for an array of shape {shape:?}", self.shape());
+        let added = self.ndim() - shape.len();
+        let stretched = |&axis: &usize| self.shape()[axis] != axis.checked_sub(added).map_or(1, |own| shape[own]);
+        let axes: Dims = (0..self.ndim()).filter(stretched).collect();
+        let device = self.device.clone();
+        let sum = if axes.is_empty() { self } else { device.call("sum", [self], Some(&Options::along(axes))) };
+        sum.reshape(shape).checked()
+    }
+}

@@ -1,0 +1,174 @@
+//! The marks on traced arrays, and how work passes them on.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use smallvec::SmallVec;
+
+use super::tape::{Link, Record, Reverse};
+use crate::engine::{Array, View};
+use crate::error::Result;
+
+/// A direction in which derivatives are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mode {
+    /// From the inputs to the results, as in [`jvp`](crate::jvp).
+    Forward,
+    /// From the results back to the inputs, as in [`grad`](crate::grad) and [`vjp`](crate::vjp).
+    Reverse,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Forward { "forward" } else { "reverse" })
+    }
+}
+
+/// One call of `grad` or its kin.
+pub(crate) struct Level {
+    /// Greater than that of every call around it.
+    id: u64,
+    pub mode: Mode,
+    /// Once the call has returned, its marks mean nothing.
+    open: AtomicBool,
+}
+
+impl Level {
+    pub(super) fn open(mode: Mode) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), mode, open: true.into() })
+    }
+
+    pub(super) fn close(&self) {
+        self.open.store(false, Ordering::Relaxed);
+    }
+
+    /// The innermost derivative that any of these arrays takes part in.
+    pub fn newest<'a>(arrays: impl IntoIterator<Item = &'a Array>) -> Option<Arc<Self>> {
+        arrays.into_iter().filter_map(|array| array.levels().next()).max_by_key(|level| level.id).cloned()
+    }
+
+    /// Does some work on operands of which this is the newest level, and marks its float results.
+    pub fn pass(self: &Arc<Self>, work: &dyn Differentiable, operands: &[Array]) -> Result<Results> {
+        let (mut primals, mut tangents, mut links) = (operands.to_vec(), Vec::new(), Vec::new());
+        for primal in &mut primals {
+            let mark = primal.peel(self);
+            tangents.push(mark.as_ref().and_then(Mark::tangent));
+            links.push(mark.as_ref().and_then(Mark::link));
+        }
+        let mut results = work.compute(&primals)?;
+        let marks: Vec<_> = if self.mode == Mode::Forward {
+            work.forward(&primals, &results, &tangents)?.into_iter().map(Mark::Tangent).collect()
+        } else {
+            let varying: Vec<_> = (0..links.len()).filter(|&operand| links[operand].is_some()).collect();
+            let record = work.reverse(&primals, &results, varying)?;
+            record.map_or_else(Vec::new, |reverse| Record::marks(links, reverse, &results))
+        };
+        results.iter_mut().zip(marks).try_for_each(|(result, mark)| result.mark(self, mark))?;
+        Ok(results)
+    }
+}
+
+pub(crate) type Results = SmallVec<[Array; 1]>;
+
+/// Work whose derivative is known. All that it is given lacks the newest marks.
+pub(crate) trait Differentiable {
+    fn compute(&self, operands: &[Array]) -> Result<Results>;
+
+    /// The results' tangents, or none if they are zero.
+    fn forward(&self, operands: &[Array], results: &[Array], tangents: &[Option<Array>]) -> Result<Results>;
+
+    /// What will hand the results' gradients to the `varying` operands, unless those get zero. It lives as long as the
+    /// tape, so it should hold few arrays.
+    fn reverse(&self, operands: &[Array], results: &[Array], varying: Vec<usize>) -> Result<Option<Box<Reverse>>>;
+}
+
+/// An array's marks, newest first.
+pub(crate) struct Trace {
+    level: Arc<Level>,
+    mark: Mark,
+    older: Option<Arc<Trace>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Mark {
+    Tangent(Array),
+    Taped(Link),
+}
+
+impl Mark {
+    pub fn tangent(&self) -> Option<Array> {
+        if let Self::Tangent(tangent) = self { Some(tangent.clone()) } else { None }
+    }
+
+    pub fn link(&self) -> Option<Link> {
+        if let Self::Taped(link) = self { Some(link.clone()) } else { None }
+    }
+}
+
+impl View {
+    fn traces(&self) -> impl Iterator<Item = &Arc<Trace>> {
+        std::iter::successors(self.trace.as_ref(), |trace| trace.older.as_ref())
+    }
+
+    fn open_traces(&self) -> impl Iterator<Item = &Arc<Trace>> {
+        self.traces().filter(|trace| trace.level.open.load(Ordering::Relaxed))
+    }
+
+    /// The mode of the innermost derivative that it takes part in.
+    pub(crate) fn mode(&self) -> Option<Mode> {
+        self.open_traces().next().map(|trace| trace.level.mode)
+    }
+}
+
+impl Array {
+    /// The same values as a constant: derivatives do not pass through the result.
+    pub fn stop_gradient(&self) -> Array {
+        let mut constant = self.clone();
+        constant.view.iter_mut().for_each(|view| view.trace = None);
+        constant
+    }
+
+    /// The derivatives in progress that it takes part in, innermost first.
+    pub(crate) fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
+        self.view.iter().flat_map(View::open_traces).map(|trace| &trace.level)
+    }
+
+    /// Whether a derivative in progress depends on it.
+    pub(crate) fn is_traced(&self) -> bool {
+        self.levels().next().is_some()
+    }
+
+    /// Removes the mark of a level, with any newer ones.
+    pub(super) fn peel(&mut self, level: &Level) -> Option<Mark> {
+        let view = self.view.as_mut().ok()?;
+        let trace = view.traces().find(|trace| trace.level.id == level.id)?.clone();
+        view.trace = trace.older.clone();
+        Some(trace.mark.clone())
+    }
+
+    /// Adds the mark of a level that is newer than its others. A tangent is converted and broadcast to fit.
+    pub(super) fn mark(&mut self, level: &Arc<Level>, mut mark: Mark) -> Result<()> {
+        if !self.dtype().is_float() {
+            return Ok(());
+        }
+        if let Mark::Tangent(tangent) = &mut mark {
+            self.device.ensure_holds(tangent)?;
+            *tangent = tangent.cast(self.dtype())?.rearranged(&|layout| layout.broadcast(self.shape()).map(Some))?;
+        }
+        let view = self.view.as_mut().map_err(|error| error.clone())?;
+        let older = view.open_traces().next().cloned();
+        view.trace = Some(Arc::new(Trace { level: level.clone(), mark, older }));
+        Ok(())
+    }
+
+    /// Gives an array with the same values this one's marks.
+    pub(in crate::engine) fn pass_marks_to(&self, mut same: Array) -> Array {
+        if let (Ok(from), Ok(to)) = (&self.view, &mut same.view) {
+            to.trace = from.open_traces().next().cloned();
+        }
+        same
+    }
+}

@@ -1,0 +1,131 @@
+//! The derivatives of views and of writes, from their layouts alone.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::tape::{Record, Reverse, Share};
+use super::trace::{Differentiable, Level, Mark, Mode, Results};
+use crate::dtype::DType;
+use crate::engine::{Array, Options, Output, Work};
+use crate::error::{Result, error};
+use crate::layout::{Dims, Layout};
+
+/// Overlapping windows with up to this many elements are added back one position at a time, and larger ones by index.
+const MAX_PASSES: usize = 32;
+
+/// What a view makes of a layout. `None` if strides cannot express it, which they can for any dense layout.
+pub(in crate::engine) type Change<'a> = dyn Fn(&Layout) -> Result<Option<Layout>> + 'a;
+
+pub(in crate::engine) struct Rearrangement<'a>(pub &'a Change<'a>);
+
+/// The row-major indices that a change picks from an array of this shape.
+fn picked(change: &Change<'_>, shape: &[usize]) -> Result<Layout> {
+    change(&Layout::dense(shape)?)?.ok_or_else(|| error!(Shape, "strides cannot express a view of {shape:?}"))
+}
+
+impl Differentiable for Rearrangement<'_> {
+    fn compute(&self, operands: &[Array]) -> Result<Results> {
+        Ok(smallvec![operands[0].rearranged(self.0)?])
+    }
+
+    fn forward(&self, _: &[Array], _: &[Array], tangents: &[Option<Array>]) -> Result<Results> {
+        tangents.iter().flatten().map(|tangent| tangent.rearranged(self.0)).collect()
+    }
+
+    fn reverse(&self, operands: &[Array], _: &[Array], _: Vec<usize>) -> Result<Option<Box<Reverse>>> {
+        let whole = Output::of(&operands[0]);
+        let region = picked(self.0, whole.shape())?;
+        Ok(Some(Box::new(move |mut gradients| put_back(gradients.swap_remove(0), &region, &whole))))
+    }
+}
+
+/// The shares of the gradient of `whole` that the gradient of one of its regions gives.
+fn put_back(gradient: Array, region: &Layout, whole: &Output) -> Result<Vec<Share>> {
+    if region.len() == 0 {
+        return Ok(Vec::new());
+    }
+    let region = region.unbroadcast()?;
+    let gradient = gradient.summed_to(region.shape())?;
+    if region.repeats() {
+        return put_back_windows(gradient, region, whole);
+    }
+    if region.len() < whole.shape().iter().product() {
+        return Ok(vec![Share { operand: 0, value: gradient, region: Some(region) }]);
+    }
+    // Every element is there once, so this is a view too.
+    let (order, flipped) = region.storage_order();
+    let ordered = gradient.flip(&flipped[..]).permute_dims(&order[..]);
+    Ok(vec![Share::whole(0, ordered.reshape(whole.shape()))])
+}
+
+/// As `put_back`, for a region that has some elements several times. The axes of a window come last.
+fn put_back_windows(gradient: Array, region: Layout, whole: &Output) -> Result<Vec<Share>> {
+    let mut shares = vec![(gradient.clone(), region.clone())];
+    for (axis, &extent) in region.shape().iter().enumerate().rev() {
+        if !shares[0].1.repeats() {
+            break;
+        }
+        if shares.len().saturating_mul(extent) > MAX_PASSES {
+            let (device, all) = (&gradient.device, Layout::dense([whole.shape().iter().product()])?);
+            let zeros = Output::new(all.shape(), whole.dtype()).zeros(device)?;
+            let indices = Array::pending(device, Work::Iota, smallvec![], all, DType::I32)?.with_layout(region)?;
+            let sums =
+                device.call("index_add", [&zeros, &indices, &gradient], Some(&Options::along(Dims::from_elem(0, 1))));
+            return Ok(vec![Share::whole(0, sums.reshape(whole.shape()))]);
+        }
+        let parts = shares.iter().flat_map(|(value, region)| {
+            (0..extent).map(move |place| Ok((value.part(axis, place, 1)?, region.narrow(axis, place, 1)?)))
+        });
+        shares = parts.collect::<Result<_>>()?;
+    }
+    Ok(shares.into_iter().map(|(value, region)| Share { operand: 0, value, region: Some(region) }).collect())
+}
+
+impl Level {
+    /// [`Array::write`], where this is the newest level of the target or the value. It stays in place if it can.
+    pub(in crate::engine) fn write(
+        self: &Arc<Self>,
+        target: &mut Array,
+        place: &Change<'_>,
+        mut value: Array,
+    ) -> Result<()> {
+        let region = picked(place, target.shape())?;
+        let zero = Array::literal(&target.device, 0.into(), target.dtype())?;
+        let (old, new) = (target.peel(self), value.peel(self));
+        if let Err(error) = target.write(place, value) {
+            return old.map_or(Ok(()), |mark| target.mark(self, mark)).and(Err(error));
+        }
+        let mark = if self.mode == Mode::Forward {
+            let zeros = || Output::of(target).zeros(&target.device);
+            let mut tangent = old.and_then(|mark| mark.tangent()).map_or_else(zeros, Ok)?;
+            tangent.write(place, new.and_then(|mark| mark.tangent()).unwrap_or(zero))?;
+            Mark::Tangent(tangent)
+        } else {
+            let links = [old, new].map(|mark| mark?.link());
+            let varying = links.each_ref().map(Option::is_some);
+            let reverse = move |mut gradients: Results| take_apart(gradients.swap_remove(0), &region, varying, &zero);
+            Record::marks(links.into(), Box::new(reverse), std::slice::from_ref(target)).swap_remove(0)
+        };
+        target.mark(self, mark)
+    }
+}
+
+/// Gives the gradient inside the region to the value that was written there, and the rest to the target.
+fn take_apart(mut gradient: Array, region: &Layout, [target, value]: [bool; 2], zero: &Array) -> Result<Vec<Share>> {
+    let place = |layout: &Layout| Ok(layout.is_dense().then(|| region.clone()));
+    let mut shares = Vec::new();
+    if value {
+        let inside = gradient.rearranged(&place)?.copy()?;
+        if target {
+            // Once it is stored, it no longer keeps the write below from happening in place.
+            inside.eval()?;
+        }
+        shares.push(Share::whole(1, inside));
+    }
+    if target {
+        gradient.write(&place, zero.clone())?;
+        shares.push(Share::whole(0, gradient));
+    }
+    Ok(shares)
+}

@@ -1,0 +1,234 @@
+//! Optimizers. They use the public API only.
+
+#[cfg(feature = "io")]
+mod state;
+
+use crate::{Array, Arrays, DType, Error, ErrorKind, Result, eval};
+
+/// Moves parameters against their gradients, with one fused kernel for each parameter and step.
+///
+/// Below, `g` is the gradient, and `m` and `v` start at 0.
+///
+/// ```
+/// use gridstride::{Array, Device, Optimizer, grad};
+///
+/// let mut x = Array::from_slice(&Device::best()?, [2], &[0.0_f32, 5.0]);
+/// let mut optimizer = Optimizer::adam().learning_rate(0.1);
+/// for _ in 0..300 {
+///     let gradient = grad(|x| (x - 3.0).square(), &x)?;
+///     optimizer.step(&mut x, &gradient)?;
+/// }
+/// assert!(x.allclose(3.0, 0.0, 1e-3).item::<bool>()?);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Optimizer {
+    method: Method,
+    learning_rate: f64,
+    beta1: f64,
+    beta2: f64,
+    epsilon: f64,
+    weight_decay: f64,
+    decoupled_weight_decay: f64,
+    steps: u32,
+    /// For each parameter, the running values that the method names. Empty before the first step.
+    state: Vec<Vec<Array>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Method {
+    Sgd,
+    Momentum,
+    AdaGrad,
+    RmsProp,
+    Adam,
+}
+
+impl Method {
+    /// Its running values. Saved files use these names.
+    fn running(self) -> &'static [&'static str] {
+        match self {
+            Self::Sgd => &[],
+            Self::Momentum => &["m"],
+            Self::AdaGrad | Self::RmsProp => &["v"],
+            Self::Adam => &["m", "v"],
+        }
+    }
+}
+
+impl Optimizer {
+    fn new(method: Method, learning_rate: f64, beta2: f64) -> Self {
+        Self {
+            method,
+            learning_rate,
+            beta1: 0.9,
+            beta2,
+            epsilon: 1e-8,
+            weight_decay: 0.0,
+            decoupled_weight_decay: 0.0,
+            steps: 0,
+            state: Vec::new(),
+        }
+    }
+
+    /// Steps by `-rate * g`, with a rate of 0.01.
+    pub fn sgd() -> Self {
+        Self::new(Method::Sgd, 0.01, 0.0)
+    }
+
+    /// Steps by `-rate * m`, after `m = β1 * m + (1 - β1) * g`, with a rate of 0.01.
+    ///
+    /// PyTorch's momentum lacks the factor `1 - β1`, so its rate of 0.01 is 0.1 here.
+    pub fn momentum() -> Self {
+        Self::new(Method::Momentum, 0.01, 0.0)
+    }
+
+    /// Steps by `-rate * g / (√v + ε)`, after `v += g²`, with a rate of 0.01.
+    pub fn adagrad() -> Self {
+        Self::new(Method::AdaGrad, 0.01, 0.0)
+    }
+
+    /// Steps by `-rate * g / (√v + ε)`, after `v = β2 * v + (1 - β2) * g²`, with a rate of 0.001 and a `β2` of 0.9.
+    pub fn rmsprop() -> Self {
+        Self::new(Method::RmsProp, 0.001, 0.9)
+    }
+
+    /// Steps by `-rate * m / (√v + ε)`, with `m` and `v` as above but corrected for their start at 0, a rate of 0.001
+    /// and a `β2` of 0.999.
+    pub fn adam() -> Self {
+        Self::new(Method::Adam, 0.001, 0.999)
+    }
+
+    /// Sets the rate.
+    pub fn learning_rate(self, rate: f64) -> Self {
+        Self { learning_rate: rate, ..self }
+    }
+
+    /// Changes the rate between steps. That compiles nothing.
+    pub fn set_learning_rate(&mut self, rate: f64) {
+        self.learning_rate = rate;
+    }
+
+    /// Sets how much of `m` a step keeps: 0.9 by default.
+    pub fn beta1(self, beta1: f64) -> Self {
+        Self { beta1, ..self }
+    }
+
+    /// Sets how much of `v` a step keeps.
+    pub fn beta2(self, beta2: f64) -> Self {
+        Self { beta2, ..self }
+    }
+
+    /// Sets `ε`: 1e-8 by default.
+    pub fn epsilon(self, epsilon: f64) -> Self {
+        Self { epsilon, ..self }
+    }
+
+    /// Adds this multiple of each parameter to its gradient, as an L2 penalty would.
+    pub fn weight_decay(self, decay: f64) -> Self {
+        Self { weight_decay: decay, ..self }
+    }
+
+    /// Shrinks each parameter by `rate * decay` of itself in each step, apart from its gradient, as in AdamW.
+    pub fn decoupled_weight_decay(self, decay: f64) -> Self {
+        Self { decoupled_weight_decay: decay, ..self }
+    }
+
+    /// The number of steps so far, those before a saved state included.
+    pub fn steps(&self) -> u64 {
+        self.steps.into()
+    }
+
+    /// Queues one step. The parameters must have the same shapes each time; on an error nothing changes.
+    pub fn step<P: Arrays>(&mut self, parameters: &mut P, gradients: &P) -> Result<()> {
+        let (old, gradients) = (parameters.to_arrays(), gradients.to_arrays());
+        self.validate(&old, &gradients)?;
+        let (mut new, mut state) = (Vec::new(), Vec::new());
+        for (place, (parameter, gradient)) in old.iter().zip(&gradients).enumerate() {
+            let fresh = || vec![widened(parameter).zeros_like(); self.method.running().len()];
+            let mut running = self.state.get(place).cloned().unwrap_or_else(fresh);
+            let moved = self.moved(&widened(parameter), widened(gradient), &mut running).astype(parameter.dtype());
+            eval(running.iter().chain([&moved]))?;
+            new.push(moved);
+            state.push(running);
+        }
+        (*parameters, self.state, self.steps) = (parameters.with_arrays(new), state, self.steps.saturating_add(1));
+        Ok(())
+    }
+
+    fn moved(&self, parameter: &Array, mut g: Array, running: &mut [Array]) -> Array {
+        let Self { beta1, beta2, epsilon, learning_rate, .. } = *self;
+        if self.weight_decay != 0.0 {
+            g = g + self.weight_decay * parameter;
+        }
+        let blend = |mean: &mut Array, beta: f64, new: &Array| {
+            *mean = beta * &*mean + (1.0 - beta) * new;
+            mean.clone()
+        };
+        let direction = match (self.method, running) {
+            (Method::Momentum, [m]) => blend(m, beta1, &g),
+            (Method::AdaGrad, [v]) => {
+                *v += g.square();
+                g / (v.sqrt() + epsilon)
+            }
+            (Method::RmsProp, [v]) => &g / (blend(v, beta2, &g.square()).sqrt() + epsilon),
+            (Method::Adam, [m, v]) => {
+                let unbiased = |mean: Array, beta: f64| mean * (1.0 - beta.powf(f64::from(self.steps) + 1.0)).recip();
+                unbiased(blend(m, beta1, &g), beta1) / (unbiased(blend(v, beta2, &g.square()), beta2).sqrt() + epsilon)
+            }
+            _ => g,
+        };
+        match self.decoupled_weight_decay {
+            0.0 => parameter - learning_rate * direction,
+            decay => parameter - learning_rate * (direction + decay * parameter),
+        }
+    }
+
+    fn validate(&self, parameters: &[Array], gradients: &[Array]) -> Result<()> {
+        let refuse = |kind, cause: String| Err(Error::new(kind, format!("step: {cause}")));
+        let settings = [
+            ("learning rate", self.learning_rate, f64::INFINITY),
+            ("beta1", self.beta1, 1.0),
+            ("beta2", self.beta2, 1.0),
+            ("epsilon", self.epsilon, f64::INFINITY),
+            ("weight decay", self.weight_decay, f64::INFINITY),
+            ("decoupled weight decay", self.decoupled_weight_decay, f64::INFINITY),
+        ];
+        if let Some((name, value, limit)) = settings.iter().find(|(_, value, limit)| !(0.0..*limit).contains(value)) {
+            return refuse(
+                ErrorKind::Argument,
+                format!("the {name} must be at least 0 and below {limit}, not {value}"),
+            );
+        }
+        let (count, known) = (parameters.len(), self.state.len());
+        if gradients.len() != count {
+            return refuse(
+                ErrorKind::Argument,
+                format!("there are {} gradients for {count} parameters", gradients.len()),
+            );
+        }
+        if known != 0 && known != count {
+            return refuse(ErrorKind::Argument, format!("the state is for {known} parameters, not {count}"));
+        }
+        for (place, (parameter, gradient)) in parameters.iter().zip(gradients).enumerate() {
+            parameter.check().and(gradient.check())?;
+            if !parameter.dtype().is_float() {
+                return refuse(ErrorKind::Type, format!("parameter {place} is {}, not a float", parameter.dtype()));
+            }
+            let running = self.state.get(place).into_iter().flatten().map(|running| ("state", running));
+            let mut others = [("gradient", gradient)].into_iter().chain(running);
+            if let Some((noun, other)) = others.find(|(_, other)| other.shape() != parameter.shape()) {
+                let cause =
+                    format!("parameter {place} has shape {:?}, and its {noun} {:?}", parameter.shape(), other.shape());
+                return refuse(ErrorKind::Shape, cause);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Halves have too few digits for running values.
+fn widened(array: &Array) -> Array {
+    array.astype(if array.dtype() == DType::F64 { DType::F64 } else { DType::F32 })
+}

@@ -1,0 +1,19 @@
+//! Derivatives and optimizers. Values from JAX, for every operation, are in `tests/cases/grads.jsonl`.
+
+mod closures;
+#[path = "../common/mod.rs"]
+mod common;
+mod graphs;
+mod optimizers;
+mod rules;
+
+use gridstride::{Array, Device};
+
+fn vector(device: &Device, values: &[f32]) -> Array {
+    Array::from_slice(device, [values.len()], values)
+}
+
+#[track_caller]
+fn values(array: &Array) -> Vec<f32> {
+    array.to_vec().unwrap()
+}
