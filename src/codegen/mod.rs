@@ -46,21 +46,25 @@ pub(crate) type HostKernel<P> = fn(&P, &HostOperands<'_>, &[u32], usize);
 
 /// Defines [`Plan::render`] from twin templates, in which the plan is `plan` and the [`Text`] is `io`.
 macro_rules! templates {
-    ($plan:ty, $wgsl:tt, $opencl:tt) => {
+    ($plan:tt, $wgsl:tt, $opencl:tt) => {
         fn render(&self, io: &$crate::codegen::Text<'_>) -> askama::Result<String> {
-            #[derive(askama::Template)]
+            // askama writes paths relative to the file that names the derive, and rustc reads them relative to the
+            // caller's. Unless the name is the caller's, the crate does not build as a dependency.
+            use askama::Template as $plan;
+
+            #[derive($plan)]
             #[template(path = $wgsl, escape = "none")]
             struct Wgsl<'a> {
                 #[allow(dead_code, reason = "some plans have no variants")]
-                plan: &'a $plan,
+                plan: &'a self::$plan,
                 io: &'a $crate::codegen::Text<'a>,
             }
 
-            #[derive(askama::Template)]
+            #[derive($plan)]
             #[template(path = $opencl, escape = "none")]
             struct OpenCl<'a> {
                 #[allow(dead_code, reason = "some plans have no variants")]
-                plan: &'a $plan,
+                plan: &'a self::$plan,
                 io: &'a $crate::codegen::Text<'a>,
             }
 
