@@ -73,6 +73,11 @@ impl Error {
         let message = format!("{operation}: {}", &self.0.message[self.0.cause..]);
         Self(Arc::new(Details { kind: self.0.kind, message, cause: operation.len() + 2, location: Some(location) }))
     }
+
+    /// Blames a call, unless an earlier one has the blame.
+    pub(crate) fn or_blame(self, operation: &str, location: &'static Location<'static>) -> Self {
+        if self.location().is_some() { self } else { self.blame(operation, location) }
+    }
 }
 
 impl fmt::Display for Error {

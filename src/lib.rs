@@ -22,6 +22,7 @@
 //! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
 //! | `formula` | Formulas as text. |
 //! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG and JPEG files. |
+//! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
 //! | `cli` | Both of those, and the `gridstride` command. |
 
@@ -36,6 +37,8 @@ mod error;
 pub mod formula;
 mod hal;
 mod halves;
+#[cfg(any(feature = "opencl3-0_12", feature = "wgpu-31"))]
+pub mod interop;
 #[cfg(feature = "io")]
 pub mod io;
 mod kernels;
@@ -62,6 +65,7 @@ pub use hal::{Backend, DeviceInfo, DeviceKind, PlatformInfo, Profile};
 pub use half;
 #[cfg(not(target_arch = "wasm32"))]
 pub use kernels::{Argument, ExecutionContext, ExecutionContextBuilder, Launch, Program};
+pub use kernels::{NativeElement, ScalarFunction};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
 pub use ops::{Conv2d, Expr, Interpolation, PadMode, Pair, Pool2d, concat, einsum, stack};

@@ -49,7 +49,7 @@ impl<'a> Machine<'a> {
                     self.operands.inspect(|operands| operands.look_up(k.into(), addresses, out));
                 }
                 Op::Apply(form, arguments) => {
-                    (form.rust)(out, arguments.map(|value| &cast_slice(&earlier[usize::from(value)])[..bytes(value)]));
+                    form.run(out, arguments.map(|value| &cast_slice(&earlier[usize::from(value)])[..bytes(value)]));
                 }
             }
         }

@@ -29,6 +29,7 @@ pub(crate) struct Form {
     pub opencl: &'static str,
     /// Fills a block of results from blocks of arguments.
     pub rust: fn(&mut [u8], [&[u8]; 3]),
+    pub user: Option<&'static super::UserCode>,
 }
 
 impl Hash for Form {
@@ -51,6 +52,7 @@ macro_rules! form {
         $crate::codegen::Form {
             dtype: $crate::dtype::DType::$dtype,
             wgsl: $wgsl,
+            user: None,
             opencl: if cfg!(target_arch = "wasm32") { "" } else { $opencl },
             #[allow(dead_code, clippy::unnecessary_cast, clippy::useless_conversion, reason = "one text serves several types")]
             rust: |out, arguments| {

@@ -11,6 +11,7 @@ mod library;
 mod program;
 mod text;
 mod tile;
+mod user;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
 pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Value};
 pub(crate) use text::{Body, Dialect, Text};
 pub(crate) use tile::{HostOperands, Span, Tile};
+pub(crate) use user::{BlockFunction, Declaration, UserCode};
 
 use crate::error::{Result, error};
 use crate::hal::{Backend, Code, Source};
@@ -106,7 +108,7 @@ impl<P: Plan> Kernel<P> {
     fn text(&self, dialect: Dialect) -> Result<Code> {
         let kernel = self.plan.render(&Text::new(&self.interface, P::PARAMS, dialect));
         let kernel = kernel.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
-        Ok(Code::Text(library::link(&kernel, dialect).into()))
+        Ok(Code::Text(library::link(&(self.interface.program.user_text() + &kernel), dialect).into()))
     }
 }
 
@@ -125,6 +127,7 @@ impl<P: Plan> runtime::Kernel for Kernel<P> {
             }
         };
         let written_buffers = self.interface.buffers.iter().filter(|buffer| buffer.written).count();
-        Ok(Source { code, read_buffers: self.interface.buffers.len() - written_buffers, written_buffers })
+        let trusted = self.interface.program.user_text().is_empty();
+        Ok(Source { code, trusted, read_buffers: self.interface.buffers.len() - written_buffers, written_buffers })
     }
 }

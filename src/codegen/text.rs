@@ -16,7 +16,7 @@ impl Dialect {
     }
 
     /// The type of a variable that holds one element.
-    fn register(self, dtype: DType) -> &'static str {
+    pub(super) fn register(self, dtype: DType) -> &'static str {
         match self {
             Self::Wgsl => names(dtype.register()).0,
             Self::OpenCl => names(dtype.register()).1,

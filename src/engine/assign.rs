@@ -98,9 +98,10 @@ impl Array {
             return Ok(false);
         }
         // A kernel that is being prepared can hold the storage without the node. The node and this call hold it too.
-        let holders = Arc::strong_count(&storage_of(&self.device, &self.view()?.node)?);
+        let storage = storage_of(&self.device, &self.view()?.node)?;
+        let holders = Arc::strong_count(&storage);
         fence(Ordering::Acquire);
-        Ok(holders == 2)
+        Ok(holders == 2 && !storage.is_foreign())
     }
 
     /// Whether no other array or pending work holds the node.

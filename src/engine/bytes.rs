@@ -1,13 +1,10 @@
-//! Arrays as plain bytes, so that the JavaScript bindings need no code for any one element type.
+//! Arrays as plain bytes, so that what only moves them needs no code for any one element type.
 
-use std::sync::Arc;
-
-use super::evaluate::storage_of;
 use super::{Array, Device};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::layout::Layout;
-use crate::runtime::{Read, Storage};
+use crate::runtime::Storage;
 
 impl Array {
     /// A row-major array over the storage that `fill` makes once the device has accepted the shape and the type.
@@ -31,14 +28,17 @@ impl Array {
             device.runtime().upload_bytes(shape, dtype, bytes)
         })
     }
+}
 
+#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "wgpu-31"))]
+impl Array {
     /// Runs this array's work, and gives storage that starts with its elements in row-major order.
-    pub(crate) fn dense_storage(&self) -> Result<Arc<Storage>> {
-        storage_of(&self.device, &self.contiguous().view()?.node)
+    pub(crate) fn dense_storage(&self) -> Result<std::sync::Arc<Storage>> {
+        super::evaluate::storage_of(&self.device, &self.contiguous().view()?.node)
     }
 
     /// Fails if an index behind this array was out of range. It reads from the device only if one may have been.
-    pub(crate) fn verdict(&self) -> Result<Read<()>> {
-        Ok(Read::new(self.view()?.node.guards().resolve(&self.device)?))
+    pub(crate) fn verdict(&self) -> Result<crate::Read<()>> {
+        Ok(crate::Read::new(self.view()?.node.guards().resolve(&self.device)?))
     }
 }

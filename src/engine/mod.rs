@@ -3,7 +3,6 @@
 mod array;
 mod assign;
 mod budget;
-#[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod bytes;
 mod call;
 mod cast;

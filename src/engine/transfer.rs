@@ -97,7 +97,7 @@ impl Array {
         });
         Read::new(async move {
             let result = async { finish(started?.await?) }.await;
-            result.map_err(|error| if error.location().is_some() { error } else { error.blame(operation, location) })
+            result.map_err(|error| error.or_blame(operation, location))
         })
     }
 

@@ -44,7 +44,7 @@ pub(crate) const PROMPT_READ_BYTES: usize = 16 << 20;
 /// One open device. Calls take effect in the order in which they return, and none panics.
 ///
 /// A failure that shows at once is an `Err`; one that can only show later arrives through a [`Status`].
-pub(crate) trait Hardware: Send + Sync {
+pub(crate) trait Hardware: Any + Send + Sync {
     fn describe(&self) -> &DeviceInfo;
 
     /// A buffer with any contents. `bytes` is a positive multiple of 16 within the device's limit.
@@ -116,6 +116,8 @@ impl Handle {
 /// A kernel before compilation. It takes buffers, the written ones last, and a block of 32-bit parameters.
 pub(crate) struct Source {
     pub code: Code,
+    /// Whether all of the code is ours. With a user's in it, a backend keeps the checks that it has.
+    pub trusted: bool,
     pub read_buffers: usize,
     pub written_buffers: usize,
 }

@@ -1,8 +1,15 @@
 //! Users' own kernels and scalar functions, and work on several devices.
 
+mod function;
 #[cfg(not(target_arch = "wasm32"))]
 mod launching;
+mod moving;
+#[cfg(not(target_arch = "wasm32"))]
+mod split;
 
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+pub(crate) use function::Definition;
+pub use function::{NativeElement, ScalarFunction};
 #[cfg(not(target_arch = "wasm32"))]
 pub use launching::{Argument, ExecutionContext, ExecutionContextBuilder, Launch, Program};
 
@@ -15,3 +22,7 @@ fn ensure_identifier(name: &str) -> Result<()> {
     ensure!(valid, Argument, "{name:?} is not a name of ASCII letters, digits and underscores");
     Ok(())
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/kernels.md")]
+struct Manual;

@@ -2,6 +2,8 @@
 
 mod cache;
 mod counters;
+#[cfg(feature = "wgpu-31")]
+mod foreign;
 #[cfg(not(target_arch = "wasm32"))]
 mod host_memory;
 mod pool;
@@ -80,7 +82,7 @@ impl Runtime {
         self.hardware.describe()
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, feature = "wgpu-31", all(feature = "opencl3-0_12", not(target_arch = "wasm32"))))]
     pub fn hardware(&self) -> &dyn Hardware {
         &*self.hardware
     }

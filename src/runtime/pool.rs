@@ -96,6 +96,11 @@ impl Storage {
         Self { buffer, capacity, status: Mutex::default(), pool: pool.clone() }
     }
 
+    /// Whether the buffer is an application's, which no pool counts and nothing may write to.
+    pub fn is_foreign(&self) -> bool {
+        self.capacity == 0
+    }
+
     pub(super) fn buffer(&self) -> &Handle {
         &self.buffer
     }

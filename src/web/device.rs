@@ -5,6 +5,7 @@ use wasm_bindgen::prelude::*;
 
 use super::array::{ArrayHandle, lend};
 use super::values::{Outcome, list, object, promise};
+use crate::kernels::Definition;
 use crate::{Array, DType, Device, DeviceKind, Read, s};
 
 #[wasm_bindgen]
@@ -55,6 +56,14 @@ impl DeviceHandle {
         let storage = runtime.allocate(&shape, DType::U8)?;
         lend(copy, |copy| runtime.copy_in(&storage, copy))?;
         ArrayHandle::new(Array::filled(&self.0, &shape, DType::U8, |_| Ok(storage))?.slice(s![.., ..width, ..]))
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Promise<void>")]
+    pub fn define(&self, name: String, parameters: &str, wgsl: String) -> Promise {
+        let mut function = Definition::new(name, parameters.split(',').map(String::from).collect(), DType::F32);
+        function.wgsl = Some(wgsl);
+        let device = self.0.clone();
+        promise(async move { Ok(function.install(&device).await.map(|()| JsValue::UNDEFINED)?) })
     }
 
     pub fn evaluate(&self, arrays: Vec<ArrayHandle>) -> Outcome<()> {

@@ -2,9 +2,14 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod derivatives;
 mod descriptions;
+mod functions;
+#[cfg(all(feature = "opencl3-0_12", feature = "wgpu-31"))]
+mod interop;
 mod launches;
 mod mistakes;
+mod several_devices;
 
 use std::sync::OnceLock;
 

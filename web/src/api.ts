@@ -67,6 +67,11 @@ export interface Device extends Scope, Resource {
   readonly info: DeviceInfo;
   /** Queues the pending work of these arrays, without waiting. Elementwise results of one shape share a kernel. */
   eval(...arrays: NDArray[]): void;
+  /**
+   * Adds a function of one to three `float32` parameters to this device's formulas, where it broadcasts and fuses like
+   * any other. `wgsl` is the statements of its body, which end in a `return`. It needs WebGPU, and has no derivative.
+   */
+  define(name: string, parameters: readonly string[], wgsl: string): Promise<void>;
   /** Runs a formula in full, discards the result, and lists every kernel that was launched for it. */
   record(formula: Formula | string, inputs?: Inputs): Promise<Kernel[]>;
   /** Starts all queued work, and waits for what the previous call started. Await it in each round of a loop. */

@@ -46,6 +46,13 @@ class OpenDevice extends DeviceScope implements Device {
     call(() => this.device.handle.evaluate(handles.map((handle) => handle.share())));
   }
 
+  async define(name: string, parameters: readonly string[], wgsl: string): Promise<void> {
+    if (!Array.isArray(parameters) || [name, wgsl].some((text) => typeof text !== "string")) {
+      throw new GridstrideError("Argument", "define takes a name, a list of parameters' names, and WGSL as text");
+    }
+    return callAsync(() => this.device.handle.define(name, parameters.join(), wgsl));
+  }
+
   async record(formula: Formula | string, inputs: Inputs = {}): Promise<Kernel[]> {
     return record(this.device.handle, formula, inputs);
   }

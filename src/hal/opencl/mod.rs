@@ -4,8 +4,12 @@ mod adapter;
 mod compiler;
 mod device;
 pub(crate) mod disk_cache;
+#[cfg(feature = "opencl3-0_12")]
+mod foreign;
 mod objects;
 mod program;
 mod signature;
 
 pub(crate) use adapter::adapters;
+#[cfg(feature = "opencl3-0_12")]
+pub(crate) use foreign::Raw;

@@ -5,6 +5,7 @@ use wgpu::Features;
 use super::batch::MAX_PARAMETER_BYTES;
 use super::description::description;
 use super::device::Wgpu;
+use super::objects::Gpu;
 use crate::error::{Result, ensure, error};
 use crate::hal::{self, Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
 
@@ -92,5 +93,5 @@ async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
     let descriptor =
         wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
     let (device, queue) = adapter.request_device(&descriptor).await.map_err(|cause| error!(Device, "{cause}"))?;
-    Wgpu::new(device, queue, info)
+    Wgpu::new(Gpu::new(device, queue), info)
 }

@@ -30,8 +30,7 @@ pub(super) struct Wgpu {
 }
 
 impl Wgpu {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue, info: DeviceInfo) -> Result<Self> {
-        let gpu = Gpu::new(device, queue);
+    pub fn new(gpu: Gpu, info: DeviceInfo) -> Result<Self> {
         Ok(Self {
             #[cfg(not(target_arch = "wasm32"))]
             waiter: Waiter::start(&info, {
@@ -63,7 +62,11 @@ impl Hardware for Wgpu {
     fn allocate(&self, bytes: usize) -> Result<Handle> {
         // The pool may just have dropped buffers to make way for this one.
         lock(&self.batch).groups.forget_dropped();
-        self.gpu.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST).map(Handle::new)
+        let copied = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        // An application may draw from a result.
+        let drawn =
+            if cfg!(feature = "wgpu-31") { BufferUsages::VERTEX | BufferUsages::INDEX } else { BufferUsages::empty() };
+        self.gpu.buffer(bytes, BufferUsages::STORAGE | copied | drawn).map(Handle::new)
     }
 
     fn write(&self, handle: &Handle, data: &[u8]) -> Result<Status> {
@@ -140,11 +143,11 @@ impl Hardware for Wgpu {
         let made = self.gpu.create_or(ErrorKind::Compile, || {
             let shader =
                 wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl((**text).into()) };
-            let checks = match self.info.features.plain {
+            let checks = match self.info.features.plain || !source.trusted {
                 true => wgpu::ShaderRuntimeChecks::checked(),
                 false => wgpu::ShaderRuntimeChecks { int_div_checks: true, ..wgpu::ShaderRuntimeChecks::unchecked() },
             };
-            // SAFETY: `Code::Text` comes from our templates, whose loops end and whose addresses come from layouts
+            // SAFETY: trusted code comes from our templates, whose loops end and whose addresses come from layouts
             // that lie inside their buffers.
             let module = unsafe { device.create_shader_module_trusted(shader, checks) };
             let layout =

@@ -6,6 +6,8 @@ mod batch;
 mod bulk;
 mod description;
 mod device;
+#[cfg(feature = "wgpu-31")]
+mod foreign;
 mod groups;
 #[cfg(not(target_arch = "wasm32"))]
 mod module;
@@ -19,3 +21,5 @@ mod staging;
 pub(super) mod textures;
 
 pub(crate) use adapter::adapters;
+#[cfg(feature = "wgpu-31")]
+pub(crate) use foreign::{Raw, adopt};

@@ -10,12 +10,14 @@ use crate::hal::status::Verdict;
 pub(super) struct Buffer {
     pub raw: wgpu::Buffer,
     pub valid: Status,
+    /// Whether it is ours, and not an application's.
+    pub owned: bool,
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
         // A browser would otherwise keep the memory until it collects garbage.
-        if cfg!(target_arch = "wasm32") {
+        if cfg!(target_arch = "wasm32") && self.owned {
             self.raw.destroy();
         }
     }
@@ -45,7 +47,18 @@ impl Gpu {
         Self { device, queue, lost }
     }
 
+    /// As `new`, for a device whose handlers are an application's.
+    #[cfg(feature = "wgpu-31")]
+    pub fn shared(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self { device, queue, lost: Arc::default() }
+    }
+
     pub fn alive(&self) -> Result<()> {
+        // An application's device reports its loss to the application.
+        #[cfg(all(feature = "wgpu-31", not(target_arch = "wasm32")))]
+        if self.lost.get().is_none() && self.device.as_core().is_some_and(|device| !device.is_valid()) {
+            return Err(error!(Device, "the device was lost"));
+        }
         self.lost.get().cloned().map_or(Ok(()), Err)
     }
 
@@ -99,7 +112,7 @@ impl Gpu {
 
     pub fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> Result<Buffer> {
         let descriptor = wgpu::BufferDescriptor { label: None, size: size as u64, usage, mapped_at_creation: false };
-        self.create(|| self.device.create_buffer(&descriptor)).map(|(raw, valid)| Buffer { raw, valid })
+        self.create(|| self.device.create_buffer(&descriptor)).map(|(raw, valid)| Buffer { raw, valid, owned: true })
     }
 
     /// Submits commands and any buffered writes, and returns the way to wait for them.

@@ -83,8 +83,7 @@ impl<'a> Launch<'a> {
         let (name, location) = (self.kernel, Location::caller());
         // SAFETY: the caller's promise is the same.
         let queued = unsafe { self.queue(threads.as_ref(), location) };
-        // An argument's own error keeps its blame.
-        queued.map_err(|error| if error.location().is_some() { error } else { error.blame(name, location) })
+        queued.map_err(|error| error.or_blame(name, location))
     }
 
     unsafe fn queue(mut self, threads: &[usize], location: &'static Location<'static>) -> Result<()> {
@@ -141,7 +140,7 @@ impl<'a> Launch<'a> {
             let place = place_of(parameters, name)?;
             ensure!(!std::mem::replace(&mut given[place], true), Argument, "`{name}` is given twice");
             if let Some(array) = argument.array() {
-                array.check()?;
+                array.check().and(array.ensure_constant())?;
                 let (here, there) = (device.info(), array.device().info());
                 ensure!(
                     array.device() == device,

@@ -1,0 +1,40 @@
+//! Arrays on their way between devices.
+
+use std::panic::Location;
+
+use crate::engine::{Array, Device};
+use crate::error::{Result, error};
+use crate::runtime::Read;
+
+impl Array {
+    /// Refuses an array that is being differentiated, where the derivative could not follow it.
+    pub(crate) fn ensure_constant(&self) -> Result<()> {
+        let refusal = |mode| Err(error!(Derivative, "has no derivative in {mode} mode; pass it a stop_gradient"));
+        self.view()?.mode().map_or(Ok(()), refusal)
+    }
+
+    /// Runs this array's work, and starts to copy it through the host to a device. On its own device it stays as it is.
+    ///
+    /// Derivatives do not cross devices, so an array that is being differentiated gives an error.
+    #[track_caller]
+    pub fn to_device_async(&self, device: &Device) -> Read<Array> {
+        if self.device() == device {
+            let same = self.check().map(|()| self.clone());
+            return Read::new(async { same });
+        }
+        let (device, shape, dtype, location) =
+            (device.clone(), self.shape().to_vec(), self.dtype(), Location::caller());
+        let bytes = self.ensure_constant().and(device.info().ensure_takes(dtype)).and_then(|()| self.fetch::<u8>());
+        Read::new(async move {
+            let moved = async { Array::from_bytes(&device, &shape, dtype, &bytes?.await?) };
+            moved.await.map_err(|error| error.or_blame("to_device", location))
+        })
+    }
+
+    /// The blocking twin of [`to_device_async`](Array::to_device_async).
+    #[cfg(not(target_arch = "wasm32"))]
+    #[track_caller]
+    pub fn to_device(&self, device: &Device) -> Result<Array> {
+        pollster::block_on(self.to_device_async(device))
+    }
+}
