@@ -1,110 +1,116 @@
 #!/usr/bin/env python3
-"""Times gridstride and PyTorch on the same workloads and the same card, and prints a Markdown table.
+"""Times gridstride and PyTorch on the same card, and prints each ratio beside its target, as Markdown.
 
-Needs an NVIDIA GPU and PyTorch. Each measurement is echoed to standard error as it arrives.
+Needs an NVIDIA GPU and PyTorch. Each measurement is echoed to standard error as it arrives. The exit status is 1 if a
+target is missed.
 """
 
 import argparse
 import json
-import statistics
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+
+from scorecard import BACKENDS, MAIN_FILE, PLAIN, Record, Scorecard, plain_target
 
 HERE = Path(__file__).resolve().parent
-TORCH = ("torch", "torch.compile")
-
-Record = dict[str, Any]
-Times = dict[str, float]
+#: Each of these opens the device and holds a workload's arrays.
+WARMING_PROCESSES = 8
 
 
-def measure(command: list[str]) -> tuple[list[Record], bool]:
-    """The JSON lines that a command prints, and whether it succeeded."""
+def collect(process: "subprocess.Popen[str]") -> list[Record]:
+    """The JSON lines that a process prints."""
     records = []
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with process:
         for line in process.stdout or ():
             print(line, end="", file=sys.stderr, flush=True)
             if line.startswith("{"):
                 records.append(json.loads(line))
-    return records, process.returncode == 0
+    return records
 
 
-def ratio(times: Times, peer: str) -> float | None:
-    """A peer's time over the faster of PyTorch's."""
-    theirs = [times[name] for name in TORCH if name in times]
-    return times[peer] / min(theirs) if theirs and peer in times else None
+def measure(binary: Path, files: dict[str, list[Record]], backends: list[str]) -> list[Record]:
+    workloads = [work for listed in files.values() for work in listed]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "workloads.json")
+        path.write_text(json.dumps(workloads))
 
+        def bench(chosen: list[Record], devices: list[str], *more: str) -> list[str]:
+            names = ",".join(work["name"] for work in chosen)
+            return [
+                str(binary),
+                "bench",
+                f"--workloads={path}",
+                f"--only={names}",
+                *more,
+                *(f"--device={device}" for device in devices),
+            ]
 
-def cell(value: float | None, style: str) -> str:
-    return "" if value is None else format(value, style)
+        def warm(share: list[Record]) -> None:
+            subprocess.run(bench(share, ["opencl"], "--explain"), stdout=subprocess.DEVNULL, check=False)
 
+        peer = [sys.executable, str(HERE / "peers" / "torch_peer.py"), "--wait", str(path)]
+        torch = subprocess.Popen(peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        # While PyTorch compiles, these fill the disk cache of OpenCL programs.
+        if "opencl" in backends:
+            with ThreadPoolExecutor(WARMING_PROCESSES) as pool:
+                pool.map(warm, filter(None, (workloads[k::WARMING_PROCESSES] for k in range(WARMING_PROCESSES))))
+        if torch.stdin:
+            torch.stdin.close()
+        records = collect(torch)
 
-def row(cells: Iterable[str]) -> str:
-    return "| " + " | ".join(cells) + " |"
+        def ours(chosen: list[Record], devices: list[str], plain: bool) -> list[Record]:
+            environment = {key: value for key, value in os.environ.items() if key != "GRIDSTRIDE_PLAIN_WEBGPU"}
+            environment |= {"GRIDSTRIDE_PLAIN_WEBGPU": "1"} if plain else {}
+            command = bench(chosen, devices, "--json")
+            return collect(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment))
 
-
-def table(workloads: list[Record], records: list[Record]) -> Iterator[str]:
-    times: dict[str, Times] = {work["name"]: {} for work in workloads}
-    for record in records:
-        if record["ms"] is not None:
-            times[record["workload"]][record["peer"]] = record["ms"]
-    devices = {record["peer"]: record["device"] for record in records}
-    ours = [peer for peer in devices if peer not in TORCH]
-    backends = [peer.removeprefix("gridstride-") for peer in ours]
-
-    yield "Milliseconds, and ratios to the faster PyTorch time.\n"
-    yield from (f"- {peer}: {device}" for peer, device in devices.items())
-    headings = ["PyTorch", "torch.compile", *backends, *(f"{backend} ratio" for backend in backends)]
-    yield "\n" + row(["Workload", "Class", *headings])
-    yield row(["---", "---", *["---:"] * len(headings)])
-    for kind in dict.fromkeys(work["class"] for work in workloads):
-        names = [work["name"] for work in workloads if work["class"] == kind]
-        for name in names:
-            milliseconds = [cell(times[name].get(peer), ".4g") for peer in (*TORCH, *ours)]
-            yield row([name, kind, *milliseconds, *(cell(ratio(times[name], peer), ".2f") for peer in ours)])
-        if len(names) > 1:
-            means = [geometric_mean([ratio(times[name], peer) for name in names]) for peer in ours]
-            yield row(["**geometric mean**", kind, *[""] * (len(TORCH) + len(ours)), *means])
-
-    if untimed := [record for record in records if record["ms"] is None]:
-        yield "\nNot timed:\n"
-        yield from (f"- {r['workload']}, {r['peer']}: {r['status']} ({r['reason']})" for r in untimed)
-
-
-def geometric_mean(ratios: list[float | None]) -> str:
-    known = [value for value in ratios if value is not None]
-    share = "" if len(known) == len(ratios) else f" ({len(known)} of {len(ratios)})"
-    return f"**{statistics.geometric_mean(known):.2f}**{share}" if known else ""
+        if native := [backend for backend in backends if backend != PLAIN]:
+            records += ours(workloads, native, plain=False)
+        if PLAIN in backends and (chosen := [work for work in files.get(MAIN_FILE, []) if plain_target(work)]):
+            records += [record | {"peer": f"gridstride-{PLAIN}"} for record in ours(chosen, ["wgpu"], plain=True)]
+    return records
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the gridstride command, built with --release --features cli")
-    parser.add_argument("--workloads", type=Path, default=HERE / "workloads.json", metavar="FILE")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("binary", type=Path, nargs="?", help="gridstride, built with --release --features cli")
+    source.add_argument("--load", type=Path, metavar="FILE", help="report on what --save wrote, and time nothing")
+    parser.add_argument("--workloads", type=Path, action="append", metavar="FILE", help="default: both of the files")
     parser.add_argument("--only", metavar="NAMES", help="workloads or classes, separated by commas")
-    parser.add_argument("--device", action="append", help="one for each backend to time (default: opencl and wgpu)")
+    parser.add_argument("--backend", action="append", choices=BACKENDS, help="default: all")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write the measurements as JSON Lines")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the first file's ratios; needs Matplotlib")
     options = parser.parse_args()
-    if not options.binary.is_file():
-        parser.error(f"{options.binary} is not a file")
+    if not (options.binary or options.load).is_file():
+        parser.error(f"{options.binary or options.load} is not a file")
 
-    command = [str(options.binary.resolve()), "bench", "--json", f"--workloads={options.workloads}"]
-    command += [f"--device={device}" for device in options.device or ("opencl", "wgpu")]
-    command += [f"--only={options.only}"] if options.only else []
-    ours, we_succeeded = measure(command)
-    timed = {record["workload"] for record in ours if record["ms"] is not None}
-    if not timed:
-        sys.exit("gridstride timed no workload")
+    def is_chosen(work: Record) -> bool:
+        return not options.only or not {work["name"], work["class"]}.isdisjoint(options.only.split(","))
 
-    workloads = [work for work in json.loads(options.workloads.read_text()) if work["name"] in timed]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "workloads.json")
-        path.write_text(json.dumps(workloads))
-        theirs, they_succeeded = measure([sys.executable, str(HERE / "peers" / "torch_peer.py"), str(path)])
-    print(*table(workloads, ours + theirs), sep="\n")
-    sys.exit(0 if we_succeeded and they_succeeded else 1)
+    paths = options.workloads or [HERE / MAIN_FILE, HERE / "awkward.json"]
+    files = {path.name: chosen for path in paths if (chosen := list(filter(is_chosen, json.loads(path.read_text()))))}
+    if not files:
+        parser.error("no workload is chosen")
+    backends = options.backend or list(BACKENDS)
+    if options.load:
+        records = [json.loads(line) for line in options.load.read_text().splitlines()]
+    else:
+        records = measure(options.binary.resolve(), files, backends)
+    if options.save:
+        options.save.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+    cards = [Scorecard(name, workloads, backends, records) for name, workloads in files.items()]
+    print(*(card.markdown() for card in cards), sep="\n\n")
+    if options.chart:
+        from chart import draw
+
+        draw(cards[0], options.chart)
+    sys.exit(1 if any(card.misses for card in cards) else 0)
 
 
 if __name__ == "__main__":

@@ -21,18 +21,31 @@ INLINE Partial merge(const Partial a, const Partial b) {
     const Partial merged = { {% for k in 0..width %}combine(a.r{{ k }}, b.r{{ k }}), {% endfor %}};
     return merged;
 }
+{%- let loads = plan.loads() %}
 
-INLINE Partial fetch(BINDINGS, const At start, const uint step) {
+typedef {% if plan.quads %}Inputs4{% else %}struct { Inputs x0; }{% endif %} Loaded;
+
+INLINE Loaded load_step(BINDINGS, const At start, const uint step) {
     {%- if !plan.quads %}
-    const Partial fetched = {compute(p, load(BOUND, along1(p, start, step)))};
-    {%- else if plan.along_rows %}
-    const Inputs4 x = load4(BOUND, along1(p, start, step * 4));
+    const Loaded x = {load(BOUND, along1(p, start, step))};
+    return x;
+    {%- else %}
+    return load4(BOUND, along1(p, start, step{% if plan.along_rows %} * 4{% endif %}));
+    {%- endif %}
+}
+
+// Inputs that are the same at every step come from `steady`.
+INLINE Partial fetch(BINDINGS, const At start, const Loaded steady, const uint step) {
+    Loaded x = load_step(BOUND, start, step);
+    {%- for id in plan.steady %}{% for k in 0..loads %}
+    x.x{{ k }}.a{{ id }} = steady.x{{ k }}.a{{ id }};
+    {%- endfor %}{% endfor %}
+    {%- if plan.quads && plan.along_rows %}
     const Partial fetched = {
         combine(combine(compute(p, x.x0), compute(p, x.x1)), combine(compute(p, x.x2), compute(p, x.x3))),
     };
     {%- else %}
-    const Inputs4 x = load4(BOUND, along1(p, start, step));
-    const Partial fetched = {compute(p, x.x0), compute(p, x.x1), compute(p, x.x2), compute(p, x.x3)};
+    const Partial fetched = { {% for k in 0..loads %}compute(p, x.x{{ k }}), {% endfor %}};
     {%- endif %}
     return fetched;
 }
@@ -57,6 +70,7 @@ KERNEL void run(BINDINGS) {
     const uint kept = (GROUP % p.blocks) * p.kept_lanes + kept_lane;
     const uint first = min(kept, p.kept - 1) * {{ width }};
     const At start = along0(p, origin(p), first);
+    const Loaded steady = load_step(BOUND, start, 0);
 
     const Results identity = { {% for value in plan.identity_text(io) %}{{ value }}, {% endfor %}};
     Partial total = { {% for k in 0..width %}identity, {% endfor %}};
@@ -66,13 +80,13 @@ KERNEL void run(BINDINGS) {
     {%- if plan.unrolled %}
     for (; step + 3 * lanes < end; step += 4 * lanes) {
         {%- for k in 0..4 %}
-        const Partial f{{ k }} = fetch(BOUND, start, step + {{ k }} * lanes);
+        const Partial f{{ k }} = fetch(BOUND, start, steady, step + {{ k }} * lanes);
         {%- endfor %}
         total = merge(total, merge(merge(f0, f1), merge(f2, f3)));
     }
     {%- endif %}
     for (; step < end; step += lanes) {
-        total = merge(total, fetch(BOUND, start, step));
+        total = merge(total, fetch(BOUND, start, steady, step));
     }
 
     partials[THREAD] = total;

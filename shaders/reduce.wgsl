@@ -20,16 +20,28 @@ struct Partial {
 fn merge(a: Partial, b: Partial) -> Partial {
     return Partial({% for k in 0..width %}combine(a.r{{ k }}, b.r{{ k }}), {% endfor %});
 }
+{%- let loads = plan.loads() %}
 
-fn fetch(start: At, step: u32) -> Partial {
+alias Loaded = array<Inputs, {{ loads }}>;
+
+fn load_step(start: At, step: u32) -> Loaded {
     {%- if !plan.quads %}
-    return Partial(compute(load(along1(start, step))));
-    {%- else if plan.along_rows %}
-    let x = load4(along1(start, step * 4u));
+    return Loaded(load(along1(start, step)));
+    {%- else %}
+    return load4(along1(start, step{% if plan.along_rows %} * 4u{% endif %}));
+    {%- endif %}
+}
+
+// Inputs that are the same at every step come from `steady`.
+fn fetch(start: At, steady: Loaded, step: u32) -> Partial {
+    var x = load_step(start, step);
+    {%- for id in plan.steady %}{% for k in 0..loads %}
+    x[{{ k }}].a{{ id }} = steady[{{ k }}].a{{ id }};
+    {%- endfor %}{% endfor %}
+    {%- if plan.quads && plan.along_rows %}
     return Partial(combine(combine(compute(x[0]), compute(x[1])), combine(compute(x[2]), compute(x[3]))));
     {%- else %}
-    let x = load4(along1(start, step));
-    return Partial(compute(x[0]), compute(x[1]), compute(x[2]), compute(x[3]));
+    return Partial({% for k in 0..loads %}compute(x[{{ k }}]), {% endfor %});
     {%- endif %}
 }
 
@@ -55,6 +67,7 @@ fn run(thread: Thread, grid: Grid) {
     let kept = (group % p.blocks) * p.kept_lanes + kept_lane;
     let first = min(kept, p.kept - 1u) * {{ width }}u;
     let start = along0(origin(), first);
+    let steady = load_step(start, 0u);
 
     let identity = Results({% for value in plan.identity_text(io) %}{{ value }}, {% endfor %});
     var total = Partial({% for k in 0..width %}identity, {% endfor %});
@@ -64,13 +77,13 @@ fn run(thread: Thread, grid: Grid) {
     {%- if plan.unrolled %}
     for (; step + 3u * lanes < end; step += 4u * lanes) {
         {%- for k in 0..4 %}
-        let f{{ k }} = fetch(start, step + {{ k }}u * lanes);
+        let f{{ k }} = fetch(start, steady, step + {{ k }}u * lanes);
         {%- endfor %}
         total = merge(total, merge(merge(f0, f1), merge(f2, f3)));
     }
     {%- endif %}
     for (; step < end; step += lanes) {
-        total = merge(total, fetch(start, step));
+        total = merge(total, fetch(start, steady, step));
     }
 
     partials[thread.index] = total;

@@ -112,12 +112,14 @@ fn lanes_past_the_end_of_the_result_stay_inside_the_array() {
 #[test]
 fn index_add_and_index_put_on_every_axis() {
     let mut random = Random(3);
-    for (axis, dtype, storage) in
-        [(0, DType::F32, Storage::Stepped), (1, DType::U8, Storage::Reversed), (2, DType::I32, Storage::Transposed)]
-    {
+    let cases =
+        [(0, DType::F32, Storage::Stepped), (1, DType::U8, Storage::Reversed), (2, DType::I32, Storage::Transposed)];
+    // Few positions are masked, and more are sorted.
+    for ((axis, dtype, storage), extent) in cases.into_iter().flat_map(|case| [(case, 6), (case, 17)]) {
         let mut shape = [6, 5, 7];
+        shape[axis] = extent;
         let x = random.array(&shape, dtype);
-        let extent = std::mem::replace(&mut shape[axis], 230);
+        shape[axis] = 230;
         // The last position gets nothing.
         let (given, values) =
             (ArrayD::from_shape_simple_fn(&[230][..], || random.below(extent - 1) as f64), random.array(&shape, dtype));
@@ -140,7 +142,7 @@ fn index_add_and_index_put_on_every_axis() {
 #[test]
 fn index_add_into_few_and_many_bins_is_accurate_and_repeats() {
     let mut random = Random(4);
-    for bins in [3, long() / 2] {
+    for bins in [3, 256, 257, 65_537, long() / 2] {
         let given = indices(&mut random, &[long()], bins);
         let mut values = ArrayD::from_shape_simple_fn(&[long()][..], || random.between(0.0, 1.0));
         values[[5]] = f64::INFINITY;
@@ -182,6 +184,8 @@ fn bins_count_as_in_numpy() {
         assert_eq!(counts(x.bincount(0)).unwrap(), [1, 1, 0, 3]);
         assert_eq!(counts(x.astype(DType::U8).bincount(6)).unwrap(), [1, 1, 0, 3, 0, 0]);
         assert_eq!(counts(x.slice(s![..0]).bincount(2)).unwrap(), [0, 0]);
+        let many: Vec<_> = (0..9000).map(|k| k * 7 % 300).collect();
+        assert_eq!(counts(vector(device, &many).bincount(0)).unwrap(), [30; 300]);
         assert!(counts((&x - 1).bincount(0)).unwrap_err().message().contains("negative"));
 
         assert_eq!(counts(Ok(x.histogram(3, None).0)).unwrap(), [1, 1, 3]);

@@ -4,7 +4,7 @@ mod common;
 
 use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
 use gridstride::ndarray::{ArrayD, Axis};
-use gridstride::{Array, Axes, DType, Device};
+use gridstride::{Array, Axes, Backend, DType, Device};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -295,6 +295,77 @@ fn softmax_of_large_and_masked_scores() {
         for reduction in [LogSumExp, Softmax, LogSoftmax] {
             reduction.check(&array, &values, &[1], false, "masked scores");
         }
+    }
+}
+
+/// Both sides of the lengths at which a row gets more lanes or loads, and of the longest that stays in registers.
+#[test]
+fn normalisations_read_their_rows_once() {
+    let rows = [(2, Softmax), (3, Var), (37, LogSoftmax), (64, SampleStd), (65, LogSumExp), (1000, Softmax)];
+    for device in devices() {
+        for (len, reduction) in rows.into_iter().chain([(4099, Softmax), (16_384, LogSoftmax), (16_385, Var)]) {
+            let launches = device.counters().launches;
+            reduction.check_dense(device, &[3 + 9000 / len, len], 1);
+            let (launches, on_gpu) = (device.counters().launches - launches, device.info().backend() != Backend::Cpu);
+            assert_eq!(launches == 1, on_gpu && len <= 16_384, "{}: rows of {len}", device.info());
+        }
+        Softmax.check_dense(device, &[5, 10, 301], 1);
+    }
+}
+
+#[test]
+fn work_before_and_after_a_normalisation_joins_it() {
+    let mut random = Random(5);
+    for (len, dtype, tolerance) in [(768, DType::F32, 1e-5), (13, DType::F16, 2e-3), (100, DType::F64, 1e-12)] {
+        let (x, shift, weight) = [&[7, len][..], &[7, 1], &[len]].map(|shape| random.array(shape, dtype)).into();
+        let rows = &x * 2.0 + &shift;
+        let deviation = (Var.expected(&rows, &[1], true) + 0.25).sqrt();
+        let want = (&rows - &Mean.expected(&rows, &[1], true)) / deviation * &weight;
+        for device in devices() {
+            let [x, shift, weight] = [&x, &shift, &weight].map(|values| upload(device, values, dtype));
+            let rows = || &x * 2 + &shift;
+            let got = rows().layer_norm(-1, 0.25) * &weight;
+            assert_close(&got, &want, tolerance, "layer_norm");
+            let spread = rows().var(-1) * 3 + shift.squeeze(1);
+            let want = Var.expected(&download(&rows()), &[1], true) * 3.0 + download(&shift);
+            assert_close(&spread, &want.remove_axis(Axis(1)), tolerance, "var");
+        }
+    }
+}
+
+/// The three components of a force share their distance, and a point is the same for every centre.
+#[test]
+fn reductions_over_all_pairs() {
+    const BODIES: usize = 1201;
+    let mut random = Random(6);
+    let (p, m) = (random.array(&[BODIES, 3], DType::F32), random.array(&[BODIES], DType::F32));
+    let square = |i: usize, j: usize| (0..3).map(|c| (p[[j, c]] - p[[i, c]]).powi(2)).sum::<f64>();
+    let sample = |k: usize| k * 100;
+    let force = ArrayD::from_shape_fn(vec![13, 3], |at| {
+        let (i, c) = (sample(at[0]), at[1]);
+        (0..BODIES).map(|j| (p[[j, c]] - p[[i, c]]) * m[[j]] / (square(i, j) + 1.0)).sum::<f64>()
+    });
+    let farthest = ArrayD::from_shape_fn(vec![13], |at| {
+        ArgMax.of_lane(&(0..BODIES).map(|j| square(sample(at[0]), j)).collect::<Vec<_>>())
+    });
+    for device in devices() {
+        let (p, m) = (upload(device, &p, DType::F32), upload(device, &m, DType::F32));
+        let d = p.expand_dims(0) - p.expand_dims(1);
+        let got = (&d * (m / (d.square().sum(-1) + 1)).expand_dims(2)).sum(1);
+        assert!(got.explain().unwrap().kernels().len() > 3, "{}: each component has a last kernel", device.info());
+        got.eval().unwrap();
+        assert_close(&got.slice(gridstride::s![..;100, ..]), &force, 1e-4, "forces");
+        assert_same(&d.square().sum(-1).argmax(1).slice(gridstride::s![..;100]), &farthest, "farthest");
+    }
+}
+
+#[test]
+fn operands_that_lie_across_each_other() {
+    let mut random = Random(7);
+    let (x, y) = (random.array(&[70, 301], DType::F32), random.array(&[70, 301], DType::F32));
+    for device in devices() {
+        let product = || upload(device, &x, DType::F32) * Storage::Transposed.view(device, &y, DType::F32);
+        (0..2).for_each(|axis| Sum.check(&product(), &(&x * &y), &[axis], false, "crossed"));
     }
 }
 

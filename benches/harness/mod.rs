@@ -47,7 +47,7 @@ pub fn run(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
     let table = report::Table::new(&workloads);
 
     let mut host = HostInputs::default();
-    let mut jobs: Vec<Job> = workloads.iter().map(Job::new).collect();
+    let jobs: Vec<Job> = workloads.iter().map(Job::new).collect();
     let mut failures = 0;
     // By value, so that each device's memory is freed before the next starts: two backends may share a card.
     for device in devices {
@@ -55,7 +55,11 @@ pub fn run(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
         if !options.json {
             print(if options.explain { device.info().to_string() } else { table.heading(device.info()) })?;
         }
-        for (job, workload) in jobs.iter_mut().zip(&workloads) {
+        if !options.explain {
+            progress.set_message("references");
+            Job::prepare(&jobs, &device);
+        }
+        for (job, workload) in jobs.iter().zip(&workloads) {
             progress.set_message(format!("{} on {}", workload.name, device.info().backend()));
             let (text, setback) = if options.explain {
                 let outcome = job.explain(&mut inputs);

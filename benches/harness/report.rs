@@ -78,6 +78,9 @@ pub fn json_line(workload: &Workload, device: &DeviceInfo, outcome: &Result<Timi
                 if timing.kernels.fract() == 0.0 { json!(timing.kernels as u64) } else { json!(timing.kernels) };
             line["rate"] = rate.into();
             line["unit"] = unit.into();
+            line["input_bytes"] = timing.memory.inputs.into();
+            line["output_bytes"] = timing.memory.output.into();
+            line["scratch_bytes"] = timing.memory.scratch.into();
         }
         Err(setback) => line["reason"] = setback.reason.as_str().into(),
     }

@@ -1,16 +1,29 @@
 #!/usr/bin/env python3
-"""Times the workloads with PyTorch on CUDA, eager and compiled. Usage: torch_peer.py workloads.json > times.jsonl"""
+"""Times workloads with PyTorch on CUDA, eager and compiled, and measures the card's limits. Prints JSON Lines."""
 
+import argparse
 import json
+import multiprocessing
+import multiprocessing.connection
+import os
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from multiprocessing.synchronize import Barrier, Lock
 from pathlib import Path
 from typing import Any
 
 import torch
+import torch._inductor.config
+
+Record = dict[str, Any]
+
+#: A batch has fewer calls when it would take longer than this.
+BATCH_SECONDS = 0.1
+MAX_CALLS = 100
 
 SAME_NAME = (
     *("abs", "sqrt", "square", "exp", "log", "sin", "cos", "tanh", "erf", "hypot", "maximum", "minimum", "where"),
@@ -35,60 +48,130 @@ FUNCTIONS: dict[str, Any] = {name: getattr(torch, name) for name in SAME_NAME} |
 }
 
 
-def milliseconds(function: Callable[..., torch.Tensor], inputs: list[torch.Tensor], steps: int) -> float:
-    """The median time of one call, in which the result replaces the first input `steps` times."""
-    first, *rest = inputs
-    calls = 100 if steps == 1 else 1
+def make_inputs(work: Record) -> list[torch.Tensor]:
+    dtype = getattr(torch, work.get("dtype", "float32"))
+    # Whole steps of 2^-23, as in the harness: 1 + x is then exact, and an index made from it stays in range.
+    steps = [torch.randint(-(1 << 23), 1 << 23, shape, device="cuda") for shape in work["inputs"].values()]
+    return [(step.float() / (1 << 23)).to(dtype) for step in steps]
+
+
+def milliseconds(function: Callable[..., torch.Tensor], work: Record) -> float:
+    """The median time of one call, in which the result may replace the first input many times."""
+    first, *rest = make_inputs(work)
+    steps = work.get("feed_back", 1)
 
     def run() -> None:
         x = first
         for _ in range(steps):
             x = function(x, *rest)
 
-    def batch() -> float:
+    def batch(calls: int) -> float:
         start = time.perf_counter()
         for _ in range(calls):
             run()
         torch.cuda.synchronize()
-        return (time.perf_counter() - start) / calls * 1e3
+        return (time.perf_counter() - start) / calls
 
-    batch()
-    return statistics.median(batch() for _ in range(7))
+    batch(1)
+    calls = max(1, min(MAX_CALLS, int(BATCH_SECONDS / batch(1))))
+    batch(calls)
+    return statistics.median(batch(calls) for _ in range(7)) * 1e3
 
 
-def translate(work: dict[str, Any]) -> Callable[..., torch.Tensor]:
+def translate(work: Record) -> Callable[..., torch.Tensor]:
     """The formula as a function of the inputs, with a dense result."""
     formula = work["formula"].replace("x[::-1, ::-1]", "flip(x, (0, 1))")  # PyTorch has no negative steps
     *steps, result = (statement.strip() for statement in formula.split(";"))
     body = "; ".join([*steps, f"return ({result}).contiguous()"])
     scope = dict(FUNCTIONS)
-    exec(f"def formula({', '.join(work['inputs'])}): {body}", scope)
+    # PyTorch tells functions apart by where they were written.
+    exec(compile(f"def formula({', '.join(work['inputs'])}): {body}", work.get("name", "limit"), "exec"), scope)  # noqa: S102
     function: Callable[..., torch.Tensor] = scope["formula"]
     return function
 
 
-def report(work: dict[str, Any]) -> None:
-    dtype = getattr(torch, work.get("dtype", "float32"))
-    inputs = [torch.rand(shape, device="cuda", dtype=dtype) * 2 - 1 for shape in work["inputs"].values()]
-    eager = translate(work)
-    torch.compiler.reset()  # past eight recompilations it would quietly run eagerly
-    for peer, function in (("torch", eager), ("torch.compile", torch.compile(eager, dynamic=False))):
-        ms = milliseconds(function, inputs, work.get("feed_back", 1))
-        line = {"workload": work["name"], "peer": peer, "device": torch.cuda.get_device_name(), "ms": round(ms, 4)}
-        print(json.dumps(line), flush=True)
+def report(work: Record, peer: str, **outcome: float | str | None) -> None:
+    line = {"workload": work["name"], "peer": peer, "device": torch.cuda.get_device_name(), **outcome}
+    print(json.dumps(line), flush=True)
+
+
+@contextmanager
+def reporting(work: Record, peer: str) -> Iterator[None]:
+    try:
+        yield
+    except (NameError, RuntimeError, SyntaxError, TypeError, ValueError) as error:
+        report(work, peer, ms=None, status="failed", reason=str(error).partition("\n")[0])
+
+
+def compile_and_time(workloads: list[Record], compiled: Barrier, turn: Lock) -> None:
+    """One process's share. All compile at once, which needs only the CPU, and then take turns on the GPU."""
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    torch._inductor.config.compile_threads = 1
+    functions = {}
+    try:
+        for work in workloads:
+            with reporting(work, "torch.compile"):
+                function = torch.compile(translate(work), dynamic=False)
+                # cuDNN times its algorithms at the first call, which must have the GPU to itself.
+                if "conv2d" not in work["formula"]:
+                    function(*make_inputs(work))
+                functions[work["name"]] = function
+            torch.cuda.empty_cache()
+    finally:
+        compiled.wait()
+    with turn:
+        for work in workloads:
+            with reporting(work, "torch"):
+                report(work, "torch", ms=milliseconds(translate(work), work))
+            if work["name"] in functions:
+                with reporting(work, "torch.compile"):
+                    report(work, "torch.compile", ms=milliseconds(functions[work["name"]], work))
+            torch.cuda.empty_cache()
+
+
+def report_limits() -> None:
+    """The best rates that PyTorch gets from the card, in bytes or operations a second."""
+
+    def rate(amount: int, formula: str, shape: list[int], dtype: str = "float32") -> float:
+        work = {"formula": formula, "inputs": {"x": shape, "y": shape}, "dtype": dtype}
+        return amount / milliseconds(translate(work), work) * 1e3
+
+    torch.backends.cuda.matmul.allow_tf32 = False
+    count, side = 1 << 28, 8192
+    limits = {
+        "bytes": max(rate(12 * count, "x + y", [count]), rate(4 * count, "sum(x)", [count])),
+        **{dtype: rate(2 * side**3, "x @ y", [side, side], dtype) for dtype in ("float32", "float16")},
+    }
+    print(json.dumps({"limits": limits}), flush=True)
 
 
 def main() -> None:
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True
-    failures = 0
-    for work in json.loads(Path(sys.argv[1]).read_text()):
-        try:
-            report(work)
-        except (NameError, RuntimeError, SyntaxError, TypeError, ValueError) as error:
-            print(f"PyTorch cannot run {work['name']}: {error}", file=sys.stderr)
-            failures += 1
-    sys.exit(1 if failures else 0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="+", metavar="WORKLOADS")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="processes that compile")
+    parser.add_argument("--wait", action="store_true", help="time nothing until standard input ends")
+    options = parser.parse_args()
+    workloads = [work for path in options.files for work in json.loads(path.read_text())]
+    jobs = max(1, min(options.jobs, len(workloads)))
+
+    # A fork saves importing PyTorch again, and is sound while this process has not touched CUDA.
+    context = multiprocessing.get_context("fork")
+    compiled, turn = context.Barrier(jobs), context.Lock()
+    workers = [context.Process(target=compile_and_time, args=(workloads[k::jobs], compiled, turn)) for k in range(jobs)]
+    with turn:
+        for worker in workers:
+            worker.start()
+        if options.wait:
+            sys.stdin.read()
+    while running := [worker for worker in workers if worker.is_alive()]:
+        multiprocessing.connection.wait([worker.sentinel for worker in running])
+        if any(worker.exitcode for worker in workers):
+            # The others would wait for it for ever.
+            for worker in running:
+                worker.terminate()
+            sys.exit("a PyTorch process failed")
+    report_limits()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{HostOperands, Op, Program, Value};
+use super::{HostOperands, Op, Program, Step, Value};
 use crate::dtype::DType;
 
 /// The most lanes in a block.
@@ -24,7 +24,7 @@ pub(crate) struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(program: &'a Program, constants: &[u32], lanes: usize) -> Self {
-        let register = |step: &super::program::Step| {
+        let register = |step: &Step| {
             let mut register = vec![0; (lanes * step.dtype.register().size()).div_ceil(size_of::<u64>())];
             if let Op::Constant(k) = step.op {
                 fill_register(&mut register, &constants[k.into()..], step.dtype);

@@ -32,9 +32,15 @@ pub(crate) struct Form {
     pub user: Option<&'static super::UserCode>,
 }
 
+// Forms are statics, so the address identifies one.
+impl PartialEq for Form {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Hash for Form {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        // Forms are statics, so the address identifies one.
         std::ptr::hash(self, state);
     }
 }

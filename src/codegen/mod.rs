@@ -20,7 +20,7 @@ pub(crate) use block::{BLOCK, Machine, fill_register};
 pub(crate) use cast::{COPY, cast_to};
 pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
-pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Value};
+pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Step, Value};
 pub(crate) use text::{Body, Dialect, Text};
 pub(crate) use tile::{HostOperands, Span, Tile};
 pub(crate) use user::{BlockFunction, Declaration, UserCode};

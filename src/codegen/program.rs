@@ -15,7 +15,7 @@ pub(crate) static CLAMP_ADDRESS: Function = Function {
     forms: &[form!(I32, "max(min(a, b), 0)", "max(min(a, b), 0)", |a: i32, b: i32| a.min(b).max(0))],
 };
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(crate) enum Op {
     /// The element of this operand.
     Input(u16),
@@ -29,7 +29,7 @@ pub(crate) enum Op {
     Apply(&'static Form, [Value; 3]),
 }
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(crate) struct Step {
     pub op: Op,
     pub dtype: DType,

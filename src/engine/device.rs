@@ -66,6 +66,11 @@ impl Device {
         self.0.runtime.counters()
     }
 
+    /// Lowers [`Counters::peak_bytes_in_use`] to the bytes that are in use now.
+    pub fn reset_peak_memory(&self) {
+        self.0.runtime.reset_peak_memory();
+    }
+
     /// Gives the free buffers in the pool back to the driver.
     pub fn release_memory(&self) {
         self.0.runtime.release_memory();

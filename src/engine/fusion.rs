@@ -21,7 +21,7 @@ pub(crate) struct Fused {
     pub inputs: Vec<Place>,
     pub constants: SmallVec<[u32; 8]>,
     /// The choices behind its steps, if the device is recording.
-    pub(super) choices: Vec<Choice>,
+    pub choices: Vec<Choice>,
 }
 
 impl Fused {

@@ -96,6 +96,10 @@ impl Runtime {
         self.release_memory();
     }
 
+    pub fn reset_peak_memory(&self) {
+        lock(&self.pool).reset_peak();
+    }
+
     pub fn counters(&self) -> Counters {
         let counters = *lock(&self.counters);
         lock(&self.pool).report(counters)

@@ -78,6 +78,10 @@ impl Pool {
             ..counters
         }
     }
+
+    pub fn reset_peak(&mut self) {
+        self.peak_bytes = self.used_bytes;
+    }
 }
 
 /// A buffer on loan from the pool, with the status of the work that filled it.

@@ -10,13 +10,13 @@ mod node;
 mod syntax;
 mod windows;
 
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use gridstride::{Array, DType, Index};
 
 use super::workload::STATE;
 use lower::Scope;
+pub use node::Numbers;
 use node::{Estimate, Limits, Node};
 
 /// About how many samples are taken from each end of the result.
@@ -53,7 +53,7 @@ impl Reference {
     /// The error says why this formula cannot be checked.
     pub fn new<'a>(
         formula: &str,
-        inputs: impl IntoIterator<Item = (&'a str, &'a [usize], Rc<Vec<f32>>)>,
+        inputs: impl IntoIterator<Item = (&'a str, &'a [usize], Numbers)>,
         element_bytes: usize,
         steps: usize,
     ) -> Result<Self, String> {
@@ -166,12 +166,17 @@ fn accepts_the_values_of_numpy_and_no_others() {
     for line in include_str!("../../../tests/cases/views.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let tables = case["inputs"].as_object().unwrap();
-        if tables.values().any(|table| table["dtype"] != "float32") {
+        // Where only their order matters, small integers are as good as floats.
+        let only_order = ["argmin(", "argmax("].iter().any(|name| case["formula"].as_str().unwrap().starts_with(name));
+        if tables.values().any(|table| table["dtype"] != "float32" && !only_order) {
             continue;
         }
         let shapes: Vec<_> = tables.values().map(shape).collect();
         let inputs = tables.iter().zip(&shapes);
-        let inputs = inputs.map(|((name, table), shape)| (name.as_str(), &shape[..], Rc::new(numbers(table).unwrap())));
+        let inputs = inputs.map(|((name, table), shape)| {
+            let data = numbers(table).unwrap();
+            (name.as_str(), &shape[..], Box::new(move |index: usize| data[index]) as Numbers)
+        });
         let reference = Reference::new(case["formula"].as_str().unwrap(), inputs, 4, 1);
         let (Ok(reference), Some(expected)) = (reference, numbers(&case["expect"])) else { continue };
 
@@ -183,7 +188,7 @@ fn accepts_the_values_of_numpy_and_no_others() {
         checked.push(case["formula"].to_string());
     }
     assert!(checked.len() >= 200, "the reference covers only {} cases", checked.len());
-    for function in ["conv2d(", "max_pool2d(", "cumsum(", "sort("] {
+    for function in ["conv2d(", "max_pool2d(", "cumsum(", "sort(", "argmax("] {
         assert!(checked.iter().any(|formula| formula.contains(function)), "no case checks {function}");
     }
 }

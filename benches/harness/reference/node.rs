@@ -50,6 +50,9 @@ pub struct Limits {
     pub deadline: Instant,
 }
 
+/// An input's element at a row-major index.
+pub type Numbers = Box<dyn Fn(usize) -> f32>;
+
 /// Where one step along an axis leads in a source array: `Some((axis, distance))`, or nowhere.
 pub type Direction = Option<(usize, isize)>;
 
@@ -71,7 +74,7 @@ pub struct Node {
 
 enum Kind {
     Number(f64),
-    Input(Rc<Vec<f32>>),
+    Input(Numbers),
     View {
         source: Node,
         origin: Vec<isize>,
@@ -97,7 +100,7 @@ impl Node {
         Self { shape: Vec::new(), depth: 0, reads: HashMap::new(), kind: Rc::new(Kind::Number(value)) }
     }
 
-    pub fn input(name: &str, shape: &[usize], numbers: Rc<Vec<f32>>) -> Self {
+    pub fn input(name: &str, shape: &[usize], numbers: Numbers) -> Self {
         let size = shape.iter().product::<usize>() as f64;
         let reads = HashMap::from([(name.to_owned(), (size, size))]);
         Self { shape: shape.to_vec(), depth: 0, reads, kind: Rc::new(Kind::Input(numbers)) }
@@ -248,7 +251,7 @@ impl Node {
                 let stride = |axis: usize| self.shape[axis + 1..].iter().product::<usize>() as isize;
                 let first: isize = start.iter().enumerate().map(|(axis, at)| at * stride(axis)).sum();
                 let step = direction.map_or(0, |(axis, distance)| distance * stride(axis));
-                Ok((0..len as isize).map(|i| exact(numbers[(first + i * step) as usize].into())).collect())
+                Ok((0..len as isize).map(|i| exact(numbers((first + i * step) as usize).into())).collect())
             }
             Kind::View { source, origin, directions } => {
                 let mut at = origin.clone();

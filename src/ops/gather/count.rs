@@ -29,7 +29,8 @@ impl Array {
         let length = if values.is_empty() { values.sum(0) } else { values.max(0) + 1 };
         length.then_sized("bincount", move |length| {
             let edges = create::indices(values.device(), length.max(min_length).saturating_add(1))?.0;
-            let counts = if edges.len() == 1 { values } else { values.histogram_with_edges(&edges) };
+            let places = values.order_below("sort", length).searchsorted(edges);
+            let counts = places.slice(s![1..]) - places.slice(s![..-1]);
             counts.check().map(|()| counts)
         })
     }

@@ -3,6 +3,7 @@
 use super::{pick, range_sums, taken_shape};
 use crate::engine::{Algorithm, Array, Call, Implementation, Operand, Operation, Output};
 use crate::error::Result;
+use crate::hal::Backend;
 use crate::ops::composed::accumulator;
 use crate::ops::{Expr, create};
 
@@ -31,8 +32,38 @@ impl Array {
     }
 }
 
+/// Up to this many positions, visiting every update for each costs less than the launches of a sort.
+const FEW_POSITIONS: usize = 16;
+
 pub(super) fn operations() -> [Operation; 2] {
-    [operation("index_add", add), operation("index_put", put)]
+    let masked = Algorithm::with_name("masked").implementation(add_masked).suitability(|call| {
+        let (x, positions) = (&call.operands()[0], &call.operands()[1]);
+        let on_gpu = call.device().info().backend() != Backend::Cpu;
+        if on_gpu && !x.is_empty() && !positions.is_empty() && x.shape()[call.axes()[0]] <= FEW_POSITIONS {
+            0.9
+        } else {
+            0.0
+        }
+    });
+    [operation("index_add", add).algorithm(masked), operation("index_put", put)]
+}
+
+/// The positions as a vector, and the values with one axis in place of the positions' axes.
+fn flattened(call: &Call<'_>) -> Result<[Array; 2]> {
+    let ([x, positions, values], axis) = (call.exactly()?, call.axes()[0]);
+    let flat = positions.reshape([-1]);
+    let values = values.broadcast_to(taken_shape(x, positions, axis)).reshape(&taken_shape(x, &flat, axis)[..]);
+    Ok([flat, values])
+}
+
+/// For each position, the sum of all the values with zeros in place of those that go elsewhere.
+fn add_masked(call: &Call<'_>) -> Result<Implementation> {
+    let (x, axis, [positions, values]) = (&call.operands()[0], call.axes()[0], flattened(call)?);
+    let working = accumulator(x.dtype());
+    let own = Expr(create::indices(x.device(), x.shape()[axis])?.0.expand_dims(1)).zip("equal", positions);
+    let own = Expr(own.0.expand_dims((2..x.ndim() - axis + 1).collect::<Vec<_>>()));
+    let sums = own.select(values.cast(working)?.expand_dims(axis), 0).0.sum(axis + 1);
+    Ok(Implementation::expression((Expr(x.cast(working)?) + sums).astype(x.dtype())))
 }
 
 /// The updates of one call, grouped by the position that they go to.
@@ -53,13 +84,12 @@ fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operat
         Ok(vec![Output::new(x.shape(), x.dtype())])
     };
     let sorted = Algorithm::with_name("sorted").suitability(|_| 0.8).implementation(move |call| {
-        let ([x, positions, values], axis) = (call.exactly()?, call.axes()[0]);
+        let ([x, positions, _], axis) = (call.exactly()?, call.axes()[0]);
         if positions.is_empty() || x.is_empty() {
             return Ok(Implementation::composition([x.clone()]));
         }
-        let flat = positions.reshape([-1]);
-        let values = values.broadcast_to(taken_shape(x, positions, axis)).reshape(&taken_shape(x, &flat, axis)[..]);
-        let order = flat.argsort(0);
+        let [flat, values] = flattened(call)?;
+        let order = flat.order_below("argsort", x.shape()[axis]);
         let bounds = pick(&flat, &order, 0)?.searchsorted(create::indices(x.device(), x.shape()[axis] + 1)?);
         Ok(Implementation::composition([update(x, Updates { axis, values, order, bounds })?]))
     });

@@ -30,7 +30,7 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
     for block in (group / parts * count..blocks).take(count) {
         let columns = Span::within(0, block * kept_lanes, kept_lanes, kept);
         for (k, total) in totals.iter_mut().enumerate() {
-            fill_register(total, &params[7 + 2 * k..], dtypes[k]);
+            fill_register(total, &params[7 + plan.identity_word(k)..], dtypes[k]);
         }
         for start in (part * span..end).step_by(reduced_lanes) {
             let tile = Tile { rows: Span::within(1, start, reduced_lanes, end), columns };

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Reducer, host};
 use crate::codegen::{Access, BLOCK, Body, HostKernel, Plan, Program, Text, templates};
 use crate::engine::{Fused, Invocation, Job, Place};
@@ -30,22 +32,27 @@ pub(super) struct Reduce {
     /// Whether a step loads four such neighbours.
     quads: bool,
     unrolled: bool,
+    finds_index: bool,
+    /// The inputs that stay the same along the reduced axes, which a lane loads once.
+    steady: SmallVec<[usize; 8]>,
 }
 
+/// `kept`, `reduced` and `span` count quads on the side that has them. A value's identity has two words, and an index's one.
+pub(super) const PARAMS: &[&str] = &[
+    "kept",
+    "reduced",
+    "kept_lanes",
+    "reduced_lanes",
+    "blocks",
+    "parts",
+    "span",
+    "identity0",
+    "identity1",
+    "identity2",
+];
+
 impl Plan for Reduce {
-    // `kept`, `reduced` and `span` count quads on the side that has them. The value's identity has two words.
-    const PARAMS: &[&str] = &[
-        "kept",
-        "reduced",
-        "kept_lanes",
-        "reduced_lanes",
-        "blocks",
-        "parts",
-        "span",
-        "identity0",
-        "identity1",
-        "identity2",
-    ];
+    const PARAMS: &[&str] = PARAMS;
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
     templates!(Reduce, "reduce.wgsl", "reduce.cl");
@@ -57,26 +64,52 @@ impl Reduce {
         if self.quads && !self.along_rows { 4 } else { 1 }
     }
 
+    /// The positions in a step.
+    fn loads(&self) -> usize {
+        if self.quads { 4 } else { 1 }
+    }
+
     fn combine_text(&self, io: &Text<'_>) -> Body {
         let parts = self.combine.results.len();
         Body::new(&self.combine, io.dialect, |k| format!("{}.y{}", if k < parts { "a" } else { "b" }, k % parts))
     }
 
+    /// The first of the words of a result's identity.
+    pub fn identity_word(&self, result: usize) -> usize {
+        if self.finds_index { 2 * result } else { 0 }
+    }
+
     fn identity_text(&self, io: &Text<'_>) -> Vec<String> {
-        io.result_dtypes().enumerate().map(|(k, dtype)| io.dialect.decode("p.identity", 2 * k, dtype)).collect()
+        let identity = |(k, dtype)| io.dialect.decode("p.identity", self.identity_word(k), dtype);
+        io.result_dtypes().enumerate().map(identity).collect()
     }
 }
 
 /// Reduces the job's operands: the values, and their indices if the reducer finds one.
 pub(super) fn run(reducer: &Reducer, job: &Job<'_>, axes: &[usize]) -> Result<Storage> {
-    let (mut fused, mut axes) = (Fused::of(job.device, job.operands)?, axes);
+    let fused = Fused::of(job.device, job.operands)?;
+    #[cfg(not(target_arch = "wasm32"))]
+    if let Some(result) = super::components::run(reducer, job, &fused, axes)? {
+        return Ok(result);
+    }
+    passes(reducer, job, fused, axes, job.layout)?.pop().ok_or_else(|| error!(Argument, "there is nothing to reduce"))
+}
+
+/// Reduces each of the results of fused work to an array with this dense layout.
+pub(super) fn passes(
+    reducer: &Reducer,
+    job: &Job<'_>,
+    mut fused: Fused,
+    mut axes: &[usize],
+    result: &Layout,
+) -> Result<Vec<Storage>> {
     loop {
         let dtypes: Vec<_> = fused.program.result_dtypes().collect();
-        let (mut results, parts) = pass(reducer, &job.invocation(fused), axes, job.layout)?;
+        let (results, parts) = pass(reducer, &job.invocation(fused), axes, result)?;
         if parts == 1 {
-            return results.pop().ok_or_else(|| error!(Argument, "there is nothing to reduce"));
+            return Ok(results);
         }
-        let partial = Layout::dense([parts, job.layout.len()])?;
+        let partial = Layout::dense([parts, result.len()])?;
         let place = |(storage, dtype)| Place { storage: Some(Arc::new(storage)), dtype, map: partial.index_map() };
         (fused, axes) = (Fused::loading(partial.shape(), results.into_iter().zip(dtypes).map(place).collect()), &[0]);
     }
@@ -94,14 +127,30 @@ fn pass(
     let inner = space.last_axis(usize::from(along_rows));
     let vectors = invocation.input_vectors(&space, inner).filter(|_| !on_cpu && space.extents()[inner] % 4 == 0);
     let program = &invocation.fused.program;
-    let dtype = program.dtype(program.results[0]);
-    let unrolled = program.steps.len() <= MAX_UNROLLED_STEPS;
-    let plan = Reduce { combine: reducer.combine(dtype)?, along_rows, quads: vectors.is_some(), unrolled };
+    let (dtypes, inputs) = (program.result_dtypes().collect::<Vec<_>>(), invocation.fused.inputs.len());
+    let moves = |operand: usize, group| space.axes(group).any(|axis| space.maps()[operand].strides[axis] != 0);
+    let plan = Reduce {
+        combine: reducer.combine(&dtypes)?,
+        along_rows,
+        quads: vectors.is_some(),
+        unrolled: program.steps.len() <= MAX_UNROLLED_STEPS,
+        finds_index: reducer.finds_index,
+        steady: (0..inputs).filter(|&operand| !moves(operand, 1)).collect(),
+    };
+    let lies_across = |operand: usize| {
+        let is_stored = invocation.fused.inputs[operand].storage.is_some();
+        is_stored
+            && moves(operand, 0)
+            && moves(operand, 1)
+            && space.nearest_axis(operand).is_some_and(|axis| space.axes(1).contains(&axis) != along_rows)
+    };
 
     let kept = space.len(0) / plan.width();
     let reduced = space.len(1) / if plan.quads && along_rows { 4 } else { 1 };
-    let (kept_lanes, reduced_lanes) =
-        if on_cpu { block_lanes(kept, reduced, along_rows) } else { lanes(kept, reduced, along_rows) };
+    let (kept_lanes, reduced_lanes) = match on_cpu {
+        true => block_lanes(kept, reduced, along_rows),
+        false => lanes(kept, reduced, along_rows, (0..inputs).any(lies_across)),
+    };
     let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
     let wanted = if on_cpu { 1 } else { (ENOUGH_GROUPS / blocks).min(steps / MIN_STEPS) };
     let span = steps.div_ceil(wanted.max(steps.div_ceil(MAX_STEPS))) * reduced_lanes;
@@ -109,10 +158,9 @@ fn pass(
 
     let shape = if parts == 1 { result.shape() } else { &[parts, result.len()] };
     let results = invocation.allocate_results(shape)?;
-    let inputs = invocation.fused.inputs.len();
     let space = space.with_group(parts, |operand| if operand < inputs { 0 } else { result.len() as isize });
     let access = |operand| vectors.as_ref().and_then(|vectors| vectors.get(operand).copied()).unwrap_or(Access::Single);
-    let [low, high] = reducer.identity(dtype).to_words(dtype).map(|word| word as usize);
+    let [low, high] = reducer.identity(dtypes[0]).to_words(dtypes[0]).map(|word| word as usize);
     let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, i32::MAX as usize];
     let groups = if on_cpu { blocks.div_ceil(host::blocks_per_group(kept_lanes, span)) } else { blocks } * parts;
     invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
@@ -136,11 +184,16 @@ fn arrange(invocation: &Invocation<'_>, reduced: &[usize]) -> Result<(Folded, bo
     Ok((space.fold(&[&kept, &space.in_memory_order(leader, reduced.iter().copied())]), along_rows))
 }
 
-/// The kept and the reduced lanes of a GPU workgroup.
-fn lanes(kept: usize, reduced: usize, along_rows: bool) -> (usize, usize) {
+/// The kept and the reduced lanes of a GPU workgroup. Inputs are `crossed` if some lie along rows and some along columns.
+fn lanes(kept: usize, reduced: usize, along_rows: bool, crossed: bool) -> (usize, usize) {
     let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
     // Several steps for each lane, but enough neighbours side by side for their loads to coalesce.
-    let wanted = if along_rows { cover(reduced / 8).max(cover(reduced).min(8)) } else { cover(reduced / 8).min(4) };
+    let wanted = match (crossed, along_rows) {
+        (true, true) => cover(reduced).min(8),
+        (true, false) => cover(reduced).min(WORKGROUP / 8),
+        (false, true) => cover(reduced / 8).max(cover(reduced).min(8)),
+        (false, false) => cover(reduced / 8).min(4),
+    };
     // Lanes that have nothing to keep help to reduce.
     let reduced_lanes = wanted.max(WORKGROUP / cover(kept));
     (WORKGROUP / reduced_lanes, reduced_lanes)

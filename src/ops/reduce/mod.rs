@@ -1,10 +1,14 @@
 //! Reductions. An operation's result lacks the reduced axes; its method puts them back if asked.
 
 pub(super) mod derivatives;
+#[cfg(not(target_arch = "wasm32"))]
+mod components;
 mod host;
 mod kernel;
 mod norms;
 mod reducer;
+#[cfg(not(target_arch = "wasm32"))]
+mod rows;
 mod statistics;
 
 use std::sync::Arc;
@@ -75,7 +79,17 @@ impl Array {
 }
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    REDUCERS.iter().map(operation).chain(statistics::operations()).chain(norms::operations())
+    let composed = statistics::operations().into_iter().chain(norms::operations());
+    // The wasm module has no room for the kernels that only add speed.
+    #[cfg(not(target_arch = "wasm32"))]
+    let composed = composed.map(rows::offer);
+    REDUCERS.iter().map(operation).chain(composed)
+}
+
+/// Whether a kernel can have this many buffers and words of parameters.
+#[cfg(not(target_arch = "wasm32"))]
+fn fits(info: &crate::DeviceInfo, buffers: usize, words: usize) -> bool {
+    buffers <= info.max_bindings() && words * size_of::<u32>() <= info.max_parameter_bytes()
 }
 
 /// The first operand's extents on the reduced axes.

@@ -3,6 +3,7 @@
 use crate::codegen::{Op, Program, Value};
 use crate::dtype::DType;
 use crate::error::Result;
+use crate::ops::composed::accumulator;
 use crate::ops::elementwise::function;
 use crate::scalar::Scalar;
 
@@ -43,7 +44,7 @@ impl Reducer {
     /// The type in which elements of this type are combined.
     pub fn working_type(&self, dtype: DType) -> DType {
         match self.start {
-            Start::Number(_) => Scalar::Int(0).dtype_beside(dtype).register(),
+            Start::Number(_) => accumulator(dtype),
             Start::Truth(_) => DType::Bool,
             Start::Lowest | Start::Highest => dtype.unhalved(),
         }
@@ -69,14 +70,15 @@ impl Reducer {
     }
 
     /// The program from two partial results to one. Its arguments are the first one's parts, then the second one's.
-    pub fn combine(&self, dtype: DType) -> Result<Program> {
-        let mut program = Program::default();
-        let parts = if self.finds_index { &[dtype, DType::I32][..] } else { &[dtype] };
+    /// The parts are a value and its index, or else separate values.
+    pub fn combine(&self, parts: &[DType]) -> Result<Program> {
+        let (mut program, dtype) = (Program::default(), parts[0]);
         let given: Vec<_> = (0..).zip(parts.repeat(2)).map(|(k, dtype)| program.push(Op::Argument(k), dtype)).collect();
         let mut apply = |name, arguments: &[Value], dtype| program.apply(function(name)?, arguments, dtype);
-        let [a, a_index, b, b_index] = given[..] else {
-            program.results = [apply(self.function, &given, dtype)?][..].into();
-            return Ok(program);
+        let (true, &[a, a_index, b, b_index]) = (self.finds_index, &given[..]) else {
+            let pairs = given.iter().zip(&given[parts.len()..]);
+            let results = pairs.map(|(&a, &b)| apply(self.function, &[a, b], dtype)).collect::<Result<_>>()?;
+            return Ok(Program { results, ..program });
         };
         let best = apply(self.function, &[a, b], dtype)?;
         let mut is_best = |value| {

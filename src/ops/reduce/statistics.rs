@@ -32,8 +32,12 @@ pub(super) fn operations() -> [Operation; 6] {
 
 /// Two passes, since the mean of the squares loses everything far from zero.
 fn variance(call: &Call<'_>, x: &Array, axes: Axes) -> Array {
-    let lost = call.literal(1).map_or(0, |ddof| ddof.to_i64() as usize);
-    (x - x.mean(axes)).square().sum(call.axes()) / count(call).saturating_sub(lost)
+    (x - x.mean(axes)).square().sum(call.axes()) / divisor(call)
+}
+
+/// The count, less the degrees of freedom that the call says are lost.
+pub(super) fn divisor(call: &Call<'_>) -> usize {
+    count(call).saturating_sub(call.literal(1).map_or(0, |ddof| ddof.to_i64() as usize))
 }
 
 /// What to subtract before `exp`. Subtracting an infinity would give NaN.

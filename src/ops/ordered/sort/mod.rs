@@ -38,6 +38,11 @@ impl Array {
         self.call_along("argsort", axis, Options::default())
     }
 
+    /// `sort` or `argsort` of a vector of integers from 0 up to `bound`, which spares passes over their high bytes.
+    pub(in crate::ops) fn order_below(&self, operation: &'static str, bound: usize) -> Array {
+        self.call_along(operation, 0, Options::with_settings(Below(bound)))
+    }
+
     /// The `k` largest elements along an axis, largest first, and their `i32` indices. NaN is the largest, and of equal
     /// elements the earlier comes first. It costs as much as a sort.
     ///
@@ -62,11 +67,15 @@ impl Array {
     }
 }
 
+struct Below(usize);
+
 /// What one sort is to give.
 #[derive(Clone, Copy)]
 struct Order {
     gives_indices: bool,
     descending: bool,
+    /// No key has more significant bytes.
+    max_bytes: usize,
 }
 
 impl Order {
@@ -86,7 +95,14 @@ pub(super) fn operations() -> [Operation; 3] {
             Ok(vec![Output::new(x.shape(), if gives_indices { DType::I32 } else { x.dtype() })])
         };
         with_sorters(Operation::with_name(name, rule), move |call, sorter| {
-            Ok(Implementation::composition([sorted(call, sorter, Order { gives_indices, descending: false })?]))
+            let max_bytes = call
+                .settings()
+                .map_or(usize::MAX, |Below(bound)| (bound.next_power_of_two().ilog2().div_ceil(8) as usize).max(1));
+            Ok(Implementation::composition([sorted(
+                call,
+                sorter,
+                Order { gives_indices, descending: false, max_bytes },
+            )?]))
         })
     };
     let top_k = Operation::with_name("top_k", |call| {
@@ -115,7 +131,7 @@ fn with_sorters(
 
 fn largest(call: &Call<'_>, sorter: Sorter) -> Result<Implementation> {
     let (x, axis, shape) = (&call.operands()[0], call.axes()[0], call.output()?.shape());
-    let all = sorted(call, sorter, Order { gives_indices: true, descending: true })?;
+    let all = sorted(call, sorter, Order { gives_indices: true, descending: true, max_bytes: usize::MAX })?;
     // A copy, so that a few results do not hold the memory of whole rows.
     let indices = all.with_layout(all.layout().narrow(axis, 0, shape[axis])?)?.contiguous();
     let values = if indices.is_empty() { indices.cast(x.dtype())? } else { pick_along(x, &indices, axis)? };

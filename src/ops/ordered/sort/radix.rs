@@ -68,7 +68,7 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
     // Fused work is stored first: two kernels might round it differently, and then the counts would not hold.
     let mut columns = vec![job.stored(&job.operands[0])?];
     columns.extend(order.gives_indices.then(|| positions(shape)));
-    let mut bytes = Keys::significant_bytes(columns[0].dtype).peekable();
+    let mut bytes = Keys::significant_bytes(columns[0].dtype).take(order.max_bytes).peekable();
     while let Some(byte) = bytes.next() {
         let params = [rows, shape[axis], tile, tiles, 8 * byte, order.flip()];
         let Place { storage, dtype, map } = &columns[0];

@@ -1,0 +1,165 @@
+//! Softmax, normalisation and their kin in one pass over memory, for rows that fit in a GPU's registers.
+//!
+//! A row's lanes each hold some of its elements through all the [`stages`], and exchange only totals. The fused work
+//! before and after runs in the same kernel.
+
+mod stages;
+
+use std::sync::Arc;
+
+use super::{count, statistics::divisor};
+use crate::codegen::{Access, Body, Op, Plan, Program, Text, templates};
+use crate::engine::{Algorithm, Call, Fused, Job, Operation, Work};
+use crate::error::Result;
+use crate::hal::{Backend, WORKGROUP};
+use crate::layout::Dims;
+use crate::runtime::Storage;
+use crate::scalar::Scalar;
+use stages::Stage;
+
+/// The most registers of a thread that hold elements.
+const MAX_HELD: usize = 64;
+/// The elements of a lane that pay for its exchanges.
+const WORTH_A_LANE: usize = 16;
+/// Neighbouring lanes whose loads fill a sector of the cache.
+const COALESCING_LANES: usize = 8;
+/// Longer work before the stages is stored first, since it is repeated for each of a lane's elements.
+const MAX_PROLOGUE: usize = 32;
+
+#[derive(Clone, Hash)]
+struct Rows {
+    /// From the inputs to an element.
+    element: Program,
+    stages: Vec<Vec<(&'static str, Program)>>,
+    /// The loads of a lane, and the elements in each.
+    loads: usize,
+    width: usize,
+    /// Whether there is one result for each row.
+    reduces: bool,
+}
+
+impl Plan for Rows {
+    // `length` counts loads. Each number has two words.
+    const PARAMS: &[&str] = &["rows", "length", "shift", "n0", "n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8", "n9"];
+
+    templates!(Rows, "rows.wgsl", "rows.cl");
+}
+
+impl Rows {
+    fn text(&self, program: &Program, io: &Text<'_>) -> Body {
+        let dtype = self.element.dtype(self.element.results[0]);
+        Body::new(program, io.dialect, |k| match k {
+            0 => "a".into(),
+            1 => "b".into(),
+            _ => io.dialect.decode("p.n", 2 * (k - 2), dtype),
+        })
+    }
+}
+
+/// Adds the algorithm to an operation that can be written as stages.
+pub(super) fn offer(operation: Operation) -> Operation {
+    let Some(stages) = stages::of_operation(operation.name()).map(Arc::new) else { return operation };
+    let algorithm = Algorithm::with_name("single_pass").suitability(|call| if suits(call) { 0.8 } else { 0.0 });
+    operation.algorithm(algorithm.implementation(move |call| {
+        let x = call.operands()[0].cast(call.output()?.dtype().unhalved())?;
+        let setting = call.settings::<f64>().map_or_else(|_| divisor(call) as f64, |&epsilon| epsilon);
+        let task = Task { stages: stages.clone(), axes: call.axes().into(), lanes: lanes(call), setting };
+        call.pending_unhalved(Work::Producer(Arc::new(move |job, epilogue| task.run(job, epilogue))), [&x])
+    }))
+}
+
+fn suits(call: &Call<'_>) -> bool {
+    let words = call.output().map_or(1, |output| output.dtype().words());
+    call.device().info().backend() != Backend::Cpu
+        && !call.operands()[0].is_empty()
+        && (2..=lanes(call) * MAX_HELD / words).contains(&count(call))
+}
+
+/// The threads that share a row: one, unless neighbours in the row are close in memory.
+fn lanes(call: &Call<'_>) -> usize {
+    let x = &call.operands()[0];
+    let last = x.shape().iter().rposition(|&extent| extent > 1).filter(|axis| call.axes().contains(axis));
+    if last.is_none_or(|axis| x.layout().index_map().strides[axis].unsigned_abs() > 2) {
+        return 1;
+    }
+    let (wanted, coalescing) = (count(call).div_ceil(WORTH_A_LANE), (count(call) / 4).min(COALESCING_LANES));
+    wanted.max(coalescing).min(WORKGROUP).next_power_of_two()
+}
+
+struct Task {
+    stages: Arc<[Stage; 2]>,
+    axes: Dims,
+    lanes: usize,
+    setting: f64,
+}
+
+impl Task {
+    fn run(&self, job: &Job<'_>, mut fused: Fused) -> Result<Vec<Storage>> {
+        let shape = Dims::from_slice(job.operands[0].layout.shape());
+        let reduces = job.layout.shape().len() < shape.len();
+        let mut output = job.layout.index_map();
+        if reduces {
+            for map in fused.inputs.iter_mut().map(|place| &mut place.map).chain([&mut output]) {
+                self.axes.iter().for_each(|&axis| map.strides.insert(axis, 0));
+            }
+        }
+        fused.shape = shape.clone();
+        let mut prologue = Fused::of(job.device, job.operands)?;
+        if prologue.program.steps.len() > MAX_PROLOGUE || !fit_together(job, &prologue, &fused) {
+            prologue = Fused::loading(&shape, vec![job.stored(&job.operands[0])?]);
+        }
+        let element = adopt_operands(&mut fused, prologue);
+
+        let invocation = job.invocation(fused);
+        let kept: Dims = (0..shape.len()).filter(|axis| !self.axes.contains(axis)).collect();
+        let space = invocation.space(&output).fold(&[&kept, &self.axes]);
+        let (rows, count, inner) = (space.len(0), space.len(1), space.last_axis(1));
+        let stores_quads = Access::of_quads(&space, space.maps().len() - 1, inner) == Access::Vector;
+        let quads = space.extents()[inner] % 4 == 0 && (reduces || stores_quads);
+        let vectors = invocation.input_vectors(&space, inner).filter(|_| quads);
+        let width = if vectors.is_some() { 4 } else { 1 };
+        let access = |operand| match vectors.as_ref().map(|vectors| vectors.get(operand)) {
+            Some(Some(&access)) => access,
+            Some(None) if !reduces => Access::Vector,
+            _ => Access::Single,
+        };
+        // Rounded, so that rows of similar lengths share a kernel.
+        let loads = (count / width).div_ceil(self.lanes);
+        let loads = loads.next_multiple_of((loads.next_power_of_two() / 8).max(1));
+
+        let stages = self.stages.iter().map(|stage| stage.programs(job.dtype)).collect::<Result<_>>()?;
+        let numbers = stages::numbers(count, self.setting).map(|number| Scalar::from(number).to_words(job.dtype));
+        let mut params = vec![rows, count / width, self.lanes.ilog2() as usize];
+        params.extend(numbers.as_flattened().iter().map(|&word| word as usize));
+        let results = invocation.allocate_results(job.layout.shape())?;
+        let (plan, groups) = (Rows { element, stages, loads, width, reduces }, rows.div_ceil(WORKGROUP / self.lanes));
+        invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
+        Ok(results)
+    }
+}
+
+fn fit_together(job: &Job<'_>, prologue: &Fused, epilogue: &Fused) -> bool {
+    let operands = prologue.inputs.len() + epilogue.inputs.len() + epilogue.program.results.len();
+    let own = Rows::PARAMS.len() + prologue.constants.len() + epilogue.constants.len();
+    super::fits(job.device.info(), operands, (operands + 1) * (epilogue.shape.len() + 3) + own)
+}
+
+/// Gives `fused` the inputs and constants of `other`, and returns the latter's program, which now reads them there.
+fn adopt_operands(fused: &mut Fused, other: Fused) -> Program {
+    let (inputs, constants, mut program) = (fused.inputs.len() as u16, fused.constants.len() as u16, other.program);
+    for step in &mut program.steps {
+        match &mut step.op {
+            Op::Input(k) | Op::Lookup(k, _) => *k += inputs,
+            Op::Constant(k) => {
+                *k += constants;
+                // A kernel has parameters for the constants of its main program.
+                fused.program.steps.push(*step);
+            }
+            Op::Argument(_) | Op::Apply(..) => {}
+        }
+    }
+    fused.inputs.extend(other.inputs);
+    fused.constants.extend(other.constants);
+    fused.choices.extend(other.choices);
+    program
+}
