@@ -77,12 +77,14 @@ KERNEL void run(BINDINGS) {
     const uint lanes = p.reduced_lanes;
     const uint end = min((part + 1) * p.span, p.reduced);
     uint step = kept < p.kept ? part * p.span + reduced_lane : end;
-    {%- if plan.unrolled %}
-    for (; step + 3 * lanes < end; step += 4 * lanes) {
-        {%- for k in 0..4 %}
+    {%- if plan.depth > 1 %}
+    for (; step + {{ plan.depth - 1 }} * lanes < end; step += {{ plan.depth }} * lanes) {
+        {%- for k in 0..plan.depth %}
         const Partial f{{ k }} = fetch(BOUND, start, steady, step + {{ k }} * lanes);
         {%- endfor %}
-        total = merge(total, merge(merge(f0, f1), merge(f2, f3)));
+        {%- for k in (0..plan.depth).step_by(4) %}
+        total = merge(total, merge(merge(f{{ k }}, f{{ k + 1 }}), merge(f{{ k + 2 }}, f{{ k + 3 }})));
+        {%- endfor %}
     }
     {%- endif %}
     for (; step < end; step += lanes) {

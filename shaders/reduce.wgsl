@@ -74,12 +74,14 @@ fn run(thread: Thread, grid: Grid) {
     let lanes = p.reduced_lanes;
     let end = min((part + 1u) * p.span, p.reduced);
     var step = select(end, part * p.span + reduced_lane, kept < p.kept);
-    {%- if plan.unrolled %}
-    for (; step + 3u * lanes < end; step += 4u * lanes) {
-        {%- for k in 0..4 %}
+    {%- if plan.depth > 1 %}
+    for (; step + {{ plan.depth - 1 }}u * lanes < end; step += {{ plan.depth }}u * lanes) {
+        {%- for k in 0..plan.depth %}
         let f{{ k }} = fetch(start, steady, step + {{ k }}u * lanes);
         {%- endfor %}
-        total = merge(total, merge(merge(f0, f1), merge(f2, f3)));
+        {%- for k in (0..plan.depth).step_by(4) %}
+        total = merge(total, merge(merge(f{{ k }}, f{{ k + 1 }}), merge(f{{ k + 2 }}, f{{ k + 3 }})));
+        {%- endfor %}
     }
     {%- endif %}
     for (; step < end; step += lanes) {

@@ -3,7 +3,7 @@
 
 // Rows of 33 put the elements of a column in different banks.
 {%- for a in io.inputs() if a.is_staged() %}
-var<workgroup> tile{{ a.id }}: array<{{ a.ty }}, 32 * 33>;
+var<workgroup> tile{{ a.id }}: array<{{ a.ty }}, {{ plan.tiles * 32 }} * 33>;
 {%- endfor %}
 
 @compute @workgroup_size(256)
@@ -15,29 +15,30 @@ fn run(thread: Thread, grid: Grid) {
         return;
     }
     let top = (band % p.down) * 32u;
-    let left = (group % p.across) * 32u;
+    let left = (group % p.across) * {{ plan.tiles * 32 }}u;
     let lane = thread.index & 31u;
     let line = thread.index >> 5u;
     let start = along0(origin(), batch);
 
     let turned = along1(start, min(top + lane, p.rows - 1u));
-    let straight = along2(start, min(left + lane, p.columns - 1u));
-    {%- for k in 0..4 %}
+    {%- for k in 0..4 * plan.tiles %}
     let source{{ k }} = along2(turned, min(left + line + {{ k * 8 }}u, p.columns - 1u));
     {%- for a in io.inputs() if a.is_staged() %}
     let staged{{ a.id }}_{{ k }} = read{{ a.id }}(source{{ k }}.a{{ a.id }});
     {%- endfor %}
-    let at{{ k }} = along1(straight, min(top + line + {{ k * 8 }}u, p.rows - 1u));
+    let row{{ k }} = line + {{ k % 4 * 8 }}u;
+    let column{{ k }} = lane + {{ k / 4 * 32 }}u;
+    let at{{ k }} = along1(along2(start, min(left + column{{ k }}, p.columns - 1u)), min(top + row{{ k }}, p.rows - 1u));
     var x{{ k }} = load(at{{ k }});
     {%- endfor %}
-    {%- for k in 0..4 %}{% for a in io.inputs() if a.is_staged() %}
+    {%- for k in 0..4 * plan.tiles %}{% for a in io.inputs() if a.is_staged() %}
     tile{{ a.id }}[(line + {{ k * 8 }}u) * 33u + lane] = staged{{ a.id }}_{{ k }};
     {%- endfor %}{% endfor %}
     workgroupBarrier();
-    {% for k in 0..4 %}
-    if top + line + {{ k * 8 }}u < p.rows && left + lane < p.columns {
+    {% for k in 0..4 * plan.tiles %}
+    if top + row{{ k }} < p.rows && left + column{{ k }} < p.columns {
         {%- for a in io.inputs() if a.is_staged() %}
-        x{{ k }}.a{{ a.id }} = tile{{ a.id }}[lane * 33u + line + {{ k * 8 }}u];
+        x{{ k }}.a{{ a.id }} = tile{{ a.id }}[column{{ k }} * 33u + row{{ k }}];
         {%- endfor %}
         store(at{{ k }}, compute(x{{ k }}));
     }

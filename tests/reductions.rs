@@ -304,10 +304,12 @@ fn normalisations_read_their_rows_once() {
     let rows = [(2, Softmax), (3, Var), (37, LogSoftmax), (64, SampleStd), (65, LogSumExp), (1000, Softmax)];
     for device in devices() {
         for (len, reduction) in rows.into_iter().chain([(4099, Softmax), (16_384, LogSoftmax), (16_385, Var)]) {
-            let launches = device.counters().launches;
-            reduction.check_dense(device, &[3 + 9000 / len, len], 1);
-            let (launches, on_gpu) = (device.counters().launches - launches, device.info().backend() != Backend::Cpu);
-            assert_eq!(launches == 1, on_gpu && len <= 16_384, "{}: rows of {len}", device.info());
+            let shape = [3 + 9000 / len, len];
+            reduction.check_dense(device, &shape, 1);
+            let plan = reduction.apply(&Array::ones(device, shape, DType::F32), 1.into()).explain().unwrap();
+            let fits = device.info().backend() != Backend::Cpu && len <= 16_384;
+            assert_eq!(plan.kernels()[0].algorithm() == "single_pass", fits, "{}: rows of {len}", device.info());
+            assert!(!fits || plan.kernels().len() == 1);
         }
         Softmax.check_dense(device, &[5, 10, 301], 1);
     }

@@ -13,7 +13,10 @@ const TILE: usize = 32;
 const MAX_STAGED: usize = 3;
 
 #[derive(Clone, Hash)]
-struct Transpose;
+struct Transpose {
+    /// The tiles that a workgroup takes side by side.
+    tiles: usize,
+}
 
 impl Plan for Transpose {
     const PARAMS: &[&str] = &["batches", "rows", "columns", "down", "across"];
@@ -40,10 +43,15 @@ pub(super) fn run(work: &Traversal<'_>) -> Result<()> {
     let others: Dims = (0..last).filter(|&other| other != axis).collect();
     let space = work.space.fold(&[&others, &[axis], &[last]]);
     let [batches, rows, columns] = [0, 1, 2].map(|group| space.len(group));
-    let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(TILE));
+    // More loads in flight for each barrier, if they fit and leave few threads idle.
+    let fits = |&tiles: &usize| {
+        tiles * staged.len() <= MAX_STAGED && columns.next_multiple_of(tiles * TILE) <= columns + columns / 8
+    };
+    let tiles = Some(2).filter(fits).unwrap_or(1);
+    let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(tiles * TILE));
     let access = |operand| if staged.contains(&operand) { Access::Staged } else { Access::Single };
     let params = [batches, rows, columns, down, across];
-    work.invocation.launch(Transpose, &space, work.outputs, access, &params, batches * down * across)
+    work.invocation.launch(Transpose { tiles }, &space, work.outputs, access, &params, batches * down * across)
 }
 
 pub(super) fn run_on_cpu(work: &Traversal<'_>) -> Result<()> {

@@ -31,7 +31,8 @@ pub(super) struct Reduce {
     along_rows: bool,
     /// Whether a step loads four such neighbours.
     quads: bool,
-    unrolled: bool,
+    /// The steps whose loads are in flight together: 1, or a multiple of 4.
+    depth: usize,
     finds_index: bool,
     /// The inputs that stay the same along the reduced axes, which a lane loads once.
     steady: SmallVec<[usize; 8]>,
@@ -133,7 +134,7 @@ fn pass(
         combine: reducer.combine(&dtypes)?,
         along_rows,
         quads: vectors.is_some(),
-        unrolled: program.steps.len() <= MAX_UNROLLED_STEPS,
+        depth: if program.steps.len() <= MAX_UNROLLED_STEPS { 4 } else { 1 },
         finds_index: reducer.finds_index,
         steady: (0..inputs).filter(|&operand| !moves(operand, 1)).collect(),
     };

@@ -1,8 +1,8 @@
 //! Reductions. An operation's result lacks the reduced axes; its method puts them back if asked.
 
-pub(super) mod derivatives;
 #[cfg(not(target_arch = "wasm32"))]
 mod components;
+pub(super) mod derivatives;
 mod host;
 mod kernel;
 mod norms;

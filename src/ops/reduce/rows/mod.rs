@@ -59,7 +59,8 @@ impl Rows {
 /// Adds the algorithm to an operation that can be written as stages.
 pub(super) fn offer(operation: Operation) -> Operation {
     let Some(stages) = stages::of_operation(operation.name()).map(Arc::new) else { return operation };
-    let algorithm = Algorithm::with_name("single_pass").suitability(|call| if suits(call) { 0.8 } else { 0.0 });
+    let algorithm =
+        Algorithm::with_name("single_pass").modes([]).suitability(|call| if suits(call) { 0.8 } else { 0.0 });
     operation.algorithm(algorithm.implementation(move |call| {
         let x = call.operands()[0].cast(call.output()?.dtype().unhalved())?;
         let setting = call.settings::<f64>().map_or_else(|_| divisor(call) as f64, |&epsilon| epsilon);
