@@ -108,9 +108,12 @@ impl Picker {
 
     /// NumPy's order for the axes of what `take` gives.
     fn order(&self, picked: usize, rank: usize) -> Vec<usize> {
-        let mut order: Vec<_> = (0..rank).collect();
-        order.sort_by_key(|axis| self.goes_first && !(self.axis..self.axis + picked).contains(axis));
-        order
+        let start = if self.goes_first { 0 } else { self.axis };
+        (0..start)
+            .chain(self.axis..self.axis + picked)
+            .chain(start..self.axis)
+            .chain(self.axis + picked..rank)
+            .collect()
     }
 
     /// The slice with the picked elements replaced.
@@ -124,7 +127,7 @@ impl Picker {
         let taken = [&rows.shape()[..self.axis], indices.shape(), &rows.shape()[self.axis + 1..]].concat();
         let order = self.order(indices.ndim(), taken.len());
         let mut back = order.clone();
-        back.sort_by_key(|&place| order[place]);
+        order.iter().enumerate().for_each(|(place, &axis)| back[axis] = place);
         let value = value.broadcast_to(order.iter().map(|&axis| taken[axis]).collect::<Vec<_>>()).permute_dims(back);
         Ok(rows.index_put(&indices, value, self.axis as isize).reshape(slice.shape()))
     }

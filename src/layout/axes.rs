@@ -37,6 +37,11 @@ impl Axes {
         }
         Ok(axes)
     }
+
+    /// The same axes in ascending order.
+    pub(crate) fn ascending(&self, rank: usize) -> Result<Dims> {
+        Ok(sorted_axes(self.resolve(rank)?, |axis| axis as isize))
+    }
 }
 
 pub(crate) fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
@@ -52,6 +57,16 @@ impl From<RangeFull> for Axes {
     fn from(_: RangeFull) -> Self {
         Self { listed: None, kept: false }
     }
+}
+
+/// These axes by ascending key, and otherwise in their order. There are few, and each use of a library sort would add
+/// kilobytes to the wasm module.
+pub(crate) fn sorted_axes(axes: impl IntoIterator<Item = usize>, key: impl Fn(usize) -> isize) -> Dims {
+    let mut sorted = Dims::new();
+    for axis in axes {
+        sorted.insert(sorted.iter().take_while(|&&other| key(other) <= key(axis)).count(), axis);
+    }
+    sorted
 }
 
 macro_rules! conversions {

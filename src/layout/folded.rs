@@ -1,11 +1,10 @@
 //! The form in which kernels get their operands' layouts, on every backend.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Dims, IndexMap, Layout, Strides};
+use super::{Dims, IndexMap, Layout, Strides, sorted_axes};
 
 /// An iteration space with one index map per operand. The axes form consecutive groups, such as the kept and the
 /// reduced axes of a sum, and a kernel walks each group with one flat index.
@@ -71,10 +70,11 @@ impl Folded {
 
     /// These axes in the order in which an operand lies in memory, outermost first.
     pub fn in_memory_order(&self, operand: usize, axes: impl IntoIterator<Item = usize>) -> Dims {
-        let mut axes: Dims = axes.into_iter().collect();
-        // The wrap puts broadcast axes outermost.
-        axes.sort_by_key(|&axis| Reverse(self.maps[operand].strides[axis].unsigned_abs().wrapping_sub(1)));
-        axes
+        sorted_axes(axes, |axis| match self.maps[operand].strides[axis] {
+            // Broadcast axes go outermost.
+            0 => isize::MIN,
+            stride => -stride.saturating_abs(),
+        })
     }
 
     /// The axis along which an operand's elements are closest, if it moves at all.

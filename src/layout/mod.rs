@@ -11,7 +11,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 pub use axes::Axes;
-pub(crate) use axes::resolve_axis;
+pub(crate) use axes::{resolve_axis, sorted_axes};
 pub(crate) use folded::Folded;
 pub(crate) use index_map::IndexMap;
 pub use slice::{Index, Slices};
@@ -213,9 +213,8 @@ impl Layout {
     /// Whether several elements may share an address, as they do in a broadcast or in overlapping windows. None do if
     /// each axis steps past all that the finer axes cover.
     pub(crate) fn repeats(&self) -> bool {
-        let mut axes: SmallVec<[Axis; 4]> = self.axes().filter(|axis| axis.extent > 1).collect();
-        axes.sort_unstable_by_key(|axis| axis.step().unsigned_abs());
-        let covered = axes.iter().try_fold(0_usize, |covered, axis| {
+        let axes = self.storage_order().into_iter().rev().map(|k| self.axis(k));
+        let covered = axes.filter(|axis| axis.extent > 1).try_fold(0_usize, |covered, axis| {
             let step = axis.step().unsigned_abs();
             (step > covered).then(|| covered.saturating_add(step.saturating_mul(axis.extent - 1)))
         });

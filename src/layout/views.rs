@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Axes, Axis, Dims, Folded, Layout, Strides, resolve_axis};
+use super::{Axes, Axis, Dims, Folded, Layout, Strides, resolve_axis, sorted_axes};
 use crate::error::{Result, ensure, error};
 
 /// The target of a reshape: a list of extents, of which one may be `-1` for whatever is left.
@@ -111,13 +111,14 @@ impl Layout {
         Self::from_axes(self.base(), self.axes().map(once))
     }
 
-    /// The axes from the longest step to the shortest, and those that step backwards.
-    pub(crate) fn storage_order(&self) -> (Dims, Dims) {
-        let (mut order, step) = (Dims::new(), |k: usize| self.axis(k).step());
-        for k in 0..self.shape().len() {
-            order.insert(order.partition_point(|&other| step(other).abs() >= step(k).abs()), k);
-        }
-        (order, (0..self.shape().len()).filter(|&k| step(k) < 0).collect())
+    /// The axes from the longest step to the shortest.
+    pub(crate) fn storage_order(&self) -> Dims {
+        sorted_axes(0..self.shape().len(), |k| -self.axis(k).step().saturating_abs())
+    }
+
+    /// The axes that step backwards.
+    pub(crate) fn reversed_axes(&self) -> Dims {
+        (0..self.shape().len()).filter(|&k| self.axis(k).step() < 0).collect()
     }
 
     /// Adds axes of extent 1, at positions in the result.

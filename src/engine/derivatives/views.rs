@@ -54,8 +54,7 @@ fn put_back(gradient: Array, region: &Layout, whole: &Output) -> Result<Vec<Shar
         return Ok(vec![Share { operand: 0, value: gradient, region: Some(region) }]);
     }
     // Every element is there once, so this is a view too.
-    let (order, flipped) = region.storage_order();
-    let ordered = gradient.flip(&flipped[..]).permute_dims(&order[..]);
+    let ordered = gradient.flip(&region.reversed_axes()[..]).permute_dims(&region.storage_order()[..]);
     Ok(vec![Share::whole(0, ordered.reshape(whole.shape()))])
 }
 

@@ -36,8 +36,7 @@ impl Array {
     #[track_caller]
     fn order_statistics(&self, name: &str, q: &[f64], axes: &Axes) -> Array {
         self.derive(name, || {
-            let mut options = Options { axes: axes.resolve(self.ndim())?, ..Options::with_settings(q.to_vec()) };
-            options.axes.sort_unstable();
+            let options = Options { axes: axes.ascending(self.ndim())?, ..Options::with_settings(q.to_vec()) };
             let result = self.device().call(name, [self], Some(&options));
             let reduced: Dims = options.axes.iter().map(|axis| axis + 1).collect();
             Ok(if axes.are_kept() { result.expand_dims(&reduced[..]) } else { result })

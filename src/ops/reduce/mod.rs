@@ -67,8 +67,7 @@ impl Array {
     fn reduce(&self, name: &str, axes: &Axes, more: Option<crate::Scalar>) -> Array {
         let mut options = Options::default();
         let checked = self.derive(name, || {
-            options.axes = axes.resolve(self.ndim())?;
-            options.axes.sort_unstable();
+            options.axes = axes.ascending(self.ndim())?;
             Ok(self.clone())
         });
         let more = more

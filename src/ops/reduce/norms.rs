@@ -42,9 +42,7 @@ impl Array {
     }
 
     fn options_along(&self, axes: &Axes, setting: f64) -> Result<Options> {
-        let mut axes = axes.resolve(self.ndim())?;
-        axes.sort_unstable();
-        Ok(Options { axes, ..Options::with_settings(setting) })
+        Ok(Options { axes: axes.ascending(self.ndim())?, ..Options::with_settings(setting) })
     }
 }
 
