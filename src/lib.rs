@@ -74,5 +74,5 @@ pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
 
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/arrays.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]
 struct Manual;
