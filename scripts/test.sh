@@ -1,47 +1,80 @@
 #!/usr/bin/env bash
 # Installs what the tests need (see setup.sh), then runs every check, on all three backends and in a browser.
-# Needs no GPU.
+# Needs no GPU. With --long it goes on to the slow checks of long.sh and check_package.sh.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+[[ $# == 0 || $* == --long ]] || { echo "usage: $0 [--long]" >&2 && exit 2; }
 
 # shellcheck source=scripts/setup.sh
 source scripts/setup.sh
-target=${CARGO_TARGET_DIR:-target}
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+scratch=$target/scratch
+mkdir -p "$scratch"
+features=cli,opencl3-0_12,wgpu-31
 
 step() {
     printf '\n== [%d s] %s\n' "$SECONDS" "$*"
     "$@"
 }
 
-# The toolchain may not be the usual one, so it builds in a folder of its own. Nothing runs this build, so
+# The toolchain may not be the usual one, so it builds in a folder of its own. Nothing runs clippy's build, so its
 # dependencies are not optimised.
-wasm_cargo() {
-    PATH=$GRIDSTRIDE_WASM_BIN:$PATH cargo "$1" --target wasm32-unknown-unknown --target-dir "$target/wasm" \
-        --config 'profile.dev.package."*".opt-level=0' "${@:2}"
+build_for_browsers() {
+    PATH=$GRIDSTRIDE_WASM_BIN:$PATH step cargo clippy --locked --lib --example browser --features web,io,wgpu-31 \
+        --target wasm32-unknown-unknown --target-dir "$target/wasm" --config 'profile.dev.package."*".opt-level=0' \
+        -- -D warnings
+    step npm --prefix web run --silent lint
+    step node web/tools/build.js --example
+}
+
+# example BACKEND NAME ARGUMENT...
+example() {
+    step env -C "$scratch" "GRIDSTRIDE_DEVICE=$1" "$target/debug/examples/$2" "${@:3}"
 }
 
 step cargo fmt --check
 step ruff check
 step mypy
-step cargo clippy --locked --all-targets --features cli -- -D warnings
-step cargo test --locked --features cli
+
+# Most of that is one thread's work, as is much of what follows.
+build_for_browsers &>"$scratch/browsers.log" &
+browser_builds=$!
+trap 'pkill -P "$browser_builds" || true' EXIT
+
+step cargo clippy --locked --all-targets --features "$features" -- -D warnings
+for backend in cpu opencl wgpu; do
+    step cargo clippy --locked --no-default-features --features "$backend" -- -D warnings
+done
+step cargo test --locked --features "$features"
 step python tests/tools/compare_printing.py "$target/debug/gridstride"
 step python tests/tools/exchange_files.py "$target/debug/gridstride"
-step wasm_cargo clippy --locked --lib --example browser --features web,io -- -D warnings
 
 # Fresh cases, from another seed than the 1 that made tests/cases/views.jsonl.
-mkdir -p "$target/cases"
-python tests/tools/random_cases.py views 2 1 >"$target/cases/random.jsonl"
-files=(tests/cases/*.jsonl "$target/cases/random.jsonl")
+python tests/tools/random_cases.py views 2 1 >"$scratch/random.jsonl"
+cases=("$PWD"/tests/cases/*.jsonl "$scratch/random.jsonl")
 if [[ -d ../shared/cases ]]; then
-    files+=(../shared/cases/neureka.jsonl)
+    cases+=("$PWD/../shared/cases/neureka.jsonl")
 fi
-python tests/tools/supported_cases.py "${files[@]}" >"$target/cases/supported.jsonl"
+weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
 for backend in cpu opencl wgpu; do
-    step cargo run --locked --quiet --features cli -- check --device "$backend" "$target/cases/supported.jsonl"
+    step "$target/debug/gridstride" check --device "$backend" "${cases[@]}"
+    for name in extending heat nbody digits; do
+        example "$backend" "$name" --small
+    done
+    example "$backend" kmeans --small kmeans.npz
+    step python tests/tools/compare_kmeans.py "$scratch/kmeans.npz"
+    # As in a browser, wgpu then has no i64, which the weights' file holds some of.
+    GRIDSTRIDE_PLAIN_WEBGPU=1 example "$backend" resnet --small "$weights"
 done
 
-step npm --prefix web run --silent lint
-step npm --prefix web run --silent check -- "$target/cases/supported.jsonl"
+wait "$browser_builds" || { cat "$scratch/browsers.log" && exit 1; }
+trap - EXIT
+cat "$scratch/browsers.log"
+step npm --prefix web run --silent check -- "${cases[@]}"
 step npm --prefix web test --silent
+
+if [[ $# == 1 ]]; then
+    step scripts/long.sh
+    step scripts/check_package.sh
+fi
 printf '\nAll checks passed in %d s.\n' "$SECONDS"

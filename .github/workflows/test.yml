@@ -1,0 +1,44 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  # Every check, on all three backends and in a browser.
+  linux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: Swatinem/rust-cache@v2
+      - run: scripts/test.sh
+
+  # The Rust tests need all three backends, which these machines lack. They run the cases and the examples on those that
+  # they have: Metal on macOS, and DX12's software device on Windows.
+  others:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo build --locked --features cli --bins --examples
+      - run: target/debug/gridstride devices
+      - run: |
+          for backend in cpu wgpu; do
+            target/debug/gridstride check --device "$backend" tests/cases
+            for example in heat nbody kmeans digits extending; do
+              GRIDSTRIDE_DEVICE=$backend "target/debug/examples/$example" --small
+            done
+          done
