@@ -108,7 +108,10 @@ impl<P: Plan> Kernel<P> {
     fn text(&self, dialect: Dialect) -> Result<Code> {
         let kernel = self.plan.render(&Text::new(&self.interface, P::PARAMS, dialect));
         let kernel = kernel.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
-        Ok(Code::Text(library::link(&(self.interface.program.user_text() + &kernel), dialect).into()))
+        // WGSL needs its directives first, and OpenCL C its definitions.
+        let functions = self.interface.program.user_text();
+        let kernel = if dialect.is_wgsl() { kernel + "\n" + &functions } else { functions + &kernel };
+        Ok(Code::Text(library::link(&kernel, dialect).into()))
     }
 }
 

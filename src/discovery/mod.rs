@@ -14,12 +14,17 @@ use crate::ops;
 const BACKENDS: [Backend; 3] = [Backend::Cpu, Backend::OpenCl, Backend::Wgpu];
 const OVERRIDE: &str = "GRIDSTRIDE_DEVICE";
 
+/// The device that the user wants in place of the best.
+pub(crate) fn named_by_environment() -> Option<std::ffi::OsString> {
+    std::env::var_os(OVERRIDE).filter(|name| !name.is_empty())
+}
+
 impl Device {
     /// Opens the best device: a discrete GPU, an integrated one, the CPU, and software emulation last.
     ///
     /// The environment variable `GRIDSTRIDE_DEVICE` names another, as for [`open_async`](Device::open_async).
     pub async fn best_async() -> Result<Self> {
-        match std::env::var_os(OVERRIDE).filter(|name| !name.is_empty()) {
+        match named_by_environment() {
             Some(name) => {
                 let opened = Self::open_async(&name.to_string_lossy()).await;
                 opened.map_err(|cause| crate::Error::new(cause.kind(), format!("{OVERRIDE}: {cause}")))

@@ -39,6 +39,21 @@ fn a_function_takes_views_broadcasts_and_fuses() {
 }
 
 #[test]
+fn a_function_goes_into_the_kernels_of_other_families() {
+    // OpenCL C takes its text in the same way, and far longer to compile.
+    for device in ["cpu", "wgpu"].map(|name| Device::open(name).unwrap()) {
+        device.add_function(&huber()).unwrap();
+        let loss = |x: &Array| device.apply("huber", [x.into(), Operand::from(2.0)]);
+        let values = |x: Array| x.to_vec::<f32>().unwrap();
+        let x = Array::from_slice(&device, [3], &[3.0_f32, -1.0, 2.0]);
+        assert_eq!(values(loss(&x).sort(0)), [0.5, 2.0, 4.0]);
+        assert_eq!(values(loss(&x).cumsum(0)), [4.0, 4.5, 6.5]);
+        let ones = Array::from_slice(&device, [40, 40], &[1.0_f32; 1600]);
+        assert_eq!(values(loss(&loss(&ones).matmul(&ones))), [38.0; 1600]);
+    }
+}
+
+#[test]
 fn functions_of_other_types_keep_every_bit() {
     let mix = ScalarFunction::<u32, 3>::new("mix", ["x", "y", "z"])
         .wgsl("return (x * y) ^ z;")

@@ -48,6 +48,33 @@ fn launches_have_up_to_three_dimensions() {
 }
 
 #[test]
+fn values_of_every_form_reach_their_places() {
+    let opencl =
+        "kernel void forms(char small, long large, double fine, float3 v, constant float* c, global double* y) {
+        y[0] = small; y[1] = large; y[2] = fine; y[3] = v.z; y[4] = c[1]; y[5] = HALF * DOWN;
+    }";
+    let wgsl = "enable wgpu_f64;
+        struct Values { small: i32, large: i64, fine: f64, v: mat3x3f }
+        @id(7) override HALF: f32;
+        override DOWN: i32 = 0;
+        @group(0) @binding(0) var<uniform> u: Values;
+        @group(0) @binding(1) var<storage> c: vec2f;
+        @group(0) @binding(2) var<storage, read_write> y: array<f64, 6>;
+        @compute @workgroup_size(1) fn forms() {
+            y = array(f64(u.small), f64(u.large), u.fine, f64(u.v[1][2]), f64(c.y), f64(HALF * f32(DOWN)));
+        }";
+    let program = gridstride::Program::new().opencl(opencl).wgsl(wgsl).define("HALF", 0.5).define("DOWN", -3);
+    let vectors = [[0.0, 0.0, 2.5].into(), [0.0, 0.0, 0.0, 0.0, 0.0, 2.5, 0.0, 0.0, 0.0].into()];
+    for (context, v) in contexts().iter().zip::<[gridstride::Argument<'_>; 2]>(vectors) {
+        let (context, c) = (build(program.clone(), context.device()).unwrap(), floats(context, &[0.0, 7.0]));
+        let mut y = Array::zeros(context.device(), [6], DType::F64);
+        let launch = context.launch("forms").arg("small", -128).arg("large", -1_i64 << 40).arg("fine", 0.1);
+        run(launch.arg("v", v).arg("c", c).arg("y", &mut y), [1]).unwrap();
+        assert_eq!(y.to_vec::<f64>().unwrap(), [-128.0, -(2.0_f64.powi(40)), 0.1, 2.5, 7.0, -1.5]);
+    }
+}
+
+#[test]
 fn workgroups_share_local_memory() {
     for context in contexts() {
         let (x, mut y) = (Array::arange(context.device(), 0, 48, 1, DType::F32), floats(context, &[0.0; 3]));

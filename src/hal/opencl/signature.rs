@@ -33,7 +33,7 @@ fn parameter(kernel: cl_kernel, index: u32) -> Result<Parameter, cl_int> {
     let vector = vector_type(declared.trim_end_matches(['*', ' ']));
     let element = vector.map(|(number, _)| number);
     let role = match ask(kernel::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint() {
-        _ if is_image && !declared.ends_with('*') || matches!(&*declared, "sampler_t" | "queue_t") => Role::Unsupported,
+        _ if matches!(&*declared, "sampler_t" | "queue_t") => Role::Unsupported,
         kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => Role::Local { element, bytes: None },
         kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE if declared.ends_with(LAYOUT_TYPE) => Role::Layout,
         kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE => Role::Value {
@@ -41,6 +41,7 @@ fn parameter(kernel: cl_kernel, index: u32) -> Result<Parameter, cl_int> {
             // Three lanes take the room of four.
             bytes: vector.map(|(number, lanes)| lanes.next_power_of_two() * number.size()),
         },
+        _ if is_image && !declared.ends_with('*') => Role::Unsupported,
         space => {
             let written = !is_const && space != kernel::CL_KERNEL_ARG_ADDRESS_CONSTANT;
             Role::Array { element, min_bytes: 0, written, exclusive: written }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Launch, Program};
-use crate::discovery::DeviceFilter;
+use crate::discovery::{DeviceFilter, named_by_environment};
 use crate::engine::Device;
 use crate::error::{Result, error};
 use crate::hal::program::{Built, UserKernel};
@@ -43,7 +43,7 @@ pub struct ExecutionContext {
 impl ExecutionContext {
     /// Starts a context for a program.
     pub fn builder(program: Program) -> ExecutionContextBuilder {
-        ExecutionContextBuilder { program, place: Place::Best(DeviceFilter::any()) }
+        ExecutionContextBuilder { program, place: Place::Best(None) }
     }
 
     /// The platform of its device.
@@ -95,7 +95,8 @@ impl fmt::Debug for ExecutionContext {
     }
 }
 
-/// Chooses the device of an [`ExecutionContext`]. The default is to open the best that runs the program's languages.
+/// Chooses the device of an [`ExecutionContext`]. The default is to open the one that `GRIDSTRIDE_DEVICE` names, or
+/// else the best that runs one of the program's languages.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ExecutionContextBuilder {
@@ -106,7 +107,7 @@ pub struct ExecutionContextBuilder {
 #[derive(Clone, Debug)]
 enum Place {
     On(Device),
-    Best(DeviceFilter),
+    Best(Option<DeviceFilter>),
 }
 
 impl ExecutionContextBuilder {
@@ -117,7 +118,7 @@ impl ExecutionContextBuilder {
 
     /// Opens the best device that passes a filter and runs one of the program's languages.
     pub fn filter(self, filter: DeviceFilter) -> Self {
-        Self { place: Place::Best(filter), ..self }
+        Self { place: Place::Best(Some(filter)), ..self }
     }
 
     /// Compiles the program, and makes sure that it has each kernel that it names.
@@ -126,12 +127,13 @@ impl ExecutionContextBuilder {
         program.check()?;
         let device = match place {
             Place::On(device) => device,
+            Place::Best(None) if named_by_environment().is_some() => Device::best_async().await?,
             Place::Best(filter) => {
                 let program = program.clone();
                 let runs_it = DeviceFilter::new("a language of the program", move |device| {
                     !program.sources(device.backend()).is_empty()
                 });
-                Device::find_async(&runs_it.and(filter)).await?
+                Device::find_async(&filter.into_iter().fold(runs_it, DeviceFilter::and)).await?
             }
         };
         Ok(ExecutionContext { built: program.build_on(&device)?, program, device })
