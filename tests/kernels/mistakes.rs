@@ -81,7 +81,8 @@ fn an_argument_of_the_wrong_type() {
         assert_fails(run(launch().arg("a", x), [16]), Type, &["takes a value, not an array"]);
         assert_fails(run(launch().arg("x", 1.0), [16]), Type, &["takes an array, not a number"]);
         assert_fails(run(launch().arg("y", x), [16]), Argument, &["can write to `y`", "&mut"]);
-        assert_fails(run(launch().arg_as_bytes("y", &mut x.astype(DType::Bool)), [16]), Type, &["bool"]);
+        let mask = &mut x.astype(DType::Bool);
+        assert_fails(run(launch().arg_as_bytes("y", mask), [16]), Type, &["bool"]);
         assert_fails(saxpy(context, 1.0, &x.reshape([5]), y), Shape, &["reshape"]);
     });
 }
