@@ -114,6 +114,7 @@ impl Handle {
 }
 
 /// A kernel before compilation. It takes buffers, the written ones last, and a block of 32-bit parameters.
+#[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "only wgpu needs more than the code"))]
 pub(crate) struct Source {
     pub code: Code,
     /// Whether all of the code is ours. With a user's in it, a backend keeps the checks that it has.
