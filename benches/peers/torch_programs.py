@@ -33,7 +33,7 @@ def report(name: str, count: int, step: Callable[[], object]) -> None:
 
 def photo(height: int, width: int) -> torch.Tensor:
     planes = [plane.convert("F").resize((width, height), Image.Resampling.BICUBIC) for plane in Image.open(CAT).split()]
-    return torch.from_numpy(np.stack(planes, -1))
+    return torch.from_numpy(np.stack([np.asarray(plane) for plane in planes], -1))
 
 
 def heat() -> None:
