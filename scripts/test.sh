@@ -66,6 +66,7 @@ for backend in cpu opencl wgpu; do
     # As in a browser, wgpu then has no i64, which the weights' file holds some of.
     GRIDSTRIDE_PLAIN_WEBGPU=1 example "$backend" resnet --small "$weights"
 done
+example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
 
 wait "$browser_builds" || { cat "$scratch/browsers.log" && exit 1; }
 trap - EXIT

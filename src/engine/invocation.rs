@@ -20,6 +20,9 @@ pub(crate) struct Place {
     pub map: IndexMap,
 }
 
+/// Queues the kernel for an interface, and returns its source.
+type Queue<'a> = dyn Fn(Interface, Launch<'_>) -> Result<Option<Arc<str>>> + 'a;
+
 /// One run of a kernel, in the making. Its operands are the fused work's inputs, the direct ones, then the outputs.
 pub(crate) struct Invocation<'a> {
     pub device: &'a Device,
@@ -90,6 +93,22 @@ impl<'a> Invocation<'a> {
         params: &[usize],
         groups: usize,
     ) -> Result<()> {
+        let queue = |interface, launch: Launch<'_>| {
+            self.device.runtime().launch(&Kernel { plan: plan.clone(), interface }, launch)
+        };
+        self.bind(space, outputs, &access, params, groups, &queue)
+    }
+
+    /// All of a launch that is the same for every plan, so that a binary holds it once.
+    fn bind(
+        &self,
+        space: &Folded,
+        outputs: &[&Storage],
+        access: &dyn Fn(usize) -> Access,
+        params: &[usize],
+        groups: usize,
+        queue: &Queue<'_>,
+    ) -> Result<()> {
         let walkable = (0..space.ranks().len()).all(|group| space.len(group) <= MAX_ELEMENTS);
         ensure!(walkable, Limit, "shape {:?} needs an index past the limit of {MAX_ELEMENTS}", self.fused.shape);
 
@@ -127,7 +146,7 @@ impl<'a> Invocation<'a> {
 
         let params = &Interface::pack(params, space, &self.fused.constants);
         let launch = Launch { inputs: &inputs, outputs, params, groups, bytes_written };
-        let source = self.device.runtime().launch(&Kernel { plan, interface }, launch)?;
+        let source = queue(interface, launch)?;
         self.device.log(|| {
             let choices = self.choices.iter().chain(&self.fused.choices).cloned().collect();
             KernelReport {

@@ -1,6 +1,6 @@
 //! Views: the same storage through another layout.
 
-use super::derivatives::{Change, Rearrangement};
+use super::derivatives::Change;
 use super::{Array, Level, View};
 use crate::error::{Result, ensure, error};
 use crate::layout::{Axes, Layout, NewShape, Slices};
@@ -18,7 +18,7 @@ impl Array {
     /// A view, of a copy if need be.
     pub(crate) fn rearranged(&self, change: &Change<'_>) -> Result<Array> {
         if let Some(level) = Level::newest([self]) {
-            return Ok(level.pass(&Rearrangement(change), std::slice::from_ref(self))?.swap_remove(0));
+            return level.rearranged(self.clone(), change);
         }
         match change(&self.view()?.layout)? {
             Some(layout) => self.with_layout(layout),

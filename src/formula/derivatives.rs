@@ -5,7 +5,7 @@
 use super::indexing;
 use super::limits::{MAX_DERIVATIVE_ORDER, MAX_REPEATED_STEPS};
 use super::machine::Machine;
-use super::program::{Derivative, Slot, Step};
+use super::program::{Derivative, Slot};
 use super::value::{Bracket, Value};
 use crate::engine::Tracer;
 use crate::{Array, DType, Error, ErrorKind, Mode, Result};
@@ -54,6 +54,7 @@ impl Machine<'_> {
             }
         };
         let unbound = || Error::new(ErrorKind::Argument, "a derivative is taken by an input or an assigned name");
+        let is_list = matches!(value, Some(Value::Sequence(_)));
         let mut x = value.ok_or_else(unbound)?.into_array(self.device, Some(DType::F32))?;
         let direction = direction.map(|value| value.into_array(self.device, Some(x.dtype()))).transpose()?;
 
@@ -62,6 +63,13 @@ impl Machine<'_> {
         let tangent = direction.as_ref().filter(|_| is_forward).map(|v| stretched(v, &x));
         tracer.watch(&mut x, tangent.as_ref())?;
         let mut agenda = self.agenda(variable, input.is_some(), length)?;
+        if is_list && agenda.len() > 1 {
+            // As an array it would mean something else to `+` and `*`.
+            return Err(Error::new(
+                ErrorKind::Type,
+                "a derivative cannot follow a list through statements; make it an array",
+            ));
+        }
         self.next_step = agenda.pop().unwrap_or(self.next_step);
         let x = Value::Array(x);
         let variables = variable.map(|slot| (slot, self.variables[slot].replace(x.clone()))).into_iter().collect();
@@ -75,17 +83,13 @@ impl Machine<'_> {
         let (steps, statements) = (&self.program.steps, &self.program.statements);
         // Slots are numbered in the order of their statements, which read only earlier ones.
         let first = variable.filter(|&slot| !statements[slot].is_empty()).unwrap_or(0);
-        let reads = |range: &std::ops::Range<usize>| {
-            steps[range.clone()].iter().filter_map(move |(step, _)| match *step {
-                Step::Load(slot) | Step::BeginDerivative { variable: Some(slot), .. } => Some(Some(slot)),
-                Step::Input | Step::BeginDerivative { .. } => Some(None),
-                _ => None,
-            })
-        };
+        let reads = |range: &std::ops::Range<usize>| steps[range.clone()].iter().filter_map(|(step, _)| step.reads());
         let body = self.next_step..self.next_step + length;
         let end = reads(&body).flatten().max().map_or(0, |slot| slot + 1).max(first);
         let revisited = statements[first..end].iter().map(|statement| statement.len() + 1).sum::<usize>();
-        self.derivatives.revisited_steps += revisited + length;
+        let repeats = 3_usize.pow(self.derivatives.open.len() as u32);
+        self.derivatives.revisited_steps =
+            (revisited + length).saturating_mul(repeats).saturating_add(self.derivatives.revisited_steps);
         if self.derivatives.revisited_steps > MAX_REPEATED_STEPS {
             let message = format!("derivatives revisit more than the limit of {MAX_REPEATED_STEPS} steps");
             return Err(Error::new(ErrorKind::Limit, message));

@@ -63,6 +63,18 @@ pub(super) enum Step {
     EndDerivative,
 }
 
+impl Step {
+    /// The variable that it reads and leaves in place, or `Some(None)` if it reads an input by its number.
+    pub(super) fn reads(&self) -> Option<Option<Slot>> {
+        match *self {
+            Self::Load(slot) => Some(Some(slot)),
+            Self::BeginDerivative { variable, .. } => Some(variable),
+            Self::Input => Some(None),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Derivative {
     Grad,
@@ -100,9 +112,7 @@ impl Program {
 
     /// Derives what evaluation needs to know in advance, in one pass from the last step to the first.
     pub(super) fn analysed(mut self) -> Self {
-        // A derivative runs earlier statements again.
-        let repeats = self.steps.iter().any(|(step, _)| matches!(step, Step::EndDerivative));
-        let mut read_later = vec![repeats; self.statements.len()];
+        let mut read_later = self.behind_derivatives();
         let mut depth = 0;
         for (step, _) in self.steps.iter_mut().rev() {
             match *step {
@@ -123,6 +133,24 @@ impl Program {
             }
         }
         self
+    }
+
+    /// Which variables a derivative's expression depends on. Their statements may run again, so their values must stay.
+    fn behind_derivatives(&self) -> Vec<bool> {
+        let (mut behind, mut depth) = (vec![false; self.statements.len()], 0);
+        for (step, _) in self.steps.iter().rev() {
+            // A statement ends in its store.
+            depth = match *step {
+                Step::Store(slot) | Step::StoreAt(slot) => usize::from(behind[slot]),
+                Step::EndDerivative => depth + 1,
+                _ => depth,
+            };
+            if let (1.., Some(Some(slot))) = (depth, step.reads()) {
+                behind[slot] = true;
+            }
+            depth -= usize::from(matches!(step, Step::BeginDerivative { .. }));
+        }
+        behind
     }
 
     /// How many steps `sumJs` and `prodJs` come to with this many inputs.

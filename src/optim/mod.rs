@@ -160,7 +160,7 @@ impl Optimizer {
     fn moved(&self, parameter: &Array, mut g: Array, running: &mut [Array]) -> Array {
         let Self { beta1, beta2, epsilon, learning_rate, .. } = *self;
         if self.weight_decay != 0.0 {
-            g = g + self.weight_decay * parameter;
+            g += self.weight_decay * parameter;
         }
         let blend = |mean: &mut Array, beta: f64, new: &Array| {
             *mean = beta * &*mean + (1.0 - beta) * new;

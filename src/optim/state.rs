@@ -38,9 +38,8 @@ impl Optimizer {
             return Err(Error::new(ErrorKind::Io, format!("there is no state of {method}: `{steps_name}` is missing")));
         }
         let steps = archive.load(device, &steps_name)?.item_async().await?;
-        let prefix = format!("{method}.");
-        let running = archive.names().iter().filter(|name| name.starts_with(&prefix)).count() - 1;
-        let parameters = running.div_ceil(self.method.running().len().max(1));
+        let is_saved = |&place: &usize| self.running_names(place).any(|name| archive.names().contains(&name));
+        let parameters = (0..).take_while(is_saved).count();
         let mut load = |place| self.running_names(place).map(|name| archive.load(device, &name)).collect();
         (self.state, self.steps) = ((0..parameters).map(&mut load).collect::<Result<_>>()?, steps);
         Ok(())

@@ -69,6 +69,30 @@ fn an_array_that_leaves_its_closure_is_a_constant() {
 }
 
 #[test]
+fn a_state_that_leaves_each_closure_holds_one_tape() {
+    let device = Device::cpu();
+    let (weights, mut state) = (Array::from_slice(&device, [2, 2], &[0.5_f32; 4]), vector(&device, &[1.0, 2.0]));
+    let mut in_use_after = |steps| {
+        for _ in 0..steps {
+            let advance = |weights: &Array| {
+                state = (weights.matmul(&state) * &state).tanh();
+                state.clone()
+            };
+            gridstride::eval([&grad(advance, &weights).unwrap(), &state]).unwrap();
+        }
+        device.counters().bytes_in_use
+    };
+    assert_eq!(in_use_after(3), in_use_after(50));
+}
+
+#[test]
+fn a_slice_of_a_vast_view_costs_the_slice() {
+    let x = vector(&Device::cpu(), &[1.0; 6]);
+    let corner = |x: &Array| x.broadcast_to([100_000, 100_000, 6]).sliding_window_view([2], 2).slice(s![..3, 0, ..;4]);
+    assert_eq!(values(&grad(corner, &x).unwrap()), [3.0, 3.0, 0.0, 0.0, 3.0, 3.0]);
+}
+
+#[test]
 fn kinks_zeros_and_far_tails() {
     type Case = (fn(&Array) -> Array, &'static [f32], &'static [f32]);
     let cases: [Case; 11] = [
@@ -100,6 +124,11 @@ fn gradients_have_their_input_s_type() {
             let x = vector(device, &[1.0, 2.0]).astype(dtype);
             let g = grad(|x| x.astype(DType::F32).square() + x.dot(x), &x).unwrap();
             assert_eq!((g.dtype(), values(&g.astype(DType::F32))), (dtype, vec![6.0, 12.0]));
+        }
+        if device.info().backend() == gridstride::Backend::Cpu {
+            // One at a time, a `bf16` stops counting at 256.
+            let copies = grad(|x| gridstride::concat(vec![x; 320], 0), &vector(device, &[1.0]).astype(DType::BF16));
+            assert_eq!(values(&copies.unwrap().astype(DType::F32)), [320.0]);
         }
     }
 }
@@ -181,10 +210,14 @@ fn formulas_follow_a_name_through_statements() {
     }
     let (deep, long) =
         ("grad(".repeat(9) + "x" + &", x)".repeat(9), "y = x;".to_owned() + &"y = y + grad(y, x);".repeat(40) + "y");
+    let before = device.counters().bytes_written;
+    evaluate("y = zeros(1000); y[1] = 1; y[2] = 2; y[3] = 3; y[:2] + grad(x * x, x)").unwrap().eval().unwrap();
+    assert!(device.counters().bytes_written - before < 2 * 4000, "writes that no derivative needs stay in place");
     let refused = [
         ("grad(x, x + 1)", "by a name"),
         ("jvp(x, x)", "a name and a direction"),
         ("grad(x, q)", "an input or an assigned name"),
+        ("v = [1.0, 2.0]; y = v + [3.0]; grad(y, v)", "a list"),
         (&deep, "limit of 8"),
         (&long, "limit"),
     ];

@@ -20,4 +20,4 @@ pub(crate) use trace::{Level, Results, Trace};
 #[cfg(feature = "formula")]
 pub(crate) use tracer::Tracer;
 pub use transforms::{Pullback, grad, jvp, stop_gradient, value_and_grad, vjp};
-pub(super) use views::{Change, Rearrangement};
+pub(super) use views::Change;

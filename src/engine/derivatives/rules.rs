@@ -63,7 +63,8 @@ impl Rules {
 /// algorithm. Rules are written with array operations, so they fuse and have derivatives of their own.
 ///
 /// A rule finds the results in [`Call::results`]. It is asked about each operand that the derivative depends on, and
-/// what it gives is converted and broadcast, or summed, to fit.
+/// what it gives is converted to the right type. A tangent is broadcast to its result's shape, and a gradient is summed
+/// down to its operand's.
 impl Operation {
     /// Sets the rule for [`Mode::Forward`]. It gets an operand's number and tangent, and gives what that adds to the
     /// tangent of each result.

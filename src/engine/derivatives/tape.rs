@@ -34,6 +34,8 @@ pub(super) struct Record {
     operands: Vec<Option<Link>>,
     reverse: Option<Box<Reverse>>,
     results: Vec<Output>,
+    /// For a view, the row-major indices that it picks from its operand.
+    region: Option<Layout>,
 }
 
 /// One result of a record.
@@ -41,20 +43,40 @@ pub(super) struct Record {
 pub(super) struct Link(Arc<Record>, usize);
 
 impl Record {
-    fn new(operands: Vec<Option<Link>>, reverse: Option<Box<Reverse>>, results: &[Array]) -> Arc<Self> {
+    fn new(
+        operands: Vec<Option<Link>>,
+        reverse: Option<Box<Reverse>>,
+        results: &[Array],
+        region: Option<Layout>,
+    ) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let results = results.iter().map(Output::of).collect();
-        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), operands, reverse, results })
+        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), operands, reverse, results, region })
     }
 
     pub fn input(array: &Array) -> Link {
-        Link(Self::new(Vec::new(), None, std::slice::from_ref(array)), 0)
+        Link(Self::new(Vec::new(), None, std::slice::from_ref(array), None), 0)
+    }
+
+    pub fn view(base: Link, region: Layout, reverse: Box<Reverse>, view: &Array) -> Link {
+        Link(Self::new(vec![Some(base)], Some(reverse), std::slice::from_ref(view), Some(region)), 0)
     }
 
     /// Records some work, and gives the mark of each of its results.
     pub fn marks(operands: Vec<Option<Link>>, reverse: Box<Reverse>, results: &[Array]) -> Vec<Mark> {
-        let record = Self::new(operands, Some(reverse), results);
+        let record = Self::new(operands, Some(reverse), results, None);
         (0..results.len()).map(|result| Mark::Taped(Link(record.clone(), result))).collect()
+    }
+}
+
+impl Link {
+    pub fn output(&self) -> &Output {
+        &self.0.results[self.1]
+    }
+
+    /// If it is a view, what it is a view of, and which part.
+    pub fn base(&self) -> Option<(&Link, &Layout)> {
+        Some((self.0.operands.first()?.as_ref()?, self.0.region.as_ref()?))
     }
 }
 
@@ -71,24 +93,27 @@ impl Drop for Record {
 
 /// The gradients that have arrived so far. A record that nothing else holds is freed as soon as the walk has passed it.
 #[derive(Default)]
-pub(super) struct Walk(BTreeMap<u64, Box<(Arc<Record>, Vec<Option<Array>>)>>);
+pub(super) struct Walk(BTreeMap<u64, Arrivals>);
+
+/// A record, and the gradient so far of each of its results.
+type Arrivals = (Arc<Record>, Vec<Option<Array>>);
 
 impl Walk {
-    /// Adds to the gradient of one result, or of a region of it.
+    /// Adds to the gradient of one result, or of a region of it. That of a half adds up in `f32`.
     pub fn add(&mut self, Link(record, result): &Link, value: Array, region: Option<Layout>) -> Result<()> {
         let entry = self.0.entry(record.id);
-        let total =
-            &mut entry.or_insert_with(|| Box::new((record.clone(), vec![None; record.results.len()]))).1[*result];
+        let total = &mut entry.or_insert_with(|| (record.clone(), vec![None; record.results.len()])).1[*result];
         let (output, device) = (&record.results[*result], value.device.clone());
+        let dtype = output.dtype().unhalved();
         let Some(region) = region else {
-            let value = value.summed_to(output.shape())?.cast(output.dtype())?;
+            let value = value.cast(dtype)?.summed_to(output.shape())?;
             *total = Some(value.added_to(total.take())?);
             return Ok(());
         };
         // In place, so that a loop over the rows of an array costs those rows.
         let place = |layout: &Layout| Ok(layout.is_dense().then(|| region.clone()));
-        let value = value.added_to(total.as_ref().map(|total| total.rearranged(&place)).transpose()?)?;
-        let mut sum = total.take().map_or_else(|| output.zeros(&device), Ok)?;
+        let value = value.cast(dtype)?.added_to(total.as_ref().map(|total| total.rearranged(&place)).transpose()?)?;
+        let mut sum = total.take().map_or_else(|| Output::new(output.shape(), dtype).zeros(&device), Ok)?;
         sum.write(&place, value)?;
         *total = Some(sum);
         Ok(())
@@ -103,9 +128,8 @@ impl Walk {
                 continue;
             };
             let (record, arrived) = (&entry.0, entry.1);
-            let or_zeros =
-                |(gradient, output): (Option<Array>, &Output)| gradient.map_or_else(|| output.zeros(&device), Ok);
-            for share in reverse(arrived.into_iter().zip(&record.results).map(or_zeros).collect::<Result<_>>()?)? {
+            let finished = |(total, output): (Option<Array>, &Output)| output.gradient(total, &device);
+            for share in reverse(arrived.into_iter().zip(&record.results).map(finished).collect::<Result<_>>()?)? {
                 if let Some(link) = &record.operands[share.operand] {
                     self.add(link, share.value, share.region)?;
                 }
@@ -117,7 +141,7 @@ impl Walk {
     /// What an input got, after the walk.
     pub fn gradient(&self, Link(record, _): &Link, device: &Device) -> Result<Array> {
         let arrived = self.0.get(&record.id).and_then(|entry| entry.1[0].clone());
-        arrived.map_or_else(|| record.results[0].zeros(device), Ok)
+        record.results[0].gradient(arrived, device)
     }
 }
 
@@ -126,6 +150,10 @@ fn device_of(arrays: &[Option<Array>]) -> Option<Device> {
 }
 
 impl Output {
+    fn gradient(&self, total: Option<Array>, device: &Device) -> Result<Array> {
+        total.map_or_else(|| self.zeros(device), |total| total.cast(self.dtype()))
+    }
+
     pub(super) fn zeros(&self, device: &Device) -> Result<Array> {
         Array::repeated(device, self.shape(), 0.into(), self.dtype())
     }

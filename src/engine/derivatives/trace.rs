@@ -141,12 +141,14 @@ impl Array {
         self.levels().next().is_some()
     }
 
-    /// Removes the mark of a level, with any newer ones.
+    /// Removes the mark of a level, with any newer ones. Marks that mean nothing go too, or they would tie each tape of
+    /// a loop to the one before.
     pub(super) fn peel(&mut self, level: &Level) -> Option<Mark> {
         let view = self.view.as_mut().ok()?;
-        let trace = view.traces().find(|trace| trace.level.id == level.id)?.clone();
-        view.trace = trace.older.clone();
-        Some(trace.mark.clone())
+        let mark = view.traces().find(|trace| trace.level.id == level.id).map(|trace| trace.mark.clone());
+        let older = view.open_traces().find(|trace| trace.level.id < level.id).cloned();
+        view.trace = older;
+        mark
     }
 
     /// Adds the mark of a level that is newer than its others. A tangent is converted and broadcast to fit.

@@ -50,7 +50,10 @@ pub fn value_and_grad<X: Arrays, Y: Outcome>(f: impl FnOnce(&X) -> Y, x: &X) -> 
 
 /// What `f` gives at `x`, and the means to multiply any number of vectors by its Jacobian from the left.
 #[track_caller]
-pub fn vjp<X: Arrays, Y: Outcome>(f: impl FnOnce(&X) -> Y, x: &X) -> Result<(Y::Arrays, Pullback<X, Y::Arrays>)> {
+pub fn vjp<X: Arrays, Y: Arrays, R: Outcome<Arrays = Y>>(
+    f: impl FnOnce(&X) -> R,
+    x: &X,
+) -> Result<(Y, Pullback<X, Y>)> {
     let (y, tape) = record(f, x).map_err(blame("vjp"))?;
     let results = y.to_arrays().len();
     Ok((y, Pullback { x: x.map_arrays(&mut Array::clone), tape, results, y: PhantomData }))

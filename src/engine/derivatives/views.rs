@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use smallvec::smallvec;
 
-use super::tape::{Record, Reverse, Share};
-use super::trace::{Differentiable, Level, Mark, Mode, Results};
+use super::tape::{Link, Record, Share};
+use super::trace::{Level, Mark, Mode, Results};
 use crate::dtype::DType;
 use crate::engine::{Array, Options, Output, Work};
 use crate::error::{Result, error};
@@ -17,27 +17,19 @@ const MAX_PASSES: usize = 32;
 /// What a view makes of a layout. `None` if strides cannot express it, which they can for any dense layout.
 pub(in crate::engine) type Change<'a> = dyn Fn(&Layout) -> Result<Option<Layout>> + 'a;
 
-pub(in crate::engine) struct Rearrangement<'a>(pub &'a Change<'a>);
-
 /// The row-major indices that a change picks from an array of this shape.
 fn picked(change: &Change<'_>, shape: &[usize]) -> Result<Layout> {
     change(&Layout::dense(shape)?)?.ok_or_else(|| error!(Shape, "strides cannot express a view of {shape:?}"))
 }
 
-impl Differentiable for Rearrangement<'_> {
-    fn compute(&self, operands: &[Array]) -> Result<Results> {
-        Ok(smallvec![operands[0].rearranged(self.0)?])
-    }
-
-    fn forward(&self, _: &[Array], _: &[Array], tangents: &[Option<Array>]) -> Result<Results> {
-        tangents.iter().flatten().map(|tangent| tangent.rearranged(self.0)).collect()
-    }
-
-    fn reverse(&self, operands: &[Array], _: &[Array], _: Vec<usize>) -> Result<Option<Box<Reverse>>> {
-        let whole = Output::of(&operands[0]);
-        let region = picked(self.0, whole.shape())?;
-        Ok(Some(Box::new(move |mut gradients| put_back(gradients.swap_remove(0), &region, &whole))))
-    }
+/// Records a view. One of another view goes back to the base at once, since the view between may be far larger.
+fn record_view(operand: &Link, change: &Change<'_>, view: &Array) -> Result<Link> {
+    let composed = operand.base().and_then(|(base, between)| Some((base, change(between).ok()??)));
+    let (base, region) =
+        composed.map_or_else(|| picked(change, operand.output().shape()).map(|own| (operand, own)), Ok)?;
+    let (whole, part) = (base.output().clone(), region.clone());
+    let reverse = move |mut gradients: Results| put_back(gradients.swap_remove(0), &part, &whole);
+    Ok(Record::view(base.clone(), region, Box::new(reverse), view))
 }
 
 /// The shares of the gradient of `whole` that the gradient of one of its regions gives.
@@ -58,7 +50,7 @@ fn put_back(gradient: Array, region: &Layout, whole: &Output) -> Result<Vec<Shar
     Ok(vec![Share::whole(0, ordered.reshape(whole.shape()))])
 }
 
-/// As `put_back`, for a region that has some elements several times. The axes of a window come last.
+/// As `put_back`, for a region that has some elements several times. The axes of a window usually come last.
 fn put_back_windows(gradient: Array, region: Layout, whole: &Output) -> Result<Vec<Share>> {
     let mut shares = vec![(gradient.clone(), region.clone())];
     for (axis, &extent) in region.shape().iter().enumerate().rev() {
@@ -82,6 +74,18 @@ fn put_back_windows(gradient: Array, region: Layout, whole: &Output) -> Result<V
 }
 
 impl Level {
+    /// [`Array::rearranged`], where this is the array's newest level.
+    pub(in crate::engine) fn rearranged(self: &Arc<Self>, mut array: Array, change: &Change<'_>) -> Result<Array> {
+        let old = array.peel(self);
+        let mut view = array.rearranged(change)?;
+        let mark = match old {
+            Some(Mark::Tangent(tangent)) => Mark::Tangent(tangent.rearranged(change)?),
+            Some(Mark::Taped(link)) => Mark::Taped(record_view(&link, change, &view)?),
+            None => return Ok(view),
+        };
+        view.mark(self, mark).map(|()| view)
+    }
+
     /// [`Array::write`], where this is the newest level of the target or the value. It stays in place if it can.
     pub(in crate::engine) fn write(
         self: &Arc<Self>,

@@ -29,7 +29,7 @@ pub(in crate::ops) fn attach(operation: Operation) -> Operation {
 fn by_images(x: &Array, weights: &Array, gradient: &Array, options: Conv2d) -> Result<Array> {
     let [filters, channels, height, width] = image_shape(weights)?;
     let (groups, mut spaced, mut padding) = (options.groups, gradient.clone(), [0; 2]);
-    for k in 0..2 {
+    for (k, padding) in padding.iter_mut().enumerate() {
         let (axis, step) = (k + 2, if gradient.shape()[k + 2] > 1 { options.stride[k] } else { 1 });
         let mut shape = spaced.view()?.layout.shape().to_vec();
         shape[axis] *= step;
@@ -39,7 +39,7 @@ fn by_images(x: &Array, weights: &Array, gradient: &Array, options: Conv2d) -> R
         let after = (x.shape()[axis] + options.padding[k]) as isize - shape[axis] as isize;
         // The kernel reads as much of the padding as both sides have in place.
         let both = before.min(after).max(0);
-        (spaced, padding[k]) = (zero_padded(&spaced, axis, before - both, after - both)?, both as usize);
+        (spaced, *padding) = (zero_padded(&spaced, axis, before - both, after - both)?, both as usize);
     }
     let flipped = weights.reshape([groups, filters / groups, channels, height, width]).permute_dims([0, 2, 1, 3, 4]);
     let flipped = flipped.flip([3, 4]).reshape([groups * channels, filters / groups, height, width]);

@@ -3,7 +3,7 @@
 use super::Conv2d;
 use crate::engine::{Array, Place};
 use crate::error::{Result, ensure, error};
-use crate::layout::{Index, IndexMap, Layout, Strides};
+use crate::layout::{Index, IndexMap, Strides};
 use crate::runtime::MAX_ELEMENTS;
 use crate::scalar::Scalar;
 
@@ -92,10 +92,7 @@ impl Geometry {
         let spans = [0, 1].map(|k| (self.window[k] - 1) * self.dilation[k] + 1);
         let steps = [[1; 2], self.stride, self.dilation].concat().into_iter();
         let steps: Vec<_> = steps.map(|step| Index::Range { start: None, stop: None, step: step as isize }).collect();
-        let padded = x.pad([(0, 0), (0, 0), down, across], fill);
-        // As one view, so that a gradient is put back only where windows lie.
-        let view = |layout: &Layout| layout.windows(&spans, &[2, 3].into())?.slice(&steps).map(Some);
-        padded.derive("sliding_window_view", || padded.rearranged(&view))
+        x.pad([(0, 0), (0, 0), down, across], fill).sliding_window_view(spans, [2, 3]).slice(steps)
     }
 
     /// The parameters that [`params!`] names, given the images' strides.
