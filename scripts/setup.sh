@@ -96,5 +96,5 @@ setup_linters() {
     { cargo fmt --version && cargo clippy --version; } &>/dev/null || rustup component add rustfmt clippy
 }
 
-setup_apt pocl-opencl-icd ocl-icd-libopencl1 libvulkan1 && setup_lavapipe && setup_wasm && setup_python &&
-    setup_browser && setup_linters
+setup_apt pocl-opencl-icd ocl-icd-libopencl1 oclgrind libvulkan1 && setup_lavapipe && setup_wasm &&
+    setup_python && setup_browser && setup_linters

@@ -49,6 +49,8 @@ mod print;
 mod runtime;
 mod scalar;
 mod sync;
+#[cfg(all(test, target_os = "linux", feature = "cli", feature = "cpu", feature = "opencl", feature = "wgpu"))]
+mod tests;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod web;
 

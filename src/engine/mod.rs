@@ -41,5 +41,7 @@ pub(crate) use guard::Origin;
 pub(crate) use invocation::{Invocation, Place};
 pub(crate) use node::{View, Work};
 pub(crate) use registry::Literals;
+#[cfg(test)]
+pub(crate) use registry::probe::Probe;
 pub use registry::{Algorithm, Operation};
 pub use report::{Choice, Explanation, KernelReport};

@@ -1,5 +1,8 @@
 //! Operations, their algorithms, and the choice among those.
 
+#[cfg(test)]
+pub(super) mod probe;
+
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;

@@ -147,6 +147,11 @@ impl DeviceInfo {
         self.max_buffer_bytes
     }
 
+    #[cfg(test)]
+    pub(crate) fn with_max_buffer_bytes(self, max_buffer_bytes: u64) -> Self {
+        Self { max_buffer_bytes, ..self }
+    }
+
     /// The most buffers that one kernel can use.
     pub fn max_bindings(&self) -> usize {
         self.max_bindings

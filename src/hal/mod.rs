@@ -54,6 +54,7 @@ pub(crate) trait Hardware: Any + Send + Sync {
     fn write(&self, buffer: &Handle, data: &[u8]) -> Result<Status>;
 
     /// Starts to fill the space of `sink`, which is not empty, from the byte `start` on. That needs no further call.
+    /// Recorded work is flushed, even if the read fails.
     fn read(&self, buffer: &Handle, start: usize, sink: Sink);
 
     fn compile(&self, source: &Source) -> Result<Handle>;
@@ -73,6 +74,12 @@ pub(crate) trait Hardware: Any + Send + Sync {
 
     /// Frees whatever it keeps only to be faster.
     fn release_memory(&self) {}
+
+    /// Sets these bytes to all ones, which is NaN in every float type, and perhaps those before them too.
+    #[cfg(test)]
+    fn poison(&self, buffer: &Handle, bytes: std::ops::Range<usize>) {
+        self.write(buffer, &vec![u8::MAX; bytes.end]).unwrap();
+    }
 
     /// Makes the driver give up on the device.
     #[cfg(test)]

@@ -28,7 +28,7 @@ struct Line {
     jobs: Sender<Job>,
     /// Blocks until the device has finished its work.
     settle: Box<dyn Fn() + Send + Sync>,
-    patience: Duration,
+    is_emulated: bool,
     thread: ThreadId,
     /// A forked process has the list of lines, but not their threads.
     process: u32,
@@ -44,7 +44,7 @@ impl Waiter {
         let line = Arc::new(Line {
             jobs,
             settle: Box::new(settle),
-            patience: if info.kind == DeviceKind::Emulated { EMULATED_PATIENCE } else { GPU_PATIENCE },
+            is_emulated: info.kind == DeviceKind::Emulated,
             thread: thread.thread().id(),
             process: std::process::id(),
         });
@@ -52,7 +52,17 @@ impl Waiter {
         lines.retain(|line| line.strong_count() > 0);
         lines.push(Arc::downgrade(&line));
         settle_at_exit(info);
-        Ok(Self(line))
+        let waiter = Self(line);
+        waiter.note_user();
+        Ok(waiter)
+    }
+
+    /// Notes that this thread gives the device work.
+    pub fn note_user(&self) {
+        thread_local!(static USER: SettleWithThread = const { SettleWithThread });
+        if cfg!(unix) && self.0.is_emulated {
+            _ = USER.try_with(|_| ());
+        }
     }
 
     pub fn run(&self, job: impl FnOnce() + Send + 'static) {
@@ -63,12 +73,16 @@ impl Waiter {
 impl Drop for Waiter {
     fn drop(&mut self) {
         if let Some(settled) = self.0.start_settling() {
-            _ = settled.recv_timeout(self.0.patience);
+            _ = settled.recv_timeout(self.0.patience());
         }
     }
 }
 
 impl Line {
+    fn patience(&self) -> Duration {
+        if self.is_emulated { EMULATED_PATIENCE } else { GPU_PATIENCE }
+    }
+
     fn run(&self, job: impl FnOnce() + Send + 'static) {
         if let Err(unsent) = self.jobs.send(Box::new(job)) {
             (unsent.0)();
@@ -90,16 +104,30 @@ impl Line {
     }
 }
 
+fn settle(wanted: impl Fn(&Line) -> bool) {
+    let lines: Vec<_> = lock(&LINES).iter().filter_map(Weak::upgrade).collect();
+    let start = Instant::now();
+    for line in lines.iter().filter(|line| wanted(line)) {
+        if let Some(settled) = line.start_settling() {
+            _ = settled.recv_timeout(line.patience().saturating_sub(start.elapsed()));
+        }
+    }
+}
+
+/// Settles the emulated devices when a thread ends or calls `exit`, which is before any exit handler runs. Their
+/// compilers register handlers of their own as they go, and those would run before ours.
+struct SettleWithThread;
+
+impl Drop for SettleWithThread {
+    fn drop(&mut self) {
+        settle(|line| line.is_emulated);
+    }
+}
+
 /// Covers the devices that are never dropped: those in statics, and all of them after `process::exit`.
 fn settle_at_exit(info: &DeviceInfo) {
     extern "C" fn settle_all() {
-        let lines: Vec<_> = lock(&LINES).iter().filter_map(Weak::upgrade).collect();
-        let start = Instant::now();
-        for line in &lines {
-            if let Some(settled) = line.start_settling() {
-                _ = settled.recv_timeout(line.patience.saturating_sub(start.elapsed()));
-            }
-        }
+        settle(|_| true);
     }
     unsafe extern "C" {
         /// Only stores the function.

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasherDefault, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use crate::error::Result;
@@ -28,11 +28,14 @@ pub(super) struct KernelCache(Mutex<Entries>);
 #[derive(Default)]
 struct Entries {
     /// With the time of the last use.
-    kernels: HashMap<Vec<u8>, (Compiled, u64)>,
+    kernels: HashMap<Vec<u8>, (Compiled, u64), BuildHasherDefault<WordHasher>>,
     clock: u64,
+    /// The latest key, kept for its memory.
+    key: Key,
 }
 
 /// Keeps the bytes that a `Hash` feeds it, which make a key that cannot collide.
+#[derive(Default)]
 struct Key(Vec<u8>);
 
 impl Hasher for Key {
@@ -45,6 +48,22 @@ impl Hasher for Key {
     }
 }
 
+/// Far quicker than the default hasher, whose defence against chosen keys a table of this size does not need.
+#[derive(Default)]
+struct WordHasher(u64);
+
+impl Hasher for WordHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks();
+        let words = words.iter().map(|&word| u64::from_ne_bytes(word)).chain(rest.iter().map(|&byte| byte.into()));
+        self.0 = words.fold(self.0, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 impl KernelCache {
     /// Compiles outside the lock, so two threads may both compile one kernel.
     pub fn get_or_compile<K: Kernel>(
@@ -52,16 +71,16 @@ impl KernelCache {
         kernel: &K,
         compile: impl FnOnce() -> Result<(Handle, Source)>,
     ) -> Result<Compiled> {
-        let mut key = Key(Vec::with_capacity(512));
-        (TypeId::of::<K>(), kernel).hash(&mut key);
-        let now = {
-            let Entries { kernels, clock } = &mut *lock(&self.0);
+        let (key, now) = {
+            let Entries { kernels, clock, key } = &mut *lock(&self.0);
+            key.0.clear();
+            (TypeId::of::<K>(), kernel).hash(key);
             *clock += 1;
             if let Some((compiled, used)) = kernels.get_mut(&key.0) {
                 *used = *clock;
                 return Ok(compiled.clone());
             }
-            *clock
+            (key.0.clone(), *clock)
         };
         let (handle, source) = compile()?;
         let compiled = Compiled { handle, text: if let Code::Text(text) = source.code { Some(text) } else { None } };
@@ -70,7 +89,7 @@ impl KernelCache {
             let oldest = kernels.values().map(|&(_, used)| used).min();
             kernels.retain(|_, &mut (_, used)| Some(used) != oldest);
         }
-        kernels.insert(key.0, (compiled.clone(), now));
+        kernels.insert(key, (compiled.clone(), now));
         Ok(compiled)
     }
 }

@@ -44,9 +44,16 @@ pub(crate) struct Runtime {
     /// The end of the work that was queued before the latest call of `ready`.
     last_round: Mutex<Option<Read<()>>>,
     hardware: Box<dyn Hardware>,
-    /// Whether storage starts as all ones, which is NaN in every float type.
     #[cfg(test)]
-    pub poisons: std::sync::atomic::AtomicBool,
+    pub poison: std::sync::OnceLock<Poison>,
+}
+
+/// Which part of new storage a test fills with NaN.
+#[cfg(test)]
+pub(crate) enum Poison {
+    All,
+    /// The rest of the last vector, which kernels may load as long as they make nothing of it. The buffer is new.
+    Padding,
 }
 
 /// The arguments of one run of a kernel.
@@ -67,7 +74,7 @@ impl Runtime {
         }
         Self {
             #[cfg(test)]
-            poisons: Default::default(),
+            poison: Default::default(),
             kernels: KernelCache::default(),
             #[cfg(not(target_arch = "wasm32"))]
             builds: Default::default(),
@@ -118,6 +125,10 @@ impl Runtime {
             self.info()
         );
         let capacity = pool::size_class(bytes).min(limit) as usize;
+        #[cfg(test)]
+        if matches!(self.poison.get(), Some(Poison::Padding)) {
+            lock(&self.pool).trim(0);
+        }
         let buffer = self.with_room(capacity, || {
             if let Some(buffer) = lock(&self.pool).take(capacity)? {
                 return Ok(buffer);
@@ -128,8 +139,12 @@ impl Runtime {
         })?;
         let storage = Storage::new(buffer, capacity, &self.pool);
         #[cfg(test)]
-        if self.poisons.load(std::sync::atomic::Ordering::Relaxed) {
-            self.hardware.write(storage.buffer(), &vec![u8::MAX; capacity])?;
+        match self.poison.get() {
+            Some(Poison::All) => self.hardware.poison(storage.buffer(), 0..capacity),
+            Some(Poison::Padding) if len % 4 > 0 => {
+                self.hardware.poison(storage.buffer(), len * dtype.size()..bytes as usize)
+            }
+            _ => {}
         }
         Ok(storage)
     }

@@ -62,6 +62,7 @@ impl OpenCl {
 
     /// Counts a launch.
     pub(super) fn pace(&self, mut batch: MutexGuard<'_, Batch>) -> Result<Status> {
+        self.waiter.note_user();
         batch.launches += 1;
         let most = if self.info.kind == DeviceKind::Emulated { EMULATED_BATCH } else { BATCH };
         // The kernel is queued, so only the loss of the device may fail its launch now.
@@ -115,7 +116,11 @@ impl OpenCl {
 }
 
 fn finish(command: &Object, lost: &OnceLock<Error>) -> Result<()> {
-    note_loss(event::wait_for_events(&[command.raw()]), lost)
+    // NVIDIA's wait can succeed for an event that has failed.
+    let state = event::wait_for_events(&[command.raw()])
+        .and_then(|()| event::get_event_info(command.raw(), event::CL_EVENT_COMMAND_EXECUTION_STATUS))
+        .map(cl_int::from);
+    note_loss(state.and_then(|state| if state < 0 { Err(state) } else { Ok(()) }), lost)
 }
 
 fn note_loss(waited: Result<(), cl_int>, lost: &OnceLock<Error>) -> Result<()> {

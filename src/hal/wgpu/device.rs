@@ -54,6 +54,17 @@ impl Wgpu {
     }
 }
 
+/// Lavapipe reports success when the host refuses it memory, and crashes at the first use.
+#[cfg(not(target_arch = "wasm32"))]
+fn ensure_host_has_room(bytes: usize) -> Result<()> {
+    /// wgpu takes memory in blocks of up to this size. Small buffers mostly fit in those that it has.
+    const BLOCK: usize = 256 << 20;
+    let mut trial = Vec::<u8>::new();
+    let outcome = trial.try_reserve_exact(if bytes < BLOCK / 256 { 0 } else { bytes.max(BLOCK) });
+    std::hint::black_box(trial);
+    outcome.map_err(|_| error!(OutOfMemory, "the host refused the allocation"))
+}
+
 impl Hardware for Wgpu {
     fn describe(&self) -> &DeviceInfo {
         &self.info
@@ -62,6 +73,10 @@ impl Hardware for Wgpu {
     fn allocate(&self, bytes: usize) -> Result<Handle> {
         // The pool may just have dropped buffers to make way for this one.
         lock(&self.batch).groups.forget_dropped();
+        #[cfg(not(target_arch = "wasm32"))]
+        if self.info.kind == crate::hal::DeviceKind::Emulated {
+            ensure_host_has_room(bytes)?;
+        }
         let copied = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         // An application may draw from a result.
         let drawn =
@@ -173,6 +188,8 @@ impl Hardware for Wgpu {
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
         self.gpu.alive()?;
+        #[cfg(not(target_arch = "wasm32"))]
+        self.waiter.note_user();
         let mut status = dispatch.kernel.get::<Kernel>()?.valid.clone();
         for buffer in dispatch.buffers {
             status.absorb(&buffer.get::<Buffer>()?.valid);

@@ -115,7 +115,7 @@ fn operation(reducer: &'static Reducer) -> Operation {
         Ok(vec![Output::new(kept_shape(call), reducer.result_type(x.dtype()))])
     };
     let unrolled = Algorithm::with_name("unrolled")
-        .suitability(|call| if count(call) <= MAX_UNROLLED && !reducer.finds_index { 0.9 } else { 0.0 })
+        .suitability(|call| if count(call) <= MAX_UNROLLED { 0.9 } else { 0.0 })
         .implementation(|call| unroll(reducer, call));
     let tree = Algorithm::with_name("tree").suitability(|_| 0.8).implementation(move |call| {
         let [x] = call.exactly()?;
@@ -128,7 +128,8 @@ fn operation(reducer: &'static Reducer) -> Operation {
         let axes = Dims::from_slice(call.axes());
         call.pending_unhalved(Work::Launch(Arc::new(move |job| kernel::run(reducer, job, &axes))), &operands)
     });
-    Operation::with_name(reducer.name, rule).with_options().algorithm(unrolled).algorithm(tree)
+    let operation = Operation::with_name(reducer.name, rule).with_options();
+    if reducer.finds_index { operation } else { operation.algorithm(unrolled) }.algorithm(tree)
 }
 
 /// Combines the slices at each position of the reduced axes.

@@ -1,0 +1,177 @@
+//! Every algorithm in the registry runs, whether it would win or not, and its kernels touch only what they should.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use super::faulty::Faulty;
+use super::oclgrind::{self, Oclgrind};
+use super::process;
+use super::{is_large, is_long, open};
+use crate::engine::Probe;
+use crate::formula::Formula;
+use crate::hal::Hardware;
+use crate::runtime::Poison;
+use crate::sync::lock;
+use crate::{Array, DType, Device, Operand, ops};
+
+/// Formulas with the shapes of `a` and `b`. Each algorithm must suit one, unless `apply` reaches it by its name.
+const CASES: &[(&str, &[usize], &[usize])] = &[
+    ("a + b.T", &[33, 35], &[35, 33]),
+    ("a[1:, ::2] * arange(3) + ones(3)", &[5, 6], &[]),
+    ("astype(a * 8, uint8) + astype(astype(b, float16) * 8, uint8)", &[3, 7], &[3, 7]),
+    ("concat([a, b], axis=1)", &[3, 5], &[3, 2]),
+    ("roll(a, 2, axis=1) + pad(a, 1)[1:-1, 2:] + pad(a, 1, mode='reflect')[1:-1, 2:]", &[4, 5], &[]),
+    ("tile(a, 2) + repeat(a, 2, axis=1) + tril(b) + triu(b)", &[3, 3], &[3, 6]),
+    ("uniform(a.shape, 1) + normal(a.shape, 2) + isclose(a, b)", &[11], &[11]),
+    ("resize(a, (5, 9))", &[7, 6], &[]),
+    (
+        "sum(a, 1) + prod(a, 1) + min(a, 1) + max(a, 1) + argmin(a, 1) + argmax(a, 1) + any(a, 1) + all(a, 1)",
+        &[5, 3],
+        &[],
+    ),
+    ("sum(a)", &[4999], &[]),
+    ("sum(a, axis=0)", &[67, 35], &[]),
+    ("mean(a, 1) + var(a, 1) + std(a, 1) + logsumexp(a, 1) + norm(a, axis=1)", &[5, 3], &[]),
+    ("var(a, 1) + std(a, 1) + logsumexp(a, 1)", &[3, 301], &[]),
+    ("softmax(a, axis=1)", &[3, 301], &[]),
+    ("log_softmax(a, axis=1) + layer_norm(a)", &[3, 301], &[]),
+    ("a @ b", &[37, 19], &[19, 35]),
+    ("relu(a.T @ b + 1)", &[515, 13], &[515, 11]),
+    ("astype(a, float16) @ astype(b, float16)", &[37, 40], &[40, 35]),
+    ("einsum('ij,j', a, b) + dot(a, b) + outer(b, b)[0]", &[3, 3], &[3]),
+    ("conv2d(a, b, padding=1)", &[2, 3, 7, 6], &[9, 3, 3, 3]),
+    ("conv2d(a, b)", &[1, 65, 7, 7], &[9, 65, 3, 3]),
+    ("max_pool2d(a, 3, stride=2, padding=1) + avg_pool2d(a, 3, stride=2, padding=1)", &[1, 2, 7, 9], &[]),
+    ("correlate(a, b)", &[19, 21], &[3, 5]),
+    ("cumsum(a)", &[4501], &[]),
+    ("cumprod(a, axis=0)", &[5, 37], &[]),
+    ("sort(a) + argsort(a) + top_k(a, 37)[0]", &[2, 37], &[]),
+    ("median(a, axis=1) + quantile(a, 0.3, axis=1)", &[2, 37], &[]),
+    ("searchsorted(sort(a[0]), b) + searchsorted(sort(a[0]), b, side='right')", &[2, 37], &[11]),
+    ("i = astype(b * 4, int32); take(a, i[0], axis=1) + take_along_axis(a, i, axis=1)", &[3, 5], &[3, 7]),
+    ("i = astype(b * 4, int32); y = index_add(a, i, b); y[i[:1]] = 2; y", &[5], &[37]),
+    ("histogram(a, 5, (0, 1))[0] + bincount(astype(a * 4, int32), minlength=5)", &[37], &[]),
+    ("a[a > 0.5]", &[37], &[]),
+];
+
+/// The cases that are quick enough for an interpreter.
+const FEW: [&str; 3] = ["a + b.T", "sum(a)", "a @ b"];
+
+/// Algorithms that suit no call unless the device has matrix units. `GRIDSTRIDE_TEST_LARGE` asks for them too.
+const FOR_REAL_GPUS: &[&str] = &[];
+
+/// Sixteenths between 0 and 1, whose sums and products are exact.
+fn sample(device: &Device, shape: &[usize], seed: usize) -> Array {
+    let values = (0..shape.iter().product()).map(|n: usize| ((n + seed) * (n + 5) % 251 % 15 + 1) as f32 / 16.0);
+    Array::from_slice(device, shape, &values.collect::<Vec<_>>())
+}
+
+fn assert_agree(got: &Array, want: &Array, context: &str) {
+    let values = |array: &Array| {
+        let read = array.eval().and_then(|()| array.astype(DType::F32).to_vec::<f32>());
+        read.unwrap_or_else(|error| panic!("{context} on {}: {error}", array.device().info()))
+    };
+    assert_eq!((got.shape(), got.dtype()), (want.shape(), want.dtype()), "{context}");
+    for (place, (value, want)) in values(got).into_iter().zip(values(want)).enumerate() {
+        let agree =
+            (value - want).abs() <= 1e-5 * want.abs().max(1.0) || value == want || (value.is_nan() && want.is_nan());
+        assert!(agree, "{context} on {}: element {place} is {value}, not {want}", got.device().info());
+    }
+}
+
+/// Each kind of operands that a function of elements may take.
+fn operand_lists(device: &Device) -> Vec<Vec<Operand>> {
+    let floats = [sample(device, &[3, 5], 1), sample(device, &[3, 5], 2), sample(device, &[5], 3)];
+    let integers = floats.clone().map(|x| (x * 16).astype(DType::I32));
+    let lists = |[a, b, row]: [Array; 3]| {
+        let lasts = [b.into(), 2.into(), 9.into(), row.into()];
+        let firsts = [
+            vec![Operand::from(&a)],
+            vec![a.clone().into(), 0.into()],
+            vec![Operand::from(&a); 2],
+            vec![a.greater(0.5).into(), a.clone().into()],
+        ];
+        let longer = firsts.into_iter().flat_map(move |first| lasts.clone().map(|last| [&first[..], &[last]].concat()));
+        longer.chain([vec![a.into()]])
+    };
+    lists(floats).chain(lists(integers)).collect()
+}
+
+/// Compares the device with the CPU's usual choices, which other tests compare with NumPy and ndarray.
+/// Unless `whole`, it runs only a few of the cases.
+fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool) {
+    let (backend, reference, probe) = (hardware.describe().backend(), Device::cpu(), Arc::<Mutex<Probe>>::default());
+    let device = Device::new(Box::new(hardware), ops::built_in().map(|op| op.probed(backend, &probe)));
+    device.runtime().poison.get_or_init(|| poison);
+
+    for &(text, a, b) in CASES.iter().filter(|(text, ..)| whole || FEW.contains(text)) {
+        // For a reader of a driver's messages, to tell which case they belong to.
+        println!("{text}");
+        let formula = Formula::parse(text).unwrap();
+        let on = |device: &Device| {
+            let result = formula.evaluate(device, [("a", sample(device, a, 1)), ("b", sample(device, b, 2))]);
+            result.unwrap_or_else(|error| panic!("{text} on {}: {error}", device.info()))
+        };
+        let (want, earlier) = (on(&reference), std::mem::take(&mut lock(&probe).ran));
+        lock(&probe).suited.clear();
+        assert_agree(&on(&device), &want, text);
+        // The long form forces an algorithm in every case that it suits, and the short one in the first.
+        let mut tried = if is_long() { BTreeSet::new() } else { earlier.clone() };
+        loop {
+            let mut watched = lock(&probe);
+            watched.forced = watched.suited.difference(&watched.ran).find(|&name| !tried.contains(name)).cloned();
+            let Some(name) = watched.forced.clone() else { break };
+            drop(watched);
+            assert_agree(&on(&device), &want, &format!("{text}, forcing {name}"));
+            tried.insert(name);
+        }
+        lock(&probe).ran.extend(earlier);
+    }
+
+    if !whole {
+        return;
+    }
+
+    let (callable, mut calls) = (lock(&probe).callable.clone(), Vec::new());
+    let lists: Vec<_> = operand_lists(&device).into_iter().zip(operand_lists(&reference)).collect();
+    for name in &callable {
+        for (operands, twins) in &lists {
+            let (before, want) = (lock(&probe).ran.len(), reference.apply(name, twins.clone()));
+            let got = want.check().is_ok().then(|| device.apply(name, operands.clone()));
+            calls.extend(got.filter(|_| lock(&probe).ran.len() > before).map(|got| (name, got, want)));
+        }
+    }
+    // Together, so that they share kernels.
+    crate::eval(calls.iter().map(|(_, got, _)| got)).unwrap();
+    calls.iter().for_each(|(name, got, want)| assert_agree(got, want, name));
+
+    let probe = lock(&probe);
+    let excused = |name: &str| FOR_REAL_GPUS.contains(&name) && !is_large();
+    let missed: Vec<_> = probe.known.difference(&probe.ran).filter(|name| !excused(name)).collect();
+    assert!(missed.is_empty(), "no case in {} runs these on {backend}: {missed:#?}", file!());
+    println!("\n> {}: {} algorithms in {} kernels", device.info(), probe.ran.len(), device.counters().kernels_compiled);
+}
+
+#[test]
+fn every_algorithm_is_right_in_memory_full_of_nan() {
+    // OpenCL takes minutes to compile them all.
+    for backend in ["cpu", "wgpu"].into_iter().chain((is_long() || is_large()).then_some("opencl")) {
+        run_algorithms(Faulty::over(open(backend)), Poison::All, true);
+    }
+}
+
+#[test]
+fn so_it_is_with_bounds_checks() {
+    match process::case() {
+        Some(_) => run_algorithms(Faulty::over(open("wgpu")), Poison::All, is_long()),
+        None => _ = process::run(process::child(so_it_is_with_bounds_checks, "").env("GRIDSTRIDE_PLAIN_WEBGPU", "1")),
+    }
+}
+
+#[test]
+fn oclgrind_finds_nothing_in_any_algorithm() {
+    match process::case() {
+        Some(_) => run_algorithms(Oclgrind::open(), Poison::Padding, is_long()),
+        None => oclgrind::supervise(process::child(oclgrind_finds_nothing_in_any_algorithm, "")),
+    }
+}
