@@ -28,16 +28,17 @@ impl Inventory {
         let mut inventory = Self { adapters: Vec::new(), missing: Vec::new() };
         for &backend in backends {
             match adapters(backend).await {
-                Ok(adapters) => inventory.adapters.extend(adapters),
+                Ok(adapters) => adapters.into_iter().for_each(|adapter| inventory.insert(adapter)),
                 Err(why) => inventory.missing.push((backend, why.to_string())),
             }
         }
-        inventory.adapters.sort_by_cached_key(|Adapter { info, .. }| {
-            // On the same GPU, wgpu compiles a kernel in a fraction of OpenCL's time.
-            let size = Reverse((info.compute_units(), info.max_buffer_bytes()));
-            (info.kind(), info.backend() != Backend::Wgpu, size, info.name().to_owned())
-        });
         inventory
+    }
+
+    /// Keeps the best first. A sort would add its code to the wasm module, for a list of two.
+    fn insert(&mut self, adapter: Adapter) {
+        let place = self.devices().take_while(|listed| rank(listed) <= rank(&adapter.info)).count();
+        self.adapters.insert(place, adapter);
     }
 
     /// The devices, best first.
@@ -69,6 +70,13 @@ impl fmt::Debug for Inventory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.devices()).entries(&self.missing).finish()
     }
+}
+
+/// The least is the best.
+fn rank(device: &DeviceInfo) -> impl Ord {
+    let size = Reverse((device.compute_units(), device.max_buffer_bytes()));
+    // On the same GPU, wgpu compiles a kernel in a fraction of OpenCL's time.
+    (device.kind(), device.backend() != Backend::Wgpu, size, device.name())
 }
 
 async fn adapters(backend: Backend) -> Result<Vec<Adapter>> {
