@@ -82,7 +82,7 @@ impl KernelInfo {
         &self.name
     }
 
-    /// The most threads in one of its workgroups.
+    /// The most threads that its workgroups are sure to have room for. An OpenCL driver may accept more.
     pub fn max_workgroup_size(&self) -> usize {
         self.max_workgroup_size
     }
@@ -119,6 +119,8 @@ pub(crate) struct Parameter {
 pub(crate) enum Role {
     Array {
         element: Option<Number>,
+        /// Whether its elements are vectors of three numbers, which take the room of four.
+        triples: bool,
         min_bytes: usize,
         written: bool,
         /// Whether no other parameter may have the same buffer.
@@ -172,9 +174,8 @@ pub(crate) enum Binding {
 }
 
 impl DeviceInfo {
-    /// Checks a workgroup of a kernel that can have `most` threads in one.
-    pub(crate) fn ensure_allows_workgroup(&self, workgroup: [usize; 3], most: usize) -> Result<()> {
-        let threads = workgroup.into_iter().fold(1, usize::saturating_mul);
+    pub(crate) fn ensure_allows_workgroup(&self, workgroup: [usize; 3]) -> Result<()> {
+        let (threads, most) = (workgroup.into_iter().fold(1, usize::saturating_mul), self.max_workgroup_size());
         ensure!(threads <= most, Limit, "a workgroup of {threads} threads is too large; the limit on {self} is {most}");
         let limits = self.max_workgroup_extents();
         let fits = workgroup.iter().zip(limits).all(|(extent, limit)| extent <= limit);

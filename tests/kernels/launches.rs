@@ -75,6 +75,37 @@ fn values_of_every_form_reach_their_places() {
 }
 
 #[test]
+fn integers_that_no_array_holds_reach_a_kernel() {
+    let opencl = "kernel void seeds(ulong seed, ulong count, short2 step, global long* y) {
+        y[0] = seed >> 1; y[1] = count >> 1; y[2] = step.y;
+    }";
+    let wgsl = "struct Values { seed: u64, count: u64, step: vec2i }
+        @group(0) @binding(0) var<uniform> u: Values;
+        @group(0) @binding(1) var<storage, read_write> y: array<i64, 3>;
+        @compute @workgroup_size(1) fn seeds() { y = array(i64(u.seed >> 1), i64(u.count >> 1), i64(u.step.y)); }";
+    for context in contexts() {
+        let context = build(gridstride::Program::new().opencl(opencl).wgsl(wgsl), context.device()).unwrap();
+        let mut y = Array::zeros(context.device(), [3], DType::I64);
+        let launch = context.launch("seeds").arg("seed", u64::MAX - 2).arg("count", usize::MAX);
+        run(launch.arg("step", &[0_i16, -9][..]).arg("y", &mut y), [1]).unwrap();
+        assert_eq!(y.to_vec::<i64>().unwrap(), [i64::MAX - 1, (usize::MAX >> 1) as i64, -9]);
+    }
+}
+
+/// The struct's name ends as that of the index mapping does, and the kernel has the name of a built-in.
+#[test]
+fn opencl_takes_a_struct_by_value_and_pastes_a_constant() {
+    let source = "typedef struct { float gain; uint count; } settings_layout;
+        #define PASTE(a, b) a##b
+        #define FLOATS(width) PASTE(float, width)
+        kernel void mix(settings_layout settings, global FLOATS(WIDTH)* y) { *y = settings.gain * settings.count; }";
+    let context = build(gridstride::Program::new().opencl(source).define("WIDTH", 2), contexts()[0].device()).unwrap();
+    let (settings, mut y) = ([1.5_f32.to_bits(), 4], floats(&context, &[0.0; 2]));
+    run(context.launch("mix").arg_as_bytes("settings", bytemuck::bytes_of(&settings)).arg("y", &mut y), [1]).unwrap();
+    assert_eq!(y.to_vec::<f32>().unwrap(), [6.0; 2]);
+}
+
+#[test]
 fn workgroups_share_local_memory() {
     for context in contexts() {
         let (x, mut y) = (Array::arange(context.device(), 0, 48, 1, DType::F32), floats(context, &[0.0; 3]));

@@ -88,6 +88,31 @@ fn an_argument_of_the_wrong_type() {
 }
 
 #[test]
+fn rows_of_three_do_not_pass_for_vectors_of_three() {
+    let opencl = "kernel void last(global const float3* points, global float* y) { y[0] = points[3].z; }";
+    let wgsl = "@group(0) @binding(0) var<storage> points: array<vec3f>;
+        @group(0) @binding(1) var<storage, read_write> y: array<f32>;
+        @compute @workgroup_size(1) fn last() { y[0] = points[3].z; }";
+    on_each_backend(|context, x, _| {
+        let context = build(Program::new().opencl(opencl).wgsl(wgsl), context.device()).unwrap();
+        let points = |row: usize| Array::arange(context.device(), 0, 4 * row, 1, DType::F32).reshape([4, row]);
+        let mut y = x.clone();
+        assert_fails(run(context.launch("last").arg("points", points(3)), [1]), Shape, &["`points`", "room of four"]);
+        run(context.launch("last").arg("points", points(4)).arg("y", &mut y), [1]).unwrap();
+        assert_eq!(y.to_vec::<f32>().unwrap()[0], 14.0);
+    });
+}
+
+#[test]
+fn wgsl_refuses_a_fraction_for_an_integer_and_a_uniform_too_large() {
+    let wgpu = contexts()[1].device();
+    assert_fails(build(program().define("GROUP", 16.5), wgpu), Type, &["`GROUP`", "16.5"]);
+    let huge = "@group(0) @binding(0) var<uniform> table: array<vec4f, 60000000>;
+        @compute @workgroup_size(1) fn f() { _ = table[0]; }";
+    assert_fails(build(Program::new().wgsl(huge), wgpu), Limit, &["`table` has 960000000 bytes"]);
+}
+
+#[test]
 fn an_array_from_another_device() {
     on_each_backend(|context, _, y| {
         let stranger = Array::zeros(&Device::cpu(), [16], DType::F32);

@@ -52,14 +52,19 @@ impl Compiler {
     }
 
     fn build(&self, created: Result<program::cl_program, cl_int>) -> Result<Object> {
-        // SAFETY: the release function is that for programs.
-        let program = unsafe { Object::own(created, program::release_program) }?;
-        if let Err(code) = program::build_program(program.raw(), &[self.device.id()], self.options, None, null_mut()) {
-            let log = program::get_program_build_info(program.raw(), self.device.id(), program::CL_PROGRAM_BUILD_LOG);
-            return Err(error!(Compile, "{}\n{}", failure(code), log.map(String::from).unwrap_or_default()));
-        }
-        Ok(program)
+        build(created, self.device, self.options)
     }
+}
+
+/// Takes over a new program and builds it. The error has the compiler's log.
+pub(super) fn build(created: Result<program::cl_program, cl_int>, device: Device, options: &CStr) -> Result<Object> {
+    // SAFETY: the release function is that for programs.
+    let program = unsafe { Object::own(created, program::release_program) }?;
+    if let Err(code) = program::build_program(program.raw(), &[device.id()], options, None, null_mut()) {
+        let log = program::get_program_build_info(program.raw(), device.id(), program::CL_PROGRAM_BUILD_LOG);
+        return Err(error!(Compile, "{}\n{}", failure(code), log.map(String::from).unwrap_or_default().trim_end()));
+    }
+    Ok(program)
 }
 
 fn entry_point(program: &Object) -> Result<Object> {

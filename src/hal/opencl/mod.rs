@@ -9,6 +9,7 @@ mod foreign;
 mod objects;
 mod program;
 mod signature;
+mod source;
 
 pub(crate) use adapter::adapters;
 #[cfg(feature = "opencl3-0_12")]

@@ -35,7 +35,7 @@ fn parameter(kernel: cl_kernel, index: u32) -> Result<Parameter, cl_int> {
     let role = match ask(kernel::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint() {
         _ if matches!(&*declared, "sampler_t" | "queue_t") => Role::Unsupported,
         kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => Role::Local { element, bytes: None },
-        kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE if declared.ends_with(LAYOUT_TYPE) => Role::Layout,
+        kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE if declared.rsplit(' ').next() == Some(LAYOUT_TYPE) => Role::Layout,
         kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE => Role::Value {
             numbers: vector.map(|(number, lanes)| (0..lanes).map(|lane| (lane * number.size(), number)).collect()),
             // Three lanes take the room of four.
@@ -44,10 +44,16 @@ fn parameter(kernel: cl_kernel, index: u32) -> Result<Parameter, cl_int> {
         _ if is_image && !declared.ends_with('*') => Role::Unsupported,
         space => {
             let written = !is_const && space != kernel::CL_KERNEL_ARG_ADDRESS_CONSTANT;
-            Role::Array { element, min_bytes: 0, written, exclusive: written }
+            let triples = matches!(vector, Some((_, 3)));
+            Role::Array { element, triples, min_bytes: 0, written, exclusive: written }
         }
     };
-    Ok(Parameter { name: ask(kernel::CL_KERNEL_ARG_NAME)?.into(), declared, role })
+    Ok(Parameter { name: as_written(&String::from(ask(kernel::CL_KERNEL_ARG_NAME)?)).into(), declared, role })
+}
+
+/// A name from the driver as the source has it. PoCL renames whatever shares its name with a built-in, such as `step`.
+pub(super) fn as_written(name: &str) -> &str {
+    name.strip_prefix("_cl_").unwrap_or(name)
 }
 
 /// The numbers of a built-in type such as `uint` or `float4`, and how many it has.

@@ -2,8 +2,9 @@
 
 use wgpu::naga::{self, valid};
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::hal::program::SourceFile;
+use crate::scalar::Scalar;
 
 pub(super) struct Module {
     pub text: String,
@@ -30,6 +31,22 @@ impl Module {
             located(sources, narrowest, &with_causes(fault.as_inner()))
         })?;
         Ok(Self { text, ir, analysis })
+    }
+
+    /// The constants that name an `override`, each with the key by which wgpu knows that.
+    pub fn overrides(&self, constants: &[(String, Scalar)]) -> Result<Vec<(String, f64)>> {
+        let mut set = Vec::new();
+        for (_, declared) in self.ir.overrides.iter() {
+            let Some((name, value)) = constants.iter().find(|(name, _)| declared.name.as_ref() == Some(name)) else {
+                continue;
+            };
+            // wgpu would drop the fraction in silence.
+            let is_float = self.ir.types[declared.ty].inner.scalar_kind() == Some(naga::ScalarKind::Float);
+            let exact = is_float || value.to_f64().fract() == 0.0;
+            ensure!(exact, Type, "the override `{name}` is no float, and cannot be {value}");
+            set.push((declared.id.map_or_else(|| name.clone(), |id| id.to_string()), value.to_f64()));
+        }
+        Ok(set)
     }
 }
 

@@ -28,18 +28,14 @@ impl Programs for Wgpu {
     fn build(&self, recipe: &Recipe<'_>) -> Result<Built> {
         let module = Module::new(recipe.sources)?;
         let shader = self.shader(&module.text)?;
-        let overrides = module.ir.overrides.iter().filter_map(|(_, declared)| {
-            let (name, value) = recipe.constants.iter().find(|(name, _)| declared.name.as_ref() == Some(name))?;
-            Some((declared.id.map_or_else(|| name.clone(), |id| id.to_string()), value.to_f64()))
-        });
-        let overrides: Vec<_> = overrides.collect();
+        let overrides = module.overrides(recipe.constants)?;
         let overrides: Vec<_> = overrides.iter().map(|(key, value)| (&**key, *value)).collect();
 
-        let entries = &module.ir.entry_points;
+        let (entries, limits) = (&module.ir.entry_points, self.gpu.device.limits());
         let present = entries.iter().filter(|entry| entry.stage == ShaderStage::Compute).map(|entry| &*entry.name);
         let make = |name: &str| {
             let entry = entries.iter().position(|entry| entry.name == name).unwrap_or_default();
-            self.user_kernel(&shader, name, &overrides, Signature::of(&module, entry, &overrides)?)
+            self.user_kernel(&shader, name, &overrides, Signature::of(&module, entry, &overrides, &limits)?)
         };
         let kernels = recipe.select(&present.collect::<Vec<_>>())?.into_iter().map(make).collect::<Result<_>>()?;
         Ok(Built { program: Handle::new(shader), kernels })
@@ -100,7 +96,7 @@ impl Wgpu {
     ) -> Result<UserKernel> {
         let Signature { parameters, slots, workgroup, workgroup_memory_bytes } = signature;
         let (device, room) = (self.describe(), self.describe().workgroup_memory_bytes());
-        device.ensure_allows_workgroup(workgroup, device.max_workgroup_size())?;
+        device.ensure_allows_workgroup(workgroup)?;
         ensure!(
             workgroup_memory_bytes <= room,
             Limit,

@@ -7,7 +7,7 @@ use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{self, AddressSpace, ArraySize, Handle, Type, TypeInner};
 
 use super::module::{Module, with_causes};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::hal::program::{LAYOUT_TYPE, Number, Parameter, Role};
 
 pub(super) struct Signature {
@@ -32,7 +32,7 @@ pub(super) enum Contents {
 
 impl Signature {
     /// `entry` is an index of the module's entry points.
-    pub fn of(module: &Module, entry: usize, overrides: &[(&str, f64)]) -> Result<Self> {
+    pub fn of(module: &Module, entry: usize, overrides: &[(&str, f64)], limits: &wgpu::Limits) -> Result<Self> {
         let (ir, uses) = (&module.ir, module.analysis.get_entry_point(entry));
         let name = &*ir.entry_points[entry].name;
         // Sizes may depend on overrides.
@@ -46,10 +46,15 @@ impl Signature {
             let name = variable.name.as_deref().unwrap_or_default();
             let contents = match variable.space {
                 AddressSpace::Private => continue,
-                AddressSpace::Uniform => signature.add_uniform(ir, name, variable.ty),
+                AddressSpace::Uniform => {
+                    let (bytes, most) = (size(ir, variable.ty) as u64, limits.max_uniform_buffer_binding_size);
+                    ensure!(bytes <= most, Limit, "the uniform `{name}` has {bytes} bytes, past the limit of {most}");
+                    signature.add_uniform(ir, name, variable.ty)
+                }
                 AddressSpace::Storage { access } => {
                     let role = Role::Array {
                         element: element(ir, variable.ty),
+                        triples: is_array_of_triples(ir, variable.ty),
                         min_bytes: size(ir, variable.ty),
                         written: uses[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
                         exclusive: access.contains(naga::StorageAccess::STORE),
@@ -109,6 +114,11 @@ fn length(ir: &naga::Module, size: ArraySize) -> usize {
         Ok(IndexableLength::Known(length)) => length as usize,
         _ => 1,
     }
+}
+
+fn is_array_of_triples(ir: &naga::Module, ty: Handle<Type>) -> bool {
+    let TypeInner::Array { base, .. } = ir.types[ty].inner else { return false };
+    matches!(ir.types[base].inner, TypeInner::Vector { size: naga::VectorSize::Tri, .. })
 }
 
 fn number(scalar: naga::Scalar) -> Option<Number> {

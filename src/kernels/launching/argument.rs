@@ -1,5 +1,7 @@
 //! What a launch is given, and whether it suits a parameter.
 
+use std::fmt;
+
 use crate::dtype::{DType, Element};
 use crate::engine::Array;
 use crate::error::{Error, Result, ensure, error};
@@ -13,7 +15,7 @@ use crate::scalar::Scalar;
 /// | `&Array`, `Array` | A buffer that the kernel only reads |
 /// | `&mut Array` | A buffer that the kernel writes |
 /// | A number | A scalar. An integer suits any integer type that holds it, and a float any float type. |
-/// | `[T; N]` | A vector, or in WGSL the numbers of any other uniform in order |
+/// | `[T; N]`, `&[T]` | A vector, or in WGSL the numbers of any other uniform in order. As bytes, a struct by value. |
 #[derive(Debug)]
 pub struct Argument<'a> {
     pub(super) given: Given<'a>,
@@ -26,8 +28,24 @@ pub(super) enum Given<'a> {
     Read(Array),
     Written(&'a mut Array),
     /// With the bytes that they have in Rust.
-    Numbers(Vec<Scalar>, Vec<u8>),
+    Numbers(Vec<Value>, Vec<u8>),
     Local(usize, DType),
+}
+
+/// Unlike a [`Scalar`], it holds every `u64`.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Value {
+    Whole(i128),
+    Float(f64),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Whole(value) => value.fmt(f),
+            Self::Float(value) => write!(f, "{value:?}"),
+        }
+    }
 }
 
 impl<'a> From<Given<'a>> for Argument<'a> {
@@ -60,23 +78,47 @@ impl<T: Element> From<T> for Argument<'_> {
     }
 }
 
-impl From<usize> for Argument<'_> {
-    fn from(number: usize) -> Self {
-        [number].into()
-    }
-}
-
 impl<T: Element, const N: usize> From<[T; N]> for Argument<'_> {
     fn from(numbers: [T; N]) -> Self {
-        Given::Numbers(numbers.map(Into::into).into(), T::to_bytes(&numbers).into()).into()
+        numbers.as_slice().into()
     }
 }
 
-impl<const N: usize> From<[usize; N]> for Argument<'_> {
-    fn from(numbers: [usize; N]) -> Self {
-        Given::Numbers(numbers.map(Into::into).into(), bytemuck::cast_slice(&numbers).into()).into()
+impl<T: Element> From<&[T]> for Argument<'_> {
+    fn from(numbers: &[T]) -> Self {
+        let value = |&number: &T| match number.into() {
+            Scalar::Float(float) => Value::Float(float),
+            whole => Value::Whole(whole.to_i64().into()),
+        };
+        Given::Numbers(numbers.iter().map(value).collect(), T::to_bytes(numbers).into()).into()
     }
 }
+
+/// The same for the integers that kernels have and arrays do not.
+macro_rules! integers {
+    ($($rust:ty),*) => {$(
+        impl From<$rust> for Argument<'_> {
+            fn from(number: $rust) -> Self {
+                [number].into()
+            }
+        }
+
+        impl<const N: usize> From<[$rust; N]> for Argument<'_> {
+            fn from(numbers: [$rust; N]) -> Self {
+                numbers.as_slice().into()
+            }
+        }
+
+        impl From<&[$rust]> for Argument<'_> {
+            fn from(numbers: &[$rust]) -> Self {
+                let values = numbers.iter().map(|&number| Value::Whole(number as i128));
+                Given::Numbers(values.collect(), bytemuck::cast_slice(numbers).into()).into()
+            }
+        }
+    )*};
+}
+
+integers!(i8, i16, u16, u64, usize);
 
 impl Argument<'_> {
     pub(super) fn array(&self) -> Option<&Array> {
@@ -91,7 +133,7 @@ impl Argument<'_> {
     /// the parameter takes.
     pub(super) fn fit(&mut self, parameter: &Parameter, idle: bool) -> Result<()> {
         let Parameter { name, declared, role } = parameter;
-        if let (Some(array), &Role::Array { element, min_bytes, written, .. }) = (self.array(), role) {
+        if let (Some(array), &Role::Array { element, triples, min_bytes, written, .. }) = (self.array(), role) {
             let (dtype, bytes) = (array.dtype(), array.len().saturating_mul(array.dtype().size()));
             if !self.untyped {
                 let element = element.ok_or_else(|| opaque(parameter))?;
@@ -99,6 +141,11 @@ impl Argument<'_> {
                     Number::of(dtype) == Some(element),
                     Type,
                     "`{name}` is {declared}, but the array holds {dtype}"
+                );
+                ensure!(
+                    !triples || array.shape().last() != Some(&3),
+                    Shape,
+                    "`{name}` is {declared}, whose vectors take the room of four numbers; pad the array's rows of three"
                 );
             }
             // Buffers are bound in whole words.
@@ -167,22 +214,22 @@ fn opaque(Parameter { name, declared, .. }: &Parameter) -> Error {
 }
 
 /// A value as a number of this type, or what stands in the way.
-fn bits(value: Scalar, number: Number) -> Result<u64, &'static str> {
+fn bits(value: Value, number: Number) -> Result<u64, &'static str> {
     let width = 8 * number.size() as u32;
-    let range = match (value, number) {
-        (Scalar::Float(_), Number::Float(bytes)) => {
+    let (whole, range) = match (value, number) {
+        (Value::Float(value), Number::Float(bytes)) => {
             let dtype = [DType::F16, DType::F32].into_iter().find(|dtype| dtype.size() == bytes).unwrap_or(DType::F64);
-            let value = value.convert(dtype).map_err(|_| "does not fit")?.to_f64();
+            let value = Scalar::Float(value).convert(dtype).map_err(|_| "does not fit")?.to_f64();
             return Ok(match dtype {
                 DType::F16 => half::f16::from_f64(value).to_bits().into(),
                 DType::F32 => (value as f32).to_bits().into(),
                 _ => value.to_bits(),
             });
         }
-        (Scalar::Float(_), _) => return Err("is a float"),
-        (_, Number::Float(_)) => return Err("is an integer"),
-        (_, Number::Signed(_)) => -(1_i128 << (width - 1))..1 << (width - 1),
-        (_, Number::Unsigned(_)) => 0..1 << width,
+        (Value::Float(_), _) => return Err("is a float"),
+        (Value::Whole(_), Number::Float(_)) => return Err("is an integer"),
+        (Value::Whole(whole), Number::Signed(_)) => (whole, -(1_i128 << (width - 1))..1 << (width - 1)),
+        (Value::Whole(whole), Number::Unsigned(_)) => (whole, 0..1 << width),
     };
-    if range.contains(&value.to_i64().into()) { Ok(value.to_i64() as u64) } else { Err("does not fit") }
+    if range.contains(&whole) { Ok(whole as u64) } else { Err("does not fit") }
 }

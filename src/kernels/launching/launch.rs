@@ -42,7 +42,7 @@ impl<'a> Launch<'a> {
     }
 
     /// As [`arg`](Launch::arg), but passes the bytes whatever the parameter's type is. That serves a struct of mixed
-    /// types, a `typedef`, and bytes or halves that WGSL reads as `u32`.
+    /// types, a `typedef`, and bytes or halves that WGSL reads as `u32`. Past an array's end, its last word holds anything.
     pub fn arg_as_bytes(self, name: &'a str, value: impl Into<Argument<'a>>) -> Self {
         self.arg(name, Argument { untyped: true, ..value.into() })
     }
@@ -77,7 +77,8 @@ impl<'a> Launch<'a> {
     ///
     /// # Safety
     /// With these arguments, a kernel in OpenCL C must have no undefined behaviour. Above all, it must stay within its
-    /// arrays and local memory, and write through no pointer that it declares as `const`. WGSL keeps its checks.
+    /// arrays and local memory, and write through no pointer that it declares as `const`. A struct that is passed
+    /// by value must have its own size, which not every driver checks. WGSL keeps its checks.
     #[track_caller]
     pub unsafe fn run_trusted(self, threads: impl AsRef<[usize]>) -> Result<()> {
         let (name, location) = (self.kernel, Location::caller());
@@ -203,8 +204,7 @@ impl<'a> Launch<'a> {
                 padded(asked)
             }
         };
-        let most = if required.is_some() { device.max_workgroup_size() } else { kernel.max_workgroup_size() };
-        device.ensure_allows_workgroup(workgroup, most)?;
+        device.ensure_allows_workgroup(workgroup)?;
         let required = required.unwrap_or(workgroup);
         ensure!(workgroup == required, Argument, "the source fixes the workgroup as {required:?}, not {workgroup:?}");
         let whole = padded(threads).into_iter().zip(workgroup).all(|(threads, extent)| threads % extent == 0);

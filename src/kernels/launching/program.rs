@@ -55,6 +55,8 @@ impl Program {
     }
 
     /// Sets a constant: a macro in OpenCL C, and in WGSL the `override` of this name, if there is one.
+    ///
+    /// A float's macro is a `float` if that holds it exactly, and otherwise a `double`: so write `0.1_f32` for a `float`.
     pub fn define(self, name: &str, value: impl Into<Scalar>) -> Self {
         self.with(|parts| {
             parts.constants.retain(|(known, _)| known != name);
