@@ -2,23 +2,39 @@
 {{ io.operands_text()? }}
 {%- let ty = io.direct()[0].ty %}
 {%- let sides = plan.sides(io) %}
-typedef {{ ty }}4 Quad;
+{%- let left = sides[0] %}
+{%- let right = sides[1] %}
+{%- let depth = plan.depth() %}
+{%- let abreast = plan.abreast() %}
+{% include "grid.cl" %}
 {% for side in sides %}
 {% if side.windows -%}
 {% include "patches.cl" %}
 {%- else -%}
-// Where four neighbouring {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
-INLINE uint4 {{ side.name }}_starts(const Params p, const At start, const uint first) {
+typedef uint4 {{ side.name }}_Starts;
+typedef uint {{ side.name }}_Cursor;
+
+// Where a quad's {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
+INLINE uint4 {{ side.name }}_starts(const Params p, const At start, const uint4 lines) {
     {%- if side.vector %}
-    const uint4 lines = min(first, (p.{{ side.extent }} - 1) & ~3u);
+    return along{{ side.group }}(p, start, min(lines.x, (p.{{ side.extent }} - 1) & ~3u)).a{{ side.id }};
     {%- else %}
-    const uint4 lines = min(first + (uint4)(0, 1, 2, 3), p.{{ side.extent }} - 1);
+    const uint4 inside = min(lines, p.{{ side.extent }} - 1);
+    return (uint4)({% for k in 0..4 %}along{{ side.group }}(p, start, inside.s{{ k }}).a{{ side.id }}{% if !loop.last %}, {% endif %}{% endfor %});
     {%- endif %}
-    return start.a{{ side.id }} + lines * p.a{{ side.id }}_stride{{ side.axis }};
 }
 
-INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint k) {
-    const uint4 at = starts + k * p.a{{ side.id }}_stride{{ side.inner_axis }};
+// A position along the inner axis, and the sum of two.
+INLINE uint {{ side.name }}_cursor(const Params p, const uint k) {
+    return k * p.a{{ side.id }}_stride{{ side.inner_axis }};
+}
+
+INLINE uint {{ side.name }}_moved(const Params p, const uint cursor, const uint by) {
+    return cursor + by;
+}
+
+INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint cursor) {
+    const uint4 at = starts + cursor;
     {%- if side.vector %}
     return read4_{{ side.id }}(BOUND, at.x);
     {%- else %}
@@ -27,84 +43,69 @@ INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint k) {
 }
 {%- endif %}
 {% endfor %}
-INLINE void finish(BINDINGS, const At start, const uint row, const uint column, const Quad sums) {
-    if (row >= p.rows || column >= p.columns) {
-        return;
-    }
-    const At line = along1(p, start, row);
-    {%- if io.stores_quads() %}
-    const At at = along2(p, line, column);
-    const Inputs4 x = load4(BOUND, at);
-    store4(BOUND, at{% for k in 0..4 %}, compute(p, x.x{{ k }}, sums.s{{ k }}){% endfor %});
-    {%- else %}
-    {%- for k in 0..4 %}
-    if (column + {{ k }} < p.columns) {
-        const At at = along2(p, line, column + {{ k }});
-        store(BOUND, at, compute(p, load(BOUND, at), sums.s{{ k }}));
-    }
-    {%- endfor %}
-    {%- endif %}
-}
-
-KERNEL void run(BINDINGS) {
+kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void run(BINDINGS) {
     {%- for side in sides %}
-    // A slab of the {{ side.name }} operand: {{ plan.depth }} lines of {{ side.width }} quads, and one of padding each.
-    local Quad {{ side.name }}_slab[{{ side.slab }}];
+    local Quad {{ side.name }}_slab[{{ depth * side.pitch }}];
     {%- endfor %}
 
-    const uint band = GROUP / p.across;
-    const uint batch = band / p.down;
-    if (batch >= p.batches) {
+    const Share share = share_of(p, GROUP);
+    if (share.first == share.end) {
         return;
     }
-    const uint left_first = (band % p.down) * {{ sides[0].width * 4 }};
-    const uint right_first = (GROUP % p.across) * {{ sides[1].width * 4 }};
-    const At start = along0(p, origin(p), batch);
-    // 32 neighbouring threads cover 4 × 8 quads, which keeps their reads of the slabs few and conflict-free.
-    const uint left_lane = ((THREAD >> 6) << 2) | ((THREAD >> 3) & 3);
-    const uint right_lane = ((THREAD >> 2) & 8) | (THREAD & 7);
+    const uint left_first = share.down * {{ left.width * 4 }};
+    const uint right_first = share.across * {{ right.width * 4 }};
+    const uint left_lane = THREAD / {{ 32 * right.lanes / abreast }} * {{ 32 / abreast }} + THREAD % 32 / {{ abreast }};
+    const uint right_lane = THREAD / 32 % {{ right.lanes / abreast }} * {{ abreast }} + THREAD % {{ abreast }};
 
-    // Each thread copies quads to the slabs, in the order in which they lie in memory.
-    {%- for side in sides %}{% for q in 0..side.copies %}
-    {%- let name = format!("{}{}", side.name, q) %}
-    {%- if side.inner_first %}
-    const uint {{ name }}_k = (THREAD + {{ q * 256 }}) % {{ plan.depth }};
-    const uint {{ name }}_place = (THREAD + {{ q * 256 }}) / {{ plan.depth }};
-    {%- else %}
-    const uint {{ name }}_k = (THREAD + {{ q * 256 }}) / {{ side.width }};
-    const uint {{ name }}_place = (THREAD + {{ q * 256 }}) % {{ side.width }};
-    {%- endif %}
-    const {% if side.windows %}Corners{% else %}uint4{% endif %} {{ name }}_starts = {{ side.name }}_starts(p, start, {{ side.name }}_first + {{ name }}_place * 4);
-    Quad {{ name }} = {{ side.name }}_quad(BOUND, {{ name }}_starts, min({{ name }}_k, p.inner - 1));
+    // The last slab, which may be short, goes first, so that the loop has no edge to look out for. Each thread copies
+    // quads in the order in which they lie in memory.
+    const uint last = share.first + (share.end - share.first - 1) / {{ depth }} * {{ depth }};
+    {%- for side in sides %}
+    {%- let name = side.name %}
+    const uint {{ name }}_k = THREAD {% if side.inner_first %}% {{ depth }}{% else %}/ {{ side.width }}{% endif %};
+    const uint {{ name }}_place = THREAD {% if side.inner_first %}/ {{ depth }}{% else %}% {{ side.width }}{% endif %};
+    {%- for set in 0..side.sets %}
+    const {{ name }}_Starts {{ name }}_starts{{ set }} = {{ name }}_starts(p, share.start,
+        {{ name }}_first + ({{ name }}_place + {{ set * side.width / side.sets }}) * {{ side.quad_step }} + (uint4)(0, 1, 2, 3) * {{ side.line_step }});
+    {%- for turn in 0..side.turns %}
+    Quad {{ name }}{{ set }}_{{ turn }} = 0;
+    if (last + {{ name }}_k + {{ turn * side.stride }} < share.end) {
+        {{ name }}{{ set }}_{{ turn }} = {{ name }}_quad(BOUND, {{ name }}_starts{{ set }}, {{ name }}_cursor(p, last + {{ name }}_k + {{ turn * side.stride }}));
+    }
     {%- endfor %}{% endfor %}
-    {% for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
+    {{ name }}_Cursor {{ name }}_next = {{ name }}_cursor(p, share.first + {{ name }}_k);
+    const {{ name }}_Cursor {{ name }}_stride = {{ name }}_cursor(p, {{ side.stride }});
+    {%- endfor %}
+    {% for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
     Quad sum{{ i }}_{{ j }} = 0;
     {%- endfor %}{% endfor %}
 
-    for (uint k = 0; k < p.inner; k += {{ plan.depth }}) {
-        {%- for side in sides %}{% for q in 0..side.copies %}
-        {%- let name = format!("{}{}", side.name, q) %}
-        {{ side.name }}_slab[{{ name }}_k * {{ side.width + 1 }} + {{ name }}_place] =
-            k + {{ name }}_k < p.inner ? {{ name }} : (Quad)0;
-        {%- endfor %}{% endfor %}
+    for (uint k = share.first; k <= last; k += {{ depth }}) {
+        {%- for side in sides %}{% for set in 0..side.sets %}{% for turn in 0..side.turns %}
+        {{ side.name }}_slab[{{ side.name }}_k * {{ side.pitch }} + {{ side.name }}_place + {{ turn * side.stride * side.pitch + set * side.width / side.sets }}] = {{ side.name }}{{ set }}_{{ turn }};
+        {%- endfor %}{% endfor %}{% endfor %}
         // The next loads overlap this step's arithmetic. Without the branch and the barrier after them, compilers
         // move them down to where they are used.
-        if (k + {{ plan.depth }} < p.inner) {
-            {%- for side in sides %}{% for q in 0..side.copies %}
-            {%- let name = format!("{}{}", side.name, q) %}
-            {{ name }} = {{ side.name }}_quad(BOUND, {{ name }}_starts, min(k + {{ plan.depth }} + {{ name }}_k, p.inner - 1));
+        if (k < last) {
+            {%- for side in sides %}{% for turn in 0..side.turns %}
+            {%- for set in 0..side.sets %}
+            {{ side.name }}{{ set }}_{{ turn }} = {{ side.name }}_quad(BOUND, {{ side.name }}_starts{{ set }}, {{ side.name }}_next);
+            {%- endfor %}
+            {{ side.name }}_next = {{ side.name }}_moved(p, {{ side.name }}_next, {{ side.name }}_stride);
             {%- endfor %}{% endfor %}
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         #pragma unroll
-        for (uint line = 0; line < {{ plan.depth }}; line++) {
+        for (uint line = 0; line < {{ depth }}; line++) {
             {%- for side in sides %}{% for q in 0..side.quads %}
-            const Quad {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + line * {{ side.width + 1 }} + {{ q * 16 }}];
+            const Quad {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + line * {{ side.pitch }} + {{ q * side.lanes }}];
             {%- endfor %}{% endfor %}
-            {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
+            {%- for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
             {%- if io.direct()[0].overflow_is_undefined() %}
             sum{{ i }}_{{ j }} = as_{{ ty }}4(
                 as_u{{ ty }}4(sum{{ i }}_{{ j }}) + as_u{{ ty }}(left_{{ i / 4 }}.s{{ i % 4 }}) * as_u{{ ty }}4(right_{{ j }}));
+            {%- else if io.direct()[0].is_float() %}
+            sum{{ i }}_{{ j }} = fma((Quad)left_{{ i / 4 }}.s{{ i % 4 }}, right_{{ j }}, sum{{ i }}_{{ j }});
             {%- else %}
             sum{{ i }}_{{ j }} += left_{{ i / 4 }}.s{{ i % 4 }} * right_{{ j }};
             {%- endif %}
@@ -113,9 +114,9 @@ KERNEL void run(BINDINGS) {
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-    const uint row = left_first + left_lane * 4;
-    const uint column = right_first + right_lane * 4;
-    {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
-    finish(BOUND, start, row + {{ i / 4 * 64 + i % 4 }}, column + {{ j * 64 }}, sum{{ i }}_{{ j }});
+    const uint row = left_first + left_lane * {{ left.quad_step }};
+    const uint column = right_first + right_lane * {{ right.quad_step }};
+    {%- for j in 0..right.quads %}{% for i in 0..left.quads * 4 %}
+    finish(BOUND, share.start, row + {{ i / 4 * left.lanes * left.quad_step + i % 4 * left.line_step }}, column + {{ j * right.lanes * right.quad_step }}, {{ right.line_step }}, sum{{ i }}_{{ j }});
     {%- endfor %}{% endfor %}
 }

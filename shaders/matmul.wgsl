@@ -1,28 +1,38 @@
 {#- A register-tiled matrix product, finished by the program. See src/ops/matmul/tiled.rs. -#}
 {{ io.operands_text()? }}
-{%- let ty = io.direct()[0].ty %}
 {%- let sides = plan.sides(io) %}
-
-alias Quad = vec4<{{ ty }}>;
+{%- let left = sides[0] %}
+{%- let right = sides[1] %}
+{%- let depth = plan.depth() %}
+{%- let abreast = plan.abreast() %}
+{% include "grid.wgsl" %}
 {% for side in sides %}
-// A slab of the {{ side.name }} operand: {{ plan.depth }} lines of {{ side.width }} quads, and one of padding each.
-var<workgroup> {{ side.name }}_slab: array<Quad, {{ side.slab }}>;
+var<workgroup> {{ side.name }}_slab: array<Quad, {{ depth * side.pitch }}>;
 
 {% if side.windows -%}
 {% include "patches.wgsl" %}
 {%- else -%}
-// Where four neighbouring {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
-fn {{ side.name }}_starts(start: At, first: u32) -> vec4u {
+// Where a quad's {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
+fn {{ side.name }}_starts(start: At, lines: vec4u) -> vec4u {
     {%- if side.vector %}
-    let lines = vec4(min(first, (p.{{ side.extent }} - 1u) & ~3u));
+    return vec4(along{{ side.group }}(start, min(lines.x, (p.{{ side.extent }} - 1u) & ~3u)).a{{ side.id }});
     {%- else %}
-    let lines = min(first + vec4(0u, 1u, 2u, 3u), vec4(p.{{ side.extent }} - 1u));
+    let inside = min(lines, vec4(p.{{ side.extent }} - 1u));
+    return vec4({% for k in 0..4 %}along{{ side.group }}(start, inside[{{ k }}]).a{{ side.id }}, {% endfor %});
     {%- endif %}
-    return start.a{{ side.id }} + lines * p.a{{ side.id }}_stride{{ side.axis }};
 }
 
-fn {{ side.name }}_quad(starts: vec4u, k: u32) -> Quad {
-    let at = starts + k * p.a{{ side.id }}_stride{{ side.inner_axis }};
+// A position along the inner axis, and the sum of two.
+fn {{ side.name }}_cursor(k: u32) -> u32 {
+    return k * p.a{{ side.id }}_stride{{ side.inner_axis }};
+}
+
+fn {{ side.name }}_moved(cursor: u32, by: u32) -> u32 {
+    return cursor + by;
+}
+
+fn {{ side.name }}_quad(starts: vec4u, cursor: u32) -> Quad {
+    let at = starts + cursor;
     {%- if side.vector %}
     return read4_{{ side.id }}(at.x);
     {%- else %}
@@ -31,78 +41,63 @@ fn {{ side.name }}_quad(starts: vec4u, k: u32) -> Quad {
 }
 {%- endif %}
 {% endfor %}
-fn finish(start: At, row: u32, column: u32, sums: Quad) {
-    if row >= p.rows || column >= p.columns {
-        return;
-    }
-    let line = along1(start, row);
-    {%- if io.stores_quads() %}
-    let at = along2(line, column);
-    let x = load4(at);
-    store4(at, compute(x[0], sums.x), compute(x[1], sums.y), compute(x[2], sums.z), compute(x[3], sums.w));
-    {%- else %}
-    {%- for k in 0..4 %}
-    if column + {{ k }}u < p.columns {
-        let at = along2(line, column + {{ k }}u);
-        store(at, compute(load(at), sums[{{ k }}]));
-    }
-    {%- endfor %}
-    {%- endif %}
-}
-
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ plan.threads() }})
 fn run(thread: Thread, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
-    let band = group / p.across;
-    let batch = band / p.down;
-    if batch >= p.batches {
+    let share = share_of(grid);
+    if share.first == share.end {
         return;
     }
-    let left_first = (band % p.down) * {{ sides[0].width * 4 }}u;
-    let right_first = (group % p.across) * {{ sides[1].width * 4 }}u;
-    let start = along0(origin(), batch);
-    // 32 neighbouring threads cover 4 × 8 quads, which keeps their reads of the slabs few and conflict-free.
-    let left_lane = ((thread.index >> 6u) << 2u) | ((thread.index >> 3u) & 3u);
-    let right_lane = ((thread.index >> 2u) & 8u) | (thread.index & 7u);
+    // The mask tells a compiler that the slabs need no bounds checks.
+    let t = thread.index & {{ plan.threads() - 1 }}u;
+    let left_first = share.down * {{ left.width * 4 }}u;
+    let right_first = share.across * {{ right.width * 4 }}u;
+    let left_lane = t / {{ 32 * right.lanes / abreast }}u * {{ 32 / abreast }}u + t % 32u / {{ abreast }}u;
+    let right_lane = t / 32u % {{ right.lanes / abreast }}u * {{ abreast }}u + t % {{ abreast }}u;
 
-    // Each thread copies quads to the slabs, in the order in which they lie in memory.
-    {%- for side in sides %}{% for q in 0..side.copies %}
-    {%- let name = format!("{}{}", side.name, q) %}
-    {%- if side.inner_first %}
-    let {{ name }}_k = (thread.index + {{ q * 256 }}u) % {{ plan.depth }}u;
-    let {{ name }}_place = (thread.index + {{ q * 256 }}u) / {{ plan.depth }}u;
-    {%- else %}
-    let {{ name }}_k = (thread.index + {{ q * 256 }}u) / {{ side.width }}u;
-    let {{ name }}_place = (thread.index + {{ q * 256 }}u) % {{ side.width }}u;
-    {%- endif %}
-    let {{ name }}_starts = {{ side.name }}_starts(start, {{ side.name }}_first + {{ name }}_place * 4u);
-    var {{ name }} = {{ side.name }}_quad({{ name }}_starts, min({{ name }}_k, p.inner - 1u));
+    // The last slab, which may be short, goes first, so that the loop has no edge to look out for. Each thread copies
+    // quads in the order in which they lie in memory.
+    let last = share.first + (share.end - share.first - 1u) / {{ depth }}u * {{ depth }}u;
+    {%- for side in sides %}
+    {%- let name = side.name %}
+    let {{ name }}_k = t {% if side.inner_first %}% {{ depth }}{% else %}/ {{ side.width }}{% endif %}u;
+    let {{ name }}_place = t {% if side.inner_first %}/ {{ depth }}{% else %}% {{ side.width }}{% endif %}u;
+    {%- for set in 0..side.sets %}
+    let {{ name }}_starts{{ set }} = {{ name }}_starts(share.start,
+        {{ name }}_first + ({{ name }}_place + {{ set * side.width / side.sets }}u) * {{ side.quad_step }}u + vec4(0u, 1u, 2u, 3u) * {{ side.line_step }}u);
+    {%- for turn in 0..side.turns %}
+    var {{ name }}{{ set }}_{{ turn }} = Quad();
+    if last + {{ name }}_k + {{ turn * side.stride }}u < share.end {
+        {{ name }}{{ set }}_{{ turn }} = {{ name }}_quad({{ name }}_starts{{ set }}, {{ name }}_cursor(last + {{ name }}_k + {{ turn * side.stride }}u));
+    }
     {%- endfor %}{% endfor %}
-    {% for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
+    var {{ name }}_next = {{ name }}_cursor(share.first + {{ name }}_k);
+    let {{ name }}_stride = {{ name }}_cursor({{ side.stride }}u);
+    {%- endfor %}
+    {% for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
     var sum{{ i }}_{{ j }} = Quad();
     {%- endfor %}{% endfor %}
 
-    for (var k = 0u; k < p.inner; k += {{ plan.depth }}u) {
-        {%- for side in sides %}{% for q in 0..side.copies %}
-        {%- let name = format!("{}{}", side.name, q) %}
-        {{ side.name }}_slab[{{ name }}_k * {{ side.width + 1 }}u + {{ name }}_place] =
-            select(Quad(), {{ name }}, k + {{ name }}_k < p.inner);
-        {%- endfor %}{% endfor %}
+    for (var k = share.first; k <= last; k += {{ depth }}u) {
+        {%- for side in sides %}{% for set in 0..side.sets %}{% for turn in 0..side.turns %}
+        {{ side.name }}_slab[{{ side.name }}_k * {{ side.pitch }}u + {{ side.name }}_place + {{ turn * side.stride * side.pitch + set * side.width / side.sets }}u] = {{ side.name }}{{ set }}_{{ turn }};
+        {%- endfor %}{% endfor %}{% endfor %}
         // The next loads overlap this step's arithmetic. Without the branch and the barrier after them, compilers
         // move them down to where they are used.
-        if k + {{ plan.depth }}u < p.inner {
-            {%- for side in sides %}{% for q in 0..side.copies %}
-            {%- let name = format!("{}{}", side.name, q) %}
-            {{ name }} = {{ side.name }}_quad({{ name }}_starts, min(k + {{ plan.depth }}u + {{ name }}_k, p.inner - 1u));
+        if k < last {
+            {%- for side in sides %}{% for turn in 0..side.turns %}
+            {%- for set in 0..side.sets %}
+            {{ side.name }}{{ set }}_{{ turn }} = {{ side.name }}_quad({{ side.name }}_starts{{ set }}, {{ side.name }}_next);
+            {%- endfor %}
+            {{ side.name }}_next = {{ side.name }}_moved({{ side.name }}_next, {{ side.name }}_stride);
             {%- endfor %}{% endfor %}
         }
         workgroupBarrier();
-        {%- for line in 0..plan.depth %}
+        {%- for line in 0..depth %}
         {
             {%- for side in sides %}{% for q in 0..side.quads %}
-            let {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + {{ line * (side.width + 1) + q * 16 }}u];
+            let {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + {{ line * side.pitch + q * side.lanes }}u];
             {%- endfor %}{% endfor %}
-            {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
+            {%- for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
             {%- if io.direct()[0].is_float() %}
             sum{{ i }}_{{ j }} = fma(Quad(left_{{ i / 4 }}[{{ i % 4 }}]), right_{{ j }}, sum{{ i }}_{{ j }});
             {%- else %}
@@ -114,9 +109,9 @@ fn run(thread: Thread, grid: Grid) {
         workgroupBarrier();
     }
 
-    let row = left_first + left_lane * 4u;
-    let column = right_first + right_lane * 4u;
-    {%- for i in 0..plan.left.quads * 4 %}{% for j in 0..plan.right.quads %}
-    finish(start, row + {{ i / 4 * 64 + i % 4 }}u, column + {{ j * 64 }}u, sum{{ i }}_{{ j }});
+    let row = left_first + left_lane * {{ left.quad_step }}u;
+    let column = right_first + right_lane * {{ right.quad_step }}u;
+    {%- for j in 0..right.quads %}{% for i in 0..left.quads * 4 %}
+    finish(share.start, row + {{ i / 4 * left.lanes * left.quad_step + i % 4 * left.line_step }}u, column + {{ j * right.lanes * right.quad_step }}u, {{ right.line_step }}u, sum{{ i }}_{{ j }});
     {%- endfor %}{% endfor %}
 }

@@ -2,9 +2,10 @@
 
 mod common;
 
-use common::{Random, Storage, assert_close, assert_same, check_property, devices, upload, wrap};
+use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use gridstride::half::f16;
 use gridstride::ndarray::{ArrayD, ArrayView1, ArrayViewD, Axis, Dimension, IxDyn};
-use gridstride::{DType, Device, ErrorKind};
+use gridstride::{Array, Backend, DType, Device, DeviceKind, ErrorKind};
 use proptest::collection::vec;
 use proptest::sample::select;
 
@@ -115,6 +116,13 @@ fn products_that_fill_a_gpu_with_the_largest_tile() {
 }
 
 #[test]
+fn narrow_products_get_narrow_tiles() {
+    for (m, n) in [(13, 32_001), (32_001, 13), (29, 32_001), (16_001, 61), (61, 16_001)] {
+        check_matmul(devices(), [&[m, 5], &[5, n]], &DENSE, DType::F32);
+    }
+}
+
+#[test]
 fn long_inner_axes() {
     for k in [1023, 4096, 70_001] {
         check_matmul(devices(), [&[9, k], &[k, 17]], &DENSE, DType::F32);
@@ -142,6 +150,122 @@ fn vectors_on_either_side() {
 fn integer_products_wrap() {
     for dtype in [DType::I32, DType::U32, DType::U8] {
         check_matmul(devices(), [&[65, 17], &[17, 67]], &DENSE, dtype);
+    }
+}
+
+/// Whether a device is known to have matrix units for this type: a data-centre card of NVIDIA's.
+fn has_matrix_units(device: &Device, dtype: DType) -> bool {
+    let info = device.info();
+    let known = ["NVIDIA A100", "NVIDIA H"].iter().any(|name| info.name().starts_with(name));
+    let plain = std::env::var_os("GRIDSTRIDE_PLAIN_WEBGPU").is_some();
+    known && (info.backend() == Backend::OpenCl || (dtype == DType::F16 && !plain))
+}
+
+#[track_caller]
+fn assert_on_matrix_units(product: &Array) {
+    let explanation = product.explain().unwrap();
+    let mut choices = explanation.kernels().iter().flat_map(|kernel| kernel.choices());
+    let on_units = choices.any(|choice| choice.algorithm() == "matrix_units");
+    assert!(on_units || !has_matrix_units(product.device(), product.dtype()), "{explanation}");
+}
+
+/// Checks a product of halves that is meant for matrix units, where there are any, and on the CPU.
+#[track_caller]
+fn check_halves(shapes: [&[usize]; 2], storages: &[[Storage; 2]], dtype: DType) {
+    let suits = |device: &&Device| device.info().kind() != DeviceKind::Emulated;
+    let devices: Vec<_> = devices().iter().filter(suits).cloned().collect();
+    for device in &devices {
+        let [a, b] = shapes.map(|shape| Array::ones(device, shape, dtype));
+        assert_on_matrix_units(&a.matmul(&b));
+    }
+    check_matmul(&devices, shapes, storages, dtype);
+}
+
+/// Hopper cards change their instruction for inner axes of 256 and more.
+const SHORT_AND_LONG: [usize; 2] = [104, 264];
+
+#[test]
+fn halves_in_every_orientation() {
+    for k in SHORT_AND_LONG {
+        check_halves([&[136, k], &[k, 144]], &ORIENTATIONS, DType::F16);
+        check_halves([&[72, k], &[k, 136]], &ORIENTATIONS[1..3], DType::BF16);
+    }
+}
+
+#[test]
+fn halves_with_ragged_extents_and_strides() {
+    for k in SHORT_AND_LONG {
+        check_halves([&[131, k + 1], &[k + 1, 67]], &[ORIENTATIONS[0], ORIENTATIONS[3]], DType::F16);
+    }
+    let views = [[Storage::Offset, Storage::Reversed], [Storage::Stepped, Storage::Offset]];
+    check_halves([&[40, 16], &[16, 48]], &views, DType::F16);
+}
+
+#[test]
+fn halves_in_batches_stacks_and_parts() {
+    check_halves([&[3, 1, 40, 24], &[2, 24, 48]], &DENSE, DType::F16);
+    for rows in [20, 56] {
+        check_halves([&[3, rows, 40], &[40, 64]], &[ORIENTATIONS[0], ORIENTATIONS[2]], DType::F16);
+    }
+    check_halves([&[32, 5000], &[5000, 40]], &DENSE, DType::F16);
+}
+
+#[test]
+fn halves_round_to_even_down_to_subnormals_and_up_to_infinity() {
+    let mut random = Random(10);
+    let [a, b] = [[40, 24], [24, 48]].map(|shape| random.array(&shape, DType::F16));
+    let whole = expected_matmul(&a, &b, DType::F32);
+    for scale in [2_f64.powi(-13), 8.0] {
+        let want = whole.mapv(|sum| f16::from_f64(sum * scale * scale).into());
+        for device in devices() {
+            let [a, b] = [&a, &b].map(|values| upload(device, &(values * scale), DType::F16));
+            assert_same(&a.matmul(&b), &want, &format!("a product at scale {scale}"));
+            let widened = a.matmul(&b).astype(DType::F32);
+            assert_same(&widened, &want, &format!("a product at scale {scale}, rounded inside the kernel"));
+        }
+    }
+}
+
+#[test]
+fn a_layer_of_halves_is_one_kernel() {
+    for side in SHORT_AND_LONG {
+        let mut random = Random(8);
+        let [x, bias] = [&[side, side][..], &[side]].map(|shape| random.array(shape, DType::F16));
+        let round = |values: ArrayD<f64>| values.mapv(|value| wrap(value as i128, DType::F16));
+        let want = round(round(expected_matmul(&x, &x, DType::F16) + &bias).mapv(|value| value.max(0.0)) + &x);
+        for device in devices() {
+            let [x, bias] = [&x, &bias].map(|values| upload(device, values, DType::F16));
+            let got = (x.matmul(&x) + bias).relu() + &x;
+            assert_on_matrix_units(&got);
+            assert!(got.explain().unwrap().kernels().len() == 1 || !has_matrix_units(device, DType::F16));
+            assert_same(&got, &want, "a layer that adds its own input");
+        }
+    }
+}
+
+#[test]
+fn stacks_of_matrices_share_one_right_operand() {
+    let storages = [ORIENTATIONS[0], ORIENTATIONS[2], [Storage::Offset, Storage::Dense]];
+    check_matmul(devices(), [&[5, 6, 17], &[17, 20]], &storages, DType::F32);
+    check_matmul(devices(), [&[2, 7, 8, 17], &[2, 1, 17, 20]], &storages[..2], DType::F32);
+    check_matmul(devices(), [&[40, 1, 17], &[17, 20]], &DENSE, DType::F32);
+}
+
+#[test]
+fn long_sums_give_the_same_bits_each_time() {
+    let mut random = Random(9);
+    for (dtype, tolerance) in [(DType::F32, 2e-5), (DType::F16, 1e-3)] {
+        // Fractions that halves hold exactly.
+        let fraction = |random: &mut Random| (random.between(-256.0, 256.0).round()) / 1024.0;
+        let [a, b] =
+            [[32, 5000], [5000, 40]].map(|shape| ArrayD::from_shape_simple_fn(&shape[..], || fraction(&mut random)));
+        let want = expected_matmul(&a, &b, DType::F32);
+        for device in devices() {
+            let [a, b] = [&a, &b].map(|values| upload(device, values, dtype));
+            let first = a.matmul(&b);
+            assert_close(&first, &want, tolerance, "a long sum of fractions");
+            (0..5).for_each(|_| assert_same(&a.matmul(&b), &download(&first), "another run"));
+        }
     }
 }
 

@@ -149,6 +149,9 @@ fn check_conv(case: Convolution, storages: [Storage; 2], dtype: DType) {
     let want = expected_conv(&x, &w, window, groups, dtype);
     for device in devices() {
         let got = storages[0].view(device, &x, dtype).conv2d(&storages[1].view(device, &w, dtype), window.conv(groups));
+        // A GPU's implicit product cuts long windows into parts by itself.
+        let long = algorithm == "split_channels" || (algorithm == "reduction" && w.shape()[0] / groups >= 8);
+        let algorithm = if long && device.info().backend() != Backend::Cpu { "implicit_gemm" } else { algorithm };
         if dtype == DType::F32 && !algorithm.is_empty() {
             assert!(algorithms(&got, "conv2d").iter().any(|name| name == algorithm), "{}", got.explain().unwrap());
         }
@@ -195,6 +198,19 @@ fn each_algorithm_takes_the_convolutions_meant_for_it() {
     for case in cases {
         check_conv(case, [Storage::Dense; 2], DType::F32);
         check_conv(case, [Storage::Reversed, Storage::Offset], DType::F32);
+    }
+}
+
+/// The shapes of a weight gradient.
+#[test]
+fn large_windows_with_few_results_are_summed_in_parts() {
+    let dilated = Window { size: [13, 11], stride: [1, 1], padding: [1, 2], dilation: [2, 2] };
+    for case in [([5, 6, 20, 23], 9, Window::square(20, 1, 1), 1, ""), ([3, 14, 26, 22], 16, dilated, 2, "")] {
+        check_conv(case, [Storage::ColumnMajor, Storage::Reversed], DType::F32);
+        for device in devices().iter().filter(|device| device.info().backend() != Backend::Cpu) {
+            let [x, w] = [case.0, weights_shape(&case)].map(|shape| Array::ones(device, shape, DType::F32));
+            assert_eq!(algorithms(&x.conv2d(&w, case.2.conv(case.3)), "sum").len().min(1), 1, "{case:?}");
+        }
     }
 }
 

@@ -76,5 +76,14 @@ pub(super) fn link(kernel: &str, dialect: Dialect) -> String {
     }
     let used =
         library.iter().filter(|definition| named.contains(&*definition.name)).map(|definition| &*definition.text);
-    named.contains(double).then_some(enable_double).into_iter().chain(used).chain([kernel]).collect()
+    let cooperates = cfg!(not(target_arch = "wasm32")) && named.contains("coopMultiplyAdd");
+    let enable_matrices = cooperates.then_some("enable f16;\nenable wgpu_cooperative_matrix;\n\n");
+    named
+        .contains(double)
+        .then_some(enable_double)
+        .into_iter()
+        .chain(enable_matrices)
+        .chain(used)
+        .chain([kernel])
+        .collect()
 }

@@ -37,6 +37,11 @@ pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
     /// Its form for the CPU, if it has one.
     const ON_HOST: Option<HostKernel<Self>> = None;
 
+    /// The threads of one of its workgroups on a GPU.
+    fn threads(&self) -> usize {
+        crate::hal::WORKGROUP
+    }
+
     /// Its template in the text's dialect, if it has any.
     fn render(&self, _: &Text<'_>) -> askama::Result<String> {
         Err(askama::Error::custom("it is for the CPU only"))
@@ -131,6 +136,7 @@ impl<P: Plan> runtime::Kernel for Kernel<P> {
         };
         let written_buffers = self.interface.buffers.iter().filter(|buffer| buffer.written).count();
         let trusted = self.interface.program.user_text().is_empty();
-        Ok(Source { code, trusted, read_buffers: self.interface.buffers.len() - written_buffers, written_buffers })
+        let read_buffers = self.interface.buffers.len() - written_buffers;
+        Ok(Source { code, trusted, read_buffers, written_buffers, threads: self.plan.threads() })
     }
 }

@@ -121,9 +121,11 @@ impl<'a> Invocation<'a> {
             ranks: space.ranks().into(),
         };
         for &Place { ref storage, dtype, .. } in self.readable() {
-            // Views of one array share a binding.
+            // Views of one array share a binding, unless one reads it as another type.
             let buffer = storage.as_deref().map(|storage| {
-                inputs.iter().position(|&known| std::ptr::eq(known, storage)).unwrap_or_else(|| {
+                let same =
+                    |(&known, slot): (&&Storage, &BufferSlot)| std::ptr::eq(known, storage) && slot.dtype == dtype;
+                inputs.iter().zip(&interface.buffers).position(same).unwrap_or_else(|| {
                     interface.buffers.push(BufferSlot { dtype, written: false });
                     inputs.push(storage);
                     inputs.len() - 1

@@ -8,4 +8,25 @@ pub(crate) struct Features {
     pub plain: bool,
     /// The fewest and the most threads in a subgroup, if WGSL's subgroup built-ins work. They need no `enable`.
     pub subgroup_sizes: Option<[usize; 2]>,
+    /// Whether a thread can have 255 registers, as on every card of NVIDIA's.
+    pub many_registers: bool,
+    pub matrix_units: Option<MatrixUnits>,
 }
+
+/// The way to a device's units for products of halves with sums in `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(dead_code, reason = "only native GPU backends use it")]
+pub(crate) enum MatrixUnits {
+    /// WGSL's cooperative matrices of `f16`, of this extent, among so many threads. WGSL leaves open whether a
+    /// conversion to `f16` rounds to the nearest and keeps subnormals.
+    Cooperative { block: usize, subgroup: usize, rounds_to_even: bool },
+    /// `mma` in inline PTX.
+    Warps,
+    /// Also `wgmma`, after [`HOPPER_ONLY`].
+    Warpgroups,
+}
+
+/// Starts a line of inline PTX that only the target `sm_90a` has. NVIDIA's OpenCL compiler cannot be given that target,
+/// so the line passes it as a comment, and the backend then builds the PTX again.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) const HOPPER_ONLY: &str = "// sm_90a:";

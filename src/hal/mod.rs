@@ -24,6 +24,8 @@ use std::sync::Arc;
 
 pub use description::{PlatformInfo, Profile};
 pub(crate) use features::Features;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use features::{HOPPER_ONLY, MatrixUnits};
 pub(crate) use host_buffer::HostBuffer;
 pub use info::{Backend, DeviceInfo, DeviceKind};
 #[cfg(not(target_arch = "wasm32"))]
@@ -35,7 +37,7 @@ pub(crate) use status::Verdict;
 
 use crate::error::{Result, error};
 
-/// The number of threads in a workgroup of every built-in GPU kernel: the most that WebGPU guarantees.
+/// The number of threads in a workgroup of a built-in GPU kernel, unless it has fewer: the most that WebGPU guarantees.
 pub(crate) const WORKGROUP: usize = 256;
 
 /// A read of up to this many bytes takes effect before later calls, like any other. A longer one may go on beside them.
@@ -128,6 +130,9 @@ pub(crate) struct Source {
     pub trusted: bool,
     pub read_buffers: usize,
     pub written_buffers: usize,
+    /// In a workgroup.
+    #[allow(dead_code, reason = "only OpenCL must be told")]
+    pub threads: usize,
 }
 
 pub(crate) enum Code {

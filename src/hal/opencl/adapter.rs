@@ -108,6 +108,6 @@ fn describe(platform: &PlatformInfo, device: Device, index: usize) -> opencl3::R
         workgroup_memory_bytes,
         compute_units: Some(device.max_compute_units()?),
         description: description(platform, device).into(),
-        features: Default::default(),
+        features: super::nvidia::features(device),
     })
 }

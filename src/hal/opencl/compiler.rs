@@ -10,7 +10,7 @@ use opencl3::{kernel, program};
 use super::disk_cache::DiskCache;
 use super::objects::{Object, failure};
 use crate::error::{Result, error};
-use crate::hal::{DeviceInfo, DeviceKind};
+use crate::hal::{DeviceInfo, DeviceKind, HOPPER_ONLY};
 
 pub(super) struct Compiler {
     device: Device,
@@ -40,7 +40,14 @@ impl Compiler {
         if let Some(kernel) = cached {
             return Ok(kernel);
         }
-        let program = self.build(program::create_program_with_source(context.raw(), &[source]))?;
+        let mut program = self.build(program::create_program_with_source(context.raw(), &[source]))?;
+        if source.contains(HOPPER_ONLY) {
+            let binaries = program::get_program_info(program.raw(), program::CL_PROGRAM_BINARIES).map_err(failure)?;
+            let ptx = super::nvidia::for_hopper(&Vec::<Vec<u8>>::from(binaries).concat())?;
+            // SAFETY: the context was made for this device, whose binaries are PTX, which the driver checks.
+            let edited = unsafe { program::create_program_with_binary(context.raw(), &[self.device.id()], &[&ptx]) };
+            program = self.build(edited)?;
+        }
         if let Some(cache) = &self.cache
             && let Ok(binaries) = program::get_program_info(program.raw(), program::CL_PROGRAM_BINARIES)
             && let [binary] = &Vec::<Vec<u8>>::from(binaries)[..]

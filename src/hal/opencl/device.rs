@@ -13,7 +13,7 @@ use super::compiler::Compiler;
 use super::objects::{Object, failure};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::hal::waiter::Waiter;
-use crate::hal::{Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Sink, Source, Status, WORKGROUP};
+use crate::hal::{Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Sink, Source, Status};
 use crate::sync::lock;
 
 /// Launches between flushes. At each flush the host waits for the batch before, which bounds the work in flight.
@@ -179,12 +179,13 @@ impl Hardware for OpenCl {
 
     fn compile(&self, source: &Source) -> Result<Handle> {
         let Code::Text(text) = &source.code else { return Err(error!(Compile, "OpenCL runs OpenCL C only")) };
-        self.compiler.kernel(&self.context, text).map(Handle::new).map_err(|error| self.diagnosed(error))
+        let kernel = self.compiler.kernel(&self.context, text).map_err(|error| self.diagnosed(error))?;
+        Ok(Handle::new((kernel, source.threads)))
     }
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
         note_loss(Ok(()), &self.lost)?;
-        let kernel = dispatch.kernel.get::<Object>()?;
+        let &(ref kernel, threads) = dispatch.kernel.get::<(Object, usize)>()?;
         let [across, down] = dispatch.grid();
         let batch = lock(&self.batch);
         for (index, buffer) in (0..).zip(dispatch.buffers) {
@@ -199,7 +200,7 @@ impl Hardware for OpenCl {
             let (index, params) = (dispatch.buffers.len() as u32, dispatch.params);
             kernel::set_kernel_arg(kernel.raw(), index, size_of_val(params), params.as_ptr().cast())
                 .map_err(failure)?;
-            self.enqueue(kernel, [across as usize * WORKGROUP, down as usize], [WORKGROUP, 1])?;
+            self.enqueue(kernel, [across as usize * threads, down as usize], [threads, 1])?;
         }
         self.pace(batch)
     }

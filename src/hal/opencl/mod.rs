@@ -6,6 +6,7 @@ mod device;
 pub(crate) mod disk_cache;
 #[cfg(feature = "opencl3-0_12")]
 mod foreign;
+mod nvidia;
 mod objects;
 mod program;
 mod signature;

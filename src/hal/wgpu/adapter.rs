@@ -11,6 +11,7 @@ use crate::hal::{self, Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
 
 /// Set to 1, this holds native devices to a browser's features and checks. Their size limits stay.
 const PLAIN: &str = "GRIDSTRIDE_PLAIN_WEBGPU";
+const NVIDIA: u32 = 0x10de;
 
 pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
     let compiled_in = !wgpu::Instance::enabled_backend_features().is_empty();
@@ -39,6 +40,8 @@ pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
         let (about, adapter) = (adapter.get_info(), adapter.clone());
         let siblings = found.iter().filter(|other| other.get_info().backend == about.backend).count();
         let info = describe(about, &adapter.limits(), extras(&adapter, plain), [index, siblings], plain);
+        #[cfg(not(target_arch = "wasm32"))]
+        let info = with_matrix_units(info, &adapter);
         Adapter::new(info, |info| open(adapter, info))
     };
     Ok(found.iter().enumerate().map(offer).collect())
@@ -60,6 +63,7 @@ pub(super) fn describe(
 ) -> DeviceInfo {
     let [has_i64, has_f64] = [Features::SHADER_INT64, Features::SHADER_F64].map(|feature| extras.contains(feature));
     let subgroup_sizes = [about.subgroup_min_size as usize, about.subgroup_max_size as usize];
+    let many_registers = about.vendor == NVIDIA;
     DeviceInfo {
         backend: Backend::Wgpu,
         index,
@@ -83,15 +87,53 @@ pub(super) fn describe(
         compute_units: None,
         features: hal::Features {
             plain,
+            many_registers,
+            matrix_units: None,
             subgroup_sizes: extras.contains(Features::SUBGROUP).then_some(subgroup_sizes),
         },
     }
 }
 
+/// Notes cooperative matrices, if the kernels can use them. Those lay a workgroup out by the size of its subgroups,
+/// which therefore must not vary, and address matrices in ways that only SPIR-V has. An emulator gains nothing
+/// from them, and takes ten seconds to compile them.
+#[cfg(not(target_arch = "wasm32"))]
+fn with_matrix_units(mut info: DeviceInfo, adapter: &wgpu::Adapter) -> DeviceInfo {
+    use wgpu::CooperativeScalarType::{F16, F32};
+    let about = adapter.get_info();
+    let offered = adapter.features().contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX | Features::SHADER_F16)
+        && about.backend == wgpu::Backend::Vulkan
+        && info.kind != DeviceKind::Emulated
+        && info.workgroup_memory_bytes >= 24 << 10;
+    if let Some([subgroup, most]) = info.features.subgroup_sizes
+        && offered
+        && subgroup == most
+    {
+        let shapes = adapter.cooperative_matrix_properties();
+        let has = |block: u32| {
+            shapes.iter().any(|shape| {
+                [shape.m_size, shape.n_size, shape.k_size] == [block; 3] && (shape.ab_type, shape.cr_type) == (F16, F32)
+            })
+        };
+        let block =
+            [16, 8].into_iter().find(|&block| (block..=block * block / 4).contains(&subgroup) && has(block as u32));
+        let rounds_to_even = about.vendor == NVIDIA;
+        info.features.matrix_units =
+            block.map(|block| hal::MatrixUnits::Cooperative { block, subgroup, rounds_to_even });
+    }
+    info
+}
+
 async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
     let required_features = extras(&adapter, info.features.plain);
-    let descriptor =
+    let mut descriptor =
         wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
+    if info.features.matrix_units.is_some() {
+        descriptor.required_features |= Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
+        // SAFETY: the feature is experimental in that wgpu may not catch its misuse. Our kernel keeps each matrix
+        // aligned and inside its array, and users' shaders may not have any.
+        descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+    }
     let (device, queue) = adapter.request_device(&descriptor).await.map_err(|cause| error!(Device, "{cause}"))?;
     Wgpu::new(Gpu::new(device, queue), info)
 }

@@ -25,7 +25,9 @@ impl Module {
             located(sources, fault.labels().next().map(|(span, _)| span), &parts.join("; "))
         })?;
         // wgpu holds the module to the device's own features afterwards.
-        let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all());
+        // No bounds check covers the whole of a cooperative matrix.
+        let capabilities = valid::Capabilities::all() - valid::Capabilities::COOPERATIVE_MATRIX;
+        let mut validator = valid::Validator::new(valid::ValidationFlags::all(), capabilities);
         let analysis = validator.validate(&ir).map_err(|fault| {
             let narrowest = fault.spans().map(|&(span, _)| span).min_by_key(|span| span.to_range().map(|r| r.len()));
             located(sources, narrowest, &with_causes(fault.as_inner()))

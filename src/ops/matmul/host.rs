@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{BATCH, COLUMNS, INNER, ROWS, Sizes, bind};
+use super::grid::{BATCH, COLUMNS, INNER, ROWS};
+use super::sizes::Sizes;
 use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
@@ -22,16 +23,21 @@ impl Plan for Gemm {
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 }
 
-pub(super) fn multiply(sizes: &Sizes, a: &Array, b: &Array) -> Result<Array> {
-    sizes.pending(Work::Launch(Arc::new(run)), &a.unhalved()?, &b.unhalved()?)
+pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
+    let known = sizes.clone();
+    sizes.pending(Work::Launch(Arc::new(move |job| run(&known, job))), 1, &a.unhalved()?, &b.unhalved()?)
 }
 
-fn run(job: &Job<'_>) -> Result<Storage> {
+fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
     let mut product = Fused::loading(job.layout.shape(), Vec::new());
     let value = product.program.push(Op::Argument(0), job.dtype);
     product.program.results.push(value);
     let mut invocation = job.invocation(product);
-    let space = bind(job, &mut invocation)?;
+    let mut space = sizes.bind(job, &mut invocation)?;
+    // `gemm` takes one stride from row to row.
+    if space.ranks()[ROWS] > 1 {
+        space = Sizes { stacked: 0, ..sizes.clone() }.bind(job, &mut invocation)?;
+    }
     let [batches, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
     // `gemm` shares one product among threads better than bands do.
     let band = if job.dtype.is_float() { if batches == 1 { rows } else { BAND } } else { 8 };

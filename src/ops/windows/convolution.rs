@@ -2,16 +2,20 @@
 
 use super::direct::{self, Combiner};
 use super::geometry::{Geometry, image_shape};
-use super::{Conv2d, for_kernel, has_few_long_windows, implicit_gemm, reduction_score};
+use super::{Conv2d, MAX_TAPS, for_kernel, has_few_long_windows, implicit_gemm, reduction_score};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
 use crate::error::{Result, ensure, error};
+use crate::hal::Backend;
 use crate::layout::Index;
-use crate::ops::matmul::tiled;
 
 /// With fewer filters in a group, or fewer elements in a window, a tile of the product is nearly empty.
 const MIN_FILTERS: usize = 8;
 const MIN_TAPS: usize = 5;
+/// On the CPU: the results and the taps that are worth a task of their own, and the tasks that occupy any processor.
+const TASK_RESULTS: usize = 1 << 12;
+const TASK_TAPS: usize = 256;
+const TASKS: usize = 64;
 
 impl Array {
     /// Slides filters `[filters, channels / groups, window height, window width]` over images
@@ -84,7 +88,13 @@ pub(super) fn operation() -> Operation {
     };
     let implicit_gemm = algorithm("implicit_gemm", |call, geometry| {
         let takes_type = call.output().is_ok_and(|output| implicit_gemm::takes(call.device(), output.dtype()));
-        if takes_type && fills_tiles(geometry) { 0.7 } else { 0.0 }
+        // A GPU cuts long windows into parts. An empty image leaves it nothing to read.
+        let cuts = call.device().info().backend() != Backend::Cpu && !call.operands()[0].is_empty();
+        match takes_type && fills_tiles(geometry) {
+            true if cuts => 0.9,
+            true => 0.7,
+            false => 0.0,
+        }
     });
     let split_channels = algorithm("split_channels", |_, geometry| if parts(geometry) > 1 { 0.9 } else { 0.0 });
     let reduction = algorithm("reduction", |call, geometry| match geometry {
@@ -101,17 +111,18 @@ pub(super) fn operation() -> Operation {
                 implement(call, |_, geometry, x, rows| implicit_gemm::convolve(geometry, x, rows))
             }),
         )
-        .algorithm(split_channels.implementation(|call| implement(call, convolve_in_parts)))
+        .algorithm(split_channels.implementation_for(Backend::Cpu, |call| implement(call, convolve_in_parts)))
         .algorithm(direct)
         .algorithm(reduction.implementation(|call| implement(call, reduce_windows)))
 }
 
-/// Into how many parts to cut the channels: a product's rule for its inner axis.
+/// Into how many parts the CPU cuts the channels.
 fn parts(geometry: &Geometry) -> usize {
     if geometry.groups > 1 || !fills_tiles(geometry) {
         return 1;
     }
-    tiled::parts_of([1, geometry.filters, geometry.pixels(), geometry.taps()]).min(geometry.channels)
+    let tasks = geometry.filters.saturating_mul(geometry.pixels()).div_ceil(TASK_RESULTS).max(1);
+    (TASKS / tasks).min(geometry.taps() / TASK_TAPS).max(geometry.taps().div_ceil(MAX_TAPS)).min(geometry.channels)
 }
 
 /// Convolves equal parts of the channels as groups, and sums those and what is left over.

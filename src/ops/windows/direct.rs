@@ -76,7 +76,7 @@ impl Direct {
 pub(super) fn combine(combiner: Combiner, geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
     let geometry = *geometry;
     let work = Work::Producer(Arc::new(move |job, epilogue| run(combiner, &geometry, job, epilogue)));
-    super::pending(work, &geometry, operands)
+    super::pending(work, &geometry, 1, operands)
 }
 
 fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {

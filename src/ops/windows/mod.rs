@@ -19,11 +19,11 @@ pub use options::{Conv2d, Pair, Pool2d};
 use geometry::Geometry;
 
 use super::composed::accumulator;
+use super::matmul::grid::sum_of_parts;
 use crate::dtype::DType;
 use crate::engine::{Array, Operation, Work};
 use crate::error::Result;
 use crate::hal::Backend;
-use crate::layout::Layout;
 
 /// The most elements of a window that a kernel combines in order.
 const MAX_TAPS: usize = 1 << 15;
@@ -32,15 +32,15 @@ pub(super) fn operations() -> impl Iterator<Item = Operation> {
     [convolution::operation(), correlation::operation()].into_iter().chain(pooling::operations())
 }
 
-/// A kernel's result as pending work. Halves give `f32`; a GPU reads them as they are.
-fn pending(work: Work, geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
+/// A kernel's result, the sum of so many parts, as pending work. Halves give `f32`; a GPU reads them as they are.
+fn pending(work: Work, geometry: &Geometry, parts: usize, operands: &[&Array]) -> Result<Array> {
     let (device, dtype) = (operands[0].device(), operands[0].dtype().unhalved());
     let view = |&operand: &&Array| match device.info().backend() {
         Backend::Cpu => operand.unhalved()?.view().cloned(),
         _ => operand.view().cloned(),
     };
     let views = operands.iter().map(view).collect::<Result<_>>()?;
-    Array::pending(device, work, views, Layout::dense(geometry.result_shape())?, dtype)
+    sum_of_parts(device, work, views, parts, &geometry.result_shape(), dtype)
 }
 
 /// An operand in the type in which the kernels take it for a result of this type.

@@ -1,0 +1,132 @@
+{#- A product of halves by cooperative matrices. See src/ops/matmul/units.rs.
+
+    Four subgroups each sum 4 × 4 blocks. One slab of each operand is all that there is: NVIDIA's driver runs two
+    workgroups on a unit only while they stay under 24 KiB each, and that gains more than a second slab does. -#}
+{%- let sides = plan.sides(io) %}
+{%- let block = plan.block() %}
+{%- let depth = 2 * block %}
+{%- let threads = plan.threads() -%}
+{{ plan.operands_text(io)? }}
+{% include "grid.wgsl" %}
+
+fn own_f16_to_bits(x: f32) -> u32 { return bitcast<u32>(vec2(f16(x), 0h)); }
+fn own_f16_from_bits(bits: u32) -> f32 { return f32(bitcast<vec2h>(bits).x); }
+
+fn own_round_f16(x: f32) -> f32 {
+    {%- if io.body.statements.len() <= 2 %}
+    // The program is this cast alone, and the store rounds.
+    return x;
+    {%- else %}
+    // NVIDIA's compiler drops a conversion to `f16` and back.
+    let bits = bitcast<u32>(x);
+    let magnitude = bits & 0x7fffffffu;
+    let normal = (magnitude + 0xfffu + ((magnitude >> 13u) & 1u)) & ~0x1fffu;
+    let finite = select(normal, bitcast<u32>(round(abs(x) * 0x1p+24f) * 0x1p-24f), magnitude < 0x38800000u);
+    let rounded = select(finite, max(magnitude, 0x7f800000u), magnitude >= 0x477ff000u);
+    return bitcast<f32>(rounded | (bits & 0x80000000u));
+    {%- endif %}
+}
+
+var<workgroup> results: array<Quad, {{ block * block }}>;
+{% for side in sides %}
+{%- let name = side.name %}
+// A slab, in quads of halves. An octet of padding on each line spreads a block's lines over the memory banks.
+{%- if side.inner_first %}
+// Line n holds line n of each block in turn.
+const {{ name }}_pitch = {{ 2 * depth + 2 }}u;
+var<workgroup> {{ name }}_slab: array<vec4h, {{ block }}u * {{ name }}_pitch>;
+{%- else %}
+const {{ name }}_pitch = {{ 2 * block + 2 }}u;
+var<workgroup> {{ name }}_slab: array<vec4h, {{ depth }}u * {{ name }}_pitch>;
+{%- endif %}
+
+// An octet's line of the tile, position along the inner axis, and place in the slab.
+fn {{ name }}_octet(n: u32) -> vec3u {
+    {%- if side.inner_first %}
+    let line = n / {{ depth }}u;
+    let k = n % {{ depth / 8 }}u * 8u;
+    return vec3(n / {{ depth / 8 }}u % 8u * {{ block }}u + line, k, line * {{ name }}_pitch + n % {{ depth }}u * 2u);
+    {%- else %}
+    let k = n / {{ block }}u;
+    return vec3(n % {{ block }}u * 8u, k, k * {{ name }}_pitch + n % {{ block }}u * 2u);
+    {%- endif %}
+}
+{% endfor %}
+struct Subgroup {
+    @builtin(subgroup_id) id: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+}
+
+@compute @workgroup_size({{ threads }})
+fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) size: vec3u) {
+    // naga takes a return for uniform only if its condition names the built-ins themselves.
+    if (group.y * size.x + group.x) / (p.down * p.across) / p.batches * p.part >= p.inner {
+        return;
+    }
+    let share = share_of(Grid(group, size));
+    let left_first = share.down * {{ 8 * block }}u;
+    let right_first = share.across * {{ 8 * block }}u;
+    let left_block = subgroup.id / 2u * 4u;
+    let right_block = subgroup.id % 2u * 4u;
+
+    // The last slab, which may be short, goes first. Lines past the edge repeat earlier ones, and are never stored.
+    let last = share.first + (share.end - share.first - 1u) / {{ depth }}u * {{ depth }}u;
+    {%- for side in sides %}
+    {%- let name = side.name %}
+    let {{ name }}_stride = {% if side.inner_first %}1u{% else %}p.a{{ side.id }}_stride{{ side.inner_axis }}{% endif %};
+    let {{ name }}_edge = (p.{{ side.extent }} - 1u){% if !side.inner_first %} & ~7u{% endif %};
+    {%- for q in 0..plan.copies() %}
+    let {{ name }}_octet{{ q }} = {{ name }}_octet(thread.index + {{ q * threads }}u);
+    let {{ name }}_start{{ q }} = along{{ side.group }}(share.start, min({{ name }}_first + {{ name }}_octet{{ q }}.x, {{ name }}_edge)).a{{ side.id }}
+        + {{ name }}_octet{{ q }}.y * {{ name }}_stride;
+    var {{ name }}{{ q }} = vec4u();
+    if last + {{ name }}_octet{{ q }}.y < share.end {
+        {{ name }}{{ q }} = read4_{{ side.id }}(({{ name }}_start{{ q }} + last * {{ name }}_stride) / 2u);
+    }
+    {%- endfor %}{% endfor %}
+    {% for i in 0..4 %}{% for j in 0..4 %}
+    var sum{{ i }}_{{ j }} = coop_mat{{ block }}x{{ block }}<f32, C>();
+    {%- endfor %}{% endfor %}
+
+    for (var k = share.first; k <= last; k += {{ depth }}u) {
+        {%- for side in sides %}{% for q in 0..plan.copies() %}
+        {{ side.name }}_slab[{{ side.name }}_octet{{ q }}.z] = bitcast<vec4h>({{ side.name }}{{ q }}.xy);
+        {{ side.name }}_slab[{{ side.name }}_octet{{ q }}.z + 1u] = bitcast<vec4h>({{ side.name }}{{ q }}.zw);
+        {%- endfor %}{% endfor %}
+        if k < last {
+            {%- for side in sides %}{% for q in 0..plan.copies() %}
+            {{ side.name }}{{ q }} = read4_{{ side.id }}(({{ side.name }}_start{{ q }} + k * {{ side.name }}_stride) / 2u);
+            {%- endfor %}{% endfor %}
+        }
+        workgroupBarrier();
+        {%- for step in 0..2 %}
+        {%- for side in sides %}{% let is_left = loop.index0 == 0 %}{% for b in 0..4 %}
+        let {{ side.name }}_{{ b }}_{{ step }} = coopLoad{% if side.inner_first == is_left %}T{% endif %}<coop_mat{{ block }}x{{ block }}<f16, {% if is_left %}A{% else %}B{% endif %}>>(&{{ side.name }}_slab[
+            {%- if side.inner_first -%}
+            ({{ side.name }}_block + {{ b }}u) * {{ depth / 4 }}u + {{ step * block / 4 }}u
+            {%- else -%}
+            ({{ side.name }}_block + {{ b }}u) * {{ block / 4 }}u + {{ step * block }}u * {{ side.name }}_pitch
+            {%- endif %}], {{ side.name }}_pitch);
+        {%- endfor %}{% endfor %}
+        {%- if loop.last %}
+        workgroupBarrier();
+        {%- endif %}
+        {%- for i in 0..4 %}{% for j in 0..4 %}
+        sum{{ i }}_{{ j }} = coopMultiplyAdd(left_{{ i }}_{{ step }}, right_{{ j }}_{{ step }}, sum{{ i }}_{{ j }});
+        {%- endfor %}{% endfor %}
+        {%- endfor %}
+    }
+
+    // No thread knows which of a block's sums it holds, so each block passes through workgroup memory.
+    let own = subgroup.id * {{ block * block / 4 }}u;
+    let row = left_first + left_block * {{ block }}u + subgroup.lane / {{ block / 4 }}u;
+    let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block / 4 }}u * 4u;
+    {%- for i in 0..4 %}{% for j in 0..4 %}
+    coopStoreT(sum{{ i }}_{{ j }}, &results[own], {{ block / 4 }}u);
+    workgroupBarrier();
+    {%- for q in 0..block * block / threads %}
+    finish(share.start, row + {{ i * block + q * threads / block }}u, column + {{ j * block }}u, 1u, results[own + subgroup.lane + {{ q * threads / 4 }}u]);
+    {%- endfor %}
+    workgroupBarrier();
+    {%- endfor %}{% endfor %}
+}

@@ -1,0 +1,89 @@
+//! What the GPU products share: each workgroup sums one part of the inner axis for one tile of one matrix, and hands
+//! the sums to the fused work. `shaders/grid.wgsl` is the kernels' side of it.
+
+use smallvec::SmallVec;
+
+use crate::codegen::{Access, Plan};
+use crate::dtype::DType;
+use crate::engine::{Array, Device, Invocation, Job, View, Work};
+use crate::error::Result;
+use crate::layout::{Dims, Folded, Layout};
+use crate::runtime::Storage;
+
+/// The groups of a product's iteration space. If there are several parts, they are the first axis of the batch.
+pub(in crate::ops) const BATCH: usize = 0;
+pub(in crate::ops) const ROWS: usize = 1;
+pub(in crate::ops) const COLUMNS: usize = 2;
+pub(in crate::ops) const INNER: usize = 3;
+
+/// The names of the parameters that [`launch`] starts with.
+pub(super) const PARAMS: &[&str] = &["batches", "rows", "columns", "inner", "part", "down", "across"];
+
+#[derive(Clone, Copy)]
+pub(in crate::ops) struct Extents {
+    pub batches: usize,
+    pub rows: usize,
+    pub columns: usize,
+    pub inner: usize,
+}
+
+/// How a product is shared among workgroups.
+#[derive(Clone, Copy)]
+pub(in crate::ops) struct Grid {
+    /// The rows and columns of a workgroup.
+    pub tile: [usize; 2],
+    /// The length of each part of the inner axis but the last.
+    pub part: usize,
+    pub parts: usize,
+}
+
+/// The result of a kernel that gives so many partial results of this shape. They are added in a fixed order.
+pub(in crate::ops) fn sum_of_parts(
+    device: &Device,
+    work: Work,
+    operands: SmallVec<[View; 3]>,
+    parts: usize,
+    shape: &[usize],
+    dtype: DType,
+) -> Result<Array> {
+    let shape: Dims = (parts > 1).then_some(parts).iter().chain(shape).copied().collect();
+    let partial = Array::pending(device, work, operands, Layout::dense(shape)?, dtype)?;
+    Ok(if parts > 1 { partial.sum(0) } else { partial })
+}
+
+/// Whether the results can be stored by quads of neighbouring columns.
+pub(super) fn stores_quads(space: &Folded) -> bool {
+    let across = space.last_axis(COLUMNS);
+    space.extents()[across].is_multiple_of(4)
+        && Access::of_quads(space, space.maps().len() - 1, across) == Access::Vector
+}
+
+/// Runs a plan whose two direct operands have these accesses, and which has `more` parameters after [`PARAMS`].
+pub(super) fn launch<P: Plan>(
+    (job, invocation, space): (&Job<'_>, &Invocation<'_>, &Folded),
+    plan: P,
+    grid: Grid,
+    (direct, in_quads): ([Access; 2], bool),
+    more: &[usize],
+) -> Result<Vec<Storage>> {
+    let mut accesses = invocation.input_quads(space, space.last_axis(COLUMNS));
+    if !in_quads {
+        accesses.fill(Access::Single);
+    }
+    accesses.extend(direct);
+    accesses.resize(space.maps().len(), if in_quads { Access::Vector } else { Access::Single });
+
+    let [matrices, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
+    let (down, across) = (rows.div_ceil(grid.tile[0]), columns.div_ceil(grid.tile[1]));
+    let params = [matrices / grid.parts, rows, columns, inner, grid.part, down, across];
+    let results = invocation.allocate_results(job.layout.shape())?;
+    invocation.launch(
+        plan,
+        space,
+        &results.iter().collect::<Vec<_>>(),
+        |operand| accesses[operand],
+        &[&params, more].concat(),
+        matrices * down * across,
+    )?;
+    Ok(results)
+}

@@ -1,0 +1,56 @@
+//! Operands for the matrix units, which load octets: eight neighbouring halves at an aligned address.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use crate::codegen::{Access, Plan, templates};
+use crate::engine::{Array, Fused, Job, Work};
+use crate::error::{Result, error};
+use crate::hal::WORKGROUP;
+use crate::layout::{Dims, Layout};
+use crate::runtime::Storage;
+
+pub(super) const OCTET: usize = 8;
+
+/// Copies lines, and fills the last octet of each with zeros.
+#[derive(Clone, Hash)]
+struct Octets;
+
+impl Plan for Octets {
+    const PARAMS: &[&str] = &["quads", "line_quads", "length"];
+
+    templates!(Octets, "octets.wgsl", "octets.cl");
+}
+
+/// The same matrices in whole octets, perhaps with zeros after them, and whether the octets run along the rows. They
+/// are copied only if they must be.
+pub(super) fn in_octets(x: &Array) -> Result<(Array, bool)> {
+    let x = x.worth_storing()?;
+    let (map, last) = (x.view()?.layout.index_map(), x.ndim() - 1);
+    let by_rows = !(1..map.strides[last].unsigned_abs()).contains(&map.strides[last - 1].unsigned_abs());
+    let along = if by_rows { last } else { last - 1 };
+    let aligned = |offset: isize| offset.unsigned_abs().is_multiple_of(OCTET);
+    let in_line = |(axis, &stride): (usize, &isize)| if axis == along { stride == 1 } else { aligned(stride) };
+    if x.shape()[along].is_multiple_of(OCTET) && aligned(map.base) && map.strides.iter().enumerate().all(in_line) {
+        return Ok((x, by_rows));
+    }
+    let order: Vec<_> = (0..last - 1).chain([2 * last - 1 - along, along]).collect();
+    let lines = x.permute_dims(&order[..]);
+    let mut shape = Dims::from_slice(lines.shape());
+    shape[last] = shape[last].next_multiple_of(OCTET);
+    let (work, operands) = (Work::Launch(Arc::new(copy)), smallvec![lines.view()?.clone()]);
+    Ok((Array::pending(x.device(), work, operands, Layout::dense(shape)?, x.dtype())?.permute_dims(order), by_rows))
+}
+
+fn copy(job: &Job<'_>) -> Result<Storage> {
+    let (shape, lines) = (job.layout.shape(), &job.operands[0]);
+    let invocation = job.invocation(Fused::loading(shape, vec![job.stored(lines)?]));
+    let (last, quads) = (shape.len() - 1, job.layout.len() / 4);
+    let space = invocation.space(&job.layout.index_map()).fold(&[&(0..last).collect::<Dims>(), &[last]]);
+    let result = invocation.allocate_results(shape)?.pop().ok_or_else(|| error!(Argument, "there is no result"))?;
+    let params = [quads, shape[last] / 4, lines.layout.shape()[last]];
+    let access = |operand: usize| [Access::Single, Access::Vector][operand];
+    invocation.launch(Octets, &space, &[&result], access, &params, quads.div_ceil(WORKGROUP))?;
+    Ok(result)
+}

@@ -1,0 +1,71 @@
+//! The extents of a product, and its operands as a kernel gets them.
+
+use smallvec::smallvec;
+
+use super::grid::{Extents, sum_of_parts};
+use crate::engine::{Array, Invocation, Job, Work};
+use crate::error::{Result, error};
+use crate::layout::{Dims, Folded, broadcast_shapes};
+
+#[derive(Clone)]
+pub(super) struct Sizes {
+    pub batch: Dims,
+    /// How many of the last batch axes share one right operand. Their left ones count as one tall matrix.
+    pub stacked: usize,
+    pub rows: usize,
+    pub inner: usize,
+    pub columns: usize,
+}
+
+impl Sizes {
+    pub fn of(a: &Array, b: &Array) -> Result<Self> {
+        let mismatch = |why| error!(Shape, "cannot multiply shapes {:?} and {:?}: {why}", a.shape(), b.shape());
+        let ((a_batch, rows, inner), (b_batch, other_inner, columns)) = match (a.shape(), b.shape()) {
+            ([], _) | (_, []) => return Err(mismatch("each needs an axis")),
+            (&[k], &[l]) => ((&[][..], 1, k), (&[][..], l, 1)),
+            (&[k], [batch @ .., l, n]) => ((&[][..], 1, k), (batch, *l, *n)),
+            ([batch @ .., m, k], &[l]) => ((batch, *m, *k), (&[][..], l, 1)),
+            ([left @ .., m, k], [right @ .., l, n]) => ((left, *m, *k), (right, *l, *n)),
+        };
+        if inner != other_inner {
+            return Err(mismatch("the inner extents differ"));
+        }
+        let batch = broadcast_shapes([a_batch, b_batch].into_iter())
+            .map_err(|_| mismatch("the leading axes do not broadcast"))?;
+        let stacked = b_batch.iter().rev().position(|&extent| extent != 1).unwrap_or(batch.len());
+        Ok(Self { batch, stacked, rows, inner, columns })
+    }
+
+    pub fn extents(&self) -> Extents {
+        let (apart, stacked) = self.batch.split_at(self.batch.len() - self.stacked);
+        let times = |count: usize, &extent: &usize| count.saturating_mul(extent);
+        let (batches, rows) = (apart.iter().fold(1, times), stacked.iter().fold(self.rows, times));
+        Extents { batches, rows, columns: self.columns, inner: self.inner }
+    }
+
+    /// The product, the sum of so many parts, as work for a kernel. The operands' matrices may be padded.
+    pub fn pending(&self, work: Work, parts: usize, a: &Array, b: &Array) -> Result<Array> {
+        let with = |matrix: &[usize]| self.batch.iter().chain(matrix).copied().collect::<Dims>();
+        let view = |x: &Array| x.broadcast_to(with(&x.shape()[x.ndim().saturating_sub(2)..])).view().cloned();
+        let (views, shape) = (smallvec![view(a)?, view(b)?], with(&[self.rows, self.columns]));
+        sum_of_parts(a.device(), work, views, parts, &shape, a.dtype().unhalved())
+    }
+
+    /// Adds the two operands to a kernel as direct ones, and returns its iteration space.
+    pub fn bind(&self, job: &Job<'_>, invocation: &mut Invocation<'_>) -> Result<Folded> {
+        let (mut a, mut b) = (job.stored(&job.operands[0])?, job.stored(&job.operands[1])?);
+        let columns = job.layout.shape().len() - 1;
+        // The axis of the parts.
+        if a.map.strides.len() == columns {
+            a.map.strides.insert(0, 0);
+            b.map.strides.insert(0, 0);
+        }
+        let inner_strides = [&mut a.map.strides[columns], &mut b.map.strides[columns - 1]].map(std::mem::take);
+        invocation.direct = vec![a, b];
+        let axes: Dims = (0..columns).collect();
+        let (batch, rows) = axes.split_at(columns - 1 - self.stacked);
+        let space = invocation.space(&job.layout.index_map()).fold(&[batch, rows, &[columns]]);
+        let first = invocation.fused.inputs.len();
+        Ok(space.with_group(self.inner, |operand| *inner_strides.get(operand.wrapping_sub(first)).unwrap_or(&0)))
+    }
+}

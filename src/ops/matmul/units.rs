@@ -1,0 +1,147 @@
+//! The product of halves on a GPU's matrix units, summed in `f32`.
+
+use std::sync::Arc;
+
+use super::grid::{self, Extents, Grid, INNER, ROWS};
+use super::octets::{OCTET, in_octets};
+use super::sizes::Sizes;
+use super::tuning::{self, MIN_WARPGROUP_INNER, UNITS_PACE};
+use crate::codegen::{Access, Plan, Text, templates};
+use crate::dtype::DType;
+use crate::engine::{Array, Call, Fused, Job, Work};
+use crate::error::{Result, error};
+use crate::hal::MatrixUnits;
+use crate::runtime::Storage;
+
+/// A tile is this many of the units' matrices high and wide, and a slab this many deep.
+const BLOCKS: usize = 8;
+const STEPS: usize = 2;
+
+#[derive(Clone, Hash)]
+struct Units {
+    units: MatrixUnits,
+    dtype: DType,
+    /// Whether each operand's octets run along the inner axis.
+    inner_first: [bool; 2],
+}
+
+impl Plan for Units {
+    const PARAMS: &[&str] = grid::PARAMS;
+
+    fn threads(&self) -> usize {
+        4 * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }
+    }
+
+    templates!(Units, "matrix_units.wgsl", "matrix_units.cl");
+}
+
+/// One operand as the templates see it.
+#[derive(Clone, Copy)]
+struct Side {
+    name: &'static str,
+    extent: &'static str,
+    id: usize,
+    buffer: usize,
+    group: usize,
+    inner_axis: usize,
+    inner_first: bool,
+    /// The blocks along it that a warp sums.
+    blocks: usize,
+}
+
+impl Units {
+    fn sides(&self, io: &Text<'_>) -> [Side; 2] {
+        [(0, "left", "rows"), (1, "right", "columns")].map(|(side, name, extent)| Side {
+            name,
+            extent,
+            id: io.direct()[side].id,
+            buffer: io.direct()[side].buffer.map_or(0, |buffer| buffer.id),
+            group: ROWS + side,
+            inner_axis: io.groups[INNER][0],
+            inner_first: self.inner_first[side],
+            blocks: <[_; 2]>::from(self.warp_blocks())[side],
+        })
+    }
+
+    fn block(&self) -> usize {
+        block(self.units)
+    }
+
+    /// The octets of each slab that one thread copies.
+    fn copies(&self) -> usize {
+        BLOCKS * STEPS * self.block().pow(2) / OCTET / self.threads()
+    }
+
+    /// The text that the WGSL starts with. The library's exact conversions would take a tenth of a large product's
+    /// time, so cheaper ones replace them on a device whose own round to even.
+    fn operands_text(&self, io: &Text<'_>) -> askama::Result<String> {
+        let text = io.operands_text()?;
+        if !matches!(self.units, MatrixUnits::Cooperative { rounds_to_even: true, .. }) {
+            return Ok(text);
+        }
+        let names = [" round_f16(", " f16_to_bits(", " f16_from_bits("];
+        let own = |text: String, name: &str| text.replace(name, &name.replace(' ', " own_"));
+        Ok(names.into_iter().fold(text.replace("(f16_", "( f16_"), own))
+    }
+
+    fn in_warpgroups(&self) -> bool {
+        self.units == MatrixUnits::Warpgroups
+    }
+
+    /// The blocks down and across that a warp sums. In a warpgroup, each warp spans the tile.
+    fn warp_blocks(&self) -> (usize, usize) {
+        if self.in_warpgroups() { (BLOCKS / 4, BLOCKS) } else { (BLOCKS / 2, BLOCKS / 2) }
+    }
+
+    fn ptx_type(&self) -> &'static str {
+        if self.dtype == DType::F16 { "f16" } else { "bf16" }
+    }
+}
+
+/// The extent of the units' square matrices.
+fn block(units: MatrixUnits) -> usize {
+    if let MatrixUnits::Cooperative { block, .. } = units { block } else { 16 }
+}
+
+/// The device's units, if they take this type.
+fn units_for(array: &Array, dtype: DType) -> Option<MatrixUnits> {
+    array.device().info().features.matrix_units.filter(|units| match units {
+        MatrixUnits::Cooperative { .. } => dtype == DType::F16,
+        MatrixUnits::Warps | MatrixUnits::Warpgroups => dtype.is_half(),
+    })
+}
+
+pub(super) fn score(call: &Call<'_>, sizes: &Sizes) -> f32 {
+    let units = call.output().ok().and_then(|output| units_for(&call.operands()[0], output.dtype()));
+    let Extents { batches, rows, columns, inner } = sizes.extents();
+    // They are so much quicker that a sixteenth of a tile pays.
+    let pays = |tile: usize| 16 * rows.min(tile) * columns.min(tile) >= tile * tile && inner >= 2 * OCTET;
+    if batches > 0 && units.is_some_and(|units| pays(BLOCKS * block(units))) { 0.8 } else { 0.0 }
+}
+
+pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
+    let (info, dtype) = (a.device().info(), a.dtype());
+    let mut units = units_for(a, dtype).ok_or_else(|| error!(Type, "{info} has no matrix units for {dtype}"))?;
+    if units == MatrixUnits::Warpgroups && sizes.inner < MIN_WARPGROUP_INNER {
+        units = MatrixUnits::Warps;
+    }
+    let ((a, a_by_rows), (b, b_by_rows)) = (in_octets(a)?, in_octets(b)?);
+    // An octet must not span two matrices.
+    if !a_by_rows && !sizes.rows.is_multiple_of(OCTET) {
+        sizes.stacked = 0;
+    }
+    let plan = Units { units, dtype, inner_first: [a_by_rows, !b_by_rows] };
+    let (grid, _) = tuning::share(info, sizes.extents(), [BLOCKS * block(units); 2], UNITS_PACE);
+    let known = sizes.clone();
+    let work = Work::Producer(Arc::new(move |job, epilogue| run(&plan, &known, grid, job, epilogue)));
+    sizes.pending(work, grid.parts, &a, &b)
+}
+
+fn run(plan: &Units, sizes: &Sizes, grid: Grid, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
+    let mut invocation = job.invocation(epilogue);
+    let space = sizes.bind(job, &mut invocation)?;
+    // An octet is a quad of words. Addresses still count halves.
+    invocation.direct.iter_mut().for_each(|place| place.dtype = DType::U32);
+    let accesses = ([Access::Vector; 2], grid::stores_quads(&space));
+    grid::launch((job, &invocation, &space), plan.clone(), grid, accesses, &[])
+}
