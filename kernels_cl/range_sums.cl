@@ -1,33 +1,74 @@
-{#- One range's sum a thread, from levels of block sums. See src/ops/gather/range_sums.rs. -#}
-{% include "operands.cl" %}
-#define FAN {{ plan.fan }}u
-typedef {% if io.direct()[0].overflow_is_undefined() %}unsigned {% endif %}{{ io.direct()[0].ty }} Sum;
+{#- Sums over ranges of an order, from the terms and their blocks; see src/ops/gather/range_sums.rs. -#}
+{{ io.operands_text()? }}
+{%- let ranges = io.direct()[0].id %}
+{%- let order = io.direct()[1].id %}
+{%- let ty = io.body.results[0].ty %}
+// Signed integers are added as unsigned ones, which wrap.
+typedef {% if io.outputs()[0].overflow_is_undefined() %}u{% endif %}{{ ty }} Total;
 
-INLINE Sum sum_between(BINDINGS, const uint level, const uint low, const uint high) {
-    Sum sum = 0;
-    for (uint k = low; k < high; k++) {
-        sum += read0(BOUND, level + k * p.stride);
-    }
-    return sum;
+INLINE uint range(BINDINGS, const uint k) {
+    return read{{ ranges }}(BOUND, along2(p, origin(p), k).a{{ ranges }});
 }
 
 KERNEL void run(BINDINGS) {
-    const uint position = GROUP * 256 + THREAD;
-    if (position >= p.sums) {
+    local Total partials[{{ 256 * plan.width }}];
+
+    const uint team = p.lanes * p.column_lanes;
+    const uint first_sum = (GROUP / p.across) * (256 / team);
+    if (first_sum >= p.sums) {
         return;
     }
-    const At at = along0(p, origin(p), position);
-    uint low = read1(BOUND, at.a1);
-    uint high = min((uint)read2(BOUND, at.a2), p.terms);
-    uint level = at.a0;
-    Sum total = 0;
-    for (uint count = p.terms; low < high; count /= FAN) {
-        const uint first_whole = min((low + FAN - 1) / FAN * FAN, high);
-        const uint last_whole = max(high / FAN * FAN, first_whole);
-        total += sum_between(BOUND, level, low, first_whole) + sum_between(BOUND, level, last_whole, high);
-        low = first_whole / FAN;
-        high = last_whole / FAN;
-        level += count * p.stride;
+    const uint sum = min(first_sum + THREAD / team, p.sums - 1);
+    const uint lane = (THREAD % team) / p.column_lanes;
+    {%- for c in 0..plan.width %}
+    const uint column{{ c }} = ((GROUP % p.across) * {{ plan.width }} + {{ c }}) * p.column_lanes + THREAD % p.column_lanes;
+    const At at{{ c }} = along1(p, along0(p, origin(p), sum), min(column{{ c }}, p.columns - 1));
+    Total total{{ c }} = 0;
+    {%- endfor %}
+    {%- if plan.blocks %}
+    uint low = sum * p.size;
+    uint high = min(low + p.size, p.terms);
+    high = range(BOUND, low) == range(BOUND, high - 1) ? high : low;
+    {%- else %}
+    uint low = range(BOUND, sum);
+    uint high = min(range(BOUND, sum + 1), p.terms);
+    {%- endif %}
+    {%- for level in io.direct().iter().skip(2) %}
+    {
+        const uint first_whole = {% if loop.last %}high{% else %}min((low + p.fan - 1) / p.fan * p.fan, high){% endif %};
+        const uint last_whole = max(high / p.fan * p.fan, first_whole);
+        const uint gap = last_whole - first_whole;
+        for (uint step = low + lane; step < high - gap; step += p.lanes) {
+            uint k = step < first_whole ? step : step + gap;
+            {%- if loop.first %}
+            k = min((uint)read{{ order }}(BOUND, along2(p, origin(p), k).a{{ order }}), p.terms - 1);
+            {%- endif %}
+            {%- for c in 0..plan.width %}
+            total{{ c }} += read{{ level.id }}(BOUND, along2(p, at{{ c }}, k).a{{ level.id }});
+            {%- endfor %}
+        }
+        low = first_whole / p.fan;
+        high = last_whole / p.fan;
     }
-    store(BOUND, at, compute(p, load(BOUND, at), total));
+    {%- endfor %}
+
+    for (uint distance = p.lanes >> 1; distance > 0; distance >>= 1) {
+        // A lane hands its totals on once, so no slot is written twice.
+        if (lane >= distance && lane < 2 * distance) {
+            {%- for c in 0..plan.width %}
+            partials[{{ c * 256 }} + THREAD] = total{{ c }};
+            {%- endfor %}
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (lane < distance) {
+            {%- for c in 0..plan.width %}
+            total{{ c }} += partials[{{ c * 256 }} + THREAD + distance * p.column_lanes];
+            {%- endfor %}
+        }
+    }
+    {%- for c in 0..plan.width %}
+    if (lane == 0 && first_sum + THREAD / team < p.sums && column{{ c }} < p.columns) {
+        store(BOUND, at{{ c }}, compute(p, load(BOUND, at{{ c }}), total{{ c }}));
+    }
+    {%- endfor %}
 }

@@ -12,6 +12,18 @@ INLINE uint counter(const uint index) {
     return index + (index >> 5);
 }
 
+// The sum over the threads up to this one. Rounds use the two sides in turn, so one barrier each is enough.
+INLINE uint running_sum(local uint* slots, uint sum) {
+    {%- for (side, distance) in [(0, 1), (256, 4), (0, 16), (256, 64)] %}
+    slots[SUMS + {{ side }} + THREAD] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    {%- for k in 1..4 %}
+    sum += THREAD >= {{ k * distance }} ? slots[SUMS + {{ side }} + THREAD - {{ k * distance }}] : 0;
+    {%- endfor %}
+    {%- endfor %}
+    return sum;
+}
+
 KERNEL void run(BINDINGS) {
     // In turn the tags, the counters with the sums over them, and the results.
     local uint slots[{{ items * 256 }}];
@@ -25,11 +37,13 @@ KERNEL void run(BINDINGS) {
     const uint first = (GROUP % p.tiles) * p.tile;
     const At tile = along1(p, row, first);
     const uint count = min(p.tile, p.length - first);
-    const uint run_end = read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + GROUP % p.tiles).a{{ ends }});
+    const uint in_row = read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + p.tiles - 1).a{{ ends }});
+    const uint so_far = read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + GROUP % p.tiles).a{{ ends }});
     {%- for i in 0..items %}
     const uint digit{{ i }} = digit_of(BOUND, fetch(BOUND, tile, {{ i * 256 }} + THREAD, count));
     {%- endfor %}
-    offsets[THREAD] = run_end;
+    offsets[THREAD] = running_sum(slots, in_row) - in_row + so_far;
+    barrier(CLK_LOCAL_MEM_FENCE);
     // Places past the end have the last digit, so they stay at the end.
     {%- for i in 0..items %}
     slots[{{ i * 256 }} + THREAD] = (({{ i * 256 }} + THREAD < count ? digit{{ i }} : 255) << 12) | ({{ i * 256 }} + THREAD);
@@ -62,15 +76,7 @@ KERNEL void run(BINDINGS) {
         const uint before{{ k }} = own;
         own += slots[counter(THREAD * 8) + {{ k }}];
         {%- endfor %}
-        // Rounds use the two sides in turn, so one barrier each is enough.
-        uint sum = own;
-        {%- for (side, distance) in [(0, 1), (256, 4), (0, 16), (256, 64)] %}
-        slots[SUMS + {{ side }} + THREAD] = sum;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        {%- for k in 1..4 %}
-        sum += THREAD >= {{ k * distance }} ? slots[SUMS + {{ side }} + THREAD - {{ k * distance }}] : 0;
-        {%- endfor %}
-        {%- endfor %}
+        const uint sum = running_sum(slots, own);
         {%- for k in 0..8 %}
         slots[counter(THREAD * 8) + {{ k }}] = sum - own + before{{ k }};
         {%- endfor %}

@@ -22,6 +22,21 @@ fn counter(index: u32) -> u32 {
     return index + (index >> 5u);
 }
 
+// The sum over the threads up to this one. Rounds use the two sides in turn, so one barrier each is enough.
+fn running_sum(thread: u32, own: u32) -> u32 {
+    var sum = own;
+    {%- for (side, distance) in [(0, 1), (256, 4), (0, 16), (256, 64)] %}
+    slots[SUMS + {{ side }}u + thread] = sum;
+    workgroupBarrier();
+    {%- for k in 1..4 %}
+    if thread >= {{ k * distance }}u {
+        sum += slots[SUMS + {{ side }}u + thread - {{ k * distance }}u];
+    }
+    {%- endfor %}
+    {%- endfor %}
+    return sum;
+}
+
 @compute @workgroup_size(256)
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let group = grid.group.y * grid.size.x + grid.group.x;
@@ -32,11 +47,13 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let first = (group % p.tiles) * p.tile;
     let tile = along1(row, first);
     let count = min(p.tile, p.length - first);
-    let run_end = read{{ ends }}(along2(row, thread * p.tiles + group % p.tiles).a{{ ends }});
+    let in_row = read{{ ends }}(along2(row, thread * p.tiles + p.tiles - 1u).a{{ ends }});
+    let so_far = read{{ ends }}(along2(row, thread * p.tiles + group % p.tiles).a{{ ends }});
     {%- for i in 0..items %}
     let digit{{ i }} = digit_of(fetch(tile, {{ i * 256 }}u + thread, count));
     {%- endfor %}
-    offsets[thread] = run_end;
+    offsets[thread] = running_sum(thread, in_row) - in_row + so_far;
+    workgroupBarrier();
     // Places past the end have the last digit, so they stay at the end.
     {%- for i in 0..items %}
     slots[{{ i * 256 }}u + thread] = (select(255u, digit{{ i }}, {{ i * 256 }}u + thread < count) << 12u) | ({{ i * 256 }}u + thread);
@@ -69,17 +86,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         let before{{ k }} = own;
         own += slots[counter(thread * 8u) + {{ k }}u];
         {%- endfor %}
-        // Rounds use the two sides in turn, so one barrier each is enough.
-        var sum = own;
-        {%- for (side, distance) in [(0, 1), (256, 4), (0, 16), (256, 64)] %}
-        slots[SUMS + {{ side }}u + thread] = sum;
-        workgroupBarrier();
-        {%- for k in 1..4 %}
-        if thread >= {{ k * distance }}u {
-            sum += slots[SUMS + {{ side }}u + thread - {{ k * distance }}u];
-        }
-        {%- endfor %}
-        {%- endfor %}
+        let sum = running_sum(thread, own);
         {%- for k in 0..8 %}
         slots[counter(thread * 8u) + {{ k }}u] = sum - own + before{{ k }};
         {%- endfor %}

@@ -158,6 +158,27 @@ fn index_add_into_few_and_many_bins_is_accurate_and_repeats() {
     }
 }
 
+/// One position takes most of the updates, so its run spans blocks that the others share or lack.
+#[test]
+fn index_add_of_rows_into_unequal_runs() {
+    let mut random = Random(6);
+    for (count, bins, columns, dtype) in
+        [(20_001, 9000, 1, DType::I32), (3001, 300, 261, DType::F32), (900, 40, 3, DType::F16)]
+    {
+        let given = Array1::from_shape_simple_fn(count, || if random.below(4) == 0 { random.below(bins) } else { 7 });
+        let (x, values) = (random.array(&[bins, columns], dtype), random.array(&[count, columns], dtype));
+        let mut want = &x * 2.0;
+        for (&index, update) in given.iter().zip(values.outer_iter()) {
+            want.index_axis_mut(Axis(0), index).zip_mut_with(&update, |sum, term| *sum += term);
+        }
+        for device in devices() {
+            let [x, again, values] = [&x, &x, &values].map(|array| upload(device, array, dtype));
+            let given = upload(device, &given.mapv(|index| index as f64).into_dyn(), DType::I32);
+            assert_same(&(x + again).index_add(&given, &values, 0), &want.mapv(|sum| wrap(sum as i128, dtype)), "rows");
+        }
+    }
+}
+
 #[test]
 fn masks_select_in_row_major_order() {
     let x = Random(5).array(&[long() / 7, 7], DType::F32);

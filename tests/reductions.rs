@@ -307,7 +307,7 @@ fn normalisations_read_their_rows_once() {
             let shape = [3 + 9000 / len, len];
             reduction.check_dense(device, &shape, 1);
             let plan = reduction.apply(&Array::ones(device, shape, DType::F32), 1.into()).explain().unwrap();
-            let fits = device.info().backend() != Backend::Cpu && len <= 16_384;
+            let fits = if device.info().backend() == Backend::Cpu { len >= 256 } else { len <= 16_384 };
             assert_eq!(plan.kernels()[0].algorithm() == "single_pass", fits, "{}: rows of {len}", device.info());
             assert!(!fits || plan.kernels().len() == 1);
         }
@@ -318,7 +318,7 @@ fn normalisations_read_their_rows_once() {
 #[test]
 fn work_before_and_after_a_normalisation_joins_it() {
     let mut random = Random(5);
-    for (len, dtype, tolerance) in [(768, DType::F32, 1e-5), (13, DType::F16, 2e-3), (100, DType::F64, 1e-12)] {
+    for (len, dtype, tolerance) in [(768, DType::F32, 1e-5), (13, DType::F16, 2e-3), (300, DType::F64, 1e-12)] {
         let (x, shift, weight) = [&[7, len][..], &[7, 1], &[len]].map(|shape| random.array(shape, dtype)).into();
         let rows = &x * 2.0 + &shift;
         let deviation = (Var.expected(&rows, &[1], true) + 0.25).sqrt();

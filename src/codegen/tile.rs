@@ -4,7 +4,7 @@ use std::convert::identity;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Interface, Machine};
+use super::{Interface, Machine, Program};
 use crate::dtype::DType;
 use crate::hal::HostBuffer;
 use crate::halves;
@@ -74,7 +74,12 @@ impl<'a> HostOperands<'a> {
 
     /// A machine for the interface's program.
     pub fn machine(&self, lanes: usize) -> Machine<'_> {
-        let mut machine = Machine::new(&self.interface.program, self.constants, lanes);
+        self.machine_for(&self.interface.program, lanes)
+    }
+
+    /// A machine for any program over the interface's inputs and constants.
+    pub fn machine_for<'b>(&'b self, program: &'b Program, lanes: usize) -> Machine<'b> {
+        let mut machine = Machine::new(program, self.constants, lanes);
         machine.operands = Some(self);
         machine
     }

@@ -10,6 +10,8 @@ use crate::layout::{Dims, Folded};
 
 /// Tiles in a CPU workgroup: enough to pay for setting it up.
 const TILES_PER_GROUP: usize = 32;
+/// Below this length, rows would leave threads idle and stores scattered.
+const SHORT_ROW: usize = 16;
 
 #[derive(Clone, Hash)]
 struct Elementwise {
@@ -60,7 +62,7 @@ pub(super) fn packs_bytes(work: &Traversal<'_>) -> bool {
 }
 
 pub(super) fn strided(work: &Traversal<'_>) -> Result<()> {
-    if packs_bytes(work) {
+    if packs_bytes(work) || (work.fresh && work.space.extents()[work.space.last_axis(0)] < SHORT_ROW) {
         return quads(work);
     }
     let space = rows_and_columns(work.space, None);

@@ -1,101 +1,207 @@
-//! Sums over ranges of one axis, however unequal their lengths.
+//! Sums over the runs of equal keys in a sorted order, however unequal their lengths.
 //!
-//! The terms are followed by their sums in blocks, the sums of those in blocks, and so on. A thread adds only the
-//! ragged ends of its range at each level, so no thread has much to do and the sums are pairwise in effect.
+//! Where runs can be long, the terms are first summed in blocks, and perhaps those in blocks again. A run adds only its
+//! ragged ends at each level, so no thread has much to do and the sums are pairwise in effect. A block that spans
+//! several runs is skipped, so each term is read once.
 
 use std::ops::Add;
 use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice};
-use smallvec::smallvec;
 
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, templates};
-use crate::engine::{Array, Fused, Job, Work};
-use crate::error::Result;
+use crate::engine::{Array, Fused, Job, Place, Work};
+use crate::error::{Result, error};
 use crate::hal::{Backend, WORKGROUP};
-use crate::layout::{Dims, Layout};
-use crate::ops::concat;
+use crate::layout::{Dims, IndexMap, Layout};
+use crate::ops::elementwise::function;
 use crate::runtime::Storage;
 
-/// The terms in a block.
-const FAN: usize = 32;
+/// The most terms that a thread should add in a row, and the most levels of blocks that may bring that about.
+const MAX_STEPS: usize = 128;
+const MAX_LEVELS: u32 = 2;
+/// From this many columns on, a GPU thread takes four.
+const WIDE: usize = 64;
 
+/// The groups of the iteration space.
+const SUM: usize = 0;
+const COLUMN: usize = 1;
+const TERM: usize = 2;
+
+/// Its direct operands are the bounds (for blocks, the keys), the order, the terms, and each level of blocks.
 #[derive(Clone, Hash)]
 struct RangeSums {
-    fan: usize,
+    /// Whether the ranges are blocks of `size` terms, rather than runs.
+    blocks: bool,
+    /// The columns of a thread.
+    width: usize,
 }
 
 impl Plan for RangeSums {
-    const PARAMS: &[&str] = &["sums", "terms", "stride"];
+    // A workgroup is sums × `lanes` × `column_lanes`, and `across` of them cover the columns.
+    const PARAMS: &[&str] = &["sums", "columns", "terms", "fan", "size", "lanes", "column_lanes", "across"];
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 
     templates!(RangeSums, "range_sums.wgsl", "range_sums.cl");
 }
 
-/// The sums of `terms` from `starts` up to `ends`. Those have the result's shape, and hold `i32` within the axis.
-pub(super) fn along(terms: &Array, starts: &Array, ends: &Array, axis: usize) -> Result<Array> {
-    let mut levels = vec![terms.clone()];
-    while let Some(level) = levels.last().filter(|level| level.shape()[axis] >= FAN) {
-        let mut shape = Dims::from_slice(level.shape());
-        shape[axis] /= FAN;
-        let whole_blocks = level.with_layout(level.view()?.layout.narrow(axis, 0, shape[axis] * FAN)?)?;
-        shape.insert(axis + 1, FAN);
-        levels.push(whole_blocks.reshape(&shape[..]).sum(axis + 1));
+/// `x` plus, at each position of the axis, the `terms` whose places are in its run of `order`.
+///
+/// `keys` are the positions in that order, and `bounds` says where each run starts and the last ends.
+pub(super) fn add(x: &Array, terms: &Array, [order, keys, bounds]: [&Array; 3], axis: usize) -> Result<Array> {
+    let operands = [x, terms, order, keys, bounds].into_iter().map(|array| array.view().cloned());
+    let work = Work::Launch(Arc::new(move |job| run(job, axis)));
+    Array::pending(x.device(), work, operands.collect::<Result<_>>()?, Layout::dense(x.shape())?, x.dtype())
+}
+
+fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
+    let [x, terms, order, keys, bounds] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
+    let (count, runs) = (order.layout.len(), job.layout.shape()[axis]);
+    let mut sums = Sums { job, axis, count, fan: 1, tables: vec![job.stored(order)?, job.stored(terms)?] };
+    let reach = MAX_STEPS * sums.lanes(count / runs).0;
+    let levels = (0..MAX_LEVELS).find(|levels| reach.saturating_pow(levels + 1) >= count).unwrap_or(MAX_LEVELS);
+    sums.fan = 1 << count.next_power_of_two().ilog2().div_ceil(levels + 1);
+
+    let mut shape = Dims::from_slice(job.layout.shape());
+    for size in (1..=levels).map(|level| sums.fan.pow(level)).collect::<Vec<_>>() {
+        shape[axis] = (count / size).max(1);
+        let mut fused = Fused::loading(&shape, Vec::new());
+        fused.program.results = [fused.program.push(Op::Argument(0), job.dtype)][..].into();
+        let storage = Some(Arc::new(sums.launch(fused, job.stored(keys)?, Some(size))?));
+        sums.tables.push(Place { storage, dtype: job.dtype, map: Layout::dense(&shape)?.index_map() });
     }
-    let (table, count) = (concat(&levels, axis as isize), terms.shape()[axis]);
-    let operands = smallvec![table.view()?.clone(), starts.view()?.clone(), ends.view()?.clone()];
-    let work = Work::Launch(Arc::new(move |job| run(job, axis, count)));
-    Array::pending(terms.device(), work, operands, Layout::dense(starts.shape())?, terms.dtype())
-}
-
-fn run(job: &Job<'_>, axis: usize, terms: usize) -> Result<Storage> {
-    let mut sum = Fused::loading(job.layout.shape(), Vec::new());
-    let value = sum.program.push(Op::Argument(0), job.dtype);
-    sum.program.results.push(value);
-    let mut invocation = job.invocation(sum);
-    invocation.direct = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<_>>()?;
-    let stride = std::mem::take(&mut invocation.direct[0].map.strides[axis]);
-    let axes: Dims = (0..job.layout.shape().len()).collect();
-    let space = invocation.space(&job.layout.index_map()).fold(&[&axes, &[]]);
-
-    let result = job.device.runtime().allocate(job.layout.shape(), job.dtype)?;
-    let sums = job.layout.len();
-    let groups = sums.div_ceil(if job.device.info().backend() == Backend::Cpu { BLOCK } else { WORKGROUP });
-    let params = [sums, terms, stride as usize];
-    invocation.launch(RangeSums { fan: FAN }, &space, &[&result], |_| Access::Single, &params, groups)?;
-    Ok(result)
-}
-
-fn run_on_host(_: &RangeSums, operands: &HostOperands<'_>, params: &[u32], group: usize) {
-    let dtype = operands.interface.operands[0].dtype;
-    match (dtype.is_float(), dtype.size()) {
-        (true, 4) => sum_on_host(operands, params, group, f32::add),
-        (true, _) => sum_on_host(operands, params, group, f64::add),
-        (false, 4) => sum_on_host(operands, params, group, u32::wrapping_add),
-        (false, _) => sum_on_host(operands, params, group, u64::wrapping_add),
+    let mut fused = Fused::of(job.device, std::slice::from_ref(x))?;
+    if fused.inputs.len() > 1 {
+        fused = Fused::loading(&fused.shape, vec![job.stored(x)?]);
     }
+    let operands = [fused.program.results[0], fused.program.push(Op::Argument(1), job.dtype)];
+    fused.program.results[0] = fused.program.apply(function("add")?, &operands, job.dtype)?;
+    sums.launch(fused, job.stored(bounds)?, None)
 }
 
-fn sum_on_host<T: Pod>(operands: &HostOperands<'_>, params: &[u32], group: usize, add: impl Fn(T, T) -> T) {
-    let [sums, terms, stride] = std::array::from_fn(|k| params[k] as usize);
-    let [Some(table), Some(starts), Some(ends)] = [0, 1, 2].map(|operand| operands.buffer(operand)) else { return };
-    // SAFETY: nothing writes to the buffers that a dispatch reads.
-    let (table, starts, ends) = unsafe { (table.elements::<T>(), starts.elements::<u32>(), ends.elements::<u32>()) };
-    let sum = |position: usize| {
-        let [mut level, start, end] = [0, 1, 2].map(|operand| operands.address(operand, &[(0, position)]) as usize);
-        let (mut low, mut high, mut count, mut total) =
-            (starts[start] as usize, terms.min(ends[end] as usize), terms, T::zeroed());
-        while low < high {
-            let first_whole = low.next_multiple_of(FAN).min(high);
-            let last_whole = (high / FAN * FAN).max(first_whole);
-            let ragged = (low..first_whole).chain(last_whole..high).map(|k| table[level + k * stride]);
-            total = add(total, ragged.fold(T::zeroed(), &add));
-            (low, high, level, count) = (first_whole / FAN, last_whole / FAN, level + count * stride, count / FAN);
+struct Sums<'a> {
+    job: &'a Job<'a>,
+    axis: usize,
+    count: usize,
+    /// The terms or blocks in a block.
+    fan: usize,
+    /// The order, the terms, and the levels so far.
+    tables: Vec<Place>,
+}
+
+impl Sums<'_> {
+    fn columns(&self) -> usize {
+        self.job.layout.len() / self.job.layout.shape()[self.axis]
+    }
+
+    fn on_cpu(&self) -> bool {
+        self.job.device.info().backend() == Backend::Cpu
+    }
+
+    fn width(&self) -> usize {
+        if self.columns() >= WIDE && !self.on_cpu() { 4 } else { 1 }
+    }
+
+    /// The lanes that share a sum of this many terms, and those that share the columns.
+    fn lanes(&self, terms: usize) -> (usize, usize) {
+        if self.on_cpu() {
+            return (1, self.columns().min(BLOCK));
         }
-        total
-    };
-    let columns = Span::within(0, group * BLOCK, BLOCK, sums);
-    let block: Vec<T> = (columns.start..columns.start + columns.len).map(sum).collect();
-    // SAFETY: each position belongs to one workgroup, and has an output address of its own.
-    unsafe { operands.store(0, Tile { rows: Span::within(1, 0, 1, 1), columns }, cast_slice(&block)) };
+        let column_lanes = self.columns().div_ceil(self.width()).min(WIDE).next_power_of_two();
+        (terms.div_ceil(4).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
+    }
+
+    /// Hands `fused` the sum of each block of this size, or else of each run.
+    fn launch(&self, fused: Fused, ranges: Place, size: Option<usize>) -> Result<Storage> {
+        let (shape, mut invocation) = (fused.shape.clone(), self.job.invocation(fused));
+        let mut strides = vec![0; invocation.fused.inputs.len()];
+        for (k, Place { storage, dtype, map }) in [&ranges].into_iter().chain(&self.tables).enumerate() {
+            // The first two are vectors.
+            let (mut own, axis) = (map.strides.clone(), if k < 2 { 0 } else { self.axis });
+            strides.push(std::mem::take(&mut own[axis]));
+            own.resize(shape.len(), 0);
+            let map = IndexMap { base: map.base, strides: own };
+            invocation.direct.push(Place { storage: storage.clone(), dtype: *dtype, map });
+        }
+        let others: Dims = (0..shape.len()).filter(|&other| other != self.axis).collect();
+        let space = invocation.space(&Layout::dense(&shape)?.index_map()).fold(&[&[self.axis], &others]);
+        let space = space.with_group(self.count, |operand| strides.get(operand).copied().unwrap_or(0));
+
+        let (sums, columns, width) = (shape[self.axis], self.columns(), self.width());
+        let (lanes, column_lanes) = self.lanes(if size.is_some() { self.fan } else { self.count / sums });
+        let across = columns.div_ceil(column_lanes * width);
+        let groups = sums.div_ceil(if self.on_cpu() { BLOCK } else { WORKGROUP } / (lanes * column_lanes)) * across;
+        let params = [sums, columns, self.count, self.fan, size.unwrap_or(0), lanes, column_lanes, across];
+        let (plan, result) =
+            (RangeSums { blocks: size.is_some(), width }, self.job.device.runtime().allocate(&shape, self.job.dtype)?);
+        invocation.launch(plan, &space, &[&result], |_| Access::Single, &params, groups)?;
+        Ok(result)
+    }
+}
+
+fn run_on_host(plan: &RangeSums, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+    let dtype = operands.interface.operands[operands.interface.first_output()].dtype;
+    match (dtype.is_float(), dtype.size()) {
+        (true, 4) => sum_on_host(plan, operands, params, group, f32::add),
+        (true, _) => sum_on_host(plan, operands, params, group, f64::add),
+        (false, 4) => sum_on_host(plan, operands, params, group, u32::wrapping_add),
+        (false, _) => sum_on_host(plan, operands, params, group, u64::wrapping_add),
+    }
+}
+
+/// The elements of a direct operand.
+fn elements<'a, T: Pod>(operands: &HostOperands<'a>, operand: usize) -> &'a [T] {
+    // SAFETY: nothing writes to the buffers that a dispatch reads.
+    operands.buffer(operand).map_or(&[], |buffer| unsafe { buffer.elements() })
+}
+
+fn sum_on_host<T: Pod>(
+    plan: &RangeSums,
+    operands: &HostOperands<'_>,
+    params: &[u32],
+    group: usize,
+    add: impl Fn(T, T) -> T,
+) {
+    let [sums, columns, terms, fan, size, _, width, across] = std::array::from_fn(|k| params[k] as usize);
+    let rows = Span::within(SUM, group / across * (BLOCK / width), BLOCK / width, sums);
+    let columns = Span::within(COLUMN, group % across * width, width, columns);
+    let (ranges, levels) =
+        (operands.interface.inputs, operands.interface.inputs + 2..operands.interface.first_output());
+    let [range, order] = [ranges, ranges + 1].map(|operand| {
+        let (vector, first, stride) =
+            (elements::<u32>(operands, operand), operands.address(operand, &[]), operands.stride(operand, TERM));
+        move |k: usize| vector[first.wrapping_add(stride.wrapping_mul(k as u32)) as usize] as usize
+    });
+    let starts = |level| (0..columns.len).map(move |k| operands.address(level, &[(COLUMN, columns.start + k)]));
+    let starts: Vec<Vec<u32>> = levels.clone().map(|level| starts(level).collect()).collect();
+
+    let (mut block, mut ragged) = (vec![T::zeroed(); rows.len * columns.len], vec![T::zeroed(); columns.len]);
+    for (sum, totals) in (rows.start..).zip(block.chunks_mut(columns.len)) {
+        let (mut low, mut high) =
+            if plan.blocks { (sum * size, (sum + 1) * size) } else { (range(sum), range(sum + 1)) };
+        if high > terms || (plan.blocks && range(low) != range(high - 1)) {
+            continue;
+        }
+        for (level, starts) in levels.clone().zip(&starts) {
+            let (table, stride) = (elements::<T>(operands, level), operands.stride(level, TERM));
+            let first_whole = if level + 1 == levels.end { high } else { low.next_multiple_of(fan).min(high) };
+            let last_whole = (high / fan * fan).max(first_whole);
+            ragged.fill(T::zeroed());
+            for k in (low..first_whole).chain(last_whole..high) {
+                let place = if level == levels.start { order(k).min(terms - 1) } else { k };
+                for (total, start) in ragged.iter_mut().zip(starts) {
+                    *total = add(*total, table[start.wrapping_add(stride.wrapping_mul(place as u32)) as usize]);
+                }
+            }
+            totals.iter_mut().zip(&ragged).for_each(|(total, &more)| *total = add(*total, more));
+            (low, high) = (first_whole / fan, last_whole / fan);
+        }
+    }
+    let (tile, mut machine) = (Tile { rows, columns }, operands.machine(block.len()));
+    machine.run(block.len(), |k, lanes| match k < ranges {
+        true => operands.load(k, tile, lanes),
+        false => lanes.copy_from_slice(cast_slice(&block)),
+    });
+    // SAFETY: each tile belongs to one workgroup, and the result is dense.
+    unsafe { operands.store(0, tile, machine.result(0)) };
 }

@@ -73,6 +73,8 @@ struct Updates {
     values: Array,
     /// The places in `values`, by position and then in their own order.
     order: Array,
+    /// The positions, in that order.
+    keys: Array,
     /// Where each position's run in `order` starts, and where the last ends.
     bounds: Array,
 }
@@ -90,35 +92,26 @@ fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operat
         }
         let [flat, values] = flattened(call)?;
         let order = flat.order_below("argsort", x.shape()[axis]);
-        let bounds = pick(&flat, &order, 0)?.searchsorted(create::indices(x.device(), x.shape()[axis] + 1)?);
-        Ok(Implementation::composition([update(x, Updates { axis, values, order, bounds })?]))
+        let keys = pick(&flat, &order, 0)?;
+        let bounds = keys.searchsorted(create::indices(x.device(), x.shape()[axis] + 1)?);
+        Ok(Implementation::composition([update(x, Updates { axis, values, order, keys, bounds })?]))
     });
     Operation::with_name(name, rule).with_options().algorithm(sorted)
 }
 
-impl Updates {
-    /// The start and the end of each position's run.
-    fn runs(&self) -> Result<[Array; 2]> {
-        let part = |start| self.bounds.with_layout(self.bounds.layout().narrow(0, start, self.bounds.len() - 1)?);
-        Ok([part(0)?, part(1)?])
-    }
-
-    /// Lays a vector along the axis.
-    fn along(&self, vector: &Array) -> Array {
-        vector.expand_dims((0..self.values.ndim()).filter(|&axis| axis != self.axis).collect::<Vec<_>>())
-    }
-}
-
 fn add(x: &Array, updates: Updates) -> Result<Array> {
     let working = accumulator(x.dtype());
-    let sorted = pick(&updates.values, &updates.order, updates.axis)?.cast(working)?;
-    let [starts, ends] = updates.runs()?.map(|bounds| updates.along(&bounds).broadcast_to(x.shape()));
-    let sums = range_sums::along(&sorted, &starts, &ends, updates.axis)?;
-    Ok((Expr(x.cast(working)?) + sums).astype(x.dtype()).0)
+    // A GPU widens narrow elements as it reads them.
+    let as_they_are = updates.values.dtype().register() == working && x.device().info().backend() != Backend::Cpu;
+    let terms = if as_they_are { updates.values } else { updates.values.cast(working)? };
+    let runs = [&updates.order, &updates.keys, &updates.bounds];
+    range_sums::add(&x.cast(working)?, &terms, runs, updates.axis)?.cast(x.dtype())
 }
 
 fn put(x: &Array, updates: Updates) -> Result<Array> {
-    let [starts, ends] = updates.runs()?.map(Expr);
+    let part = |start| updates.bounds.part(0, start, x.shape()[updates.axis]).map(Expr);
+    let (starts, ends) = (part(0)?, part(1)?);
+    let others: Vec<_> = (0..x.ndim()).filter(|&axis| axis != updates.axis).collect();
     let last = pick(&updates.order, &(&ends - 1).zip("maximum", 0).0, 0)?;
-    Ok(Expr(updates.along(&starts.zip("less", ends).0)).select(pick(&updates.values, &last, updates.axis)?, x).0)
+    Ok(Expr(starts.zip("less", ends).0.expand_dims(others)).select(pick(&updates.values, &last, updates.axis)?, x).0)
 }

@@ -150,7 +150,7 @@ fn pass(
     let reduced = space.len(1) / if plan.quads && along_rows { 4 } else { 1 };
     let (kept_lanes, reduced_lanes) = match on_cpu {
         true => block_lanes(kept, reduced, along_rows),
-        false => lanes(kept, reduced, along_rows, (0..inputs).any(lies_across)),
+        false => lanes(kept, reduced, along_rows, plan.loads(), (0..inputs).any(lies_across)),
     };
     let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
     let wanted = if on_cpu { 1 } else { (ENOUGH_GROUPS / blocks).min(steps / MIN_STEPS) };
@@ -186,14 +186,14 @@ fn arrange(invocation: &Invocation<'_>, reduced: &[usize]) -> Result<(Folded, bo
 }
 
 /// The kept and the reduced lanes of a GPU workgroup. Inputs are `crossed` if some lie along rows and some along columns.
-fn lanes(kept: usize, reduced: usize, along_rows: bool, crossed: bool) -> (usize, usize) {
+fn lanes(kept: usize, reduced: usize, along_rows: bool, loads: usize, crossed: bool) -> (usize, usize) {
     let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
     // Several steps for each lane, but enough neighbours side by side for their loads to coalesce.
     let wanted = match (crossed, along_rows) {
-        (true, true) => cover(reduced).min(8),
+        (true, true) => cover(reduced).min(16),
         (true, false) => cover(reduced).min(WORKGROUP / 8),
-        (false, true) => cover(reduced / 8).max(cover(reduced).min(8)),
-        (false, false) => cover(reduced / 8).min(4),
+        (false, true) => cover(reduced * loads / 32).max(cover(reduced).min(8)),
+        (false, false) => cover(reduced / 8).min(8),
     };
     // Lanes that have nothing to keep help to reduce.
     let reduced_lanes = wanted.max(WORKGROUP / cover(kept));

@@ -18,7 +18,7 @@ use crate::runtime::Storage;
 /// With this many workgroups, reading the input twice costs more than idle multiprocessors do.
 const ENOUGH_GROUPS: usize = 256;
 /// The workgroups to aim for once lines are cut. Many short ones end more evenly than few long ones.
-const GROUPS_WHEN_CUT: usize = 8192;
+const GROUPS_WHEN_CUT: usize = 16_384;
 /// The tiles that a workgroup walks in the time of two further launches.
 const FEW_TILES: usize = 4;
 /// The most tiles in a part, which bounds rounding errors.

@@ -75,7 +75,12 @@ pub(super) fn scatter(plan: &Scatter, operands: &HostOperands<'_>, params: &[u32
     let Some(ends) = operands.buffer(operands.interface.inputs) else { return };
     // SAFETY: nothing writes to the buffers that a dispatch reads.
     let ends = unsafe { ends.elements::<u32>() };
-    let mut ends: [u32; DIGITS] = std::array::from_fn(|digit| ends[tile.counter(digit)]);
+    let (mut smaller, later_tiles) = (0, tile.counters.1 - 1 - group % tile.counters.1);
+    let mut ends: [u32; DIGITS] = std::array::from_fn(|digit| {
+        let end = smaller + ends[tile.counter(digit)];
+        smaller += ends[tile.counter(digit) + later_tiles];
+        end
+    });
     let mut targets = vec![0; tile.digits.len()];
     for (target, &digit) in targets.iter_mut().zip(&tile.digits).rev() {
         ends[usize::from(digit)] -= 1;

@@ -1,7 +1,7 @@
 //! Sorts long rows by one byte of their keys at a time, least significant first.
 //!
-//! A pass counts the digits in each tile, scans each row's counts in the order of digit and then tile, and moves each
-//! tile's elements to the places that this gives. No workgroup waits for another, and none needs subgroups.
+//! A pass counts the digits in each tile, scans each digit's counts along the tiles, and moves each tile's elements to
+//! the places that this gives. No workgroup waits for another, and none needs subgroups.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ impl Plan for Count {
     templates!(Count, "sort_count.wgsl", "sort_count.cl");
 }
 
-/// Moves each tile's elements, given where its run of each digit ends.
+/// Moves each tile's elements, given how many of each digit there are up to its end.
 #[derive(Clone, Hash)]
 pub(super) struct Scatter {
     pub keys: Keys,
@@ -80,8 +80,9 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
         let space = counters.extend(lines::space(&counting, axis, &counters.map), 1);
         let counts = lines::allocate_result(&counting, &counters.shape)?;
         counting.launch(Count { keys: keys.clone() }, &space, &[&counts], |_| Access::Single, &params, rows * tiles)?;
-        let counts = Fused::loading(&counters.shape, vec![lines::dense(counts, &counters.shape, DType::U32)?]);
-        let ends = scan(job, counts, axis, Running::Sum)?;
+        let by_digit = [rows * DIGITS, tiles];
+        let counts = Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]);
+        let ends = scan(job, counts, 1, Running::Sum)?;
 
         let mut moving = job.invocation(Fused::loading(shape, columns));
         moving.direct.push(counters.place(ends, DType::U32));

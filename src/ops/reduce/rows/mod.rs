@@ -1,14 +1,16 @@
-//! Softmax, normalisation and their kin in one pass over memory, for rows that fit in a GPU's registers.
+//! Softmax, normalisation and their kin in one pass over memory, for rows that fit in a GPU's registers or a CPU's cache.
 //!
 //! A row's lanes each hold some of its elements through all the [`stages`], and exchange only totals. The fused work
 //! before and after runs in the same kernel.
 
+mod host;
 mod stages;
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{count, statistics::divisor};
-use crate::codegen::{Access, Body, Op, Plan, Program, Text, templates};
+use crate::codegen::{Access, Body, HostKernel, Op, Plan, Program, Text, templates};
 use crate::engine::{Algorithm, Call, Fused, Job, Operation, Work};
 use crate::error::Result;
 use crate::hal::{Backend, WORKGROUP};
@@ -25,12 +27,14 @@ const WORTH_A_LANE: usize = 16;
 const COALESCING_LANES: usize = 8;
 /// Longer work before the stages is stored first, since it is repeated for each of a lane's elements.
 const MAX_PROLOGUE: usize = 32;
+/// On the CPU, shorter rows are too little work for a block, and longer ones for one thread.
+const HOST_LENGTHS: RangeInclusive<usize> = 256..=1 << 16;
 
 #[derive(Clone, Hash)]
 struct Rows {
     /// From the inputs to an element.
     element: Program,
-    stages: Vec<Vec<(&'static str, Program)>>,
+    stages: Vec<stages::Programs>,
     /// The loads of a lane, and the elements in each.
     loads: usize,
     width: usize,
@@ -41,6 +45,7 @@ struct Rows {
 impl Plan for Rows {
     // `length` counts loads. Each number has two words.
     const PARAMS: &[&str] = &["rows", "length", "shift", "n0", "n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8", "n9"];
+    const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
     templates!(Rows, "rows.wgsl", "rows.cl");
 }
@@ -71,9 +76,11 @@ pub(super) fn offer(operation: Operation) -> Operation {
 
 fn suits(call: &Call<'_>) -> bool {
     let words = call.output().map_or(1, |output| output.dtype().words());
-    call.device().info().backend() != Backend::Cpu
-        && !call.operands()[0].is_empty()
-        && (2..=lanes(call) * MAX_HELD / words).contains(&count(call))
+    let fits = match call.device().info().backend() {
+        Backend::Cpu => lanes(call) > 1 && HOST_LENGTHS.contains(&count(call)),
+        _ => (2..=lanes(call) * MAX_HELD / words).contains(&count(call)),
+    };
+    fits && !call.operands()[0].is_empty()
 }
 
 /// The threads that share a row: one, unless neighbours in the row are close in memory.
@@ -110,13 +117,17 @@ impl Task {
             prologue = Fused::loading(&shape, vec![job.stored(&job.operands[0])?]);
         }
         let element = adopt_operands(&mut fused, prologue);
+        // The CPU tells the argument from the inputs by its number.
+        let argument = Op::Argument(fused.inputs.len() as u16);
+        fused.program.steps.iter_mut().filter(|step| step.op == Op::Argument(0)).for_each(|step| step.op = argument);
+        let on_cpu = job.device.info().backend() == Backend::Cpu;
 
         let invocation = job.invocation(fused);
         let kept: Dims = (0..shape.len()).filter(|axis| !self.axes.contains(axis)).collect();
         let space = invocation.space(&output).fold(&[&kept, &self.axes]);
         let (rows, count, inner) = (space.len(0), space.len(1), space.last_axis(1));
         let stores_quads = Access::of_quads(&space, space.maps().len() - 1, inner) == Access::Vector;
-        let quads = space.extents()[inner] % 4 == 0 && (reduces || stores_quads);
+        let quads = !on_cpu && space.extents()[inner] % 4 == 0 && (reduces || stores_quads);
         let vectors = invocation.input_vectors(&space, inner).filter(|_| quads);
         let width = if vectors.is_some() { 4 } else { 1 };
         let access = |operand| match vectors.as_ref().map(|vectors| vectors.get(operand)) {
@@ -133,7 +144,10 @@ impl Task {
         let mut params = vec![rows, count / width, self.lanes.ilog2() as usize];
         params.extend(numbers.as_flattened().iter().map(|&word| word as usize));
         let results = invocation.allocate_results(job.layout.shape())?;
-        let (plan, groups) = (Rows { element, stages, loads, width, reduces }, rows.div_ceil(WORKGROUP / self.lanes));
+        let (plan, groups) = (
+            Rows { element, stages, loads, width, reduces },
+            rows.div_ceil(if on_cpu { host::rows_per_group(count) } else { WORKGROUP / self.lanes }),
+        );
         invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
         Ok(results)
     }

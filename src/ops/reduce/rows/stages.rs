@@ -2,7 +2,7 @@
 
 use crate::codegen::{Op, Program, Value};
 use crate::dtype::DType;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ops::elementwise::function;
 
 /// An expression of a stage. The numbers are the kernel's parameters, in the order of [`numbers`].
@@ -38,6 +38,9 @@ pub(super) struct Stage {
     update: Term,
 }
 
+/// A stage's five expressions, in their order and with their names.
+pub(super) type Programs = [(&'static str, Program); 5];
+
 impl Stage {
     const fn sum(term: Term, statistic: Term, update: Term) -> Self {
         Self { term, combine: Apply("add", &[Own, Statistic]), identity: Zero, statistic, update }
@@ -47,22 +50,20 @@ impl Stage {
         Self { term: Own, combine: Apply("maximum", &[Own, Statistic]), identity: Lowest, statistic, update }
     }
 
-    /// Each expression with its name, as a program whose arguments are `Own`, `Statistic` and then the numbers.
-    pub fn programs(&self, dtype: DType) -> Result<Vec<(&'static str, Program)>> {
-        let Self { term, combine, identity, statistic, update } = self;
-        let named = [
-            ("term", term),
-            ("combine", combine),
-            ("identity", identity),
-            ("statistic", statistic),
-            ("update", update),
-        ];
-        let compile = |(name, term): (_, &Term)| {
+    /// The programs' arguments are `Own`, `Statistic` and then the numbers.
+    pub fn programs(&self, dtype: DType) -> Result<Programs> {
+        let compile = |name, term: &Term| {
             let mut program = Program::default();
             program.results = [term.push(&mut program, dtype)?][..].into();
-            Ok((name, program))
+            Ok::<_, Error>((name, program))
         };
-        named.into_iter().map(compile).collect()
+        Ok([
+            compile("term", &self.term)?,
+            compile("combine", &self.combine)?,
+            compile("identity", &self.identity)?,
+            compile("statistic", &self.statistic)?,
+            compile("update", &self.update)?,
+        ])
     }
 }
 

@@ -1,0 +1,89 @@
+//! The stages on the CPU, one row at a time while that is in the cache.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::Rows;
+use crate::codegen::{BLOCK, HostOperands, Machine, Span, Tile, fill_register};
+
+/// Elements that pay for setting up a workgroup.
+const ELEMENTS_PER_GROUP: usize = 1 << 17;
+
+pub(super) fn rows_per_group(length: usize) -> usize {
+    ELEMENTS_PER_GROUP.div_ceil(length)
+}
+
+/// Runs one of a stage's programs on `own` and `other`, which have equal lengths, and returns its result.
+fn apply<'a>(machine: &'a mut Machine<'_>, size: usize, numbers: &[Vec<u64>], own: &[u8], other: &[u8]) -> &'a [u8] {
+    machine.run(own.len() / size, |k, block| {
+        let source = match k {
+            0 => own,
+            1 => other,
+            _ => cast_slice(&numbers[k - 2]),
+        };
+        block.copy_from_slice(&source[..block.len()]);
+    });
+    &machine.result(0)[..own.len()]
+}
+
+pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+    let [rows, length] = [0, 1].map(|k| params[k] as usize);
+    let dtype = plan.element.dtype(plan.element.results[0]);
+    let (size, inputs) = (dtype.size(), operands.interface.inputs);
+    let lanes = |count: usize| vec![0_u64; (count * size).div_ceil(size_of::<u64>())];
+    let number = |words: &[u32]| {
+        let mut block = lanes(BLOCK);
+        fill_register(&mut block, words, dtype);
+        block
+    };
+    let numbers: Vec<_> = params[3..].chunks(2).map(number).collect();
+    let (mut element, mut epilogue) = (operands.machine_for(&plan.element, BLOCK), operands.machine(BLOCK));
+    let mut stages: Vec<_> = plan
+        .stages
+        .iter()
+        .map(|stage| stage.each_ref().map(|(_, program)| Machine::new(program, &[], BLOCK)))
+        .collect();
+    let (mut values, mut totals, mut statistic) = (lanes(length), lanes(BLOCK), lanes(BLOCK));
+    let (values, totals) = (&mut cast_slice_mut(&mut values)[..length * size], cast_slice_mut::<_, u8>(&mut totals));
+
+    for row in (group * rows_per_group(length)..rows).take(rows_per_group(length)) {
+        let tile =
+            |start, len| Tile { rows: Span::within(0, row, 1, rows), columns: Span::within(1, start, len, length) };
+        let tiles = || (0..length).step_by(BLOCK).map(|start| tile(start, BLOCK));
+        for (tile, block) in tiles().zip(values.chunks_mut(BLOCK * size)) {
+            element.run(tile.lanes(), |input, block| operands.load(input, tile, block));
+            block.copy_from_slice(&element.result(0)[..block.len()]);
+        }
+        for [term, combine, identity, finish, update] in &mut stages {
+            let previous: &[u8] = cast_slice(&statistic);
+            let totals = &mut totals[..length.next_power_of_two().min(BLOCK) * size];
+            totals.copy_from_slice(apply(identity, size, &numbers, totals, previous));
+            for block in values.chunks(BLOCK * size) {
+                let (terms, totals) = (apply(term, size, &numbers, block, previous), &mut totals[..block.len()]);
+                totals.copy_from_slice(apply(combine, size, &numbers, totals, terms));
+            }
+            for half in (0..(totals.len() / size).ilog2()).rev().map(|level| size << level) {
+                let (low, high) = totals.split_at_mut(half);
+                low.copy_from_slice(apply(combine, size, &numbers, low, high));
+            }
+            let found = apply(finish, size, &numbers, &totals[..size], previous);
+            fill_register(&mut statistic, cast_slice(found), dtype);
+            for block in values.chunks_mut(BLOCK * size) {
+                block.copy_from_slice(apply(update, size, &numbers, block, cast_slice(&statistic)));
+            }
+        }
+        let mut store = |tile: Tile, given: &[u8]| {
+            epilogue.run(tile.lanes(), |k, block| match k < inputs {
+                true => operands.load(k, tile, block),
+                false => block.copy_from_slice(&given[..block.len()]),
+            });
+            for result in 0..operands.interface.program.results.len() {
+                // SAFETY: each row belongs to one workgroup, and the results are dense.
+                unsafe { operands.store(result, tile, epilogue.result(result)) };
+            }
+        };
+        match plan.reduces {
+            true => store(tile(0, 1), cast_slice(&statistic)),
+            false => tiles().zip(values.chunks(BLOCK * size)).for_each(|(tile, block)| store(tile, block)),
+        }
+    }
+}
