@@ -1,8 +1,9 @@
 //! Runs a program on the CPU a block at a time, so that each step is one tight loop over data in the cache.
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use smallvec::SmallVec;
 
-use super::{HostOperands, Op, Program, Step, Value};
+use super::{HostOperands, Op, Program, Step};
 use crate::dtype::DType;
 
 /// The most lanes in a block.
@@ -12,6 +13,9 @@ pub(crate) const BLOCK: usize = 1024;
 pub(crate) fn fill_register(register: &mut [u64], words: &[u32], dtype: DType) {
     register.fill(u64::from(words[0]) | u64::from(words[dtype.words() - 1]) << 32);
 }
+
+/// Lends the block of an input or an argument, or else fills the one that it is given.
+type Source<'s, 'b> = &'s mut dyn FnMut(usize, &mut [u8]) -> Option<&'b [u8]>;
 
 /// A program with a block of lanes for each step.
 pub(crate) struct Machine<'a> {
@@ -36,23 +40,37 @@ impl<'a> Machine<'a> {
 
     /// Computes the first `lanes` lanes. `fill` supplies the block of each input, or of each argument.
     pub fn run(&mut self, lanes: usize, mut fill: impl FnMut(usize, &mut [u8])) {
-        let program = self.program;
-        let bytes = |value: Value| lanes * program.dtype(value).register().size();
-        for (value, step) in (0..).zip(&program.steps) {
-            let (earlier, rest) = self.registers.split_at_mut(value.into());
-            let out = &mut cast_slice_mut(&mut rest[0])[..bytes(value)];
+        let mut source = |k, block: &mut [u8]| {
+            fill(k, block);
+            None
+        };
+        self.run_borrowing(lanes, &mut source, None);
+    }
+
+    /// As `run`, with fewer copies: `source` may lend a block rather than fill it, and the last step may write to a
+    /// `target`. It returns the results, of which [`result`](Self::result) has only those in neither place.
+    pub fn run_borrowing<'b>(
+        &'b mut self,
+        lanes: usize,
+        source: Source<'_, 'b>,
+        mut target: Option<&'b mut [u8]>,
+    ) -> SmallVec<[&'b [u8]; 4]> {
+        let (steps, mut values) = (&self.program.steps, SmallVec::<[&[u8]; 16]>::new());
+        for (step, register) in steps.iter().zip(&mut self.registers) {
+            let out = target.take_if(|_| values.len() + 1 == steps.len()).unwrap_or(cast_slice_mut(register));
+            let (out, mut lent) = (&mut out[..lanes * step.dtype.register().size()], None);
             match step.op {
                 Op::Constant(_) => {}
-                Op::Input(k) | Op::Argument(k) => fill(k.into(), out),
+                Op::Input(k) | Op::Argument(k) => lent = source(k.into(), out),
                 Op::Lookup(k, address) => {
-                    let addresses = &cast_slice(&earlier[usize::from(address)])[..lanes];
+                    let addresses = cast_slice(values[usize::from(address)]);
                     self.operands.inspect(|operands| operands.look_up(k.into(), addresses, out));
                 }
-                Op::Apply(form, arguments) => {
-                    form.run(out, arguments.map(|value| &cast_slice(&earlier[usize::from(value)])[..bytes(value)]));
-                }
+                Op::Apply(form, arguments) => form.run(out, arguments.map(|value| values[usize::from(value)])),
             }
+            values.push(lent.map_or(out, |lent| &lent[..out.len()]));
         }
+        self.program.results.iter().map(|&value| values[usize::from(value)]).collect()
     }
 
     /// The block of one of the program's results.

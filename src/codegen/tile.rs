@@ -1,10 +1,11 @@
 //! Moves rectangles of a CPU kernel's iteration space between buffers and blocks.
 
 use std::convert::identity;
+use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Interface, Machine, Program};
+use super::{Interface, Machine, Op, Program, Value};
 use crate::dtype::DType;
 use crate::hal::HostBuffer;
 use crate::halves;
@@ -88,7 +89,7 @@ impl<'a> HostOperands<'a> {
         self.interface.operands[operand].buffer.map(|buffer| self.buffers[buffer])
     }
 
-    fn axes(&self, group: usize) -> std::ops::Range<usize> {
+    fn axes(&self, group: usize) -> Range<usize> {
         let start = self.interface.ranks[..group].iter().sum();
         start..start + self.interface.ranks[group]
     }
@@ -118,6 +119,55 @@ impl<'a> HostOperands<'a> {
         address
     }
 
+    /// Whether a span lies along its group's innermost axis alone.
+    fn is_even(&self, span: Span) -> bool {
+        let extent = self.extents[self.axes(span.group).end - 1] as usize;
+        span.start % extent + span.len <= extent
+    }
+
+    /// An operand's buffer and the bytes of a tile there, if those are just as a block would hold them.
+    fn as_block(&self, operand: usize, Tile { rows, columns }: Tile) -> Option<(&'a HostBuffer, Range<usize>)> {
+        let dtype = self.interface.operands[operand].dtype;
+        let is_dense = |span: Span, step: usize| {
+            span.len == 1 || (self.stride(operand, span.group) as usize == step && self.is_even(span))
+        };
+        let buffer = self
+            .buffer(operand)
+            .filter(|_| dtype == dtype.register() && is_dense(columns, 1) && is_dense(rows, columns.len))?;
+        let first = self.address(operand, &[(rows.group, rows.start), (columns.group, columns.start)]) as usize;
+        Some((buffer, first * dtype.size()..(first + rows.len * columns.len) * dtype.size()))
+    }
+
+    /// Lends a tile of an input, or else copies it into a block.
+    pub fn lend_or_load(&self, operand: usize, tile: Tile, block: &mut [u8]) -> Option<&'a [u8]> {
+        let Some((buffer, bytes)) = self.as_block(operand, tile) else {
+            self.load(operand, tile, block);
+            return None;
+        };
+        // SAFETY: nothing writes to the buffers that a dispatch reads.
+        Some(unsafe { &buffer.elements()[bytes] })
+    }
+
+    /// Runs the interface's program on a tile, and stores the results.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store).
+    pub unsafe fn compute_tile(&self, machine: &mut Machine<'_>, tile: Tile) {
+        let Program { steps, results } = &self.interface.program;
+        let ends_in_result =
+            results[..] == [steps.len() as Value - 1] && matches!(steps[steps.len() - 1].op, Op::Apply(..));
+        let target = self.as_block(self.interface.first_output(), tile).filter(|_| ends_in_result);
+        // SAFETY: only this dispatch uses the buffer, and only this workgroup these elements.
+        let target = target.map(|(buffer, bytes)| unsafe { buffer.elements_mut(bytes) });
+        let stored = usize::from(target.is_some());
+        let blocks =
+            machine.run_borrowing(tile.lanes(), &mut |input, block| self.lend_or_load(input, tile, block), target);
+        for (result, block) in blocks.into_iter().enumerate().skip(stored) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.store(result, tile, block) };
+        }
+    }
+
     /// Covers a tile with runs: along its rows, unless those are very short.
     fn runs(&self, operand: usize, tile: Tile, mut visit: impl FnMut(Run)) {
         let width = tile.columns.len;
@@ -127,6 +177,15 @@ impl<'a> HostOperands<'a> {
         };
         let extent = self.extents[self.axes(along.group).end - 1] as usize;
         let stride = self.stride(operand, along.group);
+        // Most tiles cross the end of no axis, and need only one address worked out.
+        if self.is_even(across) && self.is_even(along) {
+            let first = self.address(operand, &[(across.group, across.start), (along.group, along.start)]);
+            let spacing = self.stride(operand, across.group);
+            return (0..across.len).for_each(|line| {
+                let address = first.wrapping_add(spacing.wrapping_mul(line as u32));
+                visit(Run { address, stride, lane: line * across_step, lane_step, len: along.len });
+            });
+        }
         for line in 0..across.len {
             let mut done = 0;
             while done < along.len {
@@ -173,6 +232,10 @@ impl<'a> HostOperands<'a> {
                 (0, 1) => block[run.lane..][..run.len].fill(widen(elements[first])),
                 (1, 1) => convert(&mut block[run.lane..], elements[first..][..run.len].iter(), &widen),
                 (-1, 1) => convert(&mut block[run.lane..], elements[first + 1 - run.len..=first].iter().rev(), &widen),
+                (stride @ 2.., 1) => {
+                    let reach = &elements[first..=first + (run.len - 1) * stride as usize];
+                    convert(&mut block[run.lane..], reach.iter().step_by(stride as usize), &widen);
+                }
                 _ => run.pairs().for_each(|(lane, address)| block[lane] = widen(elements[address])),
             }
         });

@@ -108,10 +108,7 @@ fn run_on_host(_: &Elementwise, operands: &HostOperands<'_>, params: &[u32], gro
             rows: Span::within(0, index / blocks * height, height, rows),
             columns: Span::within(1, index % blocks * width, width, columns),
         };
-        machine.run(tile.lanes(), |input, block| operands.load(input, tile, block));
-        for result in 0..operands.interface.program.results.len() {
-            // SAFETY: each tile belongs to one workgroup, and no two positions share an output's address.
-            unsafe { operands.store(result, tile, machine.result(result)) };
-        }
+        // SAFETY: each tile belongs to one workgroup, and no two positions share an output's address.
+        unsafe { operands.compute_tile(&mut machine, tile) };
     }
 }

@@ -19,7 +19,15 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
     let dtypes: Vec<_> = plan.combine.result_dtypes().collect();
     let bytes = |k: usize, lanes: usize| lanes * dtypes[k].register().size();
     let mut totals: Vec<_> = (0..results).map(|k| vec![0_u64; bytes(k, lanes).div_ceil(size_of::<u64>())]).collect();
-    let keep = |totals: &mut [Vec<u64>], combine: &Machine<'_>, lanes: usize| {
+    // Joins the first `lanes` totals with the terms, or else with the next as many totals.
+    let mut join = |totals: &mut [Vec<u64>], terms: Option<&[&[u8]]>, lanes: usize| {
+        let total = |k: usize| cast_slice::<_, u8>(&totals[k]);
+        let mut source = |k: usize, _: &mut [u8]| match k.checked_sub(results) {
+            None => Some(total(k)),
+            Some(k) => Some(terms.map_or_else(|| &total(k)[bytes(k, lanes)..], |terms| terms[k])),
+        };
+        combine.run_borrowing(lanes, &mut source, None);
+        // Every result is computed, so the machine holds it.
         for (k, total) in totals.iter_mut().enumerate() {
             cast_slice_mut(total)[..bytes(k, lanes)].copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
         }
@@ -34,19 +42,11 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
         }
         for start in (part * span..end).step_by(reduced_lanes) {
             let tile = Tile { rows: Span::within(1, start, reduced_lanes, end), columns };
-            values.run(tile.lanes(), |input, block| operands.load(input, tile, block));
-            combine.run(tile.lanes(), |k, block| {
-                let source = if k < results { cast_slice(&totals[k]) } else { values.result(k - results) };
-                block.copy_from_slice(&source[..block.len()]);
-            });
-            keep(&mut totals, &combine, tile.lanes());
+            let mut source = |input, block: &mut [u8]| operands.lend_or_load(input, tile, block);
+            join(&mut totals, Some(&values.run_borrowing(tile.lanes(), &mut source, None)), tile.lanes());
         }
         for half in (0..reduced_lanes.ilog2()).rev().map(|level| columns.len << level) {
-            combine.run(half, |k, block| {
-                let len = block.len();
-                block.copy_from_slice(&cast_slice(&totals[k % results])[k / results * len..][..len]);
-            });
-            keep(&mut totals, &combine, half);
+            join(&mut totals, None, half);
         }
         let tile = Tile { rows: Span::within(2, part, 1, parts), columns };
         for (k, total) in totals.iter().enumerate() {

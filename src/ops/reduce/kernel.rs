@@ -23,6 +23,8 @@ const MIN_STEPS: usize = 16;
 const ENOUGH_GROUPS: usize = 1024;
 /// Longer programs have enough work of their own to hide their loads behind.
 const MAX_UNROLLED_STEPS: usize = 32;
+/// Programs this short wait for little but memory, so they keep twice as many single loads in flight.
+const MAX_LIGHT_STEPS: usize = 3;
 
 #[derive(Clone, Hash)]
 pub(super) struct Reduce {
@@ -134,7 +136,11 @@ fn pass(
         combine: reducer.combine(&dtypes)?,
         along_rows,
         quads: vectors.is_some(),
-        depth: if program.steps.len() <= MAX_UNROLLED_STEPS { 4 } else { 1 },
+        depth: match program.steps.len() {
+            ..=MAX_LIGHT_STEPS if vectors.is_none() => 8,
+            ..=MAX_UNROLLED_STEPS => 4,
+            _ => 1,
+        },
         finds_index: reducer.finds_index,
         steady: (0..inputs).filter(|&operand| !moves(operand, 1)).collect(),
     };

@@ -12,17 +12,26 @@ pub(super) fn rows_per_group(length: usize) -> usize {
     ELEMENTS_PER_GROUP.div_ceil(length)
 }
 
-/// Runs one of a stage's programs on `own` and `other`, which have equal lengths, and returns its result.
-fn apply<'a>(machine: &'a mut Machine<'_>, size: usize, numbers: &[Vec<u64>], own: &[u8], other: &[u8]) -> &'a [u8] {
-    machine.run(own.len() / size, |k, block| {
-        let source = match k {
-            0 => own,
-            1 => other,
-            _ => cast_slice(&numbers[k - 2]),
-        };
-        block.copy_from_slice(&source[..block.len()]);
-    });
-    &machine.result(0)[..own.len()]
+/// Runs one of a stage's programs on the lanes of `own`, and as many of `other`.
+fn apply<'a>(
+    machine: &'a mut Machine<'_>,
+    size: usize,
+    numbers: &'a [Vec<u64>],
+    own: &'a [u8],
+    other: &'a [u8],
+) -> &'a [u8] {
+    let mut source = |k, _: &mut [u8]| match k {
+        0 => Some(own),
+        1 => Some(other),
+        _ => Some(cast_slice(&numbers[k - 2])),
+    };
+    machine.run_borrowing(own.len() / size, &mut source, None)[0]
+}
+
+/// Replaces `own` with the result of [`apply`], for a program that computes something.
+fn update(machine: &mut Machine<'_>, size: usize, numbers: &[Vec<u64>], own: &mut [u8], other: &[u8]) {
+    apply(machine, size, numbers, own, other);
+    own.copy_from_slice(&machine.result(0)[..own.len()]);
 }
 
 pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], group: usize) {
@@ -53,22 +62,26 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
             element.run(tile.lanes(), |input, block| operands.load(input, tile, block));
             block.copy_from_slice(&element.result(0)[..block.len()]);
         }
-        for [term, combine, identity, finish, update] in &mut stages {
+        for ([term, combine, identity, finish, change], is_last) in stages.iter_mut().zip([false, true]) {
             let previous: &[u8] = cast_slice(&statistic);
             let totals = &mut totals[..length.next_power_of_two().min(BLOCK) * size];
-            totals.copy_from_slice(apply(identity, size, &numbers, totals, previous));
+            totals.copy_from_slice(apply(identity, size, &numbers, &previous[..totals.len()], previous));
             for block in values.chunks(BLOCK * size) {
                 let (terms, totals) = (apply(term, size, &numbers, block, previous), &mut totals[..block.len()]);
-                totals.copy_from_slice(apply(combine, size, &numbers, totals, terms));
+                update(combine, size, &numbers, totals, terms);
             }
             for half in (0..(totals.len() / size).ilog2()).rev().map(|level| size << level) {
                 let (low, high) = totals.split_at_mut(half);
-                low.copy_from_slice(apply(combine, size, &numbers, low, high));
+                update(combine, size, &numbers, low, high);
             }
             let found = apply(finish, size, &numbers, &totals[..size], previous);
-            fill_register(&mut statistic, cast_slice(found), dtype);
+            let words = cast_slice(found).to_vec();
+            fill_register(&mut statistic, &words, dtype);
+            if is_last && plan.reduces {
+                break;
+            }
             for block in values.chunks_mut(BLOCK * size) {
-                block.copy_from_slice(apply(update, size, &numbers, block, cast_slice(&statistic)));
+                update(change, size, &numbers, block, cast_slice(&statistic));
             }
         }
         let mut store = |tile: Tile, given: &[u8]| {

@@ -127,7 +127,7 @@ impl Task {
         let space = invocation.space(&output).fold(&[&kept, &self.axes]);
         let (rows, count, inner) = (space.len(0), space.len(1), space.last_axis(1));
         let stores_quads = Access::of_quads(&space, space.maps().len() - 1, inner) == Access::Vector;
-        let quads = !on_cpu && space.extents()[inner] % 4 == 0 && (reduces || stores_quads);
+        let quads = !on_cpu && space.extents()[inner].is_multiple_of(4) && (reduces || stores_quads);
         let vectors = invocation.input_vectors(&space, inner).filter(|_| quads);
         let width = if vectors.is_some() { 4 } else { 1 };
         let access = |operand| match vectors.as_ref().map(|vectors| vectors.get(operand)) {

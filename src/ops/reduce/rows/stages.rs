@@ -35,6 +35,7 @@ pub(super) struct Stage {
     combine: Term,
     identity: Term,
     statistic: Term,
+    /// Only the last stage of an operation with one result a row may leave this as `Own`.
     update: Term,
 }
 
