@@ -62,7 +62,8 @@ pub(super) fn packs_bytes(work: &Traversal<'_>) -> bool {
 }
 
 pub(super) fn strided(work: &Traversal<'_>) -> Result<()> {
-    if packs_bytes(work) || (work.fresh && work.space.extents()[work.space.last_axis(0)] < SHORT_ROW) {
+    let has_short_rows = matches!(*work.space.extents(), [_, .., last] if last < SHORT_ROW);
+    if packs_bytes(work) || (work.fresh && has_short_rows) {
         return quads(work);
     }
     let space = rows_and_columns(work.space, None);
