@@ -1,10 +1,8 @@
 //! Elementwise functions against `f64` and `i128` arithmetic, over the whole range of each type.
 
-mod common;
-
 use std::f64::consts::{FRAC_PI_2, LN_2, PI, SQRT_2};
 
-use common::{Random, assert_same, devices, download, upload, wrap};
+use crate::common::{Random, assert_same, devices, download, upload, wrap};
 use gridstride::ndarray::{Array1, ArrayD, Zip};
 use gridstride::{Array, DType};
 

@@ -1,10 +1,8 @@
 //! Functions of `f64` against the `libm` crate, over the whole range. The GPU backends share no code with it.
 
-mod common;
-
 use std::f64::consts::{FRAC_PI_2, LN_2, SQRT_2};
 
-use common::{Random, devices};
+use crate::common::{Random, devices};
 use gridstride::Array;
 
 /// The bound, in units of the last place, for a function that is not exactly rounded. The reference takes up to one.

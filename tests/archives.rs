@@ -2,12 +2,10 @@
 //! `tools/exchange_files.py` checks the same formats against NumPy, Pillow and the safetensors package.
 #![cfg(all(feature = "io", feature = "cpu"))]
 
-mod common;
-
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use common::{Random, assert_same, devices, upload};
+use crate::common::{Random, assert_same, devices, upload};
 use gridstride::io::{self, Archive, Format, ReadOptions};
 use gridstride::{Array, DType, Device, Element, Error, ErrorKind};
 

@@ -1,10 +1,8 @@
 //! Errors as values, reads, threads and the choice of a device.
 
-mod common;
-
 use std::time::Duration;
 
-use common::devices;
+use crate::common::devices;
 use gridstride::ndarray::{Array1, Array2, array};
 use gridstride::{Array, DType, Device, DeviceKind, Error, ErrorKind, Inventory, Read, concat, s};
 

@@ -1,10 +1,8 @@
 //! What runs: how many kernels, how many bytes, and how much memory.
 #![allow(clippy::reversed_empty_ranges, reason = "in `s![1..-1]`, the end counts from the back")]
 
-mod common;
-
-use common::fresh_devices;
-use common::{Random, assert_close, assert_same, upload};
+use crate::common::fresh_devices;
+use crate::common::{Random, assert_close, assert_same, upload};
 use gridstride::ndarray::{Array2, ArrayD, Axis};
 use gridstride::{Array, Counters, DType, Device, s};
 

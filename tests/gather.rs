@@ -1,8 +1,6 @@
 //! Picking and adding by index, against plain loops.
 
-mod common;
-
-use common::{Random, Storage, assert_close, assert_same, devices, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, devices, upload, wrap};
 use gridstride::ndarray::{Array1, ArrayD, Axis, Dimension};
 use gridstride::{Array, DType, Device, ErrorKind, s};
 

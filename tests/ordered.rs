@@ -2,11 +2,9 @@
 //!
 //! With `GRIDSTRIDE_TEST_LARGE` set, sizes go up to 2^24.
 
-mod common;
-
 use std::cmp::Ordering;
 
-use common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
 use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{ArrayD, Axis, IxDyn, arr1};
 use gridstride::{Array, Axes, DType, ErrorKind, s};

@@ -1,8 +1,6 @@
 //! Arrays as text. The expected texts are NumPy 2.4's; `tools/compare_printing.py` tries many more against it.
 
-mod common;
-
-use common::devices;
+use crate::common::devices;
 use gridstride::half::f16;
 use gridstride::{Array, Device, Element, ErrorKind, s};
 

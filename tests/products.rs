@@ -1,8 +1,6 @@
 //! `matmul` and `dot` against plain loops. Most inputs are whole numbers, so results must match exactly.
 
-mod common;
-
-use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
 use gridstride::half::f16;
 use gridstride::ndarray::{ArrayD, ArrayView1, ArrayViewD, Axis, Dimension, IxDyn};
 use gridstride::{Array, Backend, DType, Device, DeviceKind, ErrorKind};

@@ -1,8 +1,6 @@
 //! `uniform` and `normal` on every backend: their bits against a reference Threefry, and their distributions.
 
-mod common;
-
-use common::{devices, download};
+use crate::common::{devices, download};
 use gridstride::{Array, DType, Device, ErrorKind, s};
 
 const FLOATS: [(DType, u32); 4] = [(DType::BF16, 8), (DType::F16, 11), (DType::F32, 24), (DType::F64, 53)];

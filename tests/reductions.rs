@@ -1,8 +1,6 @@
 //! Reductions over any axes of any view, against plain loops in `f64`.
 
-mod common;
-
-use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
 use gridstride::ndarray::{ArrayD, Axis};
 use gridstride::{Array, Axes, Backend, DType, Device};
 use proptest::collection::vec;

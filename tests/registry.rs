@@ -1,8 +1,6 @@
 //! Adding operations and algorithms from outside the crate.
 
-mod common;
-
-use common::fresh_devices;
+use crate::common::fresh_devices;
 use gridstride::{Algorithm, Array, Backend, Call, DType, Device, ErrorKind, Implementation, Operation, Output};
 
 /// The winners for `add` in an array's only kernel.

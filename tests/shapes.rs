@@ -1,8 +1,6 @@
 //! What the case files cannot show about the shape functions and `einsum`: their cost, their writes and their errors.
 
-mod common;
-
-use common::devices;
+use crate::common::devices;
 use gridstride::{Array, DType, Device, ErrorKind, PadMode, einsum, s};
 
 fn counting(device: &Device, shape: &[usize]) -> Array {

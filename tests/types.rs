@@ -1,8 +1,6 @@
 //! `f16`, `bf16`, `f64` and `i64`: conversions, result types, rounding, accumulation and storage.
 
-mod common;
-
-use common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
 use gridstride::DType::{self, BF16, Bool, F16, F32, F64, I32, I64, U8, U32};
 use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{Array1, ArrayD, Axis, Ix2};

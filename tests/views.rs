@@ -1,8 +1,6 @@
 //! Views, pending work, slice writes and joins against `ndarray`.
 
-mod common;
-
-use common::{Random, Storage, assert_same, check_property, devices, upload, wrap};
+use crate::common::{Random, Storage, assert_same, check_property, devices, upload, wrap};
 use gridstride::ndarray::{self, ArrayD, Axis, Dimension, IxDyn, ShapeBuilder, Slice, Zip};
 use gridstride::{Array, DType, Device, Index, s};
 use proptest::collection::vec;

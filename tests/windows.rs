@@ -2,9 +2,7 @@
 //!
 //! With `GRIDSTRIDE_TEST_LARGE` set, the largest arrays have about 2^24 elements.
 
-mod common;
-
-use common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
 use gridstride::ndarray::{Array4, ArrayD, Dimension, Ix4, IxDyn, indices};
 use gridstride::{Array, Backend, Conv2d, DType, Device, ErrorKind, Pool2d};
 use proptest::array::{uniform2, uniform4};

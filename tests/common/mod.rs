@@ -1,7 +1,6 @@
 //! Devices, seeded data and comparisons for the integration tests.
 //!
 //! Expected values are held as `f64`, which is exact for every type but `i64`. Tests of its whole range use `i64`s.
-#![allow(dead_code, reason = "each test binary uses a part of this module")]
 
 use std::sync::OnceLock;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use gridstride::{Array, DType, Device, ErrorKind, Result, grad, jvp, s, stop_gradient, value_and_grad, vjp};
 
+use super::{values, vector};
 use crate::common::devices;
-use crate::{values, vector};
 
 #[test]
 fn nested_derivatives_keep_their_perturbations_apart() {

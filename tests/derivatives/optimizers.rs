@@ -5,8 +5,8 @@ use std::path::Path;
 use gridstride::{Array, DType, Device, Optimizer, grad};
 use serde_json::Value;
 
+use super::{values, vector};
 use crate::common::{devices, fresh_devices};
-use crate::{values, vector};
 
 fn all() -> [Optimizer; 5] {
     [Optimizer::sgd(), Optimizer::momentum(), Optimizer::adagrad(), Optimizer::rmsprop(), Optimizer::adam()]

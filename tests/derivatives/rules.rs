@@ -4,8 +4,8 @@ use gridstride::{
     Algorithm, Array, Call, Device, ErrorKind, Implementation, Mode, Operation, Output, Result, grad, jvp,
 };
 
+use super::{values, vector};
 use crate::common::fresh_devices;
-use crate::{values, vector};
 
 /// `a * b`, in a way that hides its parts from derivatives.
 fn opaque_product(name: &str) -> Operation {

@@ -3,10 +3,10 @@
 use gridstride::ErrorKind::Derivative;
 use gridstride::{Array, Device, Operand, Result, grad, jvp};
 
+use super::functions::{fresh_devices, huber};
+use super::launches::saxpy;
+use super::{assert_fails, contexts};
 use crate::common::devices;
-use crate::functions::{fresh_devices, huber};
-use crate::launches::saxpy;
-use crate::{assert_fails, contexts};
 
 #[test]
 fn a_functions_derivative_serves_both_modes_and_nests() {

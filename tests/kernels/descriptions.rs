@@ -2,7 +2,7 @@
 
 use gridstride::{Backend, DType, Device, DeviceFilter, DeviceKind, ErrorKind, ExecutionContext, Inventory, Program};
 
-use crate::{assert_fails, build, contexts, program};
+use super::{assert_fails, build, contexts, program};
 
 #[test]
 fn platforms_and_devices_describe_themselves() {

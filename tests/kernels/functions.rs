@@ -4,7 +4,7 @@ use gridstride::ErrorKind::{Argument, Compile, Type};
 use gridstride::ndarray::{Axis, Zip};
 use gridstride::{Array, Backend, DType, Device, Operand, ScalarFunction, s};
 
-use crate::assert_fails;
+use super::assert_fails;
 use crate::common::{Random, Storage, assert_same};
 
 /// Devices of a test's own, since it adds to their registries.

@@ -10,8 +10,8 @@ use gridstride::{Array, DType, Device, s};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
+use super::{assert_fails, contexts};
 use crate::common::{Random, assert_same, devices, upload};
-use crate::{assert_fails, contexts};
 
 /// A program with a wgpu device of its own.
 struct Application {

@@ -3,8 +3,8 @@
 use gridstride::ndarray::Array3;
 use gridstride::{Algorithm, Array, DType, Device, ErrorKind, ExecutionContext, Implementation, Operation, Output, s};
 
+use super::{assert_fails, build, contexts, private_contexts, program, run};
 use crate::common::{Random, Storage, assert_same};
-use crate::{assert_fails, build, contexts, private_contexts, program, run};
 
 fn floats(context: &ExecutionContext, values: &[f32]) -> Array {
     Array::from_slice(context.device(), [values.len()], values)

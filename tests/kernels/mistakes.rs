@@ -3,8 +3,8 @@
 use gridstride::ErrorKind::{Argument, Compile, Io, Limit, Shape, Type};
 use gridstride::{Array, DType, Device, ExecutionContext, Program};
 
-use crate::launches::saxpy;
-use crate::{assert_fails, build, contexts, program, run};
+use super::launches::saxpy;
+use super::{assert_fails, build, contexts, program, run};
 
 /// Runs `mistakes` with two arrays, and then a sound launch, which shows that neither they nor the device changed.
 fn on_each_backend(mistakes: impl Fn(&ExecutionContext, &Array, &mut Array)) {

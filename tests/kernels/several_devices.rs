@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use gridstride::{Array, DType, Device, ErrorKind};
 
+use super::launches::saxpy;
+use super::{assert_fails, contexts};
 use crate::common::{Random, Storage, assert_same, devices, upload};
-use crate::launches::saxpy;
-use crate::{assert_fails, contexts};
 
 fn rows(count: usize) -> Array {
     Array::arange(&devices()[0], 0, 2 * count, 1, DType::F32).reshape([count, 2])

@@ -1,8 +1,6 @@
 //! Derivatives and optimizers. Values from JAX, for every operation, are in `tests/cases/grads.jsonl`.
 
 mod closures;
-#[path = "../common/mod.rs"]
-mod common;
 mod graphs;
 mod optimizers;
 mod rules;

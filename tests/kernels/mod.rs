@@ -1,7 +1,5 @@
 //! Users' own kernels and scalar functions, device filters, several devices, and an application's wgpu device.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod derivatives;
 mod descriptions;
 mod functions;
@@ -26,7 +24,7 @@ fn build(program: Program, device: &Device) -> Result<ExecutionContext> {
 /// The sample kernels on OpenCL and on wgpu.
 fn contexts() -> &'static [ExecutionContext; 2] {
     static CONTEXTS: OnceLock<[ExecutionContext; 2]> = OnceLock::new();
-    CONTEXTS.get_or_init(|| [1, 2].map(|place| build(program(), &common::devices()[place]).unwrap()))
+    CONTEXTS.get_or_init(|| [1, 2].map(|place| build(program(), &crate::common::devices()[place]).unwrap()))
 }
 
 /// As `contexts`, on devices whose counters no other test moves.
