@@ -27,6 +27,8 @@
 //! | `cli` | Both of those, and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+// The hooks for `tests` go unused in builds without it.
+#![cfg_attr(all(test, not(all(target_os = "linux", feature = "cli"))), allow(dead_code, unused_imports))]
 
 mod codegen;
 mod discovery;

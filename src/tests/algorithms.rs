@@ -55,7 +55,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
 ];
 
 /// The cases that are quick enough for an interpreter.
-const FEW: [&str; 3] = ["a + b.T", "sum(a)", "a @ b"];
+const FEW: [&str; 3] = ["a + b.T", "sum(a)", "softmax(a, axis=1)"];
 
 /// Algorithms that suit no call unless the device has matrix units. `GRIDSTRIDE_TEST_LARGE` asks for them too.
 const FOR_REAL_GPUS: &[&str] = &[];
