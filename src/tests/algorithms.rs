@@ -37,7 +37,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("log_softmax(a, axis=1) + layer_norm(a)", &[3, 301], &[]),
     ("a @ b", &[37, 19], &[19, 35]),
     ("relu(a.T @ b + 1)", &[515, 13], &[515, 11]),
-    ("astype(a, float16) @ astype(b, float16)", &[37, 40], &[40, 35]),
+    ("astype(a, float16) @ astype(b, float16)", &[67, 40], &[40, 69]),
     ("einsum('ij,j', a, b) + dot(a, b) + outer(b, b)[0]", &[3, 3], &[3]),
     ("conv2d(a, b, padding=1)", &[2, 3, 7, 6], &[9, 3, 3, 3]),
     ("conv2d(a, b)", &[1, 65, 7, 7], &[9, 65, 3, 3]),
@@ -58,7 +58,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
 const FEW: [&str; 3] = ["a + b.T", "sum(a)", "softmax(a, axis=1)"];
 
 /// Algorithms that suit no call unless the device has matrix units. `GRIDSTRIDE_TEST_LARGE` asks for them too.
-const FOR_REAL_GPUS: &[&str] = &[];
+const FOR_REAL_GPUS: &[&str] = &["matmul: matrix_units"];
 
 /// Sixteenths between 0 and 1, whose sums and products are exact.
 fn sample(device: &Device, shape: &[usize], seed: usize) -> Array {
@@ -102,6 +102,8 @@ fn operand_lists(device: &Device) -> Vec<Vec<Operand>> {
 fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool) {
     let (backend, reference, probe) = (hardware.describe().backend(), Device::cpu(), Arc::<Mutex<Probe>>::default());
     let device = Device::new(Box::new(hardware), ops::built_in().map(|op| op.probed(backend, &probe)));
+    // Otherwise an algorithm is forced only in the first case that it suits. Oclgrind would take an hour.
+    let forces_everywhere = is_long() && matches!(poison, Poison::All);
     device.runtime().poison.get_or_init(|| poison);
 
     for &(text, a, b) in CASES.iter().filter(|(text, ..)| whole || FEW.contains(text)) {
@@ -115,8 +117,7 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
         let (want, earlier) = (on(&reference), std::mem::take(&mut lock(&probe).ran));
         lock(&probe).suited.clear();
         assert_agree(&on(&device), &want, text);
-        // The long form forces an algorithm in every case that it suits, and the short one in the first.
-        let mut tried = if is_long() { BTreeSet::new() } else { earlier.clone() };
+        let mut tried = if forces_everywhere { BTreeSet::new() } else { earlier.clone() };
         loop {
             let mut watched = lock(&probe);
             watched.forced = watched.suited.difference(&watched.ran).find(|&name| !tried.contains(name)).cloned();
