@@ -46,7 +46,13 @@ pub struct Oclgrind {
 impl Oclgrind {
     pub fn open() -> Self {
         let device = super::open("opencl:oclgrind");
-        let source = Source { code: Code::Text(POISON.into()), trusted: true, threads: crate::hal::WORKGROUP, read_buffers: 0, written_buffers: 1 };
+        let source = Source {
+            code: Code::Text(POISON.into()),
+            trusted: true,
+            threads: crate::hal::WORKGROUP,
+            read_buffers: 0,
+            written_buffers: 1,
+        };
         Self { poison: device.runtime().hardware().compile(&source).unwrap(), device, buffers: Mutex::default() }
     }
 
