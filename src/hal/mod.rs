@@ -138,7 +138,7 @@ pub(crate) struct Source {
 pub(crate) enum Code {
     /// WGSL or OpenCL C, whichever the backend takes, with the entry point `run`. It stays within its buffers.
     Text(Arc<str>),
-    Native(NativeKernel),
+    Native(#[cfg_attr(not(feature = "cpu"), allow(dead_code, reason = "only the CPU runs it"))] NativeKernel),
 }
 
 /// Does one workgroup's share of a dispatch on the CPU, given the buffers, the parameters and the group's number.

@@ -37,7 +37,13 @@ pub(super) async fn compile(device: &Device, function: &Declaration, opening: &s
 
     impl Kernel for Trial {
         fn source(&self, _: Backend) -> Result<Source> {
-            Ok(Source { code: Code::Text(self.0.as_str().into()), trusted: false, read_buffers: 0, written_buffers: 1 })
+            Ok(Source {
+                code: Code::Text(self.0.as_str().into()),
+                trusted: false,
+                threads: 1,
+                read_buffers: 0,
+                written_buffers: 1,
+            })
         }
     }
 
