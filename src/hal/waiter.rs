@@ -4,11 +4,11 @@
 //! compiling or running work can crash when its libraries are torn down under it.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, Once, Weak};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use super::{DeviceInfo, DeviceKind};
+use super::{Backend, DeviceInfo, DeviceKind};
 use crate::error::{Result, error};
 use crate::sync::lock;
 
@@ -127,18 +127,20 @@ impl Drop for SettleWithThread {
 /// Covers the devices that are never dropped: those in statics, and all of them after `process::exit`.
 fn settle_at_exit(info: &DeviceInfo) {
     extern "C" fn settle_all() {
-        settle(|_| true);
+        // By the time that an earlier registration runs, a later driver has been torn down.
+        static SETTLED: Once = Once::new();
+        SETTLED.call_once(|| settle(|_| true));
     }
     unsafe extern "C" {
         /// Only stores the function.
         safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
     }
     // Handlers run in reverse order, so ours must be registered after those of each driver.
-    static DRIVERS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut drivers = lock(&DRIVERS);
+    static DRIVERS: Mutex<Vec<(Backend, String)>> = Mutex::new(Vec::new());
+    let (mut drivers, driver) = (lock(&DRIVERS), (info.backend(), info.driver.clone()));
     // Windows ends the other threads before it unloads libraries.
-    if cfg!(unix) && !drivers.contains(&info.driver) {
-        drivers.push(info.driver.clone());
+    if cfg!(unix) && !drivers.contains(&driver) {
+        drivers.push(driver);
         atexit(settle_all);
     }
 }

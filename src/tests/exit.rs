@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::{BACKENDS, open, process, sized};
 use crate::{Array, DType, DeviceKind};
 
-const WAYS: [&str; 5] = ["static", "thread-local", "exit", "drop", "thread"];
+const WAYS: [&str; 6] = ["static", "thread-local", "exit", "drop", "thread", "beside others"];
 
 fn now() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap()
@@ -42,6 +42,7 @@ fn leave(backend: &str, way: &str) {
         "thread-local" => keep_locally(),
         "thread" => std::thread::scope(|scope| scope.spawn(keep_locally).join().unwrap()),
         "drop" => drop(busy(backend)),
+        "beside others" => std::mem::forget((busy(backend), BACKENDS.map(open))),
         _ => {
             let _held = busy(backend);
             std::process::exit(0)
