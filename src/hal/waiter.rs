@@ -14,10 +14,9 @@ use crate::sync::lock;
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// The longest wait for a GPU's queued work, which nobody will read.
-const GPU_PATIENCE: Duration = Duration::from_secs(1);
-/// An emulated device compiles as it goes, in this process, so it is not safe to leave. Its queue is kept short.
-const EMULATED_PATIENCE: Duration = Duration::from_secs(60);
+/// The longest wait for queued work that nobody will read. Leaving sooner is not safe: an emulated device compiles as it
+/// goes, and NVIDIA's Vulkan driver crashes if a device is still closing at exit.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 static LINES: Mutex<Vec<Weak<Line>>> = Mutex::new(Vec::new());
 
@@ -73,16 +72,12 @@ impl Waiter {
 impl Drop for Waiter {
     fn drop(&mut self) {
         if let Some(settled) = self.0.start_settling() {
-            _ = settled.recv_timeout(self.0.patience());
+            _ = settled.recv_timeout(PATIENCE);
         }
     }
 }
 
 impl Line {
-    fn patience(&self) -> Duration {
-        if self.is_emulated { EMULATED_PATIENCE } else { GPU_PATIENCE }
-    }
-
     fn run(&self, job: impl FnOnce() + Send + 'static) {
         if let Err(unsent) = self.jobs.send(Box::new(job)) {
             (unsent.0)();
@@ -109,7 +104,7 @@ fn settle(wanted: impl Fn(&Line) -> bool) {
     let start = Instant::now();
     for line in lines.iter().filter(|line| wanted(line)) {
         if let Some(settled) = line.start_settling() {
-            _ = settled.recv_timeout(line.patience().saturating_sub(start.elapsed()));
+            _ = settled.recv_timeout(PATIENCE.saturating_sub(start.elapsed()));
         }
     }
 }

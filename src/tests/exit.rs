@@ -17,7 +17,7 @@ fn now() -> Duration {
 /// Leaves work queued, with its kernel still to be compiled where drivers do that late, and a read under way.
 fn busy(backend: &str) -> Array {
     let device = open(backend);
-    // On a real GPU, more than the library waits for.
+    // On a real GPU, over a second of it.
     let (side, steps) = if device.info().kind() == DeviceKind::Discrete { (8192, 60) } else { (64, 3) };
     let mut x = Array::full(&device, [side, side], 0.5, DType::F32);
     for _ in 0..steps {

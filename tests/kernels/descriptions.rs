@@ -56,7 +56,7 @@ fn no_match_lists_what_there_is() {
 
 #[test]
 fn the_builder_finds_a_device_for_the_programs_language() {
-    let builder = ExecutionContext::builder(Program::new().opencl("kernel void idle() {}"));
+    let builder = ExecutionContext::builder(Program::new().opencl("kernel void clear(global int *x) { *x = 0; }"));
     assert_eq!(builder.clone().build().unwrap().device().info().backend(), Backend::OpenCl);
     let elsewhere = builder.filter(DeviceFilter::backend(Backend::Wgpu)).build();
     assert_fails(elsewhere, ErrorKind::Device, &["a language of the program", "backend wgpu"]);
