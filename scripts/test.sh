@@ -32,6 +32,28 @@ example() {
     step env -C "$scratch" "GRIDSTRIDE_DEVICE=$1" "$target/debug/examples/$2" "${@:3}"
 }
 
+check_backend() {
+    local name
+    step "$target/debug/gridstride" check --device "$1" "${cases[@]}"
+    for name in extending heat nbody digits; do
+        example "$1" "$name" --small
+    done
+    example "$1" kmeans --small "kmeans-$1.npz"
+    step python tests/tools/compare_kmeans.py "$scratch/kmeans-$1.npz"
+    # As in a browser, wgpu then has no i64, which the weights' file holds some of.
+    GRIDSTRIDE_PLAIN_WEBGPU=1 example "$1" resnet --small "$weights"
+}
+
+# finish JOB LOG: waits for a job in the background, and shows what it printed.
+finish() {
+    local status=0
+    wait "$1" || status=$?
+    cat "$2"
+    return "$status"
+}
+
+trap 'for job in $(jobs -p); do pkill -P "$job" || true; done' EXIT
+
 step cargo fmt --check
 step ruff check
 step mypy
@@ -39,7 +61,6 @@ step mypy
 # Most of that is one thread's work, as is much of what follows.
 build_for_browsers &>"$scratch/browsers.log" &
 browser_builds=$!
-trap 'pkill -P "$browser_builds" || true' EXIT
 
 step cargo clippy --locked --all-targets --features "$features" -- -D warnings
 for backend in cpu opencl wgpu; do
@@ -56,22 +77,16 @@ if [[ -d ../shared/cases ]]; then
     cases+=("$PWD/../shared/cases/neureka.jsonl")
 fi
 weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
-for backend in cpu opencl wgpu; do
-    step "$target/debug/gridstride" check --device "$backend" "${cases[@]}"
-    for name in extending heat nbody digits; do
-        example "$backend" "$name" --small
-    done
-    example "$backend" kmeans --small kmeans.npz
-    step python tests/tools/compare_kmeans.py "$scratch/kmeans.npz"
-    # As in a browser, wgpu then has no i64, which the weights' file holds some of.
-    GRIDSTRIDE_PLAIN_WEBGPU=1 example "$backend" resnet --small "$weights"
-done
-example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
 
-wait "$browser_builds" || { cat "$scratch/browsers.log" && exit 1; }
-trap - EXIT
-cat "$scratch/browsers.log"
+# With a cold cache, PoCL spends minutes of one thread on compiling.
+check_backend opencl &>"$scratch/opencl.log" &
+opencl_checks=$!
+check_backend cpu
+check_backend wgpu
+finish "$browser_builds" "$scratch/browsers.log"
 step npm --prefix web run --silent check -- "${cases[@]}"
+finish "$opencl_checks" "$scratch/opencl.log"
+example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
 step npm --prefix web test --silent
 
 if [[ $# == 1 ]]; then
