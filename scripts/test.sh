@@ -32,9 +32,13 @@ example() {
     step env -C "$scratch" "GRIDSTRIDE_DEVICE=$1" "$target/debug/examples/$2" "${@:3}"
 }
 
-check_backend() {
+# check_cases BACKEND FILE...
+check_cases() {
+    step "$target/debug/gridstride" check --device "$@"
+}
+
+check_examples() {
     local name
-    step "$target/debug/gridstride" check --device "$1" "${cases[@]}"
     for name in extending heat nbody digits; do
         example "$1" "$name" --small
     done
@@ -72,24 +76,34 @@ step python tests/tools/exchange_files.py "$target/debug/gridstride"
 
 # Fresh cases, from another seed than the 1 that made tests/cases/views.jsonl.
 python tests/tools/random_cases.py views 2 1 >"$scratch/random.jsonl"
-cases=("$PWD"/tests/cases/*.jsonl "$scratch/random.jsonl")
+stored=("$PWD"/tests/cases/*.jsonl)
 if [[ -d ../shared/cases ]]; then
-    cases+=("$PWD/../shared/cases/neureka.jsonl")
+    stored+=("$PWD/../shared/cases/neureka.jsonl")
 fi
+cases=("${stored[@]}" "$scratch/random.jsonl")
 weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
 
-# With a cold cache, PoCL spends minutes of one thread on compiling.
-check_backend opencl &>"$scratch/opencl.log" &
-opencl_checks=$!
-check_backend cpu
-check_backend wgpu
+# With a cold cache PoCL takes half a second of one thread for each kernel. So it checks half of the stored cases in
+# the background, and the fresh ones only with --long.
+cat "${stored[@]}" | split --number=r/2 -d --additional-suffix=.jsonl - "$scratch/half"
+check_cases opencl "$scratch/half00.jsonl" &>"$scratch/opencl.log" &
+opencl_cases=$!
+check_cases opencl "$scratch/half01.jsonl"
+finish "$opencl_cases" "$scratch/opencl.log"
+check_examples opencl &>"$scratch/opencl.log" &
+opencl_examples=$!
+for backend in cpu wgpu; do
+    check_cases "$backend" "${cases[@]}"
+    check_examples "$backend"
+done
 finish "$browser_builds" "$scratch/browsers.log"
 step npm --prefix web run --silent check -- "${cases[@]}"
-finish "$opencl_checks" "$scratch/opencl.log"
+finish "$opencl_examples" "$scratch/opencl.log"
 example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
 step npm --prefix web test --silent
 
 if [[ $# == 1 ]]; then
+    check_cases opencl "$scratch/random.jsonl"
     step scripts/long.sh
     step scripts/check_package.sh
 fi
