@@ -19,12 +19,13 @@ step() {
 
 # The toolchain may not be the usual one, so it builds in a folder of its own. Nothing runs clippy's build, so its
 # dependencies are not optimised.
-build_for_browsers() {
+check_for_browsers() {
     PATH=$GRIDSTRIDE_WASM_BIN:$PATH step cargo clippy --locked --lib --example browser --features web,io,wgpu-31 \
         --target wasm32-unknown-unknown --target-dir "$target/wasm" --config 'profile.dev.package."*".opt-level=0' \
         -- -D warnings
     step npm --prefix web run --silent lint
     step node web/tools/build.js --example
+    step npm --prefix web run --silent check -- "${stored[@]}"
 }
 
 # example BACKEND NAME ARGUMENT...
@@ -32,13 +33,10 @@ example() {
     step env -C "$scratch" "GRIDSTRIDE_DEVICE=$1" "$target/debug/examples/$2" "${@:3}"
 }
 
-# check_cases BACKEND FILE...
-check_cases() {
-    step "$target/debug/gridstride" check --device "$@"
-}
-
-check_examples() {
+# check_backend BACKEND CASE-FILE...
+check_backend() {
     local name
+    step "$target/debug/gridstride" check --device "$@"
     for name in extending heat nbody digits; do
         example "$1" "$name" --small
     done
@@ -62,9 +60,17 @@ step cargo fmt --check
 step ruff check
 step mypy
 
-# Most of that is one thread's work, as is much of what follows.
-build_for_browsers &>"$scratch/browsers.log" &
-browser_builds=$!
+stored=("$PWD"/tests/cases/*.jsonl)
+if [[ -d ../shared/cases ]]; then
+    stored+=("$PWD/../shared/cases/neureka.jsonl")
+fi
+# From another seed than the 1 that made tests/cases/views.jsonl. PoCL and Chromium take minutes to compile a few
+# hundred cases' kernels, so they get these only with --long. They do so on one thread, and so run in the background.
+fresh=$scratch/fresh.jsonl
+python tests/tools/random_cases.py views 2 1 >"$fresh"
+
+check_for_browsers &>"$scratch/browsers.log" &
+browser_checks=$!
 
 step cargo clippy --locked --all-targets --features "$features" -- -D warnings
 for backend in cpu opencl wgpu; do
@@ -74,36 +80,20 @@ step cargo test --locked --features "$features"
 step python tests/tools/compare_printing.py "$target/debug/gridstride"
 step python tests/tools/exchange_files.py "$target/debug/gridstride"
 
-# Fresh cases, from another seed than the 1 that made tests/cases/views.jsonl.
-python tests/tools/random_cases.py views 2 1 >"$scratch/random.jsonl"
-stored=("$PWD"/tests/cases/*.jsonl)
-if [[ -d ../shared/cases ]]; then
-    stored+=("$PWD/../shared/cases/neureka.jsonl")
-fi
-cases=("${stored[@]}" "$scratch/random.jsonl")
 weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
-
-# With a cold cache PoCL takes half a second of one thread for each kernel. So it checks half of the stored cases in
-# the background, and the fresh ones only with --long.
-cat "${stored[@]}" | split --number=r/2 -d --additional-suffix=.jsonl - "$scratch/half"
-check_cases opencl "$scratch/half00.jsonl" &>"$scratch/opencl.log" &
-opencl_cases=$!
-check_cases opencl "$scratch/half01.jsonl"
-finish "$opencl_cases" "$scratch/opencl.log"
-check_examples opencl &>"$scratch/opencl.log" &
-opencl_examples=$!
+check_backend opencl "${stored[@]}" &>"$scratch/opencl.log" &
+opencl_checks=$!
 for backend in cpu wgpu; do
-    check_cases "$backend" "${cases[@]}"
-    check_examples "$backend"
+    check_backend "$backend" "${stored[@]}" "$fresh"
 done
-finish "$browser_builds" "$scratch/browsers.log"
-step npm --prefix web run --silent check -- "${cases[@]}"
-finish "$opencl_examples" "$scratch/opencl.log"
+finish "$opencl_checks" "$scratch/opencl.log"
 example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
+finish "$browser_checks" "$scratch/browsers.log"
 step npm --prefix web test --silent
 
 if [[ $# == 1 ]]; then
-    check_cases opencl "$scratch/random.jsonl"
+    step "$target/debug/gridstride" check --device opencl "$fresh"
+    step npm --prefix web run --silent check -- "$fresh"
     step scripts/long.sh
     step scripts/check_package.sh
 fi
