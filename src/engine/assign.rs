@@ -105,7 +105,7 @@ impl Array {
     }
 
     /// Whether no other array or pending work holds the node.
-    fn is_sole_holder(&mut self) -> bool {
+    pub(super) fn is_sole_holder(&mut self) -> bool {
         self.view.as_mut().is_ok_and(|view| Arc::get_mut(&mut view.node).is_some())
     }
 }

@@ -4,7 +4,7 @@
 //! the next read of one fetches the flag along with the data.
 
 use std::panic::Location;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use smallvec::SmallVec;
 
@@ -15,14 +15,15 @@ use crate::error::{Error, Result};
 use crate::runtime::Read;
 use crate::sync::lock;
 
-/// Past this many, the guards from one line of the program become one, so that a loop's stay few.
-const MAX_GUARDS: usize = 16;
-
 pub(super) struct Guard {
-    /// An `i32` of rank 0: negative if all is well, and otherwise a number for the message.
+    /// One `i32`: negative if all is well, and otherwise a number for the message.
     pub flag: Arc<Node>,
     origin: Origin,
     outcome: OnceLock<Result<()>>,
+    /// The ids of the two flags that this one joins, if it does.
+    parts: Option<[u64; 2]>,
+    /// The latest join that this guard is a part of. The arrays of one step of a loop all need the same one.
+    join: Mutex<Weak<Guard>>,
 }
 
 /// The call that made a guard, and the error that its flag stands for.
@@ -33,16 +34,50 @@ pub(crate) struct Origin {
     pub failure: fn(i32) -> Error,
 }
 
-impl Guard {
-    fn new(flag: &Array, origin: Origin) -> Result<Arc<Self>> {
-        // A flag with guards of its own would keep a loop's whole history alive.
-        let flag = flag.copy()?.view()?.node.clone();
-        *lock(&flag.guards) = Guards::default();
-        Ok(Arc::new(Self { flag, origin, outcome: OnceLock::new() }))
+impl Origin {
+    fn is(&self, other: &Self) -> bool {
+        (self.operation, self.location) == (other.operation, other.location)
+            && std::ptr::fn_addr_eq(self.failure, other.failure)
     }
 }
 
-/// The guards that are not known to hold.
+impl Guard {
+    fn of(flag: Arc<Node>, origin: Origin, parts: Option<[u64; 2]>) -> Arc<Self> {
+        Arc::new(Self { flag, origin, outcome: OnceLock::new(), parts, join: Mutex::default() })
+    }
+
+    fn new(mut flag: Array, origin: Origin, parts: Option<[u64; 2]>) -> Result<Arc<Self>> {
+        if !flag.is_sole_holder() || !flag.fills_its_node() {
+            flag = flag.copy()?;
+        }
+        // A flag with guards of its own would keep a loop's whole history alive.
+        let flag = flag.view()?.node.clone();
+        *lock(&flag.guards) = Guards::default();
+        Ok(Self::of(flag, origin, parts))
+    }
+
+    /// Whether this one is known to fail whenever the other does.
+    fn covers(&self, other: &Self) -> bool {
+        self.flag.id == other.flag.id
+            || self.parts.is_some_and(|parts| parts.contains(&other.flag.id))
+            || matches!(self.outcome.get(), Some(Err(_)))
+    }
+
+    /// One guard that fails if either of two from one origin does.
+    fn joined(device: &Device, pair: [&Arc<Self>; 2]) -> Result<Arc<Self>> {
+        let earlier = pair.iter().filter_map(|guard| lock(&guard.join).upgrade());
+        let mut known = pair.into_iter().cloned().chain(earlier);
+        if let Some(join) = known.find(|join| pair.iter().all(|guard| join.covers(guard))) {
+            return Ok(join);
+        }
+        let worse = device.apply("maximum", pair.map(|guard| Array::of_node(device, guard.flag.clone())));
+        let join = Self::new(worse, pair[0].origin, Some(pair.map(|guard| guard.flag.id)))?;
+        pair.iter().for_each(|guard| *lock(&guard.join) = Arc::downgrade(&join));
+        Ok(join)
+    }
+}
+
+/// The guards that are not known to hold: one for each origin, so that every step of a loop runs the same kernels.
 #[derive(Clone, Default)]
 pub(super) struct Guards(SmallVec<[Arc<Guard>; 1]>);
 
@@ -50,28 +85,19 @@ impl Guards {
     /// The guards of all these nodes.
     pub fn of<'a>(device: &Device, nodes: impl IntoIterator<Item = &'a Arc<Node>>) -> Result<Self> {
         let mut all = Self::default();
-        for node in nodes {
-            for guard in &lock(&node.guards).0 {
-                if !matches!(guard.outcome.get(), Some(Ok(()))) && !all.0.iter().any(|known| Arc::ptr_eq(known, guard))
-                {
-                    all.0.push(guard.clone());
-                }
-            }
+        for guard in nodes.into_iter().flat_map(|node| node.guards().0) {
+            all.add(device, guard)?;
         }
-        if all.0.len() > MAX_GUARDS { all.merged(device) } else { Ok(all) }
+        Ok(all)
     }
 
-    fn merged(mut self, device: &Device) -> Result<Self> {
-        let mut merged = Self::default();
-        while let Some(last) = self.0.pop() {
-            let line = |guard: &Guard| (guard.origin.operation, guard.origin.location);
-            let (alike, others): (SmallVec<_>, _) = self.0.into_iter().partition(|guard| line(guard) == line(&last));
-            self.0 = others;
-            let flag = |guard: &Guard| Array::of_node(device, guard.flag.clone());
-            let worst = alike.iter().fold(flag(&last), |worst, guard| device.apply("maximum", [worst, flag(guard)]));
-            merged.0.push(if alike.is_empty() { last } else { Guard::new(&worst, last.origin)? });
+    fn add(&mut self, device: &Device, guard: Arc<Guard>) -> Result<()> {
+        match self.0.iter_mut().find(|known| known.origin.is(&guard.origin)) {
+            _ if matches!(guard.outcome.get(), Some(Ok(()))) => {}
+            Some(known) => *known = Guard::joined(device, [known, &guard])?,
+            None => self.0.push(guard),
         }
-        Ok(merged)
+        Ok(())
     }
 
     pub fn flags(&self) -> impl Iterator<Item = &Arc<Node>> {
@@ -80,9 +106,7 @@ impl Guards {
 
     /// The same guards, with other nodes as their flags.
     pub fn with_flags(&self, flag: impl Fn(&Node) -> Arc<Node>) -> Self {
-        let copy =
-            |guard: &Arc<Guard>| Guard { flag: flag(&guard.flag), origin: guard.origin, outcome: OnceLock::new() };
-        Self(self.0.iter().map(copy).map(Arc::new).collect())
+        Self(self.0.iter().map(|guard| Guard::of(flag(&guard.flag), guard.origin, None)).collect())
     }
 
     /// A failure that some read has already found.
@@ -113,11 +137,11 @@ impl Guards {
 
 impl Array {
     /// The same values, which fail when they are read if `flag`, an `i32` of rank 0, is not negative.
-    pub(crate) fn guarded(&self, flag: &Array, origin: Origin) -> Result<Array> {
-        let (guard, guarded) = (Guard::new(flag, origin)?, self.copy()?);
+    pub(crate) fn guarded(&self, flag: Array, origin: Origin) -> Result<Array> {
+        let guarded = self.copy()?;
         let node = &guarded.view()?.node;
         let mut guards = Guards::of(&self.device, [node, &flag.view()?.node])?;
-        guards.0.push(guard);
+        guards.add(&self.device, Guard::new(flag, origin, None)?)?;
         *lock(&node.guards) = guards;
         Ok(guarded)
     }

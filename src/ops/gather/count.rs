@@ -24,7 +24,7 @@ impl Array {
             let counted = given.zip("maximum", 0).zip("minimum", i32::MAX - 1);
             let flag = counted.zip("equal", &given).0.all(0).select(-1, 0);
             let failure = |_| error!(Argument, "a value is negative, or too large to count");
-            counted.astype(DType::I32).0.guarded(&flag, Origin { operation: "bincount", location, failure })
+            counted.astype(DType::I32).0.guarded(flag, Origin { operation: "bincount", location, failure })
         });
         let length = if values.is_empty() { values.sum(0) } else { values.max(0) + 1 };
         length.then_sized("bincount", move |length| {
@@ -88,7 +88,7 @@ impl Array {
         let flag = (&high - low).map("isfinite").select(-1, 0);
         let failure = |_| error!(Argument, "the elements are not all finite; give a range");
         let edges = steps.zip("equal", count - 1).select(&high, inner.zip("minimum", &high));
-        edges.0.guarded(&flag.0, Origin { operation: "histogram", location, failure })
+        edges.0.guarded(flag.0, Origin { operation: "histogram", location, failure })
     }
 
     /// The `i32` counts of all elements between each edge and the next. A bin has its lower edge, and the last both.
@@ -109,7 +109,7 @@ impl Array {
                 edges.shape()
             );
             let flag = Expr(edges.slice(s![..-1])).zip(relation, edges.slice(s![1..])).0.all(0).select(-1, 0);
-            edges.guarded(&flag, Origin { operation: "histogram", location, failure })
+            edges.guarded(flag, Origin { operation: "histogram", location, failure })
         });
         self.device().call("histogram", [self, &checked], Some(&Options::default()))
     }

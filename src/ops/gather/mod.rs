@@ -72,7 +72,7 @@ fn positions(indices: &Array, extent: usize, origin: Origin) -> Result<Array> {
     let from_start = if signed { given.zip("less", 0).select(&given + extent, &given) } else { given };
     let clamped = from_start.zip("maximum", 0).zip("minimum", extent - 1);
     let flag = clamped.zip("equal", &from_start).select(-1, extent).0.max(..);
-    clamped.astype(DType::I32).0.guarded(&flag, origin)
+    clamped.astype(DType::I32).0.guarded(flag, origin)
 }
 
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
