@@ -42,3 +42,15 @@ double cosh_f64(double x) {
 }
 
 double sinh_f64(double x) { return fabs(x) > 709.0 ? copysign(cosh_f64(x), x) : sinh(x); }
+
+// NVIDIA's built-in misses some exact powers, such as 10^17, by a bit. Past the 33rd, only those of 2 are exact.
+double pow_f64(double x, double y) {
+    double power = x;
+    bool is_exact = y >= 1.0 && y <= 33.0 && y == floor(y);
+    for (double left = y; is_exact && left > 1.0; left -= 1.0) {
+        const double next = power * x;
+        is_exact = isnormal(next) && fma(power, x, -next) == 0.0;
+        power = next;
+    }
+    return is_exact ? power : x == 2.0 ? exp2(y) : pow(x, y);
+}

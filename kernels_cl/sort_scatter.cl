@@ -37,8 +37,17 @@ KERNEL void run(BINDINGS) {
     const uint first = (GROUP % p.tiles) * p.tile;
     const At tile = along1(p, row, first);
     const uint count = min(p.tile, p.length - first);
+    {%- if plan.adds_counts %}
+    uint in_row = 0;
+    uint so_far = 0;
+    for (uint other = 0; other < p.tiles; other++) {
+        in_row += read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + other).a{{ ends }});
+        so_far = other <= GROUP % p.tiles ? in_row : so_far;
+    }
+    {%- else %}
     const uint in_row = read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + p.tiles - 1).a{{ ends }});
     const uint so_far = read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + GROUP % p.tiles).a{{ ends }});
+    {%- endif %}
     {%- for i in 0..items %}
     const uint digit{{ i }} = digit_of(BOUND, fetch(BOUND, tile, {{ i * 256 }} + THREAD, count));
     {%- endfor %}

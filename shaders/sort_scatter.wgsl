@@ -47,8 +47,17 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let first = (group % p.tiles) * p.tile;
     let tile = along1(row, first);
     let count = min(p.tile, p.length - first);
+    {%- if plan.adds_counts %}
+    var in_row = 0u;
+    var so_far = 0u;
+    for (var other = 0u; other < p.tiles; other++) {
+        in_row += read{{ ends }}(along2(row, thread * p.tiles + other).a{{ ends }});
+        so_far = select(so_far, in_row, other <= group % p.tiles);
+    }
+    {%- else %}
     let in_row = read{{ ends }}(along2(row, thread * p.tiles + p.tiles - 1u).a{{ ends }});
     let so_far = read{{ ends }}(along2(row, thread * p.tiles + group % p.tiles).a{{ ends }});
+    {%- endif %}
     {%- for i in 0..items %}
     let digit{{ i }} = digit_of(fetch(tile, {{ i * 256 }}u + thread, count));
     {%- endfor %}

@@ -13,7 +13,8 @@
 //! # Ok::<(), gridstride::Error>(())
 //! ```
 //!
-//! Start with [`Array`] and [`Device`]. [`Algorithm`] and [`Operation`] extend a device.
+//! Start with [`Array`] and [`Device`]. [`grad`] and [`jvp`] take derivatives, and [`Algorithm`] and [`Operation`]
+//! extend a device.
 //!
 //! # Features
 //!
@@ -24,7 +25,7 @@
 //! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG and JPEG files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
-//! | `cli` | Both of those, and the `gridstride` command. |
+//! | `cli` | `formula`, `io` and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 // The hooks for `tests` go unused in builds without it.

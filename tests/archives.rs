@@ -32,7 +32,7 @@ unsafe impl GlobalAlloc for Watchful {
 static ALLOCATOR: Watchful = Watchful;
 
 fn encode(array: &Array, format: Format) -> Vec<u8> {
-    pollster::block_on(io::encode(array, format)).unwrap()
+    io::encode(array, format).unwrap()
 }
 
 fn vector<T: Element>(values: &[T]) -> Array {
@@ -65,7 +65,7 @@ fn archives_keep_every_type_on_every_device() {
         let dtypes = device.info().dtypes();
         let values: Vec<_> = dtypes.iter().map(|&dtype| Random(1).array(&[3, 5], dtype)).collect();
         let arrays = dtypes.iter().zip(&values).map(|(&dtype, values)| (dtype.name(), upload(device, values, dtype)));
-        let bytes = pollster::block_on(io::encode_archive(arrays, format)).unwrap();
+        let bytes = io::encode_archive(arrays, format).unwrap();
 
         let mut archive = Archive::from_bytes(bytes, format).unwrap();
         assert_eq!(archive.names().len(), dtypes.len());
@@ -81,13 +81,13 @@ fn archives_keep_every_type_on_every_device() {
 fn a_missing_or_doubled_name_is_an_error() {
     let (device, x) = (Device::cpu(), picture());
     for format in [Format::Npz, Format::Safetensors] {
-        let bytes = pollster::block_on(io::encode_archive([("a", &x), ("b/c", &x)], format)).unwrap();
+        let bytes = io::encode_archive([("a", &x), ("b/c", &x)], format).unwrap();
         assert_says(
             io::decode(&device, &bytes, format).unwrap_err(),
             "name the array to load; the archive holds `a`, `b/c`",
         );
         assert_says(Archive::from_bytes(&bytes, format).unwrap().load(&device, "d").unwrap_err(), "no array `d`");
-        assert_says(pollster::block_on(io::encode_archive([("a", &x), ("a", &x)], format)).unwrap_err(), "two arrays");
+        assert_says(io::encode_archive([("a", &x), ("a", &x)], format).unwrap_err(), "two arrays");
     }
     assert_says(Archive::from_bytes(b"1,2", Format::Csv).unwrap_err(), "only .npz and .safetensors");
 }
@@ -127,7 +127,7 @@ fn idx_is_big_endian() {
     let array = io::decode(&Device::cpu(), &bytes, Format::Idx).unwrap();
     assert_eq!((array.shape(), array.to_vec::<i32>().unwrap()), (&[1, 2][..], vec![258, -2]));
     assert_eq!(encode(&array, Format::Idx), bytes);
-    assert_says(pollster::block_on(io::encode(&vector(&[true]), Format::Idx)).unwrap_err(), "IDX has no bool");
+    assert_says(io::encode(&vector(&[true]), Format::Idx).unwrap_err(), "IDX has no bool");
     for (name, format) in [
         ("train-images-idx3-ubyte", Format::Idx),
         ("t10k-labels.idx1-ubyte", Format::Idx),
@@ -144,7 +144,7 @@ fn a_picture_is_read_whatever_its_extension_says() {
     assert_eq!(png.to_vec::<u8>().unwrap(), picture().to_vec::<u8>().unwrap());
     assert_says(io::decode(&Device::cpu(), b"GIF89a", Format::Png).unwrap_err(), "image/gif");
     let with_alpha = Array::zeros(&Device::cpu(), [2, 2, 4], DType::U8);
-    assert_says(pollster::block_on(io::encode(&with_alpha, Format::Jpeg)).unwrap_err(), "[2, 2, 4]");
+    assert_says(io::encode(&with_alpha, Format::Jpeg).unwrap_err(), "[2, 2, 4]");
 }
 
 #[test]

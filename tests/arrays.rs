@@ -114,8 +114,9 @@ fn threads_share_a_device_and_pending_work() {
 #[test]
 fn devices_are_ranked_by_kind_and_found_by_index_or_name() {
     let inventory = Inventory::scan();
-    let kinds: Vec<_> = inventory.devices().map(|info| info.kind()).collect();
-    assert!(kinds.is_sorted() && kinds.contains(&DeviceKind::Cpu) && DeviceKind::Cpu < DeviceKind::Emulated);
+    let ranking = [DeviceKind::Discrete, DeviceKind::Integrated, DeviceKind::Cpu, DeviceKind::Emulated];
+    let ranks: Vec<_> = inventory.devices().map(|info| ranking.iter().position(|&kind| kind == info.kind())).collect();
+    assert!(ranks.is_sorted() && ranks.contains(&Some(2)));
     for info in inventory.devices() {
         for part in [info.index().to_string(), info.name().to_uppercase()] {
             assert_eq!(Device::open(&format!("{}:{part}", info.backend())).unwrap().info().name(), info.name());

@@ -22,10 +22,6 @@ fn empty_folder(name: &str) -> PathBuf {
     folder
 }
 
-fn encode(array: &Array, format: Format) -> Result<Vec<u8>, Error> {
-    pollster::block_on(io::encode(array, format))
-}
-
 fn refusal(bytes: &[u8], format: Format) -> Error {
     io::decode(&Device::cpu(), bytes, format).expect_err("the bytes should be refused")
 }
@@ -87,7 +83,7 @@ fn npy_is_written_as_numpy_writes_it() {
     };
     let same = ["float32", "bool", "uint8", "uint32", "int32_scalar", "empty"].map(|name| (name, name));
     for (source, wanted) in same.into_iter().chain([("float32_big_endian_fortran", "float32")]) {
-        let ours = encode(&load(&format!("{source}.npy")), Format::Npy).unwrap();
+        let ours = io::encode(&load(&format!("{source}.npy")), Format::Npy).unwrap();
         assert_eq!(parts(&ours), parts(&fs::read(fixture(&format!("{wanted}.npy"))).unwrap()), "{source}");
     }
 }
@@ -134,7 +130,7 @@ fn png_is_read_and_written_with_each_number_of_channels() {
     for (name, shape) in ["grey.png", "grey_alpha.png", "rgb.png", "rgba.png"].into_iter().zip(shapes) {
         let samples: Vec<u8> = (0..shape.iter().product::<usize>() as u8).map(|i| i * 10).collect();
         assert_holds(&load(name), shape, &samples);
-        let written = encode(&load(name), Format::Png).unwrap();
+        let written = io::encode(&load(name), Format::Png).unwrap();
         assert_holds(&io::decode(&Device::cpu(), &written, Format::Png).unwrap(), shape, &samples);
     }
 }
@@ -149,7 +145,7 @@ fn palettes_and_other_bit_depths_are_expanded() {
 #[test]
 fn png_samples_are_rounded_and_clamped() {
     fn written<T: Element>(values: &[T]) -> Vec<u8> {
-        let bytes = encode(&Array::from_slice(&Device::cpu(), [1, values.len(), 1], values), Format::Png).unwrap();
+        let bytes = io::encode(&Array::from_slice(&Device::cpu(), [1, values.len(), 1], values), Format::Png).unwrap();
         io::decode(&Device::cpu(), &bytes, Format::Png).unwrap().to_vec().unwrap()
     }
     assert_eq!(written(&[-3.0, 0.4, 0.6, 254.7, 300.0, f32::NAN, f32::INFINITY]), [0, 0, 1, 255, 255, 0, 255]);
@@ -161,7 +157,7 @@ fn png_samples_are_rounded_and_clamped() {
 #[test]
 fn png_refuses_shapes_that_are_no_picture() {
     for shape in [&[4][..], &[2, 2, 5], &[0, 3], &[1, 2, 2, 3]] {
-        let error = encode(&Array::zeros(&Device::cpu(), shape, DType::U8), Format::Png).unwrap_err();
+        let error = io::encode(&Array::zeros(&Device::cpu(), shape, DType::U8), Format::Png).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Shape);
         assert!(error.message().contains(&format!("{shape:?}")), "{error}");
     }

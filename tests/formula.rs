@@ -41,6 +41,21 @@ fn assert_errors(rows: &[(&str, ErrorKind, &str, &str)]) {
 }
 
 #[test]
+fn numbers_keep_their_digits_and_signs() {
+    assert_values(&[
+        ("linspace(100000001, 100000009, 4, dtype=int32) - 100000000", I32, &[4], &[1.0, 3.0, 6.0, 9.0]),
+        ("x[0] ** full((), -1)", F32, &[3], &[1.0, 0.5, 1.0 / 3.0]),
+        ("astype([1.000488281251], float16) > 1", Bool, &[1], &[1.0]),
+        ("1 / (-0.0 // 1) < 0", Bool, &[], &[1.0]),
+    ]);
+    assert_errors(&[
+        ("x * [1e40]", Type, "does not fit in float32", "*"),
+        ("uniform((3, 2 ** 32), 1)", Limit, "2147483647", "uniform((3, 2 ** 32), 1)"),
+    ]);
+    assert_eq!(evaluate("y = zeros((1,) * 32); y[zeros(()) == 0] = [1]; y").unwrap_err().kind(), Limit);
+}
+
+#[test]
 fn operators_have_pythons_precedence() {
     assert_values(&[
         ("-2 ** 2", I32, &[], &[-4.0]),

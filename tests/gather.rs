@@ -96,6 +96,20 @@ fn checks_in_an_unread_loop_stay_few_and_on_the_device() {
 }
 
 #[test]
+fn checks_from_one_line_reach_only_what_depends_on_them() {
+    let device = Device::cpu();
+    let next = vector(&device, &[1, 2, 0]);
+    let follow = |at: &Array| next.take(at, 0);
+    let [good, other, bad] = [0, 1, 7].map(|start| follow(&follow(&vector(&device, &[start]))));
+    let (spoilt, sound) = (&good + &bad, &good + &other);
+    let explanation = sound.explain().unwrap();
+    assert_eq!(device.record(|| sound.eval()).1.to_string(), explanation.to_string());
+    assert_eq!(spoilt.item::<i32>().unwrap_err().kind(), ErrorKind::Index);
+    assert_eq!((sound.item::<i32>().unwrap(), good.item::<i32>().unwrap()), (2, 2));
+    assert!((spoilt + sound).check().is_err());
+}
+
+#[test]
 fn lanes_past_the_end_of_the_result_stay_inside_the_array() {
     const WIDE: usize = 3_000_000;
     for device in devices() {

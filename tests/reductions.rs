@@ -119,7 +119,8 @@ impl Reduction {
     fn check(self, array: &Array, values: &ArrayD<f64>, axes: &[usize], keep_axes: bool, context: &str) {
         let signed: Vec<isize> = axes.iter().map(|&axis| axis as isize).collect();
         let chosen = if axes.len() == values.ndim() { Axes::from(..) } else { Axes::from(signed) };
-        let got = self.apply(array, if keep_axes { Axes::kept(chosen) } else { chosen });
+        let got = self
+            .apply(array, if keep_axes && !matches!(self, Softmax | LogSoftmax) { Axes::kept(chosen) } else { chosen });
         let want = self.expected(values, axes, keep_axes);
         let context = format!("{self:?} over {axes:?} of {:?}, {context}", values.shape());
         match self {
@@ -383,5 +384,21 @@ fn empty_axes() {
                 reduction.check(&array, &values, &[1], false, "empty lanes");
             }
         }
+    }
+}
+
+#[test]
+fn axes_that_an_operation_cannot_honour_are_refused() {
+    let x = Array::ones(&gridstride::Device::cpu(), [2, 3], DType::F32);
+    assert_eq!(x.cumsum(x.ndim() - 1).to_vec::<f32>().unwrap(), [1.0, 2.0, 3.0, 1.0, 2.0, 3.0]);
+    let kept = || gridstride::Axes::kept(0);
+    for (array, cause) in [
+        (x.sort(..), "sort: takes exactly one axis"),
+        (x.cumsum([0, 1]), "cumsum: takes exactly one axis"),
+        (x.flip(kept()), "flip: only a reduction takes kept axes"),
+        (x.softmax(kept()), "softmax: only a reduction takes kept axes"),
+        (x.layer_norm(kept(), 0.1), "layer_norm: only a reduction takes kept axes"),
+    ] {
+        assert_eq!(array.check().unwrap_err().message(), cause);
     }
 }

@@ -100,6 +100,7 @@ fn faulty_algorithms_are_errors() {
     for (operation, algorithm, part) in [
         ("add", Algorithm::with_name("empty"), "no implementation"),
         ("add", marked("scalar", 0.0), "already has"),
+        ("conv2d", marked("mine", 0.0), "could not read its options"),
         ("plus", marked("mine", 0.0), "no operation named plus"),
     ] {
         assert!(device.add_algorithm(operation, algorithm).unwrap_err().message().contains(part));

@@ -82,6 +82,8 @@ fn a_single_column_is_a_vector_and_a_single_row_is_not() {
 
 #[test]
 fn flaws_are_refused_with_their_place() {
+    let too_large = read_with("1,2\n3,1e300\n", &ReadOptions::new().dtype(DType::F32));
+    assert_refused(too_large, "row 2, column 2: 1e300 does not fit in float32");
     for (text, cause) in [
         ("", "no row of numbers"),
         ("a,b\n", "no row of numbers"),
@@ -102,7 +104,6 @@ fn flaws_are_refused_with_their_place() {
         ("1.0 2.0\n3.0 4.0\n", "separate cells with commas"),
         ("1,\"2\n3,4\n", "row 1, column 2"),
         ("1,99999999999999999999\n", "too large for int64"),
-        ("1,2\n3,1e300\n", "row 2, column 2: 1e300 does not fit in float32"),
     ] {
         assert_refused(read(text), cause);
     }
@@ -184,6 +185,8 @@ fn integers_are_never_rounded_unasked() {
         ("16777217,1", DType::I32, [16_777_217.0, 1.0]),
         ("1.677721700000000000e+07,1.0", DType::I32, [16_777_217.0, 1.0]),
         ("1700000000001,1", DType::I64, [1_700_000_000_001.0, 1.0]),
+        ("1e-60,1", DType::F64, [1e-60, 1.0]),
+        ("1e300,0.1", DType::F64, [1e300, 0.1]),
         ("123456790.0,0.1", DType::F64, [123_456_790.0, 0.1]),
         ("3e12,1", DType::F32, [3e12_f32.into(), 1.0]),
     ] {
@@ -207,12 +210,12 @@ fn written_tables_read_back_with_the_same_bits() {
     let special = [0.0, 1.0, 2.0, -0.0, 1.125, f32::INFINITY, f32::NAN, 123_456_792.0, f32::MAX];
     let values: Vec<f32> = special.into_iter().chain(finite).take(2700).collect();
     for format in [Format::Csv, Format::Tsv] {
-        let bytes = pollster::block_on(io::encode(&Array::from_slice(&device, [900, 3], &values), format)).unwrap();
+        let bytes = io::encode(&Array::from_slice(&device, [900, 3], &values), format).unwrap();
         let back = io::decode(&device, &bytes, format).unwrap().to_vec::<f32>().unwrap();
         assert!(back.iter().map(|value| value.to_bits()).eq(values.iter().map(|value| value.to_bits())));
     }
     for shape in [&[2, 2, 2][..], &[0, 3], &[0]] {
-        let error = pollster::block_on(io::encode(&Array::zeros(&device, shape, DType::F32), Format::Csv)).unwrap_err();
+        let error = io::encode(&Array::zeros(&device, shape, DType::F32), Format::Csv).unwrap_err();
         assert!(error.message().contains(&format!("{shape:?}")), "{error}");
     }
 }

@@ -32,19 +32,20 @@ fn rotations() -> Algorithm {
         let is_stack = matches!(call.outputs()[0].shape(), [1..=1_000_000, 3, 3]);
         if is_stack && call.operands().iter().all(fits) { 0.95 } else { 0.0 }
     };
-    let launch = |call: &Call<'_>| {
+    // A device compiles a program and its clones once.
+    let program = Program::new().wgsl(include_str!("rotations.wgsl")).opencl(include_str!("rotations.cl"));
+    let launch = move |call: &Call<'_>| {
         let [a, b] = call.exactly()?;
-        let program = Program::new().wgsl(include_str!("rotations.wgsl")).opencl(include_str!("rotations.cl"));
-        let context = ExecutionContext::builder(program).device(call.device()).build()?;
+        let context = ExecutionContext::builder(program.clone()).device(call.device()).build()?;
         let (mut c, count) = (a.zeros_like(), a.shape()[0]);
-        let launch = context.launch("multiply").arg("a", a).arg("b", b).arg("c", &mut c).arg("count", count as u32);
+        let launch = context.launch("multiply").arg("a", a).arg("b", b).arg("c", &mut c).arg("count", count);
         // SAFETY: each array has `count` matrices, and each thread writes only its own matrix of `c`.
         unsafe { launch.run_trusted([count]) }?;
         Ok(Implementation::composition([c]))
     };
     Algorithm::with_name("rotations")
         .suitability(suitability)
-        .implementation_for(Backend::Wgpu, launch)
+        .implementation_for(Backend::Wgpu, launch.clone())
         .implementation_for(Backend::OpenCl, launch)
 }
 

@@ -3,6 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
+use super::lookahead::Lookahead;
 use super::{HostOperands, Op, Program, Step};
 use crate::dtype::DType;
 
@@ -22,6 +23,7 @@ pub(crate) struct Machine<'a> {
     program: &'a Program,
     /// Words this wide are aligned for every type.
     registers: Vec<Vec<u64>>,
+    lookahead: Lookahead,
     /// Where lookups read.
     pub(super) operands: Option<&'a HostOperands<'a>>,
 }
@@ -35,7 +37,12 @@ impl<'a> Machine<'a> {
             }
             register
         };
-        Self { program, registers: program.steps.iter().map(register).collect(), operands: None }
+        Self {
+            program,
+            registers: program.steps.iter().map(register).collect(),
+            lookahead: Lookahead::new(program),
+            operands: None,
+        }
     }
 
     /// Computes the first `lanes` lanes. `fill` supplies the block of each input, or of each argument.
@@ -56,21 +63,33 @@ impl<'a> Machine<'a> {
         mut target: Option<&'b mut [u8]>,
     ) -> SmallVec<[&'b [u8]; 4]> {
         let (steps, mut values) = (&self.program.steps, SmallVec::<[&[u8]; 16]>::new());
+        self.lookahead.begin(target.as_deref());
         for (step, register) in steps.iter().zip(&mut self.registers) {
             let out = target.take_if(|_| values.len() + 1 == steps.len()).unwrap_or(cast_slice_mut(register));
             let (out, mut lent) = (&mut out[..lanes * step.dtype.register().size()], None);
             match step.op {
                 Op::Constant(_) => {}
-                Op::Input(k) | Op::Argument(k) => lent = source(k.into(), out),
+                Op::Input(k) | Op::Argument(k) => {
+                    lent = source(k.into(), out);
+                    lent.inspect(|lent| self.lookahead.note(&lent[..out.len()]));
+                }
                 Op::Lookup(k, address) => {
                     let addresses = cast_slice(values[usize::from(address)]);
                     self.operands.inspect(|operands| operands.look_up(k.into(), addresses, out));
                 }
-                Op::Apply(form, arguments) => form.run(out, arguments.map(|value| values[usize::from(value)])),
+                Op::Apply(form, arguments) => {
+                    self.lookahead.fetch_share();
+                    form.run(out, arguments.map(|value| values[usize::from(value)]));
+                }
             }
             values.push(lent.map_or(out, |lent| &lent[..out.len()]));
         }
         self.program.results.iter().map(|&value| values[usize::from(value)]).collect()
+    }
+
+    /// Takes the block of a result in exchange for another of the same length.
+    pub fn swap_result(&mut self, k: usize, block: &mut Vec<u64>) {
+        std::mem::swap(&mut self.registers[usize::from(self.program.results[k])], block);
     }
 
     /// The block of one of the program's results.

@@ -85,28 +85,39 @@ pub(crate) trait Lanewise<Arguments> {
     fn apply(self, out: &mut [u8], arguments: [&[u8]; 3]);
 }
 
-impl<A: Pod, R: Pod, F: Fn(A) -> R> Lanewise<(A,)> for F {
-    fn apply(self, out: &mut [u8], [a, ..]: [&[u8]; 3]) {
-        for (out, &a) in cast_slice_mut(out).iter_mut().zip(cast_slice(a)) {
-            *out = self(a);
+/// Runs a loop with the widest vectors that most processors have, which a build does not assume by default.
+#[inline(always)]
+pub(super) fn vectorised(run: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn wide(run: impl FnOnce()) {
+            run();
         }
+        // SAFETY: the processor has the feature.
+        return unsafe { wide(run) };
     }
+    run();
 }
 
-impl<A: Pod, B: Pod, R: Pod, F: Fn(A, B) -> R> Lanewise<(A, B)> for F {
-    fn apply(self, out: &mut [u8], [a, b, _]: [&[u8]; 3]) {
-        for ((out, &a), &b) in cast_slice_mut(out).iter_mut().zip(cast_slice(a)).zip(cast_slice(b)) {
-            *out = self(a, b);
+macro_rules! lanewise {
+    ($($argument:ident: $ty:ident),*; $pattern:pat => $out:ident) => {
+        impl<$($ty: Pod,)* R: Pod, F: Fn($($ty),*) -> R> Lanewise<($($ty,)*)> for F {
+            fn apply(self, out: &mut [u8], [$($argument,)* ..]: [&[u8]; 3]) {
+                let lanes = cast_slice_mut(out).iter_mut()$(.zip(cast_slice::<_, $ty>($argument)))*;
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for $pattern in lanes {
+                            *$out = self($($argument),*);
+                        }
+                    },
+                );
+            }
         }
-    }
+    };
 }
 
-impl<A: Pod, B: Pod, C: Pod, R: Pod, F: Fn(A, B, C) -> R> Lanewise<(A, B, C)> for F {
-    fn apply(self, out: &mut [u8], [a, b, c]: [&[u8]; 3]) {
-        for (((out, &a), &b), &c) in
-            cast_slice_mut(out).iter_mut().zip(cast_slice(a)).zip(cast_slice(b)).zip(cast_slice(c))
-        {
-            *out = self(a, b, c);
-        }
-    }
-}
+lanewise!(a: A; (out, &a) => out);
+lanewise!(a: A, b: B; ((out, &a), &b) => out);
+lanewise!(a: A, b: B, c: C; (((out, &a), &b), &c) => out);

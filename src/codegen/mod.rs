@@ -8,6 +8,7 @@ mod cast;
 mod function;
 mod interface;
 mod library;
+mod lookahead;
 mod program;
 mod text;
 mod tile;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
+use super::function::vectorised;
 use super::{Interface, Machine, Op, Program, Value};
 use crate::dtype::DType;
 use crate::hal::HostBuffer;
@@ -168,12 +169,14 @@ impl<'a> HostOperands<'a> {
         }
     }
 
-    /// Covers a tile with runs: along its rows, unless those are very short.
+    /// Covers a tile with runs: along its rows, unless those are very short or the operand lies across them.
     fn runs(&self, operand: usize, tile: Tile, mut visit: impl FnMut(Run)) {
         let width = tile.columns.len;
-        let ((across, across_step), (along, lane_step)) = match width >= tile.rows.len.min(8) {
-            true => ((tile.rows, width), (tile.columns, 1)),
-            false => ((tile.columns, 1), (tile.rows, width)),
+        let lies_across = || self.stride(operand, tile.rows.group) == 1 && self.stride(operand, tile.columns.group) > 1;
+        let down = width < tile.rows.len.min(8) || (tile.rows.len >= 8 && lies_across());
+        let ((across, across_step), (along, lane_step)) = match down {
+            true => ((tile.columns, 1), (tile.rows, width)),
+            false => ((tile.rows, width), (tile.columns, 1)),
         };
         let extent = self.extents[self.axes(along.group).end - 1] as usize;
         let stride = self.stride(operand, along.group);
@@ -232,9 +235,17 @@ impl<'a> HostOperands<'a> {
                 (0, 1) => block[run.lane..][..run.len].fill(widen(elements[first])),
                 (1, 1) => convert(&mut block[run.lane..], elements[first..][..run.len].iter(), &widen),
                 (-1, 1) => convert(&mut block[run.lane..], elements[first + 1 - run.len..=first].iter().rev(), &widen),
+                (2, 1) if first + 2 * run.len <= elements.len() => {
+                    let pairs = elements[first..][..2 * run.len].as_chunks::<2>().0;
+                    convert(&mut block[run.lane..], pairs.iter(), |[element, _]| widen(element));
+                }
                 (stride @ 2.., 1) => {
                     let reach = &elements[first..=first + (run.len - 1) * stride as usize];
                     convert(&mut block[run.lane..], reach.iter().step_by(stride as usize), &widen);
+                }
+                (1, step) => {
+                    let lanes = block[run.lane..].iter_mut().step_by(step);
+                    lanes.zip(&elements[first..][..run.len]).for_each(|(lane, &element)| *lane = widen(element));
                 }
                 _ => run.pairs().for_each(|(lane, address)| block[lane] = widen(elements[address])),
             }
@@ -292,5 +303,8 @@ impl<'a> HostOperands<'a> {
 }
 
 fn convert<'a, A: Copy + 'a, B>(to: &mut [B], from: impl Iterator<Item = &'a A>, change: impl Fn(A) -> B) {
-    to.iter_mut().zip(from).for_each(|(to, &from)| *to = change(from));
+    vectorised(
+        #[inline(always)]
+        || to.iter_mut().zip(from).for_each(|(to, &from)| *to = change(from)),
+    );
 }

@@ -66,7 +66,7 @@ impl DeviceFilter {
         Self::new(format!("type {dtype}"), move |device| device.dtypes().contains(&dtype))
     }
 
-    /// Those with at least this much memory. Where only OpenCL would tell, the size of the largest array stands in.
+    /// Those with at least this much memory. Where a backend does not tell, the size of the largest array stands in.
     pub fn min_memory(bytes: u64) -> Self {
         Self::new(format!("{bytes} bytes of memory"), move |device| {
             device.memory_bytes().unwrap_or(device.max_buffer_bytes()) >= bytes

@@ -76,7 +76,7 @@ impl fmt::Debug for Inventory {
 fn rank(device: &DeviceInfo) -> impl Ord {
     let size = Reverse((device.compute_units(), device.max_buffer_bytes()));
     // On the same GPU, wgpu compiles a kernel in a fraction of OpenCL's time.
-    (device.kind(), device.backend() != Backend::Wgpu, size, device.name())
+    (device.kind() as u8, device.backend() != Backend::Wgpu, size, device.name())
 }
 
 async fn adapters(backend: Backend) -> Result<Vec<Adapter>> {

@@ -49,7 +49,7 @@ impl Array {
         self.shape().len()
     }
 
-    /// The number of elements.
+    /// The number of elements. A failed array has the shape `[]`, and so reports 1.
     pub fn len(&self) -> usize {
         self.layout().len()
     }
@@ -76,21 +76,29 @@ impl Array {
 
     /// The error that this array carries, if one is known yet. Runs nothing.
     pub fn check(&self) -> Result<()> {
-        self.view()?.node.guards().peek()?;
-        match self.view()?.node.state() {
-            State::Stored(storage) => storage.status().peek().unwrap_or(Ok(())),
-            State::Pending(_) => Ok(()),
-        }
+        let node = &self.view()?.node;
+        node.guards().peek()?;
+        node.storage().and_then(|storage| storage.status().peek()).unwrap_or(Ok(()))
     }
 
     pub(crate) fn view(&self) -> Result<&View> {
         self.view.as_ref().map_err(Error::clone)
     }
 
+    pub(crate) fn into_view(self) -> Result<View> {
+        self.view
+    }
+
     /// The array, or the error that it carries.
     pub(crate) fn checked(self) -> Result<Self> {
         self.view()?;
         Ok(self)
+    }
+
+    /// Refuses an array that is being differentiated, where the derivative could not follow it.
+    pub(crate) fn ensure_constant(&self) -> Result<()> {
+        let refusal = |mode| Err(error!(Derivative, "has no derivative in {mode} mode; pass it a stop_gradient"));
+        self.view()?.mode().map_or(Ok(()), refusal)
     }
 
     /// The value of every element, if the array is known to be one repeated literal.
@@ -124,7 +132,7 @@ impl Array {
     }
 
     pub(super) fn stored(device: &Device, layout: Layout, dtype: DType, storage: Storage) -> Self {
-        Self::of_node(device, Node::new(layout, dtype, State::Stored(Arc::new(storage)), Guards::default()))
+        Self::of_node(device, Node::new(layout, dtype, State::Stored(storage), Guards::default()))
     }
 
     /// Records work that gives an array with this dense layout.
@@ -136,8 +144,8 @@ impl Array {
         dtype: DType,
     ) -> Result<Self> {
         for operand in operands.iter_mut().filter(|operand| operand.trace.is_some()) {
-            if let Some(mode) = operand.mode().filter(|_| dtype.is_float()) {
-                return Err(error!(Derivative, "a kernel has no derivative in {mode} mode without a rule"));
+            if dtype.is_float() {
+                operand.ensure_untraced()?;
             }
             operand.trace = None;
         }
@@ -149,17 +157,17 @@ impl Array {
         }
         let weight = budget::admit(device, &operands)?;
         let pending = Pending { work, operands, choices: SmallVec::new(), weight, uses: 0.into() };
-        Ok(Self::of_node(device, Node::new(layout, dtype, State::Pending(Arc::new(pending)), guards)))
+        Ok(Self::of_node(device, Node::new(layout, dtype, State::Pending(pending), guards)))
     }
 
     /// A literal as an array of rank 0.
     pub(crate) fn literal(device: &Device, value: Scalar, dtype: DType) -> Result<Self> {
-        Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), RANK_ZERO.clone(), dtype)
+        Self::repeated(device, RANK_ZERO.clone(), value, dtype)
     }
 
-    /// One value everywhere.
-    pub(super) fn repeated(device: &Device, shape: &[usize], value: Scalar, dtype: DType) -> Result<Self> {
-        Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), Layout::dense(shape)?, dtype)
+    /// One value everywhere in a dense layout.
+    pub(super) fn repeated(device: &Device, layout: Layout, value: Scalar, dtype: DType) -> Result<Self> {
+        Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), layout, dtype)
     }
 
     /// As `literal`, for an operand of arithmetic. That rounds its result, so a half can keep the digits of its register.

@@ -11,7 +11,6 @@ use super::guard::Guards;
 use super::{Array, Fused, Invocation, Level, Operand};
 use crate::error::Result;
 use crate::layout::{Axes, Layout, Slices};
-use crate::sync::lock;
 
 impl Array {
     /// Writes `value`, broadcast and converted, to a slice. The write is queued at once; on an error nothing changes.
@@ -75,7 +74,7 @@ impl Array {
         let guards = Guards::of(&self.device, [node, &value.view()?.node])?;
         evaluate(&self.device, guards.flags().cloned().collect())?;
         Invocation::new(&self.device, fused, &[]).run_elementwise(&[&storage], &map, false)?;
-        *lock(&node.guards) = guards;
+        node.set_guards(guards);
         if let Some(copy) = copy {
             *self = copy;
         }
@@ -94,7 +93,7 @@ impl Array {
     }
 
     pub(super) fn may_write_in_place(&mut self) -> Result<bool> {
-        if !self.is_sole_holder() || self.layout().repeats() || self.is_corner_of_pending_work() {
+        if !self.is_sole_holder() || self.layout().repeats() || self.view()?.is_corner_of_pending_work() {
             return Ok(false);
         }
         // A kernel that is being prepared can hold the storage without the node. The node and this call hold it too.

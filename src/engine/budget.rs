@@ -1,7 +1,8 @@
 //! Keeps every pending graph small, so that a loop that never reads needs bounded memory and stack.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::dispatch::Nesting;
 use super::evaluate::evaluate;
@@ -11,7 +12,8 @@ use super::{Device, View};
 use crate::error::Result;
 
 /// The most that a graph may weigh. A pending node weighs 1.
-const BUDGET: usize = 160;
+const BUDGET: usize = 192;
+const NEARLY_FULL: usize = BUDGET * 3 / 4;
 /// A stored array weighs more, because the graph keeps its memory alive.
 const STORED_WEIGHT: usize = 4;
 
@@ -27,12 +29,19 @@ impl Reach {
     /// Work that does not fuse counts as stored, unless `through_launches`.
     pub fn of<'a>(nodes: impl IntoIterator<Item = &'a Arc<Node>>, through_launches: bool) -> Self {
         let mut reach = Self::default();
-        let mut open: BTreeMap<_, _> = nodes.into_iter().map(|node| (node.id, node.clone())).collect();
-        while let Some((_, node)) = open.pop_last() {
+        // By ascending id, so that a node is taken after all that hold it.
+        let mut open = SmallVec::<[Arc<Node>; 8]>::new();
+        let add = |open: &mut SmallVec<[Arc<Node>; 8]>, node: &Arc<Node>| {
+            if let Err(place) = open.binary_search_by_key(&node.id, |known| known.id) {
+                open.insert(place, node.clone());
+            }
+        };
+        nodes.into_iter().for_each(|node| add(&mut open, node));
+        while let Some(node) = open.pop() {
             match node.pending().filter(|pending| through_launches || pending.work.fuses()) {
                 Some(pending) => {
                     reach.pending += 1;
-                    open.extend(pending.operands.iter().map(|operand| (operand.node.id, operand.node.clone())));
+                    pending.operands.iter().for_each(|operand| add(&mut open, &operand.node));
                 }
                 None => {
                     reach.stored += 1;
@@ -53,8 +62,11 @@ pub(super) fn admit(device: &Device, operands: &[View]) -> Result<usize> {
     };
     // This counts shared nodes several times, and nodes that have run since.
     let bound = 1 + nodes().map(|node| node.pending().map_or(STORED_WEIGHT, |pending| pending.weight)).sum::<usize>();
-    let weight = if bound <= BUDGET { bound } else { weigh() };
-    if weight <= BUDGET {
+    if bound <= BUDGET {
+        return Ok(bound);
+    }
+    // A graph that is nearly full would be weighed again at every step.
+    if let weight @ ..=NEARLY_FULL = weigh() {
         return Ok(weight);
     }
     let _nesting = Nesting::suspend();
@@ -64,7 +76,7 @@ pub(super) fn admit(device: &Device, operands: &[View]) -> Result<usize> {
         let due = Survey::for_operands(device, std::slice::from_ref(operand)).prerequisites();
         evaluate(device, due)?;
     }
-    if weigh() > BUDGET * 3 / 4 {
+    if weigh() > NEARLY_FULL * 3 / 4 {
         let has_work = |node: &&Arc<Node>| node.pending().is_some_and(|pending| !pending.operands.is_empty());
         evaluate(device, nodes().filter(has_work).cloned().collect())?;
     }

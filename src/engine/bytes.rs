@@ -2,9 +2,11 @@
 
 use super::{Array, Device};
 use crate::dtype::DType;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
+use crate::halves;
 use crate::layout::Layout;
 use crate::runtime::Storage;
+use crate::scalar::Scalar;
 
 impl Array {
     /// A row-major array over the storage that `fill` makes once the device has accepted the shape and the type.
@@ -15,9 +17,30 @@ impl Array {
         fill: impl FnOnce(&Layout) -> Result<Storage>,
     ) -> Result<Array> {
         let layout = Layout::dense(shape)?;
-        Array::zeros(device, [0], dtype).check()?;
+        device.info().ensure_takes(dtype)?;
         let storage = fill(&layout)?;
         Ok(Array::stored(device, layout, dtype, storage))
+    }
+
+    /// Uploads numbers in row-major order, each converted as a literal is.
+    pub(crate) fn from_scalars(
+        device: &Device,
+        shape: &[usize],
+        numbers: impl Iterator<Item = Scalar>,
+        dtype: DType,
+    ) -> Result<Array> {
+        let (mut bytes, size) = (Vec::new(), Layout::dense(shape)?.len().saturating_mul(dtype.size()));
+        bytes.try_reserve_exact(size).map_err(|_| error!(OutOfMemory, "the host has no room for {size} bytes"))?;
+        for number in numbers {
+            let [low, high] = number.convert(dtype)?.to_words(dtype);
+            let low = match dtype {
+                DType::F16 => halves::f16_to_bits(f32::from_bits(low)).into(),
+                DType::BF16 => halves::bf16_to_bits(f32::from_bits(low)).into(),
+                _ => low,
+            };
+            bytes.extend(&(u64::from(high) << 32 | u64::from(low)).to_le_bytes()[..dtype.size()]);
+        }
+        Array::from_bytes(device, shape, dtype, &bytes)
     }
 
     /// Uploads elements in row-major order. Those of a `bool` array must be 0 or 1.

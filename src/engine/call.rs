@@ -55,6 +55,10 @@ impl Options {
         Self { axes, ..Self::default() }
     }
 
+    pub fn requesting(shape: &[usize], dtype: DType) -> Self {
+        Self { requested: Some(Output::new(shape, dtype)), ..Self::default() }
+    }
+
     pub fn with_settings(settings: impl Any + Send + Sync) -> Self {
         Self { settings: Some(Arc::new(settings)), ..Self::default() }
     }
@@ -111,7 +115,7 @@ impl<'a> Call<'a> {
         self.operands.get(operand).filter(|operand| operand.view().is_ok_and(is_literal))?.constant()
     }
 
-    /// The axes that a reduction or a concatenation works along, ascending. A reduction's result lacks them.
+    /// The axes that a reduction, a running sum or a sort works along, ascending. A reduction's result lacks them.
     pub fn axes(&self) -> &'a [usize] {
         self.options.map_or(&[], |options| &options.axes)
     }

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::{Algorithm, Array, Elementwise, Implementation, Level, Operation, Options, Output, Work};
+use super::{Algorithm, Array, Elementwise, Implementation, Level, Operation, Options, Work};
 use crate::codegen::{COPY, Function, cast_to};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -24,7 +24,7 @@ impl Array {
         if dtype == self.dtype() {
             return self.clone();
         }
-        let options = Options { requested: Some(Output::new(self.shape(), dtype)), ..Options::default() };
+        let options = Options::requesting(self.shape(), dtype);
         self.device.call("astype", [self], Some(&options))
     }
 

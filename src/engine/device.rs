@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use super::registry::Needs;
 use super::report::Log;
-use super::{Algorithm, Array, FUSED, Operation};
+use super::{Algorithm, Array, Operation};
 use crate::error::{Result, ensure, error};
 use crate::hal::{DeviceInfo, Hardware, Rehearsal};
 use crate::runtime::{Counters, Read, Runtime};
@@ -119,8 +120,8 @@ impl Device {
     }
 
     /// Whether [`apply`](Device::apply) can call an operation of this name.
-    pub fn has_operation(&self, name: &str) -> bool {
-        self.operation(name).is_ok_and(|operation| operation.by_name)
+    pub fn can_apply(&self, name: &str) -> bool {
+        self.operation(name).is_ok_and(|operation| operation.goes_by_name())
     }
 
     /// Adds an operation, under a name that is free, to this device alone.
@@ -138,18 +139,22 @@ impl Device {
     }
 
     /// Adds an algorithm to an operation, on this device alone. It competes in all later calls.
+    ///
+    /// The operation is one that [`apply`](Device::apply) can call, or one that needs only [axes](crate::Call::axes):
+    /// `sum`, `prod`, `min`, `max`, `argmin`, `argmax`, `any`, `all`, `cumsum`, `cumprod`, `sort`, `argsort` or `top_k`.
     pub fn add_algorithm(&self, operation: &str, algorithm: Algorithm) -> Result<()> {
-        ensure!(operation != FUSED, Argument, "{FUSED} takes no further algorithms; add one to an operation inside it");
         let mut operations = lock(&self.0.operations);
         let entry =
             operations.get_mut(operation).ok_or_else(|| error!(Argument, "there is no operation named {operation}"))?;
+        let is_open = entry.needs != Needs::Options;
+        ensure!(is_open, Argument, "{operation} takes no further algorithms, because they could not read its options");
         let extended = Operation::clone(entry).algorithm(algorithm);
         extended.validate()?;
         *entry = Arc::new(extended);
         Ok(())
     }
 
-    pub(super) fn operation(&self, name: &str) -> Result<Arc<Operation>> {
+    pub(crate) fn operation(&self, name: &str) -> Result<Arc<Operation>> {
         lock(&self.0.operations).get(name).cloned().ok_or_else(|| error!(Argument, "there is no such operation"))
     }
 

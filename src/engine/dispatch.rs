@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::panic::Location;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::derivatives::{Modes, Results};
 use super::{Array, Call, Device, Implementation, Level, Operand, Operation, Options};
 use crate::error::{Result, ensure, error};
+use crate::layout::Axes;
 
 /// How deep operations may call each other before an algorithm is taken to be calling itself.
 const MAX_NESTING: usize = 48;
@@ -99,7 +100,7 @@ impl Device {
             let _nesting = Nesting::enter()?;
             let operation = self.operation(name)?;
             ensure!(
-                operation.by_name || options.is_some(),
+                operation.goes_by_name() || options.is_some(),
                 Argument,
                 "takes options, so it must be called as a method"
             );
@@ -108,6 +109,17 @@ impl Device {
             Call::new(self, &operands, options).run(operation, location, Modes::default())
         };
         run().map_err(|error: crate::Error| error.blame(name, location))
+    }
+}
+
+impl Array {
+    /// Calls an operation along one of this array's axes.
+    #[track_caller]
+    pub(crate) fn call_along(&self, name: &str, axis: &Axes, options: Options) -> Array {
+        self.derive(name, || {
+            let axes = smallvec![axis.single(self.ndim())?];
+            Ok(self.device().call(name, [self], Some(&Options { axes, ..options })))
+        })
     }
 }
 

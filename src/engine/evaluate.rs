@@ -3,7 +3,9 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use super::node::{Node, Pending, State};
+use smallvec::SmallVec;
+
+use super::node::{Node, Pending};
 use super::survey::{Fate, Survey};
 use super::{Array, Choice, Device, Fused, Invocation, Place, View, Work};
 use crate::dtype::DType;
@@ -67,8 +69,9 @@ impl<'a> Job<'a> {
 
     /// Stores an operand, and says where its elements are.
     pub fn stored(&self, operand: &View) -> Result<Place> {
-        let array = Array { view: Ok(operand.clone()), device: self.device.clone() }.worth_storing()?;
-        let operand = array.view()?;
+        if operand.is_corner_of_pending_work() {
+            return self.stored(&Array { view: Ok(operand.clone()), device: self.device.clone() }.copy()?.into_view()?);
+        }
         let storage = Some(storage_of(self.device, &operand.node)?);
         Ok(Place { storage, dtype: operand.node.dtype, map: operand.layout.index_map() })
     }
@@ -77,15 +80,18 @@ impl<'a> Job<'a> {
 /// A node's storage, after any work that it needs.
 pub(super) fn storage_of(device: &Device, node: &Arc<Node>) -> Result<Arc<Storage>> {
     loop {
-        match node.state() {
-            State::Stored(storage) => return Ok(storage),
-            State::Pending(_) => evaluate(device, vec![node.clone()])?,
+        match node.storage() {
+            Some(storage) => return Ok(storage.clone()),
+            None => evaluate(device, vec![node.clone()])?,
         }
     }
 }
 
 /// Stores these nodes. It recurses once for each kernel behind them, which the budget bounds.
 pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()> {
+    if nodes.is_empty() {
+        return Ok(());
+    }
     nodes.sort_by_key(|node| std::cmp::Reverse(node.id));
     nodes.dedup_by_key(|node| node.id);
     // A pending flag would keep the inputs alive.
@@ -101,7 +107,7 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
                     other.layout.shape() == node.layout.shape()
                         && other.pending().is_some_and(|pending| pending.work.fuses())
                 };
-                let mut group: Vec<_> = nodes.extract_if(.., alike).map(View::whole).collect();
+                let mut group: SmallVec<[_; 2]> = nodes.extract_if(.., alike).map(View::whole).collect();
                 group.push(View::whole(node));
                 group.reverse();
                 // Half the bindings at most go to outputs.
@@ -112,7 +118,7 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
         };
         done.map_err(|error| blame(error, &pending))?;
     }
-    if flags.is_empty() { Ok(()) } else { evaluate(device, flags) }
+    evaluate(device, flags)
 }
 
 /// Names the call that recorded some work, unless an earlier one failed.
@@ -148,7 +154,7 @@ fn store_together(device: &Device, roots: &[View]) -> Result<()> {
     } else {
         let mut invocation = Invocation::new(device, fused, &[]);
         let results = invocation.allocate_results(layout.shape())?;
-        invocation.run_elementwise(&results.iter().collect::<Vec<_>>(), &layout.index_map(), true)?;
+        invocation.run_elementwise(&results.iter().collect::<SmallVec<[_; 2]>>(), &layout.index_map(), true)?;
         results
     };
     roots.iter().zip(results).for_each(|(root, storage)| root.node.publish(storage));

@@ -48,14 +48,14 @@ fn copy_node(
 ) -> Result<Arc<Node>> {
     let copy_view = |view: &View| View { node: copies[&view.node.id].clone(), ..view.clone() };
     let state = match pending {
-        None => State::Stored(Arc::new(stage.runtime().allocate(node.layout.shape(), node.dtype)?)),
-        Some(pending) => State::Pending(Arc::new(Pending {
+        None => State::Stored(stage.runtime().allocate(node.layout.shape(), node.dtype)?),
+        Some(pending) => State::Pending(Pending {
             work: pending.work.clone(),
             operands: pending.operands.iter().map(copy_view).collect(),
             choices: pending.choices.clone(),
             weight: pending.weight,
             uses: pending.uses.load(Ordering::Relaxed).into(),
-        })),
+        }),
     };
     let guards = pending.map(|_| node.guards().with_flags(|flag| copies[&flag.id].clone())).unwrap_or_default();
     Ok(Node::new(node.layout.clone(), node.dtype, state, guards))

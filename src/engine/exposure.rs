@@ -13,7 +13,6 @@ use crate::error::Result;
 use crate::hal::program::{Binding, UserKernel};
 use crate::layout::Layout;
 use crate::runtime::{Storage, UserLaunch};
-use crate::sync::lock;
 
 /// The arrays of one launch.
 pub(crate) struct Exposure<'a> {
@@ -36,7 +35,8 @@ impl<'a> Exposure<'a> {
     pub fn read(&mut self, array: &Array, as_it_lies: bool, exclusive: bool) -> Result<(Binding, Layout)> {
         let mut array = if as_it_lies { array.worth_storing()? } else { array.clone() };
         // The first rows of an array need no copy either.
-        let leads = array.layout().is_contiguous() && array.layout().first() == 0 && !array.is_corner_of_pending_work();
+        let leads =
+            array.layout().is_contiguous() && array.layout().first() == 0 && !array.view()?.is_corner_of_pending_work();
         if !(as_it_lies || leads) {
             array = array.copy()?;
         }
@@ -88,7 +88,7 @@ impl<'a> Exposure<'a> {
         let launch = UserLaunch { kernel, bindings, inputs, outputs, bytes_written, threads, workgroup };
         // SAFETY: the caller's promise is the same.
         unsafe { device.runtime().launch_user_kernel(&launch) }?;
-        written.iter().for_each(|node| *lock(&node.guards) = guards.clone());
+        written.iter().for_each(|node| node.set_guards(guards.clone()));
         device.log(|| {
             let operation = Operation::with_name(kernel.info.name(), |_| Ok(Vec::new()));
             let operation = Arc::new(operation.algorithm(Algorithm::with_name("launch")));

@@ -52,7 +52,7 @@ impl Guard {
         }
         // A flag with guards of its own would keep a loop's whole history alive.
         let flag = flag.view()?.node.clone();
-        *lock(&flag.guards) = Guards::default();
+        flag.set_guards(Guards::default());
         Ok(Self::of(flag, origin, parts))
     }
 
@@ -100,6 +100,10 @@ impl Guards {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn flags(&self) -> impl Iterator<Item = &Arc<Node>> {
         self.0.iter().map(|guard| &guard.flag)
     }
@@ -138,11 +142,11 @@ impl Guards {
 impl Array {
     /// The same values, which fail when they are read if `flag`, an `i32` of rank 0, is not negative.
     pub(crate) fn guarded(&self, flag: Array, origin: Origin) -> Result<Array> {
-        let guarded = self.copy()?;
-        let node = &guarded.view()?.node;
-        let mut guards = Guards::of(&self.device, [node, &flag.view()?.node])?;
+        let mut guards = Guards::of(&self.device, [&self.view()?.node, &flag.view()?.node])?;
         guards.add(&self.device, Guard::new(flag, origin, None)?)?;
-        *lock(&node.guards) = guards;
+        // Made last, since a pending node comes after its flags.
+        let guarded = self.copy()?;
+        guarded.view()?.node.set_guards(guards);
         Ok(guarded)
     }
 }

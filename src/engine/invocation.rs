@@ -9,7 +9,7 @@ use super::call::Traversal;
 use super::{Call, Choice, Device, FUSED, Fused, KernelReport};
 use crate::codegen::{Access, BufferSlot, Interface, Kernel, OperandSlot, Plan};
 use crate::dtype::DType;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::layout::{Folded, IndexMap};
 use crate::runtime::{Launch, MAX_ELEMENTS, Storage};
 
@@ -45,6 +45,11 @@ impl<'a> Invocation<'a> {
     /// New storage of this shape for each of the program's results.
     pub fn allocate_results(&self, shape: &[usize]) -> Result<Vec<Storage>> {
         self.fused.program.result_dtypes().map(|dtype| self.device.runtime().allocate(shape, dtype)).collect()
+    }
+
+    /// As `allocate_results`, for a program with one.
+    pub fn allocate_result(&self, shape: &[usize]) -> Result<Storage> {
+        self.allocate_results(shape)?.pop().ok_or_else(|| error!(Argument, "the kernel has no result"))
     }
 
     /// The iteration space, in which every result is stored through `output`.

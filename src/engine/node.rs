@@ -1,7 +1,7 @@
 //! The graph behind arrays: values that are stored, and values that are still a recipe.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -10,7 +10,7 @@ use super::guard::Guards;
 use super::{Choice, Fused, Job};
 use crate::codegen::Function;
 use crate::dtype::DType;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::layout::Layout;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -26,6 +26,22 @@ pub(crate) struct View {
 }
 
 impl View {
+    /// A kernel would lose the marks, and give a derivative of zero.
+    pub(super) fn ensure_untraced(&self) -> Result<()> {
+        self.mode()
+            .map_or(Ok(()), |mode| Err(error!(Derivative, "a kernel has no derivative in {mode} mode without a rule")))
+    }
+
+    /// Whether this is a small part of elementwise work, which is better computed alone than stored with the rest.
+    pub(super) fn is_corner_of_pending_work(&self) -> bool {
+        self.layout.len() < self.node.layout.len() / 4
+            && self.node.pending().is_some_and(|pending| pending.work.fuses())
+    }
+
+    pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        Ok(Self { node: self.node.clone(), layout: self.layout.broadcast(shape)?, trace: self.trace.clone() })
+    }
+
     pub fn whole(node: Arc<Node>) -> Self {
         Self { layout: node.layout.clone(), node, trace: None }
     }
@@ -37,15 +53,17 @@ pub(crate) struct Node {
     pub(super) id: u64,
     pub layout: Layout,
     pub dtype: DType,
-    state: Mutex<State>,
-    pub(super) guards: Mutex<Guards>,
+    /// Set before the recipe goes, and read without a lock.
+    storage: OnceLock<Arc<Storage>>,
+    recipe: Mutex<Option<Arc<Pending>>>,
+    /// Most nodes never have any.
+    guards: OnceLock<Mutex<Guards>>,
 }
 
 /// A failure is not a state: the node stays pending, so that a later attempt can succeed.
-#[derive(Clone)]
 pub(super) enum State {
-    Pending(Arc<Pending>),
-    Stored(Arc<Storage>),
+    Pending(Pending),
+    Stored(Storage),
 }
 
 pub(super) struct Pending {
@@ -88,48 +106,45 @@ impl Work {
 impl Node {
     pub(super) fn new(layout: Layout, dtype: DType, state: State, guards: Guards) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            layout,
-            dtype,
-            state: Mutex::new(state),
-            guards: Mutex::new(guards),
-        })
+        let (storage, recipe) = match state {
+            State::Pending(pending) => (OnceLock::new(), Some(Arc::new(pending))),
+            State::Stored(storage) => (Arc::new(storage).into(), None),
+        };
+        let guards = if guards.is_empty() { OnceLock::new() } else { Mutex::new(guards).into() };
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Self { id, layout, dtype, storage, recipe: Mutex::new(recipe), guards })
     }
 
-    pub(super) fn state(&self) -> State {
-        lock(&self.state).clone()
+    pub(super) fn storage(&self) -> Option<&Arc<Storage>> {
+        self.storage.get()
     }
 
     pub(super) fn pending(&self) -> Option<Arc<Pending>> {
-        match self.state() {
-            State::Pending(pending) => Some(pending),
-            State::Stored(_) => None,
-        }
+        if self.storage().is_some() { None } else { lock(&self.recipe).clone() }
     }
 
     /// Replaces the recipe, and with it the hold on its inputs. If another thread was first, its result stays.
     pub(super) fn publish(&self, storage: Storage) {
-        let mut state = lock(&self.state);
-        if matches!(*state, State::Pending(_)) {
-            let recipe = std::mem::replace(&mut *state, State::Stored(Arc::new(storage)));
-            drop(state);
-            drop(recipe);
-        }
+        _ = self.storage.set(Arc::new(storage));
+        let recipe = lock(&self.recipe).take();
+        drop(recipe);
     }
 
     /// Adds a choice to the history of a pending node that nothing else can see yet.
     pub(super) fn note(self: &Arc<Self>, choice: &Choice) {
         if Arc::strong_count(self) == 1
-            && let State::Pending(pending) = &mut *lock(&self.state)
-            && let Some(pending) = Arc::get_mut(pending)
+            && let Some(pending) = lock(&self.recipe).as_mut().and_then(Arc::get_mut)
         {
             pending.choices.push(choice.clone());
         }
     }
 
     pub(super) fn guards(&self) -> Guards {
-        lock(&self.guards).clone()
+        self.guards.get().map(|guards| lock(guards).clone()).unwrap_or_default()
+    }
+
+    pub(super) fn set_guards(&self, guards: Guards) {
+        *lock(self.guards.get_or_init(Mutex::default)) = guards;
     }
 
     pub(super) fn bytes(&self) -> u64 {

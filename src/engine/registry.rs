@@ -127,8 +127,18 @@ pub struct Operation {
     pub(super) algorithms: Vec<Algorithm>,
     pub(super) derivatives: Rules,
     pub(super) literals: Literals,
-    /// Whether [`Device::apply`] can call it, which it cannot if it needs options such as axes.
-    pub(super) by_name: bool,
+    pub(super) needs: Needs,
+}
+
+/// What a call needs besides operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Needs {
+    /// So [`Device::apply`] can make it.
+    Nothing,
+    /// Which a [`Call`] shows.
+    Axes,
+    /// Which only built-in algorithms can read.
+    Options,
 }
 
 impl Operation {
@@ -140,7 +150,7 @@ impl Operation {
             algorithms: Vec::new(),
             derivatives: Rules::default(),
             literals: Literals::Beside,
-            by_name: true,
+            needs: Needs::Nothing,
         }
     }
 
@@ -155,7 +165,15 @@ impl Operation {
     }
 
     pub(crate) fn with_options(self) -> Self {
-        Self { by_name: false, ..self }
+        Self { needs: Needs::Options, ..self }
+    }
+
+    pub(crate) fn along_axes(self) -> Self {
+        Self { needs: Needs::Axes, ..self }
+    }
+
+    pub(super) fn goes_by_name(&self) -> bool {
+        self.needs == Needs::Nothing
     }
 
     pub(super) fn validate(&self) -> Result<()> {

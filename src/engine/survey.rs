@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::budget::Reach;
 use super::node::{Node, Pending};
 use super::{Device, View, Work};
+use crate::hal::Backend;
 use crate::layout::IndexMap;
 
 /// The most steps in one kernel's program.
@@ -72,7 +73,7 @@ pub(super) struct Survey {
 
 /// What one attempt at a survey must respect.
 #[derive(Clone, Copy)]
-struct Rules<'a> {
+struct Terms<'a> {
     roots: &'a [View],
     /// Whether the kernel exists to store the roots, rather than to read them.
     stores_roots: bool,
@@ -98,7 +99,7 @@ impl Survey {
     fn plan(device: &Device, roots: &[View], stores_roots: bool) -> Self {
         // Whatever was computed along with the roots is no more worth storing than they are.
         let own_uses = roots.iter().filter_map(|root| Some(root.node.pending()?.uses.load(Ordering::Relaxed))).max();
-        let mut rules = Rules {
+        let mut terms = Terms {
             roots,
             stores_roots,
             max_bindings: device.info().max_bindings().min(MAX_BINDINGS),
@@ -106,28 +107,28 @@ impl Survey {
             careful: false,
             reuse_after: own_uses.filter(|_| stores_roots).unwrap_or(0) + 1,
         };
-        let mut survey = Self::walk(rules);
+        let mut survey = Self::walk(terms);
         // The more there is to store, the more often it must have been recomputed for that to pay.
         let reused = survey.visits.iter().filter(|visit| visit.fate == Fate::Reuse).count();
         if reused > 1 {
-            rules.reuse_after += reused.min(3) as u32 - 1;
-            survey = Self::walk(rules);
+            terms.reuse_after += reused.min(3) as u32 - 1;
+            survey = Self::walk(terms);
         }
-        if !survey.fits(rules, survey.visits.len(), 0) {
-            survey = Self::walk(Rules { careful: true, ..rules });
+        if !survey.fits(terms, survey.visits.len(), 0) {
+            survey = Self::walk(Terms { careful: true, ..terms });
         }
-        if stores_roots {
-            survey.adopt_producer(rules);
+        if stores_roots && !survey.packs_better_alone(device, roots) {
+            survey.adopt_producer(terms);
         }
         survey
     }
 
-    fn walk(rules: Rules<'_>) -> Self {
+    fn walk(terms: Terms<'_>) -> Self {
         let mut survey = Self { visits: Vec::with_capacity(8), results: SmallVec::new() };
-        survey.results = rules.roots.iter().map(|root| survey.link(&root.node, root.layout.index_map())).collect();
+        survey.results = terms.roots.iter().map(|root| survey.link(&root.node, root.layout.index_map())).collect();
         let mut place = 0;
         while place < survey.visits.len() {
-            survey.visits[place].fate = survey.decide(place, rules);
+            survey.visits[place].fate = survey.decide(place, terms);
             place += 1;
         }
         survey
@@ -166,7 +167,7 @@ impl Survey {
     }
 
     /// Settles a node whose readers are all known. If it is inlined, links its operands.
-    fn decide(&mut self, place: usize, rules: Rules<'_>) -> Fate {
+    fn decide(&mut self, place: usize, terms: Terms<'_>) -> Fate {
         let visit = &self.visits[place];
         let Some(pending) = visit.pending.clone().filter(|pending| pending.work.fuses() && !visit.is_table) else {
             return Fate::Load;
@@ -174,17 +175,17 @@ impl Survey {
         if pending.operands.is_empty() {
             return Fate::Inline;
         }
-        if !(rules.stores_roots && rules.roots.len() == 1 && place == 0) {
+        if !(terms.stores_roots && terms.roots.len() == 1 && place == 0) {
             let inlined = self.visits[..place].iter().filter(|visit| visit.fate == Fate::Inline);
             let steps = inlined.map(|visit| visit.maps.len()).sum::<usize>() + visit.maps.len();
-            if steps > MAX_STEPS || (rules.careful && !self.fits_with_operands_of(place, &pending, rules)) {
+            if steps > MAX_STEPS || (terms.careful && !self.fits_with_operands_of(place, &pending, terms)) {
                 return Fate::Load;
             }
-            if let Some(fate) = reason_to_store(visit, &pending, rules) {
+            if let Some(fate) = reason_to_store(visit, &pending, terms) {
                 return fate;
             }
         }
-        let shape = rules.roots[0].layout.shape();
+        let shape = terms.roots[0].layout.shape();
         let is_table = |k: usize| k == 0 && matches!(pending.work, Work::Lookup);
         let push = |map: &IndexMap, (k, operand): (usize, &View)| match is_table(k) {
             true => Some(IndexMap { base: 0, strides: smallvec![0; shape.len()] }),
@@ -204,7 +205,7 @@ impl Survey {
         Fate::Inline
     }
 
-    fn fits_with_operands_of(&self, place: usize, pending: &Pending, rules: Rules<'_>) -> bool {
+    fn fits_with_operands_of(&self, place: usize, pending: &Pending, terms: Terms<'_>) -> bool {
         let is_new = |operand: &&View| {
             let known =
                 self.visits.get(self.place(operand.node.id)).is_some_and(|visit| visit.node.id == operand.node.id);
@@ -214,13 +215,13 @@ impl Survey {
         // The node gives up its own binding and loads.
         let buffers = pending.operands.iter().filter(is_new).count().saturating_sub(1);
         let loads = (pending.operands.len() - 1) * self.visits[place].maps.len();
-        let words = loads * words_per_operand(rules);
-        self.fits(Rules { max_words: rules.max_words.saturating_sub(words), ..rules }, place, buffers)
+        let words = loads * words_per_operand(terms);
+        self.fits(Terms { max_words: terms.max_words.saturating_sub(words), ..terms }, place, buffers)
     }
 
     /// Whether the kernel is within the device's limits if the nodes from `undecided` on are all stored.
-    fn fits(&self, rules: Rules<'_>, undecided: usize, more_buffers: usize) -> bool {
-        let (mut buffers, mut operands, mut constants) = (rules.roots.len(), rules.roots.len() + SPARE_OPERANDS, 0);
+    fn fits(&self, terms: Terms<'_>, undecided: usize, more_buffers: usize) -> bool {
+        let (mut buffers, mut operands, mut constants) = (terms.roots.len(), terms.roots.len() + SPARE_OPERANDS, 0);
         for (place, visit) in self.visits.iter().enumerate() {
             match visit.work() {
                 Some(Work::Constant(_)) => constants += visit.node.dtype.words(),
@@ -231,14 +232,25 @@ impl Survey {
                 _ => (buffers, operands) = (buffers + 1, operands + visit.maps.len()),
             }
         }
-        buffers + more_buffers <= rules.max_bindings
-            && (operands + 1) * words_per_operand(rules) + constants + SPARE_PARAMS <= rules.max_words
+        buffers + more_buffers <= terms.max_bindings
+            && (operands + 1) * words_per_operand(terms) + constants + SPARE_PARAMS <= terms.max_words
+    }
+
+    /// Whether a product would store the roots by atomics, as WGSL must for part of a word. That costs more than a
+    /// second kernel, which packs words across the ends of rows.
+    fn packs_better_alone(&self, device: &Device, roots: &[View]) -> bool {
+        let layout = &roots[0].layout;
+        roots.iter().any(|root| root.node.dtype.size() < 4)
+            && device.info().backend() == Backend::Wgpu
+            && layout.len() >= SMALL
+            && layout.shape().last().is_some_and(|extent| extent % 4 != 0)
+            && self.visits[0].fate == Fate::Inline
     }
 
     /// Lets the latest product's kernel run the fused work, if nothing else will need that product.
-    fn adopt_producer(&mut self, rules: Rules<'_>) {
-        let root = &rules.roots[0].layout;
-        let is_root = |visit: &Visit| rules.roots.iter().any(|root| root.node.id == visit.node.id);
+    fn adopt_producer(&mut self, terms: Terms<'_>) {
+        let root = &terms.roots[0].layout;
+        let is_root = |visit: &Visit| terms.roots.iter().any(|root| root.node.id == visit.node.id);
         // The survey itself holds each node once.
         let is_private = |visit: &Visit| is_root(visit) || Arc::strong_count(&visit.node) == visit.edges + 1;
         let Some(place) = self.visits.iter().position(|visit| matches!(visit.work(), Some(Work::Producer(_)))) else {
@@ -250,7 +262,7 @@ impl Survey {
             && is_private(producer)
             && self.visits[..place].iter().all(|visit| visit.fate != Fate::Inline || is_private(visit))
             && self.visits.iter().map(|visit| visit.maps.len()).sum::<usize>() <= MAX_EPILOGUE
-            && self.fits(rules, self.visits.len(), SPARE_OPERANDS - 1)
+            && self.fits(terms, self.visits.len(), SPARE_OPERANDS - 1)
         {
             self.visits[place].fate = Fate::Produce;
         }
@@ -264,15 +276,15 @@ impl Survey {
 }
 
 /// An operand's base and strides.
-fn words_per_operand(rules: Rules<'_>) -> usize {
-    1 + rules.roots[0].layout.shape().iter().filter(|&&extent| extent > 1).count() + SPARE_AXES
+fn words_per_operand(terms: Terms<'_>) -> usize {
+    1 + terms.roots[0].layout.shape().iter().filter(|&&extent| extent > 1).count() + SPARE_AXES
 }
 
 /// Weighs computing a node in this kernel against storing it first.
-fn reason_to_store(visit: &Visit, pending: &Pending, rules: Rules<'_>) -> Option<Fate> {
-    let (positions, len, views) = (rules.roots[0].layout.len(), visit.node.layout.len(), visit.maps.len());
+fn reason_to_store(visit: &Visit, pending: &Pending, terms: Terms<'_>) -> Option<Fate> {
+    let (positions, len, views) = (terms.roots[0].layout.len(), visit.node.layout.len(), visit.maps.len());
     let repeated = positions.saturating_mul(views) > len + len / 2 && (views > 1 || positions >= SMALL);
-    let reused = pending.uses.load(Ordering::Relaxed) >= rules.reuse_after;
+    let reused = pending.uses.load(Ordering::Relaxed) >= terms.reuse_after;
     if !repeated && !reused {
         return None;
     }

@@ -2,16 +2,14 @@
 
 use super::derivatives::Change;
 use super::{Array, Level, View};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 use crate::layout::{Axes, Layout, NewShape, Slices};
 
 impl Array {
     /// The same node through another layout, which stays inside it. Derivatives need `rearranged` instead.
     pub(crate) fn with_layout(&self, layout: Layout) -> Result<Array> {
         let view = self.view()?;
-        if let Some(mode) = view.mode() {
-            return Err(error!(Derivative, "a kernel has no derivative in {mode} mode without a rule"));
-        }
+        view.ensure_untraced()?;
         Ok(Array { view: Ok(View { node: view.node.clone(), layout, trace: None }), device: self.device.clone() })
     }
 
@@ -111,8 +109,9 @@ impl Array {
 
     /// The elements `[i, i + offset]` of two axes, as a new last axis in their place.
     #[track_caller]
-    pub fn diagonal(&self, offset: isize, axis1: isize, axis2: isize) -> Array {
-        self.viewed("diagonal", &|layout| layout.diagonal(offset, axis1, axis2))
+    pub fn diagonal(&self, offset: isize, axis1: impl Into<Axes>, axis2: impl Into<Axes>) -> Array {
+        let (axis1, axis2) = (axis1.into(), axis2.into());
+        self.viewed("diagonal", &|layout| layout.diagonal(offset, &axis1, &axis2))
     }
 
     /// Every window of these extents along these axes. Copies nothing.
@@ -140,15 +139,9 @@ impl Array {
         self.derive("contiguous", || if self.fills_its_node() { Ok(self.clone()) } else { self.copy() })
     }
 
-    /// Whether this is a small part of elementwise work, which is better computed alone than stored with the rest.
-    pub(super) fn is_corner_of_pending_work(&self) -> bool {
-        let fuses = |view: &View| view.node.pending().is_some_and(|pending| pending.work.fuses());
-        self.view.as_ref().is_ok_and(|view| view.layout.len() < view.node.layout.len() / 4 && fuses(view))
-    }
-
     /// The same elements, for a kernel that needs them in storage.
     pub(crate) fn worth_storing(&self) -> Result<Array> {
-        if self.is_corner_of_pending_work() { self.copy() } else { Ok(self.clone()) }
+        if self.view()?.is_corner_of_pending_work() { self.copy() } else { Ok(self.clone()) }
     }
 
     pub(super) fn fills_its_node(&self) -> bool {

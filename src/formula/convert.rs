@@ -1,8 +1,7 @@
 //! Numbers, lists and tuples to arrays.
 
-use super::host;
 use super::value::Value;
-use crate::{Array, DType, Device, Element, Error, ErrorKind, Operand, Result, Scalar};
+use crate::{Array, DType, Device, Operand, Result, Scalar};
 
 impl Value {
     /// A literal takes the type `beside` if its numbers are of that kind or a narrower one.
@@ -11,7 +10,9 @@ impl Value {
             Self::Array(array) => array,
             Self::Number(number) => Array::full(device, [0_usize; 0], number, literal_type(&[number], beside)),
             Self::Sequence(ref sequence) => match block_of_numbers(&self) {
-                Some((shape, numbers)) => upload(device, &shape, &numbers, literal_type(&numbers, beside))?,
+                Some((shape, numbers)) => {
+                    Array::from_scalars(device, &shape, numbers.iter().copied(), literal_type(&numbers, beside))?
+                }
                 // Arrays among the items, or rows of unequal length, which `stack` reports with their shapes.
                 None => crate::stack(arrays(device, &sequence.items)?, 0),
             },
@@ -77,26 +78,4 @@ fn block_of_numbers(value: &Value) -> Option<(Vec<usize>, Vec<Scalar>)> {
         first = sequence.items.first();
     }
     gather(value, &shape, &mut numbers).then_some((shape, numbers))
-}
-
-fn upload(device: &Device, shape: &[usize], numbers: &[Scalar], dtype: DType) -> Result<Array> {
-    let each = numbers.iter().copied();
-    Ok(match dtype {
-        DType::Bool => Array::from_slice(device, shape, &each.map(|n| host::float(n) != 0.0).collect::<Vec<_>>()),
-        DType::U8 => Array::from_slice(device, shape, &fitting::<u8>(numbers)?),
-        DType::I32 => Array::from_slice(device, shape, &fitting::<i32>(numbers)?),
-        DType::U32 => Array::from_slice(device, shape, &fitting::<u32>(numbers)?),
-        DType::I64 => Array::from_slice(device, shape, &fitting::<i64>(numbers)?),
-        DType::F16 | DType::BF16 => upload(device, shape, numbers, DType::F32)?.astype(dtype),
-        DType::F64 => Array::from_slice(device, shape, &each.map(host::float).collect::<Vec<_>>()),
-        DType::F32 => Array::from_slice(device, shape, &each.map(|n| host::float(n) as f32).collect::<Vec<_>>()),
-    })
-}
-
-fn fitting<T: Element + TryFrom<i64>>(numbers: &[Scalar]) -> Result<Vec<T>> {
-    let fit = |&number: &Scalar| {
-        let value = host::integer(number).and_then(|value| T::try_from(value).ok());
-        value.ok_or_else(|| Error::new(ErrorKind::Type, format!("the literal {number} does not fit in {}", T::DTYPE)))
-    };
-    numbers.iter().map(fit).collect()
 }

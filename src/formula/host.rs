@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::operator::{Binary, Unary};
+use crate::ops::{floor_divide, remainder};
 use crate::{Error, ErrorKind, Result, Scalar};
 
 /// The value of an integer or, as in Python, of a bool.
@@ -11,14 +12,6 @@ pub(super) fn integer(number: Scalar) -> Option<i64> {
         Scalar::Bool(value) => Some(value.into()),
         Scalar::Int(value) => Some(value),
         Scalar::Float(_) => None,
-    }
-}
-
-pub(super) fn float(number: Scalar) -> f64 {
-    match number {
-        Scalar::Bool(value) => value.into(),
-        Scalar::Int(value) => value as f64,
-        Scalar::Float(value) => value,
     }
 }
 
@@ -35,7 +28,7 @@ pub(super) fn function(name: &str, argument: Scalar) -> Option<Scalar> {
         "tan" => f64::tan,
         _ => return None,
     };
-    Some(Scalar::Float(function(float(argument))))
+    Some(Scalar::Float(function(argument.to_f64())))
 }
 
 pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
@@ -43,7 +36,7 @@ pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
         (Unary::Plus, Some(value)) => Ok(Scalar::Int(value)),
         (Unary::Plus, None) => Ok(operand),
         (Unary::Minus, Some(value)) => integers(Binary::Subtract, 0, value),
-        (Unary::Minus, None) => Ok(Scalar::Float(-float(operand))),
+        (Unary::Minus, None) => Ok(Scalar::Float(-operand.to_f64())),
         (Unary::Invert, Some(value)) => Ok(Scalar::Int(!value)),
         (Unary::Invert, None) => Err(Error::new(ErrorKind::Type, "`~` is not defined for floats")),
     }
@@ -60,7 +53,7 @@ pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Sc
         (Binary::Xor, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a ^ b)),
         _ => match (integer(left), integer(right)) {
             (Some(a), Some(b)) => integers(operator, a, b),
-            _ => floats(operator, float(left), float(right)),
+            _ => floats(operator, left.to_f64(), right.to_f64()),
         },
     }
 }
@@ -68,7 +61,7 @@ pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Sc
 pub(super) fn compare(left: Scalar, right: Scalar) -> Option<Ordering> {
     match (integer(left), integer(right)) {
         (Some(a), Some(b)) => Some(a.cmp(&b)),
-        _ => float(left).partial_cmp(&float(right)),
+        _ => left.to_f64().partial_cmp(&right.to_f64()),
     }
 }
 
@@ -116,16 +109,9 @@ fn floats(operator: Binary, a: f64, b: f64) -> Result<Scalar> {
         Binary::Subtract => a - b,
         Binary::Multiply => a * b,
         Binary::Divide => a / b,
-        Binary::FloorDivide if b == 0.0 => a / b,
-        // Not `(a / b).floor()`: the quotient can round up to a whole number, as that of `1 // 0.1` does.
-        Binary::FloorDivide => ((a - a % b) / b).round() - f64::from(signs_differ(a % b, b)),
-        Binary::Remainder if signs_differ(a % b, b) => a % b + b,
-        Binary::Remainder => (a % b).copysign(b),
+        Binary::FloorDivide => floor_divide(a, b),
+        Binary::Remainder => remainder(a, b),
         Binary::Power => a.powf(b),
         _ => return Err(Error::new(ErrorKind::Type, format!("`{}` is not defined for floats", operator.symbol()))),
     }))
-}
-
-fn signs_differ(remainder: f64, divisor: f64) -> bool {
-    remainder != 0.0 && (remainder < 0.0) != (divisor < 0.0)
 }

@@ -194,7 +194,7 @@ impl<'a> Machine<'a> {
 }
 
 fn call_operation(device: &Device, name: &str, values: &mut [Value], has_keywords: bool) -> Result<Value> {
-    if !device.has_operation(name) {
+    if !device.can_apply(name) {
         return Err(Error::new(ErrorKind::Argument, format!("unknown function `{name}`")));
     }
     if has_keywords {

@@ -12,7 +12,7 @@
 //! # Ok::<(), gridstride::Error>(())
 //! ```
 //!
-//! `docs/formulas.md` describes the language, its functions and its limits.
+//! The package's `docs/formulas.md` describes the language, its functions and its limits.
 
 mod arithmetic;
 mod convert;
@@ -108,14 +108,12 @@ impl From<&Array> for Input {
     }
 }
 
-macro_rules! input_from_numbers {
-    ($($number:ty),*) => {$(
-        impl From<$number> for Input {
-            fn from(number: $number) -> Self {
-                Self(Value::Number(number.into()))
-            }
-        }
-    )*};
+impl<T: Into<Scalar>> From<T> for Input {
+    fn from(number: T) -> Self {
+        Self(Value::Number(number.into()))
+    }
 }
 
-input_from_numbers!(Scalar, bool, i32, i64, f64);
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/formulas.md")]
+struct Manual;

@@ -103,6 +103,7 @@ impl Picker {
             return Ok((slice.clone(), self.array.clone()));
         }
         let rows = slice.reshape([&slice.shape()[..self.axis], &[self.array.len()], self.after_mask(slice)?].concat());
+        rows.check()?;
         Ok((rows, self.array.reshape([-1]).nonzero_async().await?.swap_remove(0)))
     }
 

@@ -82,7 +82,12 @@ pub(super) struct Description {
 impl Description {
     pub fn host() -> Self {
         let platform = PlatformInfo { name: "host".into(), device_count: 1, ..PlatformInfo::default() };
-        Self { platform, ..Self::default() }
+        Self {
+            platform,
+            #[cfg(not(target_arch = "wasm32"))]
+            memory_bytes: *super::HOST_MEMORY,
+            ..Self::default()
+        }
     }
 }
 

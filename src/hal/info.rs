@@ -33,8 +33,8 @@ impl fmt::Display for Backend {
     }
 }
 
-/// The class of a device, ordered from the most to the least preferred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The class of a device. Those listed first are preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
     /// A GPU with memory of its own.
@@ -152,6 +152,11 @@ impl DeviceInfo {
         Self { max_buffer_bytes, ..self }
     }
 
+    #[cfg(test)]
+    pub(crate) fn without_wide_types(self) -> Self {
+        Self { dtypes: Self::gpu_dtypes(false, false, 0), ..self }
+    }
+
     /// The most buffers that one kernel can use.
     pub fn max_bindings(&self) -> usize {
         self.max_bindings
@@ -181,31 +186,5 @@ impl DeviceInfo {
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{} {}", self.backend, self.index, self.name)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::DeviceInfo;
-    use crate::hal::Rehearsal;
-    use crate::{Array, DType, Device, ErrorKind};
-
-    #[test]
-    fn missing_types_are_refused_by_name_where_they_would_be_made() {
-        let info = DeviceInfo { dtypes: DeviceInfo::gpu_dtypes(false, false, 16 << 10), ..DeviceInfo::host() };
-        let device = Device::new(Box::new(Rehearsal(info)), crate::ops::built_in());
-        let x = Array::ones(&device, [2], DType::F16);
-        x.check().unwrap();
-        for (array, call, name) in [
-            (x.astype(DType::F64), "astype", "float64"),
-            (Array::zeros(&device, [0], DType::I64), "zeros", "int64"),
-            (Array::arange(&device, 0, 3, 1, DType::I64), "arange", "int64"),
-            (Array::linspace(&device, 0.0, 1.0, 3, DType::F64), "linspace", "float64"),
-            (Array::from_slice(&device, [1], &[0.5_f64]), "from_slice", "float64"),
-        ] {
-            let error = array.check().unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::Type);
-            assert!(error.message().starts_with(&format!("{call}: the type {name} is not supported")), "{error}");
-        }
     }
 }

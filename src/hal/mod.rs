@@ -5,6 +5,8 @@ pub(crate) mod cpu;
 mod description;
 mod features;
 mod host_buffer;
+#[cfg(not(target_arch = "wasm32"))]
+mod host_memory;
 mod info;
 #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
 pub(crate) mod opencl;
@@ -27,6 +29,8 @@ pub(crate) use features::Features;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use features::{HOPPER_ONLY, MatrixUnits};
 pub(crate) use host_buffer::HostBuffer;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use host_memory::HOST_MEMORY;
 pub use info::{Backend, DeviceInfo, DeviceKind};
 #[cfg(not(target_arch = "wasm32"))]
 pub use program::KernelInfo;

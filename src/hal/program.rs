@@ -72,7 +72,7 @@ pub struct KernelInfo {
     pub(super) max_workgroup_size: usize,
     pub(super) required_workgroup: Option<[usize; 3]>,
     pub(super) preferred_workgroup_multiple: Option<usize>,
-    pub(super) local_memory_bytes: usize,
+    pub(super) workgroup_memory_bytes: usize,
     pub(super) private_memory_bytes: Option<usize>,
 }
 
@@ -98,8 +98,8 @@ impl KernelInfo {
     }
 
     /// The memory that a workgroup shares, without that which a launch adds.
-    pub fn local_memory_bytes(&self) -> usize {
-        self.local_memory_bytes
+    pub fn workgroup_memory_bytes(&self) -> usize {
+        self.workgroup_memory_bytes
     }
 
     /// The memory that each thread has to itself.

@@ -33,7 +33,7 @@ pub(super) trait Entries: Send + Sync {
 ///
 /// let device = Device::best()?;
 /// let (weights, bias) = (Array::ones(&device, [3, 2], DType::F32), Array::zeros(&device, [2], DType::F32));
-/// let bytes = pollster::block_on(io::encode_archive([("w", &weights), ("b", &bias)], Format::Npz))?;
+/// let bytes = io::encode_archive([("w", &weights), ("b", &bias)], Format::Npz)?;
 ///
 /// let mut archive = Archive::from_bytes(&bytes, Format::Npz)?;
 /// assert_eq!(archive.names(), ["w", "b"]);
@@ -114,7 +114,7 @@ impl fmt::Debug for Archive<'_> {
 }
 
 /// Reads the arrays, and gives the contents of an `.npz` or safetensors file that holds them by name.
-pub async fn encode_archive(
+pub async fn encode_archive_async(
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<Array>)>,
     format: Format,
 ) -> Result<Vec<u8>> {
@@ -132,6 +132,15 @@ pub async fn encode_archive(
         Format::Safetensors => safetensors::encode(&arrays).await,
         _ => Err(not_an_archive()),
     }
+}
+
+/// The blocking twin of [`encode_archive_async`].
+#[cfg(not(target_arch = "wasm32"))]
+pub fn encode_archive(
+    arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<Array>)>,
+    format: Format,
+) -> Result<Vec<u8>> {
+    pollster::block_on(encode_archive_async(arrays, format))
 }
 
 fn not_an_archive() -> Error {

@@ -73,8 +73,8 @@ pub fn save_archive(
     write(path.as_ref(), encode_archive(arrays, Format::from_path(&path)?))
 }
 
-fn write(path: &Path, contents: impl Future<Output = Result<Vec<u8>>>) -> Result<()> {
-    let written = pollster::block_on(contents).and_then(|bytes| replace(path, &bytes).map_err(from_system));
+fn write(path: &Path, contents: Result<Vec<u8>>) -> Result<()> {
+    let written = contents.and_then(|bytes| replace(path, &bytes).map_err(from_system));
     written.map_err(|error| within(format_args!("cannot write {}", path.display()), &error))
 }
 

@@ -1,6 +1,6 @@
 //! Arrays to and from files: `.npy`, `.npz`, safetensors, CSV, TSV, IDX, PNG and JPEG.
 //!
-//! [`load`] and [`save`] choose the [`Format`] by the file's extension. [`decode`] and [`encode`] work on bytes, and
+//! [`load`] and [`save`] choose the [`Format`] by the file's extension. [`decode`] and [`encode_async`] work on bytes, and
 //! so also in a browser. [`ReadOptions`] loads as another type, and [`Archive`] takes named arrays from a file of many.
 //!
 //! ```no_run
@@ -26,7 +26,9 @@ mod safetensors;
 mod stream;
 mod table;
 
-pub use self::archive::{Archive, encode_archive};
+#[cfg(not(target_arch = "wasm32"))]
+pub use self::archive::encode_archive;
+pub use self::archive::{Archive, encode_archive_async};
 #[cfg(not(target_arch = "wasm32"))]
 pub use self::files::{load, save, save_archive};
 pub use self::format::Format;
@@ -39,11 +41,11 @@ pub fn decode(device: &Device, bytes: &[u8], format: Format) -> Result<Array> {
 }
 
 /// Reads `array`, and gives the contents of a file that holds it. In an archive it is named `arr_0`, as by NumPy.
-pub async fn encode(array: &Array, format: Format) -> Result<Vec<u8>> {
+pub async fn encode_async(array: &Array, format: Format) -> Result<Vec<u8>> {
     array.check()?;
     match format {
         Format::Npy => npy::encode(array).await,
-        Format::Npz | Format::Safetensors => encode_archive([("arr_0", array)], format).await,
+        Format::Npz | Format::Safetensors => encode_archive_async([("arr_0", array)], format).await,
         Format::Csv => table::encode(array, ',').await,
         Format::Tsv => table::encode(array, '\t').await,
         Format::Idx => idx::encode(array).await,
@@ -53,7 +55,17 @@ pub async fn encode(array: &Array, format: Format) -> Result<Vec<u8>> {
     }
 }
 
+/// The blocking twin of [`encode_async`].
+#[cfg(not(target_arch = "wasm32"))]
+pub fn encode(array: &Array, format: Format) -> Result<Vec<u8>> {
+    pollster::block_on(encode_async(array, format))
+}
+
 /// Says where an error arose.
 fn within(place: impl std::fmt::Display, error: &Error) -> Error {
     Error::new(error.kind(), format!("{place}: {}", error.message()))
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/files.md")]
+struct Manual;

@@ -3,16 +3,10 @@
 use std::panic::Location;
 
 use crate::engine::{Array, Device};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::runtime::Read;
 
 impl Array {
-    /// Refuses an array that is being differentiated, where the derivative could not follow it.
-    pub(crate) fn ensure_constant(&self) -> Result<()> {
-        let refusal = |mode| Err(error!(Derivative, "has no derivative in {mode} mode; pass it a stop_gradient"));
-        self.view()?.mode().map_or(Ok(()), refusal)
-    }
-
     /// Runs this array's work, and starts to copy it through the host to a device. On its own device it stays as it is.
     ///
     /// Derivatives do not cross devices, so an array that is being differentiated gives an error.

@@ -6,6 +6,8 @@ use super::{Dims, Strides};
 use crate::error::{Result, ensure, error};
 
 /// One axis (`0`, `-1`), several (`[0, 2]`) or all (`..`). Negative axes count from the end.
+///
+/// A parameter named `axis` takes exactly one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Axes {
     listed: Option<Strides>,
@@ -26,8 +28,15 @@ impl Axes {
         self.listed.as_ref().map(Strides::len)
     }
 
+    /// The one axis, for an operation that works along no more.
+    pub(crate) fn single(&self, rank: usize) -> Result<usize> {
+        ensure!(self.count() == Some(1), Argument, "takes exactly one axis");
+        Ok(self.resolve(rank)?[0])
+    }
+
     /// Distinct axis numbers below `rank`, in the order given.
     pub(crate) fn resolve(&self, rank: usize) -> Result<Dims> {
+        ensure!(!self.kept, Argument, "only a reduction takes kept axes");
         let Some(listed) = &self.listed else { return Ok((0..rank).collect()) };
         let mut axes = Dims::new();
         for &given in listed {
@@ -38,13 +47,13 @@ impl Axes {
         Ok(axes)
     }
 
-    /// The same axes in ascending order.
+    /// The axes of a reduction, in ascending order.
     pub(crate) fn ascending(&self, rank: usize) -> Result<Dims> {
-        Ok(sorted_axes(self.resolve(rank)?, |axis| axis as isize))
+        Ok(sorted_axes(Self { kept: false, ..self.clone() }.resolve(rank)?, |axis| axis as isize))
     }
 }
 
-pub(crate) fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
+fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
     position(axis, rank).ok_or_else(|| error!(Index, "axis {axis} is out of range for an array of rank {rank}"))
 }
 
@@ -86,6 +95,12 @@ macro_rules! conversions {
 
         impl<const N: usize> From<[$integer; N]> for Axes {
             fn from(axes: [$integer; N]) -> Self {
+                axes[..].into()
+            }
+        }
+
+        impl From<&Vec<$integer>> for Axes {
+            fn from(axes: &Vec<$integer>) -> Self {
                 axes[..].into()
             }
         }

@@ -6,15 +6,27 @@ use super::{Folded, Layout, Strides};
 
 /// The addresses `base + Σ c[k] * strides[k]` over a shape that is kept elsewhere. Axes of extent 1 have stride 0,
 /// so equal addresses mean equal maps.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct IndexMap {
     pub base: isize,
     pub strides: Strides,
 }
 
+// A derived one would copy the strides one by one.
+impl Clone for IndexMap {
+    fn clone(&self) -> Self {
+        Self { base: self.base, strides: Strides::from_slice(&self.strides) }
+    }
+}
+
 impl Layout {
     pub(crate) fn index_map(&self) -> IndexMap {
-        IndexMap { base: self.first(), strides: self.axes().map(|axis| axis.step()).collect() }
+        let mut map = IndexMap { base: self.base(), strides: Strides::new() };
+        for axis in self.axes() {
+            map.base = map.base.wrapping_add(axis.address(0));
+            map.strides.push(axis.step());
+        }
+        map
     }
 }
 

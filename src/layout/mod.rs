@@ -11,7 +11,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 pub use axes::Axes;
-pub(crate) use axes::{resolve_axis, sorted_axes};
+pub(crate) use axes::sorted_axes;
 pub(crate) use folded::Folded;
 pub(crate) use index_map::IndexMap;
 pub use slice::{Index, Slices};
@@ -86,6 +86,17 @@ impl Layout {
         Self::from_axes(0, shape.iter().zip(row_major(shape)?).map(|(&n, stride)| Axis::new(n, stride as isize)))
     }
 
+    /// As `dense`, but shares this layout if it is the one.
+    pub(crate) fn or_dense(&self, shape: &[usize]) -> Result<Self> {
+        let Vectors { strides, indices_map, spread, .. } = &*self.0;
+        let is_plain = || (0..shape.len()).all(|k| strides[k] == indices_map[k] as isize && spread[k] == 1);
+        if self.is_dense() && self.shape() == shape && is_plain() && self.base() == 0 && self.len() > 0 {
+            Ok(self.clone())
+        } else {
+            Self::dense(shape)
+        }
+    }
+
     /// A layout from its five vectors, which must be equally long and give no negative address.
     pub fn from_parts(
         shape: &[usize],
@@ -136,6 +147,7 @@ impl Layout {
         Ok(Self(Arc::new(Vectors { shape, strides, indices_map, spread, offset, base, len, dense })))
     }
 
+    #[inline]
     fn axis(&self, k: usize) -> Axis {
         Axis { extent: self.0.shape[k], stride: self.0.strides[k], spread: self.0.spread[k], offset: self.0.offset[k] }
     }

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Axes, Axis, Dims, Folded, Layout, Strides, resolve_axis, sorted_axes};
+use super::{Axes, Axis, Dims, Folded, Layout, Strides, sorted_axes};
 use crate::error::{Result, ensure, error};
 
 /// The target of a reshape: a list of extents, of which one may be `-1` for whatever is left.
@@ -148,9 +148,9 @@ impl Layout {
     }
 
     /// Replaces two axes by their diagonal, which comes last.
-    pub(crate) fn diagonal(&self, offset: isize, first: isize, second: isize) -> Result<Self> {
+    pub(crate) fn diagonal(&self, offset: isize, first: &Axes, second: &Axes) -> Result<Self> {
         let rank = self.shape().len();
-        let (first, second) = (resolve_axis(first, rank)?, resolve_axis(second, rank)?);
+        let (first, second) = (first.single(rank)?, second.single(rank)?);
         ensure!(first != second, Index, "a diagonal needs two different axes, not {first} twice");
         let rows = self.axis(first).range(Some(offset.saturating_neg().max(0)), None, 1);
         let columns = self.axis(second).range(Some(offset.max(0)), None, 1);

@@ -2,7 +2,7 @@
 
 use super::Expr;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Device, Implementation, Operation, Options, Output, Work};
+use crate::engine::{Algorithm, Array, Call, Device, Implementation, Operation, Options, Work};
 use crate::error::{Result, ensure, error};
 use crate::runtime::MAX_ELEMENTS;
 use crate::scalar::Scalar;
@@ -21,14 +21,10 @@ pub(super) fn operations() -> [Operation; 2] {
     ]
 }
 
-fn requesting(shape: &[usize], dtype: DType) -> Options {
-    Options { requested: Some(Output::new(shape, dtype)), ..Options::default() }
-}
-
 /// 0, 1, 2 and so on, as `i32`.
 pub(super) fn indices(device: &Device, count: usize) -> Result<Expr> {
     ensure!(count <= MAX_ELEMENTS, Limit, "{count} elements are more than the limit of {MAX_ELEMENTS}");
-    Ok(Expr(device.call("arange", None::<Array>, Some(&requesting(&[count], DType::I32)))))
+    Ok(Expr(device.call("arange", None::<Array>, Some(&Options::requesting(&[count], DType::I32)))))
 }
 
 /// `start + i * step` in a float type.
@@ -39,6 +35,13 @@ fn ramp(indices: &Expr, start: f64, step: f64, dtype: DType) -> Expr {
     indices.zip("equal", 0).select(start, values)
 }
 
+/// `floor(start + i * step)` in an integer type. It is worked out on the host, since a device may have no float that
+/// holds every integer.
+fn whole_ramp(indices: &Expr, start: f64, step: f64, dtype: DType) -> Result<Expr> {
+    let values = (0..indices.0.len()).map(|index| Scalar::Float((index as f64 * step + start).floor()));
+    Array::from_scalars(indices.0.device(), indices.0.shape(), values, dtype).map(Expr)
+}
+
 impl Array {
     /// An array with `value` everywhere.
     #[track_caller]
@@ -47,7 +50,7 @@ impl Array {
             Ok(device.call(
                 "full",
                 [Array::literal(device, value.into(), dtype)?],
-                Some(&requesting(shape.as_ref(), dtype)),
+                Some(&Options::requesting(shape.as_ref(), dtype)),
             ))
         })
     }
@@ -129,11 +132,11 @@ impl Array {
     pub fn linspace(device: &Device, start: f64, stop: f64, count: usize, dtype: DType) -> Array {
         Array::attempt(device, "linspace", || {
             let (indices, last) = (indices(device, count)?, count.saturating_sub(1).max(1));
-            let has_f64 = device.info().dtypes().contains(&DType::F64);
-            let working = if dtype == DType::I64 && has_f64 { DType::F64 } else { dtype.to_float().unhalved() };
-            let values = ramp(&indices, start, (stop - start) / last as f64, working);
-            let whole = !dtype.is_float() && dtype != DType::Bool;
-            let values = if whole { values.map("floor") } else { values }.astype(dtype);
+            let (step, whole) = ((stop - start) / last as f64, !dtype.is_float() && dtype != DType::Bool);
+            let values = match whole {
+                true => whole_ramp(&indices, start, step, dtype)?,
+                false => ramp(&indices, start, step, dtype.to_float().unhalved()).astype(dtype),
+            };
             let end = |value: f64| Array::full(device, [0_usize; 0], if whole { value.floor() } else { value }, dtype);
             Ok(indices.zip("equal", 0).select(end(start), indices.zip("equal", last).select(end(stop), values)).0)
         })

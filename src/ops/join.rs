@@ -6,25 +6,25 @@ use std::sync::Arc;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Device, Fused, Job, Linearity, Operation, Options, Output, Work};
 use crate::error::{Result, ensure, error};
-use crate::layout::{Dims, resolve_axis};
+use crate::layout::{Axes, Dims};
 use crate::runtime::Storage;
 
 /// Joins arrays along an existing axis, in their common type. The other extents must agree.
 #[track_caller]
-pub fn concat(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: isize) -> Array {
-    join("concat", arrays, |device, arrays| concatenate(device, arrays, axis))
+pub fn concat(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: impl Into<Axes>) -> Array {
+    join("concat", arrays, |device, arrays| concatenate(device, arrays, &axis.into()))
 }
 
 /// Joins arrays of one shape along a new axis, in their common type.
 #[track_caller]
-pub fn stack(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: isize) -> Array {
+pub fn stack(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: impl Into<Axes>) -> Array {
     join("stack", arrays, |device, arrays| {
         let first = arrays[0].shape();
         if let Some(other) = arrays.iter().find(|array| array.shape() != first) {
             return Err(error!(Shape, "shapes {first:?} and {:?} differ", other.shape()));
         }
-        resolve_axis(axis, first.len() + 1)?;
-        concatenate(device, &arrays.iter().map(|array| array.expand_dims(axis)).collect::<Vec<_>>(), axis)
+        let axis = axis.into().single(first.len() + 1)?;
+        concatenate(device, &arrays.iter().map(|array| array.expand_dims(axis)).collect::<Vec<_>>(), &axis.into())
     })
 }
 
@@ -42,8 +42,8 @@ pub(super) fn join(
     }
 }
 
-fn concatenate(device: &Device, arrays: &[Array], axis: isize) -> Result<Array> {
-    let axes = Dims::from_slice(&[resolve_axis(axis, arrays[0].ndim())?]);
+fn concatenate(device: &Device, arrays: &[Array], axis: &Axes) -> Result<Array> {
+    let axes = Dims::from_slice(&[axis.single(arrays[0].ndim())?]);
     Ok(device.call("concat", arrays, Some(&Options::along(axes))))
 }
 

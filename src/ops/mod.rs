@@ -18,6 +18,8 @@ mod windows;
 
 pub use einsum::einsum;
 pub use elementwise::Expr;
+#[cfg(feature = "formula")]
+pub(crate) use elementwise::{floor_divide, remainder};
 pub use join::{concat, stack};
 pub use resize::Interpolation;
 pub use shape::PadMode;

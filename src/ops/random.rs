@@ -5,9 +5,8 @@
 
 use std::f64::consts::TAU;
 
-use smallvec::SmallVec;
-
 use super::Expr;
+use super::create::indices;
 use crate::codegen::{Function, form};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Device, Implementation, Operation, Options, Output, Work};
@@ -51,8 +50,7 @@ fn draw(name: &str, device: &Device, shape: &[usize], seed: u64, dtype: DType) -
     Array::attempt(device, name, || {
         let [low, high] =
             [seed as u32, (seed >> 32) as u32].map(|half| Array::literal(device, half.into(), DType::U32));
-        let options = Options { requested: Some(Output::new(shape, dtype)), ..Options::default() };
-        Ok(device.call(name, [low?, high?], Some(&options)))
+        Ok(device.call(name, [low?, high?], Some(&Options::requesting(shape, dtype))))
     })
 }
 
@@ -93,8 +91,8 @@ struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     fn of(call: &Call<'a>) -> Result<Self> {
-        let layout = Layout::dense(call.output()?.shape())?;
-        let index = Array::pending(call.device(), Work::Iota, SmallVec::new(), layout, DType::I32)?;
+        let shape = call.output()?.shape();
+        let index = indices(call.device(), Layout::dense(shape)?.len())?.0.reshape(shape);
         Ok(Self { index: Expr(index).astype(DType::U32), key: call.exactly()? })
     }
 

@@ -57,7 +57,8 @@ impl Array {
     /// Resamples the leading axes to these extents: `[height, width]` for an image with its channels last.
     ///
     /// As in Pillow, elements are the centres of their cells, and shrinking averages over the wider cell. The type
-    /// stays; integers are rounded and saturate.
+    /// stays; integers are rounded and saturate. Types narrower than 64 bits are blended in `f32`, which holds integers
+    /// up to 2²⁴ exactly.
     #[track_caller]
     pub fn resize(&self, extents: impl AsRef<[usize]>, interpolation: Interpolation) -> Array {
         let mut shape = Dims::from_slice(extents.as_ref());

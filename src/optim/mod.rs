@@ -141,9 +141,11 @@ impl Optimizer {
     }
 
     /// Queues one step. The parameters must have the same shapes each time; on an error nothing changes.
+    #[track_caller]
     pub fn step<P: Arrays>(&mut self, parameters: &mut P, gradients: &P) -> Result<()> {
         let (old, gradients) = (parameters.to_arrays(), gradients.to_arrays());
-        self.validate(&old, &gradients)?;
+        let location = std::panic::Location::caller();
+        self.validate(&old, &gradients).map_err(|error| error.or_blame("step", location))?;
         let (mut new, mut state) = (Vec::new(), Vec::new());
         for (place, (parameter, gradient)) in old.iter().zip(&gradients).enumerate() {
             let fresh = || vec![widened(parameter).zeros_like(); self.method.running().len()];
@@ -186,7 +188,7 @@ impl Optimizer {
     }
 
     fn validate(&self, parameters: &[Array], gradients: &[Array]) -> Result<()> {
-        let refuse = |kind, cause: String| Err(Error::new(kind, format!("step: {cause}")));
+        let refuse = |kind, cause: String| Err(Error::new(kind, cause));
         let settings = [
             ("learning rate", self.learning_rate, f64::INFINITY),
             ("beta1", self.beta1, 1.0),

@@ -45,10 +45,10 @@ impl Optimizer {
         Ok(())
     }
 
-    /// The blocking twin of [`load_state_async`](Optimizer::load_state_async), for a file.
+    /// The blocking twin of [`load_state_async`](Optimizer::load_state_async).
     #[cfg(not(target_arch = "wasm32"))]
-    pub fn load_state(&mut self, device: &Device, path: impl AsRef<Path>) -> Result<()> {
-        pollster::block_on(self.load_state_async(device, &mut Archive::open(path)?))
+    pub fn load_state(&mut self, device: &Device, archive: &mut Archive<'_>) -> Result<()> {
+        pollster::block_on(self.load_state_async(device, archive))
     }
 
     /// Writes the [`state`](Optimizer::state) alone to a `.safetensors` or `.npz` file.

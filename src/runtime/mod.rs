@@ -4,8 +4,6 @@ mod cache;
 mod counters;
 #[cfg(feature = "wgpu-31")]
 mod foreign;
-#[cfg(not(target_arch = "wasm32"))]
-mod host_memory;
 mod pool;
 #[cfg(not(target_arch = "wasm32"))]
 mod programs;
@@ -69,8 +67,8 @@ impl Runtime {
     pub fn new(hardware: Box<dyn Hardware>) -> Self {
         let pool = Arc::<Mutex<Pool>>::default();
         #[cfg(not(target_arch = "wasm32"))]
-        if hardware.describe().kind() >= crate::hal::DeviceKind::Cpu {
-            lock(&pool).limit = *host_memory::HOST_MEMORY;
+        if matches!(hardware.describe().kind(), crate::hal::DeviceKind::Cpu | crate::hal::DeviceKind::Emulated) {
+            lock(&pool).limit = *crate::hal::HOST_MEMORY;
         }
         Self {
             #[cfg(test)]

@@ -24,6 +24,8 @@ pub(super) struct Pool {
     free_bytes: u64,
     used_bytes: u64,
     peak_bytes: u64,
+    /// The peak before it was last reset.
+    earlier_peak_bytes: u64,
     allocations: u64,
     /// The most that used and free bytes may add up to.
     pub limit: Option<u64>,
@@ -45,7 +47,8 @@ impl Pool {
                 return Ok(Some(buffer));
             }
         }
-        self.trim(used.max(FREE_ALLOWANCE));
+        // A loop whose steps differ in size, like a network's layers, comes back for each of its buffers.
+        self.trim(used.max(self.peak_bytes).max(self.earlier_peak_bytes).max(FREE_ALLOWANCE));
         Ok(None)
     }
 
@@ -80,6 +83,7 @@ impl Pool {
     }
 
     pub fn reset_peak(&mut self) {
+        self.earlier_peak_bytes = self.earlier_peak_bytes.max(self.peak_bytes);
         self.peak_bytes = self.used_bytes;
     }
 }

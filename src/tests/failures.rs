@@ -6,8 +6,9 @@ use std::fs;
 use super::faulty::{Call, Fault, Faulty, Script};
 use super::process::{self, Scratch};
 use super::{BACKENDS, assert_says, assert_works, open, without_hanging};
+use crate::hal::Rehearsal;
 use crate::sync::lock;
-use crate::{Array, Backend, Device, Error, ErrorKind, Inventory, Result, s};
+use crate::{Array, Backend, DType, Device, DeviceInfo, Error, ErrorKind, Inventory, Result, s};
 
 /// The errors of two chains of work that share no array, after checking every value that did arrive. The values depend
 /// on `seed`, so that those of an earlier run are wrong.
@@ -136,4 +137,23 @@ fn missing_drivers_are_explained() {
         fs::write(folder.0.join(name), "").unwrap();
     }
     process::run(child("no OpenCL loader,no Vulkan").env("LD_LIBRARY_PATH", &folder.0));
+}
+
+#[test]
+fn missing_types_are_refused_by_name_where_they_would_be_made() {
+    let info = DeviceInfo::host().without_wide_types();
+    let device = Device::new(Box::new(Rehearsal(info)), crate::ops::built_in());
+    let x = Array::ones(&device, [2], DType::F16);
+    x.check().unwrap();
+    for (array, call, name) in [
+        (x.astype(DType::F64), "astype", "float64"),
+        (Array::zeros(&device, [0], DType::I64), "zeros", "int64"),
+        (Array::arange(&device, 0, 3, 1, DType::I64), "arange", "int64"),
+        (Array::linspace(&device, 0.0, 1.0, 3, DType::F64), "linspace", "float64"),
+        (Array::from_slice(&device, [1], &[0.5_f64]), "from_slice", "float64"),
+    ] {
+        let error = array.check().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Type);
+        assert!(error.message().starts_with(&format!("{call}: the type {name} is not supported")), "{error}");
+    }
 }

@@ -115,7 +115,7 @@ fn cost_grows_in_proportion_to_size() {
         assert_proportional("a ragged table", rows, |n| "7,".repeat(n) + &"1\n".repeat(n), table(plain(), false));
         assert_proportional("notes", rows, |n| "a,b\n".to_owned() + &"\"x\ny\",1\n".repeat(n), table(named(), true));
         for format in [Format::Npy, Format::Npz, Format::Safetensors, Format::GzippedIdx, Format::Png] {
-            let make = |n| pollster::block_on(io::encode(&Array::ones(&device, [n, 64], DType::U8), format)).unwrap();
+            let make = |n| io::encode(&Array::ones(&device, [n, 64], DType::U8), format).unwrap();
             let read = |bytes: &Vec<u8>| drop(io::decode(&Device::cpu(), bytes, format).unwrap());
             assert_proportional(&format!("{format:?}"), rows, make, read);
         }

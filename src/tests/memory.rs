@@ -55,6 +55,27 @@ fn a_limit_frees_the_pool_and_then_reports_the_bytes() {
 }
 
 #[test]
+#[ignore = "needs a real GPU to itself"]
+fn a_full_gpu_reports_the_bytes_and_goes_on() {
+    for device in &["opencl", "wgpu"].map(open) {
+        assert_eq!(device.info().kind(), crate::DeviceKind::Discrete);
+        let (mut held, error) = fill(device, 1 << 28);
+        assert_says(
+            &error,
+            ErrorKind::OutOfMemory,
+            format!("{} bytes beside the {} in use", 1 << 30, held.len() << 30),
+        );
+        println!("> {}: {error}", device.info());
+        held.pop();
+        assert_intact(&held);
+        assert_works(device);
+        drop(held);
+        device.release_memory();
+        device.wait().unwrap();
+    }
+}
+
+#[test]
 fn the_processor_is_limited_to_the_memory_of_its_host() {
     let limit = Device::cpu().memory_limit().unwrap();
     assert!((process::status_bytes("VmRSS") as u64..1 << 50).contains(&limit), "{limit}");
@@ -84,4 +105,16 @@ fn a_host_without_memory_aborts_nothing() {
         assert_intact(&held);
         assert_works(&device);
     });
+}
+
+#[test]
+fn a_loop_of_unlike_steps_finds_its_buffers_in_the_pool() {
+    let device = Device::cpu();
+    let round = || {
+        let large = [72 << 20, 96 << 20].map(|bytes| device.runtime().allocate(&[bytes], DType::U8).unwrap());
+        drop(large);
+        drop(device.runtime().allocate(&[1 << 20], DType::U8).unwrap());
+        device.counters().allocations
+    };
+    assert_eq!([round(), round(), round()], [3; 3]);
 }

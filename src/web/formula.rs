@@ -60,7 +60,8 @@ impl FormulaHandle {
     pub fn record(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
         let (formula, device) = (self.0.clone(), device.0.clone());
         promise(async move {
-            let mut work = pin!(async { Outcome::Ok(evaluate(formula, device.clone(), inputs).await?.eval()?) });
+            let mut work =
+                pin!(async { Outcome::Ok(evaluate(formula, device.clone(), inputs).await?.contiguous().eval()?) });
             // Step by step, so that what the page launches while this waits stays out.
             let mut explanations = Vec::new();
             let recorded = poll_fn(|context| {

@@ -86,8 +86,12 @@ fn layer(device: &Device) -> [Array; 2] {
 }
 
 fn fit(optimizer: &mut Optimizer, layer: &mut [Array; 2]) {
-    let x = Array::uniform(layer[0].device(), [8, 6], optimizer.steps(), DType::F32);
-    let gradient = grad(|[weights, bias]| (x.matmul(weights) + bias).relu().square(), layer).unwrap();
+    let draw = |shape: [usize; 2]| Array::uniform(layer[0].device(), shape, optimizer.steps(), DType::F32);
+    // Gathers, as of a batch and of each example's class, leave checks of their indices on the parameters.
+    let labels = (draw([8, 1]) * 5).astype(DType::I32);
+    let x = draw([5, 6]).take(&labels.squeeze(1), 0);
+    let loss = |[weights, bias]: &[Array; 2]| (x.matmul(weights) + bias).relu().take_along_axis(&labels, 1).square();
+    let gradient = grad(loss, layer).unwrap();
     optimizer.step(layer, &gradient).unwrap();
 }
 
@@ -100,13 +104,14 @@ fn a_resumed_run_equals_an_unbroken_one() {
             let (mut unbroken, mut parameters) = (resumed.clone(), layer(device));
             (0..3).for_each(|_| fit(&mut unbroken, &mut parameters));
             unbroken.save_state(device, &path).unwrap();
-            resumed.load_state(device, &path).unwrap();
+            resumed.load_state(device, &mut gridstride::io::Archive::open(&path).unwrap()).unwrap();
             let mut others = parameters.clone();
             (0..3).for_each(|_| fit(&mut unbroken, &mut parameters));
             (0..3).for_each(|_| fit(&mut resumed, &mut others));
             assert_eq!((resumed.steps(), others.each_ref().map(values)), (6, parameters.each_ref().map(values)));
         }
-        let error = Optimizer::rmsprop().load_state(device, &path).unwrap_err();
+        let error =
+            Optimizer::rmsprop().load_state(device, &mut gridstride::io::Archive::open(&path).unwrap()).unwrap_err();
         assert!(error.message().contains("no state of rmsprop"), "{error}");
     }
 }

@@ -38,7 +38,8 @@ fn filters_combine() {
     assert_eq!(passing(opencl.clone()), [false, true, false]);
     assert_eq!(passing(cpu.clone().or(opencl.clone())), [true, true, false]);
     assert_eq!(passing((!cpu).and(!opencl)), [false, false, true]);
-    assert_eq!(passing(DeviceFilter::min_memory(1 << 50).and(DeviceFilter::dtype(DType::F64))), [true, false, false]);
+    assert_eq!(passing(DeviceFilter::min_memory(1 << 20).and(DeviceFilter::dtype(DType::F16))), [true; 3]);
+    assert_eq!(passing(DeviceFilter::min_memory(1 << 50)), [false; 3]);
     assert!(passing(DeviceFilter::vendor(&contexts()[1].device().info().vendor().to_uppercase()))[2]);
 
     let found = Device::find_all(&!DeviceFilter::backend(Backend::Cpu)).unwrap();
@@ -74,7 +75,7 @@ fn a_context_describes_its_kernels() {
     }
     let sums = wgpu.kernel_info("group_sums").unwrap();
     assert_eq!((sums.required_workgroup(), sums.max_workgroup_size()), (Some([16, 1, 1]), 16));
-    assert_eq!((sums.local_memory_bytes(), sums.private_memory_bytes()), (64, None));
+    assert_eq!((sums.workgroup_memory_bytes(), sums.private_memory_bytes()), (64, None));
     let sums = opencl.kernel_info("group_sums").unwrap();
     assert!(sums.required_workgroup().is_none() && sums.max_workgroup_size() >= 16);
     assert!(sums.preferred_workgroup_multiple() >= Some(1) && sums.private_memory_bytes().is_some());

@@ -45,6 +45,8 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     let inputs = options.inputs.load(&device)?;
     let (result, explanation) = device.record(|| -> Fallible<Array> {
         let result = formula.evaluate(&device, inputs).map_err(locate)?;
+        // Only a part of the work behind a view may be needed.
+        let result = result.contiguous();
         result.eval().map_err(|error| error.message().to_owned())?;
         Ok(result)
     });

@@ -155,7 +155,7 @@ impl Output {
     }
 
     pub(super) fn zeros(&self, device: &Device) -> Result<Array> {
-        Array::repeated(device, self.shape(), 0.into(), self.dtype())
+        Array::repeated(device, Layout::dense(self.shape())?, 0.into(), self.dtype())
     }
 }
 

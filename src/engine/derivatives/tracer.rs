@@ -6,6 +6,7 @@ use super::tape::{Link, Record, Walk};
 use super::trace::{Level, Mark, Mode};
 use crate::engine::{Array, Device, Output};
 use crate::error::{Result, ensure};
+use crate::layout::Layout;
 
 pub(crate) struct Tracer {
     level: Arc<Level>,
@@ -76,7 +77,7 @@ impl Tape {
     pub fn gradient(self) -> Result<Vec<Array>> {
         let ones = |(_, output, device): &(_, Output, _)| {
             ensure!(output.dtype().is_float(), Type, "derivatives are taken of floats, not of {}", output.dtype());
-            Array::repeated(device, output.shape(), 1.into(), output.dtype())
+            Array::repeated(device, Layout::dense(output.shape())?, 1.into(), output.dtype())
         };
         let seed = self.results.first().map(ones).transpose()?;
         ensure!(seed.is_some(), Argument, "the function gave no array");

@@ -136,5 +136,5 @@ fn ensure_as_many(noun: &str, given: &[Array], wanted: usize) -> Result<()> {
 #[track_caller]
 fn blame(name: &'static str) -> impl FnOnce(Error) -> Error {
     let location = Location::caller();
-    move |error| if error.location().is_some() { error } else { error.blame(name, location) }
+    move |error| error.or_blame(name, location)
 }

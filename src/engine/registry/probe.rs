@@ -24,7 +24,7 @@ pub(crate) struct Probe {
 
 impl Operation {
     pub(crate) fn probed(mut self, backend: Backend, probe: &Arc<Mutex<Probe>>) -> Self {
-        lock(probe).callable.extend(self.by_name.then(|| self.name.clone()));
+        lock(probe).callable.extend(self.goes_by_name().then(|| self.name.clone()));
         for algorithm in self.algorithms.iter_mut().filter(|algorithm| algorithm.implementor(backend).is_some()) {
             let name = format!("{}: {}", self.name, algorithm.name);
             let is_shared = backend == Backend::Cpu && algorithm.implementor(Backend::Wgpu).is_some();

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::formula::convert::{arrays, neighbouring_type};
-use crate::formula::host;
 use crate::formula::value::Value;
 use crate::{Array, Axes, DType, Device, Error, ErrorKind, Result, Scalar};
 
@@ -74,7 +73,7 @@ impl Arguments<'_> {
     }
 
     pub(super) fn float_or(&mut self, parameter: &str, default: f64) -> Result<f64> {
-        Ok(self.optional(parameter, number)?.map_or(default, host::float))
+        Ok(self.optional(parameter, number)?.map_or(default, crate::Scalar::to_f64))
     }
 
     pub(super) fn integer_or(&mut self, parameter: &str, default: isize) -> Result<isize> {
@@ -82,7 +81,7 @@ impl Arguments<'_> {
     }
 
     pub(super) fn flag_or(&mut self, parameter: &str, default: bool) -> Result<bool> {
-        Ok(self.optional(parameter, number)?.map_or(default, |flag| host::float(flag) != 0.0))
+        Ok(self.optional(parameter, number)?.map_or(default, |flag| flag.to_f64() != 0.0))
     }
 
     pub(super) fn shape(&mut self) -> Result<Vec<usize>> {

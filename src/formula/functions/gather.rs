@@ -2,7 +2,6 @@
 
 use super::arguments::{Arguments, count, number};
 use super::{Body, Function};
-use crate::formula::host;
 use crate::formula::value::{Bracket, Value};
 use crate::{Array, DType, Error, ErrorKind, Interpolation, Result};
 
@@ -20,13 +19,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     row("resize", "x shape method", Body::One(resize)),
 ];
 
-fn array(a: &mut Arguments<'_>, parameter: &str) -> Result<Array> {
-    let device = a.device;
-    a.required(parameter, |value| value.into_array(device, None))
-}
-
 fn take(a: &mut Arguments<'_>) -> Result<Array> {
-    let (x, indices) = (a.x()?, array(a, "indices")?);
+    let (x, indices) = (a.x()?, a.array("indices")?);
     Ok(match a.optional("axis", |axis| axis.integer())? {
         Some(axis) => x.take(&indices, axis),
         None => x.reshape([-1]).take(&indices, 0),
@@ -34,7 +28,7 @@ fn take(a: &mut Arguments<'_>) -> Result<Array> {
 }
 
 fn take_along_axis(a: &mut Arguments<'_>) -> Result<Array> {
-    let (x, indices, given) = (a.x()?, array(a, "indices")?, a.has("axis"));
+    let (x, indices, given) = (a.x()?, a.array("indices")?, a.has("axis"));
     Ok(match a.optional("axis", |axis| axis.integer())? {
         None if given => x.reshape([-1]).take_along_axis(&indices, 0),
         axis => x.take_along_axis(&indices, axis.unwrap_or(-1)),
@@ -42,7 +36,7 @@ fn take_along_axis(a: &mut Arguments<'_>) -> Result<Array> {
 }
 
 fn index_add(a: &mut Arguments<'_>) -> Result<Array> {
-    let (x, indices) = (a.x()?, array(a, "indices")?);
+    let (x, indices) = (a.x()?, a.array("indices")?);
     let values = a.required("values", |values| values.into_operand(x.device(), Some(x.dtype())))?;
     Ok(x.index_add(&indices, values, a.integer_or("axis", 0)?))
 }
@@ -71,7 +65,7 @@ fn histogram(a: &mut Arguments<'_>) -> Result<Vec<Array>> {
     let x = a.x()?;
     let range = a.optional("range", |range| match &range {
         Value::Sequence(ends) if ends.items.len() == 2 => {
-            Ok((host::float(number(ends.items[0].clone())?), host::float(number(ends.items[1].clone())?)))
+            Ok((number(ends.items[0].clone())?.to_f64(), number(ends.items[1].clone())?.to_f64()))
         }
         _ => Err(range.is_not("a pair of numbers")),
     })?;

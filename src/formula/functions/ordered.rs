@@ -4,7 +4,6 @@ use super::arguments::{Arguments, count, dtype, number};
 use super::table::row;
 use super::{Body, Function};
 use crate::formula::arithmetic::apply;
-use crate::formula::host;
 use crate::formula::value::Value;
 use crate::{Array, Result};
 
@@ -66,9 +65,9 @@ fn top_k(a: &mut Arguments<'_>) -> Result<Vec<Array>> {
 fn quantile(a: &mut Arguments<'_>) -> Result<Array> {
     let (x, axes) = (a.x()?, a.axes()?);
     a.required("q", |q| match &q {
-        Value::Number(q) => Ok(x.quantile(host::float(*q), axes)),
+        Value::Number(q) => Ok(x.quantile(q.to_f64(), axes)),
         Value::Sequence(list) => {
-            let shares = list.items.iter().map(|q| number(q.clone()).map(host::float));
+            let shares = list.items.iter().map(|q| number(q.clone()).map(crate::Scalar::to_f64));
             Ok(x.quantiles(&shares.collect::<Result<Vec<_>>>()?, axes))
         }
         _ => Err(q.is_not("a number or a list of numbers")),

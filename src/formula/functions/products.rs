@@ -3,7 +3,6 @@
 use super::Function;
 use super::arguments::{Arguments, integers, number, text};
 use super::table::row;
-use crate::formula::host;
 use crate::formula::value::Value;
 use crate::{Array, Axes, Error, ErrorKind, Result};
 
@@ -26,17 +25,17 @@ fn norm(a: &mut Arguments<'_>) -> Result<Array> {
         None => return Ok(x.norm(reduced)),
         Some(Value::Text(name)) if &*name == "fro" && axes.len() == 2 => return Ok(x.norm(reduced)),
         Some(Value::Text(_)) => return Err(invalid("the only named `ord` is 'fro', for two axes")),
-        Some(order) => host::float(number(order)?),
+        Some(order) => number(order)?.to_f64(),
     };
     // A matrix norm is the extreme among the sums of its columns or of its rows.
     let (summed, other) = match (&axes[..], order.abs()) {
-        ([_], _) => return Ok(x.vector_norm(reduced, order)),
+        ([_], _) => return Ok(x.vector_norm(order, reduced)),
         (&[rows, columns], 1.0) => (rows, columns),
         (&[rows, columns], f64::INFINITY) => (columns, rows),
         ([_, _], _) => return Err(invalid("for two axes, `ord` must be 'fro', 1, -1, inf or -inf")),
         _ => return Err(invalid(&format!("`ord` needs one axis or two, not {axes:?} of shape {:?}", x.shape()))),
     };
-    let extreme = x.vector_norm(Axes::kept(summed), 1.0).vector_norm(Axes::kept(other), f64::INFINITY.copysign(order));
+    let extreme = x.vector_norm(1.0, Axes::kept(summed)).vector_norm(f64::INFINITY.copysign(order), Axes::kept(other));
     // This also refuses an axis that is given twice.
     let squeezed = extreme.squeeze(axes);
     squeezed.check()?;

@@ -4,7 +4,6 @@ use super::arguments::{Arguments, count, dtype, integers, number};
 use super::{Body, Function};
 use crate::formula::arithmetic::apply;
 use crate::formula::convert::literal_type;
-use crate::formula::host;
 use crate::formula::value::Value;
 use crate::{Array, Axes, DType, Error, ErrorKind, Result, Scalar};
 
@@ -121,7 +120,7 @@ fn linspace(a: &mut Arguments<'_>) -> Result<Array> {
         Array::linspace(device, start, last, points, dtype)
     };
     Ok(match (a.required("start", Ok)?, a.required("stop", Ok)?) {
-        (Value::Number(start), Value::Number(stop)) => between(host::float(start), host::float(stop), dtype),
+        (Value::Number(start), Value::Number(stop)) => between(start.to_f64(), stop.to_f64(), dtype),
         // Ends that are arrays, as in `linspace(min(x), max(x))`: the points run along a new first axis.
         (start, stop) => {
             let (start, stop) = (start.into_array(device, None)?, stop.into_array(device, None)?);

@@ -15,6 +15,22 @@ impl Cpu {
     }
 }
 
+/// They spare most page faults and misses in the page table. Many systems give them only on request.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(buffer: &HostBuffer, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    const MADV_HUGEPAGE: std::ffi::c_int = 14;
+    unsafe extern "C" {
+        fn madvise(start: *mut u8, bytes: usize, advice: std::ffi::c_int) -> std::ffi::c_int;
+    }
+    let start = buffer.as_ptr::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    if let Some(whole @ 1..) = bytes.checked_sub(skipped).map(|rest| rest / HUGE_PAGE) {
+        // SAFETY: the range is inside the buffer, and this advice changes no contents.
+        unsafe { madvise(start.add(skipped), whole * HUGE_PAGE, MADV_HUGEPAGE) };
+    }
+}
+
 impl Hardware for Cpu {
     fn describe(&self) -> &DeviceInfo {
         &self.0
@@ -22,7 +38,10 @@ impl Hardware for Cpu {
 
     fn allocate(&self, bytes: usize) -> Result<Handle> {
         let words = bytemuck::try_zeroed_slice_box(bytes / size_of::<u64>());
-        Ok(Handle::new(HostBuffer(words.map_err(|()| error!(OutOfMemory, "the host refused the allocation"))?)))
+        let buffer = HostBuffer(words.map_err(|()| error!(OutOfMemory, "the host refused the allocation"))?);
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(&buffer, bytes);
+        Ok(Handle::new(buffer))
     }
 
     fn write(&self, buffer: &Handle, data: &[u8]) -> Result<Status> {

@@ -32,7 +32,7 @@ impl Compiler {
     /// The kernel `run` of this source.
     pub fn kernel(&self, context: &Object, source: &str) -> Result<Object> {
         let cached = self.cache.as_ref().and_then(|cache| cache.load(source)).and_then(|binary| {
-            // SAFETY: the context was made for this device, and the checksum shows that its driver wrote the binary.
+            // SAFETY: the context was made for this device, and the binary is undamaged and from the user's own folder.
             let program =
                 unsafe { program::create_program_with_binary(context.raw(), &[self.device.id()], &[&binary]) };
             self.build(program).and_then(|program| entry_point(&program)).ok()

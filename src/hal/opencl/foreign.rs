@@ -30,7 +30,7 @@ impl<'a> Raw<'a> {
     }
 
     pub fn queue(&self) -> cl_command_queue {
-        self.0.queue.raw()
+        self.0.relay.stop().raw()
     }
 
     pub fn program(built: &Built) -> Result<cl_program> {

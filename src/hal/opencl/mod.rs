@@ -9,6 +9,8 @@ mod foreign;
 mod nvidia;
 mod objects;
 mod program;
+mod queue;
+mod relay;
 mod signature;
 mod source;
 

@@ -1,6 +1,7 @@
 //! Owned OpenCL objects and errors. `opencl3`'s own wrappers panic when a release fails, as it does on a lost device.
 
 use std::ffi::c_void;
+use std::sync::OnceLock;
 
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
 use opencl3::types::cl_int;
@@ -15,7 +16,8 @@ pub(super) struct Object {
     release: Release,
 }
 
-// SAFETY: every OpenCL call is thread-safe but `clSetKernelArg`, which the device makes under its queue's lock.
+// SAFETY: every OpenCL call is thread-safe but `clSetKernelArg`, which is made under the queue's lock for a built-in
+// kernel, and under its own for a user's.
 unsafe impl Send for Object {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Object {}
@@ -39,6 +41,20 @@ impl Drop for Object {
         // SAFETY: this is the reference that `own` took. The driver keeps an object alive for the work that uses it.
         _ = unsafe { (self.release)(self.raw) };
     }
+}
+
+pub(super) struct Buffer {
+    pub object: Object,
+    /// Set once a launch has used it. Until then, a driver need not have found memory for it.
+    pub accepted: OnceLock<()>,
+}
+
+/// A built-in kernel, which stays within its buffers.
+pub(super) struct Kernel {
+    pub object: Object,
+    pub threads: usize,
+    /// Set once it has been launched.
+    pub accepted: OnceLock<()>,
 }
 
 pub(super) fn failure(code: cl_int) -> Error {

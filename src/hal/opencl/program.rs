@@ -5,10 +5,10 @@ use std::ptr::null;
 use std::sync::Mutex;
 
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
-use opencl3::{command_queue as queue, kernel, program};
+use opencl3::{command_queue, kernel, program};
 
 use super::device::OpenCl;
-use super::objects::{Object, failure};
+use super::objects::{Buffer, Object, failure};
 use super::source::Joined;
 use super::{compiler, signature};
 use crate::error::{Error, Result, ensure, error};
@@ -55,12 +55,14 @@ impl Programs for OpenCl {
         threads: &[usize],
         workgroup: Option<[usize; 3]>,
     ) -> Result<Status> {
+        self.waiter.note_user();
+        let queue = self.relay.queue();
         let locked = lock(kernel.handle.get::<LockedKernel>()?);
         for ((index, binding), parameter) in (0..).zip(bindings).zip(&kernel.parameters) {
             let buffer;
             let (size, value) = match binding {
                 Binding::Buffer(handle, _) => {
-                    buffer = handle.get::<Object>()?.raw();
+                    buffer = handle.get::<Buffer>()?.object.raw();
                     (size_of_val(&buffer), (&raw const buffer).cast())
                 }
                 Binding::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
@@ -75,8 +77,8 @@ impl Programs for OpenCl {
         // SAFETY: all arguments are set, both sizes have an extent for each dimension, and the caller answers for the
         // kernel.
         let command = unsafe {
-            queue::enqueue_nd_range_kernel(
-                self.queue.raw(),
+            command_queue::enqueue_nd_range_kernel(
+                queue.raw(),
                 locked.raw(),
                 rank,
                 null(),
@@ -92,7 +94,7 @@ impl Programs for OpenCl {
             let (size, most) = (workgroup.iter().product::<usize>(), kernel.info.max_workgroup_size());
             ensure!(size <= most, Limit, "a workgroup of {size} threads is too large; this kernel's limit is {most}");
         }
-        self.enqueued(command)?;
-        self.pace(lock(&self.batch))
+        queue.enqueued(command)?;
+        queue.pace(lock(&queue.batch)).map(|()| Status::default())
     }
 }

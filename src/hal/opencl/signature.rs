@@ -13,7 +13,7 @@ pub(super) fn info(kernel: cl_kernel, device: cl_device_id, name: &str) -> Resul
         max_workgroup_size: ask(kernel::CL_KERNEL_WORK_GROUP_SIZE)?.to_size(),
         required_workgroup: required.ok().filter(|extents| !extents.contains(&0)),
         preferred_workgroup_multiple: Some(ask(kernel::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?.to_size()),
-        local_memory_bytes: ask(kernel::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() as usize,
+        workgroup_memory_bytes: ask(kernel::CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong() as usize,
         private_memory_bytes: Some(ask(kernel::CL_KERNEL_PRIVATE_MEM_SIZE)?.to_ulong() as usize),
     })
 }

@@ -30,6 +30,8 @@ pub(super) struct Batch {
     max_in_flight: usize,
     commands: Vec<Command>,
     workgroups: u64,
+    /// The dispatches since the program last waited.
+    streak: usize,
     params: Vec<u8>,
     /// Rewritten for each submission, which the queue orders after the one before.
     param_buffer: Buffer,
@@ -57,6 +59,7 @@ impl Batch {
             max_in_flight,
             commands: Vec::new(),
             workgroups: 0,
+            streak: 0,
             params: Vec::new(),
             param_buffer: gpu.buffer(MAX_DISPATCHES * MAX_PARAMETER_BYTES, usage)?,
             verdict: Verdict::default(),
@@ -70,6 +73,7 @@ impl Batch {
         let start = self.params.len();
         self.params.extend_from_slice(bytemuck::cast_slice(dispatch.params));
         self.params.resize(self.params.len().next_multiple_of(PARAMETER_ALIGNMENT), 0);
+        self.streak += 1;
         self.workgroups += u64::from(dispatch.groups);
         self.commands.push(Command {
             objects: dispatch.buffers.iter().copied().chain([dispatch.kernel]).cloned().collect(),
@@ -85,7 +89,14 @@ impl Batch {
             gpu.poll(wgpu::PollType::Poll);
             self.unfinished.load(Ordering::Relaxed) < 2
         };
-        self.commands.len() == self.max_dispatches || (self.workgroups >= WORTH_SUBMITTING && hungry())
+        // A device that is hungry again and again waits for the host, which submissions only slow down.
+        let has_enough = 2 * self.commands.len() >= self.streak.min(self.max_dispatches / 2);
+        self.commands.len() == self.max_dispatches || (self.workgroups >= WORTH_SUBMITTING && has_enough && hungry())
+    }
+
+    pub fn flush(&mut self, gpu: &Gpu) {
+        self.streak = 0;
+        self.submit(gpu);
     }
 
     pub fn uses(&self, buffer: &Handle) -> bool {

@@ -208,7 +208,7 @@ impl Hardware for Wgpu {
     }
 
     fn flush(&self) {
-        lock(&self.batch).submit(&self.gpu);
+        lock(&self.batch).flush(&self.gpu);
     }
 
     fn wait(&self, sink: Sink) {

@@ -132,7 +132,7 @@ impl Wgpu {
             required_workgroup: Some(workgroup),
             preferred_workgroup_multiple: (about.subgroup_min_size == about.subgroup_max_size)
                 .then_some(about.subgroup_max_size as usize),
-            local_memory_bytes: workgroup_memory_bytes,
+            workgroup_memory_bytes,
             private_memory_bytes: None,
         };
         Ok(UserKernel {

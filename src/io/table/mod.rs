@@ -104,13 +104,16 @@ impl Table {
         self.columns = (start..end).collect();
     }
 
-    /// `float32`, unless that would round an integer.
+    /// `float32`, unless that would round an integer or a number is outside its range.
     fn narrowest_type(&self) -> Result<DType> {
+        let is_written_from_f32 =
+            |value: f64| f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value);
         let survives = |cell: &Scalar| match *cell {
             Scalar::Int(value) => value as f32 as i128 == value.into(),
+            Scalar::Float(value) if value.is_normal() && !(value as f32).is_normal() => is_written_from_f32(value),
             // With an exponent, as `numpy.savetxt` writes integers. But 3e12 is only a large number.
             Scalar::Float(value) if value.fract() == 0.0 && value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64 => {
-                f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value)
+                is_written_from_f32(value)
             }
             // Such as a time in seconds, of which f32 would round even the whole part.
             Scalar::Float(value) if value.fract().abs() > 0.0 => value.abs() < f64::from(1 << f32::MANTISSA_DIGITS),

@@ -39,7 +39,7 @@ impl Definition {
         let (info, dtype, arity) = (device.info(), *dtype, parameters.len());
         std::iter::once(name).chain(parameters).try_for_each(|name| ensure_identifier(name))?;
         ensure!((1..=3).contains(&arity), Argument, "{name} has {arity} parameters, and must have one to three");
-        ensure!(!device.has_operation(name), Argument, "there is already an operation named {name}");
+        ensure!(device.operation(name).is_err(), Argument, "there is already an operation named {name}");
         info.ensure_takes(dtype)?;
 
         let lacking = |language| error!(Argument, "{name} has no body in {language}, which {info} needs");

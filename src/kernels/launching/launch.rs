@@ -133,7 +133,7 @@ impl<'a> Launch<'a> {
     fn check_arguments(&mut self, kernel: &UserKernel, idle: bool) -> Result<()> {
         let (device, parameters) = (self.context.device(), &kernel.parameters);
         let mut given = vec![false; parameters.len()];
-        let mut local_bytes = kernel.info.local_memory_bytes();
+        let mut local_bytes = kernel.info.workgroup_memory_bytes();
         for Parameter { name, declared, role } in parameters {
             ensure!(!matches!(role, Role::Unsupported), Type, "`{name}` is {declared}, which a launch cannot pass");
         }

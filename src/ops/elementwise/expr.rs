@@ -37,6 +37,14 @@ impl Expr {
         self.apply(function, smallvec![self.into()])
     }
 
+    /// As `map`, for a row that is only a part of others.
+    pub(super) fn map_internal(&self, function: &str) -> Self {
+        self.or_failed(
+            super::find(super::maths::INTERNAL.iter(), function)
+                .and_then(|row| row.apply(std::slice::from_ref(&self.0))),
+        )
+    }
+
     /// The elementwise function of this name, such as `maximum` or `less`, with two operands.
     pub fn zip(&self, function: &str, other: impl Into<Operand>) -> Self {
         self.apply(function, smallvec![self.into(), other.into()])

@@ -1,4 +1,6 @@
-//! The CPU's twins of the shaders' functions that Rust lacks. Narrower types convert to these and back.
+//! The CPU's twins of the shaders' functions that Rust lacks, or has only one at a time. Narrower types convert to these and back.
+
+use std::f64::consts::{LN_2, LOG2_E};
 
 /// Whether a truncating division must go one further to round down.
 fn overshoots<T: PartialOrd + Default>(rest: T, divisor: T) -> bool {
@@ -6,7 +8,7 @@ fn overshoots<T: PartialOrd + Default>(rest: T, divisor: T) -> bool {
     rest != zero && (rest < zero) != (divisor < zero)
 }
 
-pub(super) fn remainder(a: f64, b: f64) -> f64 {
+pub(crate) fn remainder(a: f64, b: f64) -> f64 {
     let rest = a % b;
     match rest {
         0.0 => rest.copysign(b),
@@ -15,7 +17,7 @@ pub(super) fn remainder(a: f64, b: f64) -> f64 {
     }
 }
 
-pub(super) fn floor_divide(a: f64, b: f64) -> f64 {
+pub(crate) fn floor_divide(a: f64, b: f64) -> f64 {
     if b == 0.0 {
         return a / b;
     }
@@ -60,4 +62,30 @@ pub(super) fn count(count: impl TryInto<u32>) -> u32 {
 /// `libm` leaves the check of the domain to rounding, which lets some negative arguments through.
 pub(super) fn acosh(a: f64) -> f64 {
     if a < 1.0 { f64::NAN } else { libm::acosh(a) }
+}
+
+/// `(2^n, q)` such that `e^x` is `2^n (1 + q)` to nine digits, for `|x|` up to 700. It has no branch and calls nothing,
+/// so a loop of it vectorises.
+#[inline(always)]
+fn exp_parts(x: f64) -> (f64, f64) {
+    // Adding this leaves the nearest integer, with an exponent's bias, in the low bits.
+    const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
+    let rounded = x * LOG2_E + ROUNDER;
+    let r = x - (rounded - ROUNDER) * LN_2;
+    let (r2, pair) = (r * r, |low: f64, high: f64| 1.0 / low + r * (1.0 / high));
+    let series = pair(1.0, 2.0) + r2 * pair(6.0, 24.0) + r2 * r2 * (pair(120.0, 720.0) + r2 * pair(5040.0, 40320.0));
+    (f64::from_bits(rounded.to_bits() << 52), r * series)
+}
+
+#[inline(always)]
+pub(super) fn exp(a: f32) -> f32 {
+    let (power, excess) = exp_parts(a.clamp(-110.0, 110.0).into());
+    (power + power * excess) as f32
+}
+
+#[inline(always)]
+pub(super) fn tanh(a: f32) -> f32 {
+    let (power, excess) = exp_parts((2.0 * a.abs().clamp(0.0, 10.0)).into());
+    let less_one = (power - 1.0) + power * excess;
+    ((less_one / (less_one + 2.0)) as f32).copysign(a)
 }

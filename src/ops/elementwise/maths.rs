@@ -27,7 +27,7 @@ table! { methods MATHS:
     /// `x * x`.
     square(x): Number = { x * x } => |_| [2.0 * x];
     /// `e^x`.
-    exp(a): Float = [F32 ("exp_f32(a)", "exp(a)", T::exp), F64 ("exp_f64(a)", "exp_f64(a)", T::exp)] => |y| [y];
+    exp(a): Float = [F32 ("exp_f32(a)", "exp(a)", host::exp), F64 ("exp_f64(a)", "exp_f64(a)", T::exp)] => |y| [y];
     /// `e^x - 1`, accurate near 0.
     expm1(a): Float = [F32 | F64 ("expm1_{T}(a)", "expm1(a)", T::exp_m1)] => |_| [a.map("exp")];
     /// The natural logarithm.
@@ -64,7 +64,7 @@ table! { methods MATHS:
     cosh(a): Float = [F32 ("cosh_f32(a)", "cosh(a)", T::cosh), F64 ("cosh_f64(a)", "cosh_f64(a)", T::cosh)]
         => |_| [a.map("sinh")];
     /// The hyperbolic tangent.
-    tanh(a): Float = [F32 | F64 ("tanh_{T}(a)", "tanh(a)", T::tanh)]
+    tanh(a): Float = [F32 ("tanh_f32(a)", "tanh(a)", host::tanh), F64 ("tanh_f64(a)", "tanh(a)", T::tanh)]
         => |_| [4.0 * (2.0 * a).map("sigmoid") * (-2.0 * a).map("sigmoid")];
     /// The inverse hyperbolic sine.
     asinh(a): Float = [F32 | F64 ("asinh_{T}(a)", "asinh(a)", Libm::<T>::asinh)] => |_| [1.0 / a.zip("hypot", 1)];
@@ -105,7 +105,7 @@ table! { methods MATHS:
     pow(a, exponent): Number = [
         // NVIDIA's OpenCL `pow` misses some powers of two by a bit.
         F32 ("pow_{T}(a, b)", "a == 2 ? exp2(b) : pow(a, b)", T::powf),
-        F64 ("pow_{T}(a, b)", "pow(a, b)", T::powf),
+        F64 ("pow_{T}(a, b)", "pow_f64(a, b)", T::powf),
         I32 | U32 | I64 ("pow_{T}(a, b)", "pow_{T}(a, b)", |a: T, b: T| host::integer_power(a.into(), b.into()) as T),
     ] => |y| [power_by_base(a, exponent), y * a.zip("equal", 0).select(1, a).map("log")];
     /// The remainder with this array's sign. `%` gives that with the divisor's.
@@ -143,7 +143,7 @@ table! { INTERNAL:
 
 /// Integers are round already.
 fn rounded(x: &Expr, rounding: &str) -> Expr {
-    if x.0.dtype().is_float() { x.map(rounding) } else { x.clone() }
+    if x.0.dtype().is_float() { x.map_internal(rounding) } else { x.clone() }
 }
 
 /// `1 - x²`, which keeps its digits near ±1.

@@ -59,9 +59,13 @@ mod host_math;
 mod maths;
 mod operators;
 
+use std::borrow::Cow;
+
 use smallvec::{SmallVec, smallvec};
 
 pub use expr::Expr;
+#[cfg(feature = "formula")]
+pub(crate) use host_math::{floor_divide, remainder};
 
 use crate::codegen::Function;
 use crate::dtype::DType;
@@ -69,7 +73,7 @@ use crate::engine::{
     Algorithm, Array, Call, Elementwise, Implementation, Level, Literals, Operand, Operation, Output, Work,
 };
 use crate::error::{Result, ensure, error};
-use crate::layout::{Layout, broadcast_shapes};
+use crate::layout::broadcast_shapes;
 use crate::scalar::Scalar;
 
 struct Row {
@@ -114,7 +118,10 @@ fn public_rows() -> impl Iterator<Item = &'static Row> {
 }
 
 fn row(name: &str) -> Result<&'static Row> {
-    let mut rows = public_rows().chain(maths::INTERNAL);
+    find(public_rows(), name)
+}
+
+fn find(mut rows: impl Iterator<Item = &'static Row>, name: &str) -> Result<&'static Row> {
     rows.find(|row| row.name == name).ok_or_else(|| error!(Argument, "there is no elementwise function named {name}"))
 }
 
@@ -143,9 +150,11 @@ impl Row {
 
     fn operation(&'static self) -> Operation {
         let operation = Operation::with_name(self.name, |call| {
-            let negative = matches!(call.literal(1), Some(Scalar::Int(..0)));
-            ensure!(!(self.name == "pow" && negative), Argument, "an integer cannot be raised to a negative power");
-            Ok(vec![self.signature(call.operands())?.0])
+            let (output, working) = self.signature(call.operands())?;
+            let refused =
+                self.name == "pow" && !working.is_float() && matches!(call.literal(1), Some(Scalar::Int(..0)));
+            ensure!(!refused, Argument, "an integer cannot be raised to a negative power");
+            Ok(vec![output])
         });
         // The three differ only in the views that they give the expression: as they are, one element, or stretched.
         let algorithm = |name, score: fn(&Call<'_>) -> f32| {
@@ -198,12 +207,15 @@ impl Row {
     /// Adds this function to the operands' pending work.
     fn apply(&'static self, operands: &[Array]) -> Result<Array> {
         let (output, working) = self.signature(operands)?;
-        let converted = |(place, operand): (usize, &Array)| {
-            operand.cast(if self.typing == Typing::Select && place == 0 { DType::Bool } else { working })
-        };
-        let operands: SmallVec<[_; 3]> = operands.iter().enumerate().map(converted).collect::<Result<_>>()?;
+        let mut operands = Cow::Borrowed(operands);
+        for place in 0..operands.len() {
+            let dtype = if self.typing == Typing::Select && place == 0 { DType::Bool } else { working };
+            if operands[place].view()?.node.dtype != dtype {
+                operands.to_mut()[place] = operands[place].cast(dtype)?;
+            }
+        }
         if let Some(rule) = self.partial.filter(|_| output.dtype().is_float())
-            && let Some(level) = Level::newest(&operands)
+            && let Some(level) = Level::newest(&*operands)
         {
             let partial = |operands: &[Array], results: &[Array], operand| {
                 let factor = rule(&widened(operands)?, &Expr(results[0].unhalved()?), operand);
@@ -214,12 +226,11 @@ impl Row {
         }
         match &self.body {
             Body::Primitive(function) => {
-                let views = operands.iter().map(|operand| {
-                    let mut view = operand.view()?.clone();
-                    view.layout = view.layout.broadcast(output.shape())?;
-                    Ok(view)
-                });
-                let (views, layout) = (views.collect::<Result<_>>()?, Layout::dense(output.shape())?);
+                let mut views = SmallVec::new();
+                for operand in operands.iter() {
+                    views.push(operand.view()?.broadcast(output.shape())?);
+                }
+                let layout = operands[0].layout().or_dense(output.shape())?;
                 Array::pending(operands[0].device(), Work::Apply(function), views, layout, output.dtype())
             }
             Body::Derived(build) => {

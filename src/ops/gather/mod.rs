@@ -14,7 +14,7 @@ use super::Expr;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output, Work};
 use crate::error::{Result, ensure, error};
-use crate::layout::{Dims, Layout, broadcast_shapes, resolve_axis};
+use crate::layout::{Axes, Dims, Layout, broadcast_shapes};
 
 impl Array {
     /// The elements at these positions of one axis, which gives way to the axes of `indices`.
@@ -30,26 +30,26 @@ impl Array {
     /// # Ok::<(), gridstride::Error>(())
     /// ```
     #[track_caller]
-    pub fn take(&self, indices: &Array, axis: isize) -> Array {
-        self.indexed("take", indices, None, axis)
+    pub fn take(&self, indices: &Array, axis: impl Into<Axes>) -> Array {
+        self.indexed("take", indices, None, &axis.into())
     }
 
     /// As [`take`](Array::take), with indices of this array's rank: each line along `axis` has its own. The other
     /// axes broadcast.
     #[track_caller]
-    pub fn take_along_axis(&self, indices: &Array, axis: isize) -> Array {
-        self.indexed("take_along_axis", indices, None, axis)
+    pub fn take_along_axis(&self, indices: &Array, axis: impl Into<Axes>) -> Array {
+        self.indexed("take_along_axis", indices, None, &axis.into())
     }
 
     /// Calls an operation with indices into one axis, which it gets as `i32` positions that are all in range.
     #[track_caller]
-    fn indexed(&self, operation: &'static str, indices: &Array, values: Option<Array>, axis: isize) -> Array {
+    fn indexed(&self, operation: &'static str, indices: &Array, values: Option<Array>, axis: &Axes) -> Array {
         if let Some(failed) = [self, indices].into_iter().chain(&values).find(|array| array.view().is_err()) {
             return failed.clone();
         }
         let location = Location::caller();
         self.derive(operation, || {
-            let axis = resolve_axis(axis, self.ndim())?;
+            let axis = axis.single(self.ndim())?;
             let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
             let positions = positions(indices, self.shape()[axis], Origin { operation, location, failure })?;
             let options = Options { axes: smallvec![axis], ..Options::default() };

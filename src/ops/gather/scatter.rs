@@ -4,6 +4,7 @@ use super::{pick, range_sums, taken_shape};
 use crate::engine::{Algorithm, Array, Call, Implementation, Operand, Operation, Output};
 use crate::error::Result;
 use crate::hal::Backend;
+use crate::layout::Axes;
 use crate::ops::composed::accumulator;
 use crate::ops::{Expr, create};
 
@@ -20,15 +21,15 @@ impl Array {
     /// # Ok::<(), gridstride::Error>(())
     /// ```
     #[track_caller]
-    pub fn index_add(&self, indices: &Array, values: impl Into<Operand>, axis: isize) -> Array {
-        self.indexed("index_add", indices, Some(self.assignable("index_add", values.into())), axis)
+    pub fn index_add(&self, indices: &Array, values: impl Into<Operand>, axis: impl Into<Axes>) -> Array {
+        self.indexed("index_add", indices, Some(self.assignable("index_add", values.into())), &axis.into())
     }
 
     /// As [`index_add`](Array::index_add), but replaces the elements: NumPy's `x[indices] = values`. Of repeated
     /// indices the last one counts.
     #[track_caller]
-    pub fn index_put(&self, indices: &Array, values: impl Into<Operand>, axis: isize) -> Array {
-        self.indexed("index_put", indices, Some(self.assignable("index_put", values.into())), axis)
+    pub fn index_put(&self, indices: &Array, values: impl Into<Operand>, axis: impl Into<Axes>) -> Array {
+        self.indexed("index_put", indices, Some(self.assignable("index_put", values.into())), &axis.into())
     }
 }
 

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::pick;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Implementation, Operation, Options, Output};
+use crate::engine::{Algorithm, Array, Implementation, Operation, Options};
 use crate::error::{Result, ensure};
 use crate::ops::{Expr, create};
 use crate::runtime::Read;
@@ -50,7 +50,7 @@ impl Array {
         let running = self.derive(name, || Ok(self.astype(DType::Bool).reshape([-1]).cumsum(0)));
         let count = if running.is_empty() { running.sum(0) } else { running.slice(crate::s![-1]) };
         count.then_sized(name, move |count| {
-            let options = Options { requested: Some(Output::new([count], DType::I32)), ..Options::default() };
+            let options = Options::requesting(&[count], DType::I32);
             finish(running.device().call("nonzero", [&running], Some(&options)))
         })
     }

@@ -7,7 +7,7 @@ use crate::codegen::{Access, Plan};
 use crate::dtype::DType;
 use crate::engine::{Array, Device, Invocation, Job, View, Work};
 use crate::error::Result;
-use crate::layout::{Dims, Folded, Layout};
+use crate::layout::{Dims, Folded};
 use crate::runtime::Storage;
 
 /// The groups of a product's iteration space. If there are several parts, they are the first axis of the batch.
@@ -47,7 +47,8 @@ pub(in crate::ops) fn sum_of_parts(
     dtype: DType,
 ) -> Result<Array> {
     let shape: Dims = (parts > 1).then_some(parts).iter().chain(shape).copied().collect();
-    let partial = Array::pending(device, work, operands, Layout::dense(shape)?, dtype)?;
+    let layout = operands[0].layout.or_dense(&shape)?;
+    let partial = Array::pending(device, work, operands, layout, dtype)?;
     Ok(if parts > 1 { partial.sum(0) } else { partial })
 }
 
@@ -80,9 +81,9 @@ pub(super) fn launch<P: Plan>(
     invocation.launch(
         plan,
         space,
-        &results.iter().collect::<Vec<_>>(),
+        &results.iter().collect::<SmallVec<[_; 2]>>(),
         |operand| accesses[operand],
-        &[&params, more].concat(),
+        &params.iter().chain(more).copied().collect::<SmallVec<[_; 32]>>(),
         matrices * down * across,
     )?;
     Ok(results)

@@ -9,7 +9,7 @@ use super::sizes::Sizes;
 use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::runtime::Storage;
 
 /// The rows of one matrix in a workgroup. Each group packs the right operand anew, so it needs many.
@@ -42,8 +42,7 @@ fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
     // `gemm` shares one product among threads better than bands do.
     let band = if job.dtype.is_float() { if batches == 1 { rows } else { BAND } } else { 8 };
     let groups = batches * rows.div_ceil(band);
-    let result =
-        invocation.allocate_results(job.layout.shape())?.pop().ok_or_else(|| error!(Argument, "there is no result"))?;
+    let result = invocation.allocate_result(job.layout.shape())?;
     invocation.launch(Gemm, &space, &[&result], |_| Access::Single, &[rows, columns, inner, band, groups], groups)?;
     Ok(result)
 }

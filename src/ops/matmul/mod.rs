@@ -15,11 +15,11 @@ mod units;
 use grid::Extents;
 use sizes::Sizes;
 
+use super::composed::accumulator;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
-use crate::scalar::Scalar;
 
 impl Array {
     /// The matrix product, as NumPy's `@`: leading axes broadcast, and a vector counts as a row on the left and as a
@@ -47,10 +47,12 @@ fn algorithm(name: &str, score: fn(&Call<'_>, &Sizes) -> f32) -> Algorithm {
 fn implement(call: &Call<'_>, multiply: Multiply) -> Result<Implementation> {
     let ([a, b], output) = (call.exactly()?, call.output()?);
     let (sizes, dtype) = (Sizes::of(a, b)?, output.dtype());
-    let working = if dtype.is_float() { dtype } else { Scalar::Int(0).dtype_beside(dtype).register() };
-    let a = if a.ndim() == 1 { a.expand_dims(0) } else { a.clone() };
-    let b = if b.ndim() == 1 { b.expand_dims(1) } else { b.clone() };
-    let product = multiply(sizes, &a.cast(working)?, &b.cast(working)?)?.cast(output.dtype())?;
+    let working = if dtype.is_float() { dtype } else { accumulator(dtype) };
+    if [a, b].iter().all(|x| x.ndim() > 1 && x.dtype() == dtype) && dtype == dtype.register() {
+        return Ok(Implementation::composition([multiply(sizes, a, b)?]));
+    }
+    let matrix = |x: &Array, axis| if x.ndim() == 1 { x.expand_dims(axis).cast(working) } else { x.cast(working) };
+    let product = multiply(sizes, &matrix(a, 0)?, &matrix(b, 1)?)?.cast(dtype)?;
     Ok(Implementation::composition([product.reshape(output.shape())]))
 }
 

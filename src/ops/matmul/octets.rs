@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use crate::codegen::{Access, Plan, templates};
 use crate::engine::{Array, Fused, Job, Work};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::hal::WORKGROUP;
 use crate::layout::{Dims, Layout};
 use crate::runtime::Storage;
@@ -48,7 +48,7 @@ fn copy(job: &Job<'_>) -> Result<Storage> {
     let invocation = job.invocation(Fused::loading(shape, vec![job.stored(lines)?]));
     let (last, quads) = (shape.len() - 1, job.layout.len() / 4);
     let space = invocation.space(&job.layout.index_map()).fold(&[&(0..last).collect::<Dims>(), &[last]]);
-    let result = invocation.allocate_results(shape)?.pop().ok_or_else(|| error!(Argument, "there is no result"))?;
+    let result = invocation.allocate_result(shape)?;
     let params = [quads, shape[last] / 4, lines.layout.shape()[last]];
     let access = |operand: usize| [Access::Single, Access::Vector][operand];
     invocation.launch(Octets, &space, &[&result], access, &params, quads.div_ceil(WORKGROUP))?;

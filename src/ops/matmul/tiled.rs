@@ -109,8 +109,7 @@ impl Tiled {
 }
 
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
-    let gathers = !sizes.columns.is_multiple_of(4) || b.view()?.layout.index_map().strides.last() != Some(&1);
-    let (choice, known) = (tuning::choose(a.device().info(), sizes.extents(), a.dtype(), gathers)?, sizes.clone());
+    let (choice, known) = (tuning::choose(a.device().info(), sizes.extents(), a.dtype(), false)?, sizes.clone());
     let work = Work::Producer(Arc::new(move |job, epilogue| {
         let mut invocation = job.invocation(epilogue);
         let space = known.bind(job, &mut invocation)?;

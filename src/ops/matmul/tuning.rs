@@ -26,7 +26,7 @@ const fn tile(threads: [usize; 2], quads: [usize; 2], depth: usize) -> Tile {
 
 /// Fitted to times on an NVIDIA H200. Only the ratios matter.
 const TILES: [(Tile, Pace); 10] = [
-    (tile([16, 16], [2, 4], 16), Pace(186.0, 22.0)),
+    (tile([16, 16], [4, 2], 16), Pace(184.0, 22.0)),
     (tile([16, 16], [2, 2], 16), Pace(104.0, 18.0)),
     (tile([16, 8], [2, 2], 16), Pace(50.0, 19.0)),
     (tile([8, 16], [2, 2], 16), Pace(52.0, 22.0)),
@@ -91,9 +91,13 @@ pub(super) fn share(info: &DeviceInfo, extents: Extents, tile: [usize; 2], Pace(
         let sum = if parts > 1 { SUM_LAUNCH + SUM_ELEMENT * results as f32 * parts as f32 } else { 0.0 };
         (Grid { tile, part, parts }, (part.min(inner) + TILE_OVERHEAD) as f32 * (turns * busy + idle) + sum)
     };
+    let whole = estimate(1);
+    if whole.1 <= SUM_LAUNCH {
+        return whole;
+    }
     // Worth a look are the most parts that give each unit so many turns.
     let splits = [1, 2, 3, 4, 6, 8].map(|turns| (turns * units / tiles).min(MAX_PARTIALS / results));
-    splits.into_iter().filter(|&parts| parts > 1).map(estimate).fold(estimate(1), quicker)
+    splits.into_iter().filter(|&parts| parts > 1).map(estimate).fold(whole, quicker)
 }
 
 fn quicker<T>(known: (T, f32), other: (T, f32)) -> (T, f32) {
@@ -101,7 +105,7 @@ fn quicker<T>(known: (T, f32), other: (T, f32)) -> (T, f32) {
 }
 
 /// The quickest tile for a product of this type, and how to share the product. A kernel that `gathers` its right
-/// operand one element at a time needs registers for the addresses.
+/// operand from windows needs registers for their corners.
 pub(in crate::ops) fn choose(info: &DeviceInfo, extents: Extents, dtype: DType, gathers: bool) -> Result<(Tile, Grid)> {
     let estimate = |&(tile, pace): &(Tile, Pace)| {
         let (grid, time) = share(info, extents, tile.extents(), pace);

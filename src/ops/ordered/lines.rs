@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::dtype::DType;
 use crate::engine::{Fused, Invocation, Job, Place, View};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::layout::{Dims, Folded, IndexMap, Layout};
 use crate::runtime::Storage;
 
@@ -58,9 +58,4 @@ pub(super) fn fused_with_room(job: &Job<'_>, operand: &View) -> Result<Fused> {
         return Ok(fused);
     }
     Ok(Fused::loading(&fused.shape, vec![job.stored(operand)?]))
-}
-
-/// Storage of this shape for the last of a kernel's results.
-pub(super) fn allocate_result(invocation: &Invocation<'_>, shape: &[usize]) -> Result<Storage> {
-    invocation.allocate_results(shape)?.pop().ok_or_else(|| error!(Argument, "the kernel has no result"))
 }

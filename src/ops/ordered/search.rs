@@ -99,7 +99,7 @@ fn search(job: &Job<'_>, right: bool) -> Result<Storage> {
     let (count, length, direct) = (job.layout.len(), sorted.layout.len(), invocation.fused.inputs.len());
     let space = invocation.space(&job.layout.index_map()).fold(&[&[], &(0..shape.len()).collect::<Dims>()]);
     let space = space.with_group(length, |operand| if operand == direct { stride } else { 0 });
-    let (result, params) = (lines::allocate_result(&invocation, shape)?, [count, length, right.into()]);
+    let (result, params) = (invocation.allocate_result(shape)?, [count, length, right.into()]);
     invocation.launch(plan, &space, &[&result], |_| Access::Single, &params, count.div_ceil(per_group))?;
     Ok(result)
 }

@@ -4,7 +4,6 @@ use super::count;
 use crate::engine::{Algorithm, Array, Call, Implementation, Linearity, Operation};
 use crate::error::Result;
 use crate::layout::{Axes, Dims};
-use crate::ops::create::indices;
 
 pub(in crate::ops) fn attach(operation: Operation) -> Operation {
     match operation.name() {
@@ -56,10 +55,7 @@ fn symmetric(operation: Operation, rule: fn(&Call<'_>, &Array) -> Result<Array>)
 fn shares(call: &Call<'_>, find: fn(&Array, Axes) -> Array) -> Result<Array> {
     let x = &call.operands()[0];
     // Two kernels may round a pending operand differently, so equality alone could find no element.
-    let along = |(axis, &extent): (usize, &usize)| if call.axes().contains(&axis) { extent } else { 1 };
-    let places =
-        indices(call.device(), count(call))?.0.reshape(x.shape().iter().enumerate().map(along).collect::<Vec<_>>());
-    let is_extreme = x.equal(spread(call, &call.results()[0])) | places.equal(find(x, kept(call)));
+    let is_extreme = x.equal(spread(call, &call.results()[0])) | super::places(call)?.equal(find(x, kept(call)));
     let is_extreme = is_extreme.astype(x.dtype().unhalved());
     Ok(&is_extreme / is_extreme.sum(kept(call)))
 }

@@ -29,7 +29,12 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
         combine.run_borrowing(lanes, &mut source, None);
         // Every result is computed, so the machine holds it.
         for (k, total) in totals.iter_mut().enumerate() {
-            cast_slice_mut(total)[..bytes(k, lanes)].copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
+            // The lanes past these must stay, if they are still to be joined.
+            if terms.is_none() || lanes == kept_lanes * reduced_lanes {
+                combine.swap_result(k, total);
+            } else {
+                cast_slice_mut(total)[..bytes(k, lanes)].copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
+            }
         }
     };
 

@@ -102,6 +102,13 @@ fn count(call: &Call<'_>) -> usize {
     reduced_extents(call).product()
 }
 
+/// Each element's row-major index among the reduced axes, with extent 1 on the others.
+fn places(call: &Call<'_>) -> Result<Array> {
+    let along = |(axis, &extent): (usize, &usize)| if call.axes().contains(&axis) { extent } else { 1 };
+    let shape: Dims = call.operands()[0].shape().iter().enumerate().map(along).collect();
+    Ok(indices(call.device(), count(call))?.0.reshape(&shape[..]))
+}
+
 fn kept_shape(call: &Call<'_>) -> Dims {
     let extents = call.operands()[0].shape().iter().enumerate();
     extents.filter(|(axis, _)| !call.axes().contains(axis)).map(|(_, &extent)| extent).collect()
@@ -121,14 +128,12 @@ fn operation(reducer: &'static Reducer) -> Operation {
         let [x] = call.exactly()?;
         let mut operands = vec![x.cast(reducer.working_type(x.dtype()))?];
         if reducer.finds_index {
-            let along = |(axis, &extent): (usize, &usize)| if call.axes().contains(&axis) { extent } else { 1 };
-            let shape: Vec<_> = x.shape().iter().enumerate().map(along).collect();
-            operands.push(indices(call.device(), count(call))?.0.reshape(shape).broadcast_to(x.shape()));
+            operands.push(places(call)?.broadcast_to(x.shape()));
         }
         let axes = Dims::from_slice(call.axes());
         call.pending_unhalved(Work::Launch(Arc::new(move |job| kernel::run(reducer, job, &axes))), &operands)
     });
-    let operation = Operation::with_name(reducer.name, rule).with_options();
+    let operation = Operation::with_name(reducer.name, rule).along_axes();
     if reducer.finds_index { operation } else { operation.algorithm(unrolled) }.algorithm(tree)
 }
 

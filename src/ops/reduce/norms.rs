@@ -10,13 +10,13 @@ impl Array {
     /// The square root of the sum of squares: a vector's length, or over two axes the Frobenius norm.
     #[track_caller]
     pub fn norm(&self, axes: impl Into<Axes>) -> Array {
-        self.derive("norm", || Ok(self.vector_norm(axes, 2.0)))
+        self.derive("norm", || Ok(self.vector_norm(2.0, axes)))
     }
 
     /// `sum(abs(x) ** order) ** (1 / order)`. The order 0 counts the elements that are not zero, and the infinities
     /// give the largest and the smallest magnitude.
     #[track_caller]
-    pub fn vector_norm(&self, axes: impl Into<Axes>, order: f64) -> Array {
+    pub fn vector_norm(&self, order: f64, axes: impl Into<Axes>) -> Array {
         let axes = axes.into();
         self.derive("vector_norm", || {
             let options = self.options_along(&axes, order)?;
@@ -37,7 +37,11 @@ impl Array {
     #[track_caller]
     pub fn layer_norm(&self, axes: impl Into<Axes>, epsilon: f64) -> Array {
         self.derive("layer_norm", || {
-            Ok(self.device().call("layer_norm", [self], Some(&self.options_along(&axes.into(), epsilon)?)))
+            Ok(self.device().call(
+                "layer_norm",
+                [self],
+                Some(&self.options_along(&axes.into().resolve(self.ndim())?[..].into(), epsilon)?),
+            ))
         })
     }
 

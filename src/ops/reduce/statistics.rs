@@ -96,12 +96,17 @@ impl Array {
     /// `exp(x)`, scaled to sum to 1 over these axes.
     #[track_caller]
     pub fn softmax(&self, axes: impl Into<Axes>) -> Array {
-        self.reduce("softmax", &axes.into(), None)
+        self.normalise("softmax", &axes.into())
     }
 
     /// The logarithm of [`softmax`](Array::softmax), without underflow on the way.
     #[track_caller]
     pub fn log_softmax(&self, axes: impl Into<Axes>) -> Array {
-        self.reduce("log_softmax", &axes.into(), None)
+        self.normalise("log_softmax", &axes.into())
+    }
+
+    #[track_caller]
+    fn normalise(&self, name: &str, axes: &Axes) -> Array {
+        self.derive(name, || Ok(self.reduce(name, &axes.resolve(self.ndim())?[..].into(), None)))
     }
 }

@@ -12,7 +12,7 @@ use super::composed::composed;
 use super::concat;
 use crate::engine::{Array, Call, Implementation, Operation, Options, Output};
 use crate::error::Result;
-use crate::layout::{Dims, resolve_axis};
+use crate::layout::Axes;
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {
     let own = [composed("roll", like_operand, roll).algorithm(lookup::algorithm(roll_by_lookup)), pad::operation()];
@@ -26,16 +26,8 @@ pub(super) fn operations() -> impl Iterator<Item = Operation> {
 impl Array {
     /// Moves the elements `shift` places up an axis. Those that leave at one end come back at the other.
     #[track_caller]
-    pub fn roll(&self, shift: isize, axis: isize) -> Array {
-        self.call_along("roll", axis, Options::with_settings(shift))
-    }
-
-    #[track_caller]
-    pub(super) fn call_along(&self, name: &str, axis: isize, options: Options) -> Array {
-        self.derive(name, || {
-            let axes = Dims::from_slice(&[resolve_axis(axis, self.ndim())?]);
-            Ok(self.device().call(name, [self], Some(&Options { axes, ..options })))
-        })
+    pub fn roll(&self, shift: isize, axis: impl Into<Axes>) -> Array {
+        self.call_along("roll", &axis.into(), Options::with_settings(shift))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::engine::{Array, Call, Operation, Options, Output};
 use crate::error::{Result, error};
-use crate::layout::Dims;
+use crate::layout::{Axes, Dims};
 use crate::ops::composed::composed;
 
 impl Array {
@@ -16,8 +16,8 @@ impl Array {
 
     /// Each position of an axis `count` times in a row: `[1, 2]` repeated twice is `[1, 1, 2, 2]`.
     #[track_caller]
-    pub fn repeat(&self, count: usize, axis: isize) -> Array {
-        self.call_along("repeat", axis, Options::with_settings(count))
+    pub fn repeat(&self, count: usize, axis: impl Into<Axes>) -> Array {
+        self.call_along("repeat", &axis.into(), Options::with_settings(count))
     }
 }
 

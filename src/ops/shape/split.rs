@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use crate::engine::Array;
 use crate::error::{Result, ensure};
-use crate::layout::{Index, resolve_axis};
+use crate::layout::{Axes, Index};
 
 /// A broadcast or empty axis can be cut into more parts than the host has room to list.
 const MAX_SECTIONS: usize = 1 << 20;
@@ -20,8 +20,8 @@ impl Array {
     /// # Ok::<(), gridstride::Error>(())
     /// ```
     #[track_caller]
-    pub fn split(&self, sections: usize, axis: isize) -> Result<Vec<Array>> {
-        self.cut("split", axis, |axis| {
+    pub fn split(&self, sections: usize, axis: impl Into<Axes>) -> Result<Vec<Array>> {
+        self.cut("split", &axis.into(), |axis| {
             let (shape, extent) = (self.shape(), self.shape()[axis]);
             let divides = extent.checked_rem(sections) == Some(0);
             ensure!(divides, Shape, "axis {axis} of shape {shape:?} does not divide into {sections} equal parts");
@@ -32,8 +32,8 @@ impl Array {
 
     /// Cuts an axis before each of these positions, which are clamped as a slice's bounds are. Copies nothing.
     #[track_caller]
-    pub fn split_at(&self, positions: impl AsRef<[isize]>, axis: isize) -> Result<Vec<Array>> {
-        self.cut("split_at", axis, |axis| {
+    pub fn split_at(&self, positions: impl AsRef<[isize]>, axis: impl Into<Axes>) -> Result<Vec<Array>> {
+        self.cut("split_at", &axis.into(), |axis| {
             let bounds = || positions.as_ref().iter().copied().map(Some);
             let part = |(start, stop)| {
                 let mut subscript = vec![Index::ALL; axis];
@@ -45,9 +45,9 @@ impl Array {
     }
 
     #[track_caller]
-    fn cut(&self, name: &str, axis: isize, parts: impl FnOnce(usize) -> Result<Vec<Array>>) -> Result<Vec<Array>> {
+    fn cut(&self, name: &str, axis: &Axes, parts: impl FnOnce(usize) -> Result<Vec<Array>>) -> Result<Vec<Array>> {
         let location = Location::caller();
         self.view()?;
-        resolve_axis(axis, self.ndim()).and_then(parts).map_err(|error| error.blame(name, location))
+        axis.single(self.ndim()).and_then(parts).map_err(|error| error.blame(name, location))
     }
 }

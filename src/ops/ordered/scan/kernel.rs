@@ -77,12 +77,12 @@ pub(in crate::ops::ordered) fn scan(job: &Job<'_>, fused: Fused, axis: usize, ru
     let inputs = invocation.fused.inputs.len();
     if parts > 1 {
         let space = per_part.extend(lines::space(&invocation, axis, &per_part.map), inputs);
-        let totals = lines::allocate_result(&invocation, &per_part.shape)?;
+        let totals = invocation.allocate_result(&per_part.shape)?;
         division.launch(&invocation, Scan { totals: true, ..plan.clone() }, &space, &totals)?;
         let totals = Fused::loading(&per_part.shape, vec![lines::dense(totals, &per_part.shape, dtype)?]);
         invocation.direct.push(per_part.place(scan(job, totals, axis, running)?, dtype));
     }
-    let result = lines::allocate_result(&invocation, &shape)?;
+    let result = invocation.allocate_result(&shape)?;
     let space = lines::space(&invocation, axis, &output);
     let space = if parts > 1 { per_part.extend(space, inputs) } else { space };
     division.launch(&invocation, plan, &space, &result)?;

@@ -9,6 +9,7 @@ pub(super) use kernel::scan;
 
 use super::lines::fused_with_room;
 use crate::engine::{Algorithm, Array, Call, Job, Operation, Options, Output, Work};
+use crate::layout::Axes;
 use crate::ops::composed::accumulator;
 
 impl Array {
@@ -23,16 +24,16 @@ impl Array {
     /// # Ok::<(), gridstride::Error>(())
     /// ```
     #[track_caller]
-    pub fn cumsum(&self, axis: isize) -> Array {
-        self.call_along("cumsum", axis, Options::default())
+    pub fn cumsum(&self, axis: impl Into<Axes>) -> Array {
+        self.call_along("cumsum", &axis.into(), Options::default())
     }
 
     /// The running product along an axis, with the types of [`sum`](Array::sum).
     ///
     /// Floats are multiplied as a tree, so a run of factors can overflow even though earlier ones are tiny or zero.
     #[track_caller]
-    pub fn cumprod(&self, axis: isize) -> Array {
-        self.call_along("cumprod", axis, Options::default())
+    pub fn cumprod(&self, axis: impl Into<Axes>) -> Array {
+        self.call_along("cumprod", &axis.into(), Options::default())
     }
 }
 
@@ -71,5 +72,5 @@ fn operation(name: &str, running: Running) -> Operation {
         let launch = Arc::new(move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running));
         call.pending_unhalved(Work::Launch(launch), [&x])
     });
-    Operation::with_name(name, rule).with_options().algorithm(algorithm)
+    Operation::with_name(name, rule).along_axes().algorithm(algorithm)
 }

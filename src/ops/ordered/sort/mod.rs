@@ -12,7 +12,7 @@ use crate::codegen::Op;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operation, Options, Output, Place, Work};
 use crate::error::{Result, ensure};
-use crate::layout::{Dims, IndexMap, Layout, resolve_axis};
+use crate::layout::{Axes, Dims, IndexMap, Layout};
 use crate::ops::gather::pick_along;
 use crate::runtime::Storage;
 
@@ -28,19 +28,19 @@ impl Array {
     /// # Ok::<(), gridstride::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort(&self, axis: isize) -> Array {
-        self.call_along("sort", axis, Options::default())
+    pub fn sort(&self, axis: impl Into<Axes>) -> Array {
+        self.call_along("sort", &axis.into(), Options::default())
     }
 
     /// The `i32` indices along an axis of the elements that [`sort`](Array::sort) gives.
     #[track_caller]
-    pub fn argsort(&self, axis: isize) -> Array {
-        self.call_along("argsort", axis, Options::default())
+    pub fn argsort(&self, axis: impl Into<Axes>) -> Array {
+        self.call_along("argsort", &axis.into(), Options::default())
     }
 
     /// `sort` or `argsort` of a vector of integers from 0 up to `bound`, which spares passes over their high bytes.
     pub(in crate::ops) fn order_below(&self, operation: &'static str, bound: usize) -> Array {
-        self.call_along(operation, 0, Options::with_settings(Below(bound)))
+        self.call_along(operation, &0.into(), Options::with_settings(Below(bound)))
     }
 
     /// The `k` largest elements along an axis, largest first, and their `i32` indices. NaN is the largest, and of equal
@@ -54,10 +54,10 @@ impl Array {
     /// # Ok::<(), gridstride::Error>(())
     /// ```
     #[track_caller]
-    pub fn top_k(&self, k: usize, axis: isize) -> (Array, Array) {
+    pub fn top_k(&self, k: usize, axis: impl Into<Axes>) -> (Array, Array) {
         let mut indices = None;
         let values = self.derive("top_k", || {
-            let options = Options { axes: smallvec![resolve_axis(axis, self.ndim())?], ..Options::with_settings(k) };
+            let options = Options { axes: smallvec![axis.into().single(self.ndim())?], ..Options::with_settings(k) };
             let mut results = self.device().call_all("top_k", [self], Some(&options))?;
             indices = results.pop();
             Ok(results.swap_remove(0))
@@ -126,7 +126,7 @@ fn with_sorters(
         if x.shape()[call.axes()[0]] <= whole::capacity(x.dtype()) { 0.9 } else { 0.0 }
     });
     let radix = Algorithm::with_name("radix").implementation(move |call| implement(call, radix::sort));
-    operation.with_options().algorithm(whole_rows).algorithm(radix.suitability(|_| 0.8))
+    operation.along_axes().algorithm(whole_rows).algorithm(radix.suitability(|_| 0.8))
 }
 
 fn largest(call: &Call<'_>, sorter: Sorter) -> Result<Implementation> {

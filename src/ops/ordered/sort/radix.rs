@@ -20,6 +20,8 @@ pub(super) const DIGITS: usize = 256;
 /// The elements of one thread. An odd number spreads threads over the banks, four bits count this many, and a tile
 /// with a word for each digit fills 16 KiB.
 const ITEMS: usize = 15;
+/// The counts of up to this many tiles take a workgroup less time to add up than a scan takes to launch.
+const FEW_TILES: usize = 64;
 const HOST_TILE: usize = 1 << 15;
 
 /// `shift` is the place of the digit in a key, in bits.
@@ -42,6 +44,8 @@ impl Plan for Count {
 #[derive(Clone, Hash)]
 pub(super) struct Scatter {
     pub keys: Keys,
+    /// Whether it is given each tile's own counts instead, and adds them up.
+    adds_counts: bool,
 }
 
 impl Plan for Scatter {
@@ -61,7 +65,8 @@ impl Scatter {
 pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
     let (shape, output) = (job.layout.shape(), job.layout.index_map());
     let axis = shape.len() - 1;
-    let tile = if job.device.info().backend() == Backend::Cpu { HOST_TILE } else { ITEMS * WORKGROUP };
+    let on_cpu = job.device.info().backend() == Backend::Cpu;
+    let tile = if on_cpu { HOST_TILE } else { ITEMS * WORKGROUP };
     let (rows, tiles) = (job.layout.len() / shape[axis], shape[axis].div_ceil(tile));
     let counters = PerPart::new(shape, axis, DIGITS * tiles)?;
 
@@ -78,11 +83,14 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
         fused.program.results[0] = fused.program.push(Op::Argument(0), DType::U32);
         let counting = job.invocation(fused);
         let space = counters.extend(lines::space(&counting, axis, &counters.map), 1);
-        let counts = lines::allocate_result(&counting, &counters.shape)?;
+        let counts = counting.allocate_result(&counters.shape)?;
         counting.launch(Count { keys: keys.clone() }, &space, &[&counts], |_| Access::Single, &params, rows * tiles)?;
-        let by_digit = [rows * DIGITS, tiles];
-        let counts = Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]);
-        let ends = scan(job, counts, 1, Running::Sum)?;
+        let (by_digit, adds_counts) = ([rows * DIGITS, tiles], tiles <= FEW_TILES && !on_cpu);
+        let ends = if adds_counts {
+            counts
+        } else {
+            scan(job, Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]), 1, Running::Sum)?
+        };
 
         let mut moving = job.invocation(Fused::loading(shape, columns));
         moving.direct.push(counters.place(ends, DType::U32));
@@ -93,7 +101,7 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
         let space = counters.extend(lines::space(&moving, axis, &output), moving.fused.inputs.len());
         let mut moved = moving.allocate_results(shape)?;
         let outputs: Vec<_> = moved.iter().collect();
-        moving.launch(Scatter { keys }, &space, &outputs, |_| Access::Single, &params, rows * tiles)?;
+        moving.launch(Scatter { keys, adds_counts }, &space, &outputs, |_| Access::Single, &params, rows * tiles)?;
         if is_last {
             return Ok(moved.swap_remove(0));
         }

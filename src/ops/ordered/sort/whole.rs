@@ -53,7 +53,7 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
     }
     let invocation = job.invocation(fused);
     let space = lines::space(&invocation, axis, &job.layout.index_map());
-    let result = lines::allocate_result(&invocation, shape)?;
+    let result = invocation.allocate_result(shape)?;
     let params = [rows, shape[axis], padded.ilog2() as usize, slots, order.flip()];
     invocation.launch(plan, &space, &[&result], |_| Access::Single, &params, rows.div_ceil(slots / padded))?;
     Ok(result)

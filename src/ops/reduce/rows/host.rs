@@ -59,8 +59,8 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
             |start, len| Tile { rows: Span::within(0, row, 1, rows), columns: Span::within(1, start, len, length) };
         let tiles = || (0..length).step_by(BLOCK).map(|start| tile(start, BLOCK));
         for (tile, block) in tiles().zip(values.chunks_mut(BLOCK * size)) {
-            element.run(tile.lanes(), |input, block| operands.load(input, tile, block));
-            block.copy_from_slice(&element.result(0)[..block.len()]);
+            let mut source = |input, block: &mut [u8]| operands.lend_or_load(input, tile, block);
+            block.copy_from_slice(element.run_borrowing(tile.lanes(), &mut source, None)[0]);
         }
         for ([term, combine, identity, finish, change], is_last) in stages.iter_mut().zip([false, true]) {
             let previous: &[u8] = cast_slice(&statistic);
@@ -85,13 +85,11 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
             }
         }
         let mut store = |tile: Tile, given: &[u8]| {
-            epilogue.run(tile.lanes(), |k, block| match k < inputs {
-                true => operands.load(k, tile, block),
-                false => block.copy_from_slice(&given[..block.len()]),
-            });
-            for result in 0..operands.interface.program.results.len() {
+            let mut source =
+                |k, block: &mut [u8]| if k < inputs { operands.lend_or_load(k, tile, block) } else { Some(given) };
+            for (result, block) in epilogue.run_borrowing(tile.lanes(), &mut source, None).into_iter().enumerate() {
                 // SAFETY: each row belongs to one workgroup, and the results are dense.
-                unsafe { operands.store(result, tile, epilogue.result(result)) };
+                unsafe { operands.store(result, tile, block) };
             }
         };
         match plan.reduces {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 /// Its memory and swap, or its container's share, on Linux. That grants allocations past either, and kills the process
 /// when it uses them; other systems refuse them.
-pub(super) static HOST_MEMORY: LazyLock<Option<u64>> = LazyLock::new(|| {
+pub(crate) static HOST_MEMORY: LazyLock<Option<u64>> = LazyLock::new(|| {
     let table = read_to_string("/proc/meminfo").ok()?;
     let bytes = |name: &str| {
         let kibibytes = table.lines().find_map(|line| line.strip_prefix(name))?.trim_end_matches("kB").trim();
