@@ -76,7 +76,7 @@ class Scorecard:
         """A cell with a value beside its target. A missing value is a miss."""
         if value is None or (target is not None and value > target):
             self.misses.append(what)
-            return "**not timed**" if value is None else f"**{value:.2f} > {target:g}**"
+            return "**not timed**" if value is None else f"**{value:.3f} > {target:g}**"
         return f"{value:.2f}" if target is None else f"{value:.2f} ≤ {target:g}"
 
     def share_of_limit(self, work: Record, backend: str) -> str:

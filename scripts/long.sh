@@ -15,7 +15,7 @@ long_tests() {
 }
 
 long_fuzz() {
-    local host name folder=$target/fuzz
+    local host name runs=() folder=$target/fuzz
     host=$(rustc -vV | sed -n 's/^host: //p')
     # What cargo-fuzz would pass, less the sanitiser that needs a nightly compiler. Naming the target keeps the flags
     # from build scripts and macros.
@@ -26,7 +26,11 @@ long_fuzz() {
     for name in formula files; do
         # A valid formula may ask for work of any length, so only a very long one counts as a hang.
         "$folder/$host/debug/$name" "$folder/corpus/$name" -artifact_prefix="$folder/$name-" -verbosity=0 \
-            -max_total_time="${GRIDSTRIDE_FUZZ_SECONDS:-600}" -max_len=1024 -timeout=600 -print_final_stats=1
+            -max_total_time="${GRIDSTRIDE_FUZZ_SECONDS:-600}" -max_len=1024 -timeout=600 -print_final_stats=1 &
+        runs+=($!)
+    done
+    for name in "${runs[@]}"; do
+        wait "$name"
     done
 }
 

@@ -37,7 +37,7 @@ example() {
 check_backend() {
     local name
     step "$target/debug/gridstride" check --device "$@"
-    for name in extending heat nbody; do
+    for name in digits extending heat nbody; do
         example "$1" "$name" --small
     done
     example "$1" kmeans --small "kmeans-$1.npz"
@@ -87,8 +87,6 @@ for backend in cpu wgpu; do
     check_backend "$backend" "${stored[@]}" "$fresh"
 done
 finish "$opencl_checks" "$scratch/opencl.log"
-# Training takes seconds for each step on an emulated GPU, so those get it only with --long.
-example cpu digits --small
 example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
 finish "$browser_checks" "$scratch/browsers.log"
 step npm --prefix web test --silent
@@ -96,8 +94,6 @@ step npm --prefix web test --silent
 if [[ $# == 1 ]]; then
     step "$target/debug/gridstride" check --device opencl "$fresh"
     step npm --prefix web run --silent check -- "$fresh"
-    example opencl digits --small
-    example wgpu digits --small
     step scripts/long.sh
     step scripts/check_package.sh
 fi

@@ -20,6 +20,7 @@ pub(super) struct Lookahead {
 #[derive(Clone, Copy, Default)]
 struct Block {
     address: usize,
+    step: usize,
     /// What is still to be fetched of the next.
     from: usize,
     lines: usize,
@@ -43,10 +44,11 @@ impl Lookahead {
         }
         let (block, address) = (&mut self.blocks[self.seen], bytes.as_ptr().addr());
         let step = address.wrapping_sub(block.address);
-        // A block that stays, or that goes back, is in the cache.
-        let lines = if step as isize > 0 && block.address != 0 { bytes.len() / CACHE_LINE } else { 0 };
+        // A block that stays, or that goes back and forth, is in the cache.
+        let is_on_its_way = step as isize > 0 && step.abs_diff(block.step) < bytes.len() / 2;
+        let lines = if is_on_its_way { bytes.len() / CACHE_LINE } else { 0 };
         *block =
-            Block { address, from: address.wrapping_add(step), lines, lines_in_share: lines.div_ceil(self.shares) };
+            Block { address, step, from: address.wrapping_add(step), lines, lines_in_share: lines.div_ceil(self.shares) };
         self.seen += 1;
     }
 
@@ -62,9 +64,9 @@ impl Lookahead {
 
 #[cfg(target_arch = "x86_64")]
 fn prefetch(address: usize) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: every x86-64 processor has the instruction, which is a hint and takes any address.
-    unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address)) }
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address)) }
 }
 
 #[cfg(not(target_arch = "x86_64"))]

@@ -3,6 +3,7 @@
 use std::panic::Location;
 
 use crate::engine::{Array, Device};
+#[cfg(not(target_arch = "wasm32"))]
 use crate::error::Result;
 use crate::runtime::Read;
 

@@ -64,28 +64,38 @@ pub(super) fn acosh(a: f64) -> f64 {
     if a < 1.0 { f64::NAN } else { libm::acosh(a) }
 }
 
-/// `(2^n, q)` such that `e^x` is `2^n (1 + q)` to nine digits, for `|x|` up to 700. It has no branch and calls nothing,
-/// so a loop of it vectorises.
+/// `(n, q)` such that `e^x` is `2^n (1 + q)`, for `|x|` up to 170. It has no branch and calls nothing, so a loop of it
+/// vectorises.
 #[inline(always)]
-fn exp_parts(x: f64) -> (f64, f64) {
-    // Adding this leaves the nearest integer, with an exponent's bias, in the low bits.
-    const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
-    let rounded = x * LOG2_E + ROUNDER;
-    let r = x - (rounded - ROUNDER) * LN_2;
-    let (r2, pair) = (r * r, |low: f64, high: f64| 1.0 / low + r * (1.0 / high));
-    let series = pair(1.0, 2.0) + r2 * pair(6.0, 24.0) + r2 * r2 * (pair(120.0, 720.0) + r2 * pair(5040.0, 40320.0));
-    (f64::from_bits(rounded.to_bits() << 52), r * series)
+fn exp_parts(x: f32) -> (i32, f32) {
+    // Adding this leaves the nearest integer in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32;
+    // So short that its multiples are exact.
+    const LN_2_HEAD: f32 = 355.0 / 512.0;
+    let rounded = x * LOG2_E as f32 + ROUNDER;
+    let whole = rounded - ROUNDER;
+    let r = (x - whole * LN_2_HEAD) - whole * (LN_2 - LN_2_HEAD as f64) as f32;
+    let (r2, pair) = (r * r, |low: f32, high: f32| 1.0 / low + r * (1.0 / high));
+    let series = pair(2.0, 6.0) + r2 * (pair(24.0, 120.0) + r2 * pair(720.0, 5040.0));
+    (rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32, r + r2 * series)
+}
+
+#[inline(always)]
+fn power_of_two(exponent: i32) -> f32 {
+    f32::from_bits((exponent.wrapping_add(127) as u32) << 23)
 }
 
 #[inline(always)]
 pub(super) fn exp(a: f32) -> f32 {
-    let (power, excess) = exp_parts(a.clamp(-110.0, 110.0).into());
-    (power + power * excess) as f32
+    let (n, excess) = exp_parts(a.clamp(-110.0, 110.0));
+    // In two steps, each of which is within the range of an exponent.
+    (1.0 + excess) * power_of_two(n >> 1) * power_of_two(n - (n >> 1))
 }
 
 #[inline(always)]
 pub(super) fn tanh(a: f32) -> f32 {
-    let (power, excess) = exp_parts((2.0 * a.abs().clamp(0.0, 10.0)).into());
-    let less_one = (power - 1.0) + power * excess;
+    let (n, excess) = exp_parts(2.0 * a.abs().clamp(0.0, 10.0));
+    let power = f64::from(power_of_two(n));
+    let less_one = (power - 1.0) + power * f64::from(excess);
     ((less_one / (less_one + 2.0)) as f32).copysign(a)
 }
