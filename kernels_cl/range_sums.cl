@@ -33,18 +33,26 @@ KERNEL void run(BINDINGS) {
     uint low = range(BOUND, sum);
     uint high = min(range(BOUND, sum + 1), p.terms);
     {%- endif %}
-    {%- for level in io.direct().iter().skip(2) %}
+    {%- for level in io.direct().iter().skip(2) %}{% let is_first = loop.first %}
     {
         const uint first_whole = {% if loop.last %}high{% else %}min((low + p.fan - 1) / p.fan * p.fan, high){% endif %};
         const uint last_whole = max(high / p.fan * p.fan, first_whole);
         const uint gap = last_whole - first_whole;
-        for (uint step = low + lane; step < high - gap; step += p.lanes) {
-            uint k = step < first_whole ? step : step + gap;
-            {%- if loop.first %}
-            k = min((uint)read{{ order }}(BOUND, along2(p, origin(p), k).a{{ order }}), p.terms - 1);
+        for (uint step = low + lane; step < high - gap; step += {{ self::IN_FLIGHT }} * p.lanes) {
+            // Repeating the last term spares a branch, which would keep the loads apart.
+            {%- for n in 0..self::IN_FLIGHT %}
+            const uint step{{ n }} = min(step + {{ n }} * p.lanes, high - gap - 1);
+            uint k{{ n }} = step{{ n }} < first_whole ? step{{ n }} : step{{ n }} + gap;
+            {%- if is_first %}
+            k{{ n }} = min((uint)read{{ order }}(BOUND, along2(p, origin(p), k{{ n }}).a{{ order }}), p.terms - 1);
             {%- endif %}
             {%- for c in 0..plan.width %}
-            total{{ c }} += read{{ level.id }}(BOUND, along2(p, at{{ c }}, k).a{{ level.id }});
+            const Total term{{ n }}_{{ c }} = read{{ level.id }}(BOUND, along2(p, at{{ c }}, k{{ n }}).a{{ level.id }});
+            {%- endfor %}{% endfor %}
+            {%- for c in 0..plan.width %}
+            total{{ c }} += term0_{{ c }}{% for n in 1..self::IN_FLIGHT %}
+                + (step + {{ n }} * p.lanes < high - gap ? term{{ n }}_{{ c }} : 0)
+            {%- endfor %};
             {%- endfor %}
         }
         low = first_whole / p.fan;

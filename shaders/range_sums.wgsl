@@ -33,18 +33,24 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     var low = range(sum);
     var high = min(range(sum + 1u), p.terms);
     {%- endif %}
-    {%- for level in io.direct().iter().skip(2) %}
+    {%- for level in io.direct().iter().skip(2) %}{% let is_first = loop.first %}
     {
         let first_whole = {% if loop.last %}high{% else %}min((low + p.fan - 1u) / p.fan * p.fan, high){% endif %};
         let last_whole = max(high / p.fan * p.fan, first_whole);
         let gap = last_whole - first_whole;
-        for (var step = low + lane; step < high - gap; step += p.lanes) {
-            var k = select(step + gap, step, step < first_whole);
-            {%- if loop.first %}
-            k = min(u32(read{{ order }}(along2(origin(), k).a{{ order }})), p.terms - 1u);
+        for (var step = low + lane; step < high - gap; step += {{ self::IN_FLIGHT }}u * p.lanes) {
+            // Repeating the last term spares a branch, which would keep the loads apart.
+            {%- for n in 0..self::IN_FLIGHT %}
+            let step{{ n }} = min(step + {{ n }}u * p.lanes, high - gap - 1u);
+            var k{{ n }} = select(step{{ n }} + gap, step{{ n }}, step{{ n }} < first_whole);
+            {%- if is_first %}
+            k{{ n }} = min(u32(read{{ order }}(along2(origin(), k{{ n }}).a{{ order }})), p.terms - 1u);
             {%- endif %}
+            {%- endfor %}
             {%- for c in 0..plan.width %}
-            total{{ c }} += read{{ level.id }}(along2(at{{ c }}, k).a{{ level.id }});
+            total{{ c }} += {% for n in 0..self::IN_FLIGHT %}{% if n > 0 %}
+                + {% endif %}select({{ ty }}(), read{{ level.id }}(along2(at{{ c }}, k{{ n }}).a{{ level.id }}), step + {{ n }}u * p.lanes < high - gap)
+            {%- endfor %};
             {%- endfor %}
         }
         low = first_whole / p.fan;

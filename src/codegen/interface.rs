@@ -79,7 +79,9 @@ impl Interface {
 
     /// The parameter block. Addresses are 32-bit and wrap, which makes negative strides work.
     pub fn pack(own: &[usize], space: &Folded, constants: &[u32]) -> SmallVec<[u32; 64]> {
-        let mut words: SmallVec<_> = own.iter().chain(space.extents()).map(|&word| word as u32).collect();
+        let mut words = SmallVec::new();
+        words.extend(own.iter().map(|&word| word as u32));
+        words.extend(space.extents().iter().map(|&word| word as u32));
         for map in space.maps() {
             words.push(map.base as u32);
             words.extend(map.strides.iter().map(|&stride| stride as u32));

@@ -47,8 +47,13 @@ impl Lookahead {
         // A block that stays, or that goes back and forth, is in the cache.
         let is_on_its_way = step as isize > 0 && step.abs_diff(block.step) < bytes.len() / 2;
         let lines = if is_on_its_way { bytes.len() / CACHE_LINE } else { 0 };
-        *block =
-            Block { address, step, from: address.wrapping_add(step), lines, lines_in_share: lines.div_ceil(self.shares) };
+        *block = Block {
+            address,
+            step,
+            from: address.wrapping_add(step),
+            lines,
+            lines_in_share: lines.div_ceil(self.shares),
+        };
         self.seen += 1;
     }
 

@@ -22,7 +22,7 @@ pub struct Output {
 impl Output {
     /// Describes a result.
     pub fn new(shape: impl AsRef<[usize]>, dtype: DType) -> Self {
-        Self { shape: shape.as_ref().into(), dtype }
+        Self { shape: Dims::from_slice(shape.as_ref()), dtype }
     }
 
     pub(crate) fn of(array: &Array) -> Self {

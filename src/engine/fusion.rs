@@ -34,7 +34,7 @@ impl Fused {
     pub fn loading(shape: &[usize], inputs: Vec<Place>) -> Self {
         let mut program = Program::default();
         program.results = (0..).zip(&inputs).map(|(k, input)| program.push(Op::Input(k), input.dtype)).collect();
-        Self { shape: shape.into(), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
+        Self { shape: Dims::from_slice(shape), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
     }
 
     fn push_constant(&mut self, value: Scalar, dtype: DType) -> Value {
@@ -47,7 +47,7 @@ impl Fused {
         evaluate(device, survey.prerequisites())?;
         let mut fused = Self::loading(shape, Vec::new());
         // The values of each visit, one for each of its maps.
-        let mut values = vec![SmallVec::<[Value; 4]>::new(); survey.visits.len()];
+        let mut values: SmallVec<[SmallVec<[Value; 4]>; 8]> = survey.visits.iter().map(|_| SmallVec::new()).collect();
         let find = |values: &[SmallVec<[Value; 4]>], &(id, map): &Link| values[survey.place(id)][map];
         for (place, visit) in survey.visits.iter().enumerate().rev() {
             let dtype = visit.node.dtype;

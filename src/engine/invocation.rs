@@ -123,7 +123,7 @@ impl<'a> Invocation<'a> {
             buffers: SmallVec::new(),
             operands: SmallVec::new(),
             inputs: self.fused.inputs.len(),
-            ranks: space.ranks().into(),
+            ranks: SmallVec::from_slice(space.ranks()),
         };
         for &Place { ref storage, dtype, .. } in self.readable() {
             // Views of one array share a binding, unless one reads it as another type.

@@ -124,7 +124,7 @@ impl Survey {
     }
 
     fn walk(terms: Terms<'_>) -> Self {
-        let mut survey = Self { visits: Vec::with_capacity(8), results: SmallVec::new() };
+        let mut survey = Self { visits: Vec::with_capacity(4), results: SmallVec::new() };
         survey.results = terms.roots.iter().map(|root| survey.link(&root.node, root.layout.index_map())).collect();
         let mut place = 0;
         while place < survey.visits.len() {

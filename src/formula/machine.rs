@@ -40,7 +40,7 @@ impl<'a> Machine<'a> {
             text,
             program,
             next_step: 0,
-            stack: Vec::with_capacity(8),
+            stack: Vec::with_capacity(4),
             variables: vec![None; program.statements.len()],
             inputs: Vec::new(),
             input_slots: Vec::new(),

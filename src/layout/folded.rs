@@ -19,7 +19,7 @@ pub(crate) struct Folded {
 impl Folded {
     /// The axes as given, in one group.
     pub fn new(shape: &[usize], maps: impl IntoIterator<Item = IndexMap>) -> Self {
-        Self { extents: shape.into(), ranks: smallvec![shape.len()], maps: maps.into_iter().collect() }
+        Self { extents: Dims::from_slice(shape), ranks: smallvec![shape.len()], maps: maps.into_iter().collect() }
     }
 
     /// One layout with its axes merged.

@@ -127,7 +127,7 @@ impl Runtime {
         if matches!(self.poison.get(), Some(Poison::Padding)) {
             lock(&self.pool).trim(0);
         }
-        let buffer = self.with_room(capacity, || {
+        let buffer = self.with_room(capacity, 0, || {
             if let Some(buffer) = lock(&self.pool).take(capacity)? {
                 return Ok(buffer);
             }
@@ -148,7 +148,8 @@ impl Runtime {
     }
 
     /// Makes a call that takes device memory. If there is none, empties the pool and tries once more.
-    fn with_room<T>(&self, bytes: usize, call: impl Fn() -> Result<T>) -> Result<T> {
+    /// Of the bytes that it needs, the pool may have `counted` some as in use already.
+    fn with_room<T>(&self, bytes: usize, counted: usize, call: impl Fn() -> Result<T>) -> Result<T> {
         match call() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => self.release_memory(),
             done => return done,
@@ -158,7 +159,7 @@ impl Runtime {
         pollster::block_on(self.wait())?;
         call().map_err(|cause| match cause.kind() {
             ErrorKind::OutOfMemory => {
-                let used = self.counters().bytes_in_use;
+                let used = self.counters().bytes_in_use.saturating_sub(counted as u64);
                 error!(OutOfMemory, "{} has no room for {bytes} bytes beside the {used} in use ({cause})", self.info())
             }
             _ => cause,
@@ -178,7 +179,8 @@ impl Runtime {
     pub fn upload_bytes(&self, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<Storage> {
         let storage = self.allocate(shape, dtype)?;
         if !bytes.is_empty() {
-            storage.depend_on(&self.with_room(bytes.len(), || self.hardware.write(storage.buffer(), bytes))?);
+            storage
+                .depend_on(&self.with_room(bytes.len(), bytes.len(), || self.hardware.write(storage.buffer(), bytes))?);
             lock(&self.counters).bytes_uploaded += bytes.len() as u64;
         }
         Ok(storage)
@@ -225,7 +227,7 @@ impl Runtime {
 
         let buffers: SmallVec<[&Handle; 8]> = inputs.iter().chain(outputs).map(|storage| storage.buffer()).collect();
         // Some drivers allocate a buffer only when a kernel first uses it.
-        let mut status = self.with_room(bytes_written, || {
+        let mut status = self.with_room(bytes_written, bytes_written, || {
             self.hardware.dispatch(Dispatch {
                 kernel: &compiled.handle,
                 buffers: &buffers,

@@ -65,7 +65,7 @@ impl Runtime {
         let &UserLaunch { kernel, bindings, inputs, outputs, bytes_written, threads, workgroup } = launch;
         // SAFETY: the caller's promise is the same.
         let queue = || unsafe { self.programs()?.launch(kernel, bindings, threads, workgroup) };
-        let mut status = self.with_room(bytes_written, queue)?;
+        let mut status = self.with_room(bytes_written, bytes_written, queue)?;
         // The kernel may read its outputs too.
         inputs.iter().chain(outputs).for_each(|storage| status.absorb(&storage.status()));
         outputs.iter().for_each(|output| output.depend_on(&status));

@@ -17,8 +17,8 @@ fn now() -> Duration {
 /// Leaves work queued, with its kernel still to be compiled where drivers do that late, and a read under way.
 fn busy(backend: &str) -> Array {
     let device = open(backend);
-    // On a real GPU, over a second of it.
-    let (side, steps) = if device.info().kind() == DeviceKind::Discrete { (8192, 60) } else { (64, 3) };
+    // On a fast GPU, over half a second of it.
+    let (side, steps) = if device.info().kind() == DeviceKind::Discrete { (8192, 24) } else { (64, 3) };
     let mut x = Array::full(&device, [side, side], 0.5, DType::F32);
     for _ in 0..steps {
         x = x.matmul(&x).tanh();
@@ -71,7 +71,9 @@ fn exit_with_queued_work_succeeds() {
                 longest.fetch_max((now() - Duration::from_micros(left)).as_millis() as usize, Ordering::Relaxed);
             }
         };
-        let cores = std::thread::available_parallelism().unwrap().get();
+        // On a real GPU, each would wait for the work of the others too.
+        let is_shared = open(backend).info().kind() == DeviceKind::Discrete;
+        let cores = if is_shared { 1 } else { std::thread::available_parallelism().unwrap().get() };
         std::thread::scope(|scope| (0..cores.min(5)).for_each(|_| _ = scope.spawn(take_turns)));
         println!("> {backend}: {runs} exits, the slowest in {} ms", longest.into_inner());
     }

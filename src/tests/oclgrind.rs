@@ -85,7 +85,8 @@ impl Hardware for Oclgrind {
     }
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
-        self.real().dispatch(dispatch)
+        // So that no launch is left to a second thread, which it could not take.
+        self.real().dispatch(dispatch).inspect(|_| self.flush())
     }
 
     fn flush(&self) {

@@ -34,7 +34,7 @@ impl OpenCl {
             let queue = command_queue::create_command_queue(context.raw(), device.id(), 0);
             (Object::own(queue, command_queue::release_command_queue)?, context)
         };
-        let relay = Arc::new(Relay::start(Arc::new(Queue::new(queue, info.kind)))?);
+        let relay = Arc::new(Relay::start(Arc::new(Queue::new(queue, info.kind)), info.kind)?);
         let unfinished = relay.clone();
         let waiter = Waiter::start(&info, move || unfinished.queue().finish())?;
         Ok(Self { compiler: Compiler::new(device, &info), device, info, waiter, relay, context })

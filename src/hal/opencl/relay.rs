@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::objects::{Buffer, Kernel};
 use super::queue::Queue;
 use crate::error::{Result, error};
-use crate::hal::{Dispatch, Handle};
+use crate::hal::{DeviceKind, Dispatch, Handle};
 use crate::sync::lock;
 
 /// The launches in a row after which more are likely to follow. Before that, waking the thread would only add delay.
@@ -71,13 +71,15 @@ impl Backlog {
 }
 
 impl Relay {
-    pub fn start(queue: Arc<Queue>) -> Result<Self> {
+    pub fn start(queue: Arc<Queue>, kind: DeviceKind) -> Result<Self> {
         let (sender, launches) = sync_channel(queue.batch_size);
         let backlog = Arc::new(Backlog(Mutex::new(Some((launches, queue.clone())))));
         let served = backlog.clone();
         let started = thread::Builder::new().name("gridstride relay".into()).spawn(move || served.serve());
         let thread = started.map_err(|cause| error!(Device, "cannot start a thread: {cause}"))?.thread().clone();
-        let is_off = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1).into();
+        // An emulator needs the cores itself, and Oclgrind takes calls from one thread only. Tests may have no other device.
+        let is_emulated = kind == DeviceKind::Emulated && !cfg!(test);
+        let is_off = (is_emulated || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1)).into();
         Ok(Self { queue, sender, backlog, thread, streak: 0.into(), is_off })
     }
 

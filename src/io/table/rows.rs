@@ -132,10 +132,18 @@ impl<'a> Rows<'a> {
 
     fn with_comments(self) -> impl Iterator<Item = Row> {
         let bytes = &self.text.as_bytes()[self.offset..];
-        let reader =
+        let mut reader =
             ReaderBuilder::new().has_headers(false).flexible(true).delimiter(self.separator).from_reader(bytes);
-        // Text in memory with rows of any length gives the parser nothing to fail at.
-        reader.into_records().flatten().filter_map(move |cells| {
+        // The reader's own iterator would give every record the room of the widest so far.
+        let mut room = (0, 0);
+        let records = std::iter::from_fn(move || {
+            let mut cells = StringRecord::with_capacity(room.0, room.1);
+            // Text in memory with rows of any length gives the parser nothing to fail at.
+            let found = reader.read_record(&mut cells).ok()?;
+            room = (cells.as_slice().len() + 16, cells.len() + 1);
+            found.then_some(cells)
+        });
+        records.filter_map(move |cells| {
             // A record's position is before the blank lines that lead up to it.
             let (start, line) = cells.position().map(|at| (at.byte() as usize, at.line() as usize))?;
             let blanks = bytes[start..].iter().take_while(|&&byte| byte == b'\n').count();

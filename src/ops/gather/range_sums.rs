@@ -20,6 +20,8 @@ use crate::runtime::Storage;
 /// The most terms that a thread should add in a row, and the most levels of blocks that may bring that about.
 const MAX_STEPS: usize = 128;
 const MAX_LEVELS: u32 = 2;
+/// The terms whose loads a GPU thread has under way together. They count as one step.
+const IN_FLIGHT: usize = 4;
 /// From this many columns on, a GPU thread takes four.
 const WIDE: usize = 64;
 
@@ -58,7 +60,7 @@ fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
     let [x, terms, order, keys, bounds] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
     let (count, runs) = (order.layout.len(), job.layout.shape()[axis]);
     let mut sums = Sums { job, axis, count, fan: 1, tables: vec![job.stored(order)?, job.stored(terms)?] };
-    let reach = MAX_STEPS * sums.lanes(count / runs).0;
+    let reach = MAX_STEPS * sums.lanes(count / runs * IN_FLIGHT).0;
     let levels = (0..MAX_LEVELS).find(|levels| reach.saturating_pow(levels + 1) >= count).unwrap_or(MAX_LEVELS);
     sums.fan = 1 << count.next_power_of_two().ilog2().div_ceil(levels + 1);
 
@@ -108,7 +110,7 @@ impl Sums<'_> {
             return (1, self.columns().min(BLOCK));
         }
         let column_lanes = self.columns().div_ceil(self.width()).min(WIDE).next_power_of_two();
-        (terms.div_ceil(4).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
+        (terms.div_ceil(4 * IN_FLIGHT).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
     }
 
     /// Hands `fused` the sum of each block of this size, or else of each run.

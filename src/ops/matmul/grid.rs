@@ -76,14 +76,16 @@ pub(super) fn launch<P: Plan>(
 
     let [matrices, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
     let (down, across) = (rows.div_ceil(grid.tile[0]), columns.div_ceil(grid.tile[1]));
-    let params = [matrices / grid.parts, rows, columns, inner, grid.part, down, across];
+    let mut params =
+        SmallVec::<[_; 24]>::from_slice(&[matrices / grid.parts, rows, columns, inner, grid.part, down, across]);
+    params.extend_from_slice(more);
     let results = invocation.allocate_results(job.layout.shape())?;
     invocation.launch(
         plan,
         space,
         &results.iter().collect::<SmallVec<[_; 2]>>(),
         |operand| accesses[operand],
-        &params.iter().chain(more).copied().collect::<SmallVec<[_; 32]>>(),
+        &params,
         matrices * down * across,
     )?;
     Ok(results)

@@ -45,7 +45,11 @@ impl Sizes {
 
     /// The product, the sum of so many parts, as work for a kernel. The operands' matrices may be padded.
     pub fn pending(&self, work: Work, parts: usize, a: &Array, b: &Array) -> Result<Array> {
-        let with = |matrix: &[usize]| self.batch.iter().chain(matrix).copied().collect::<Dims>();
+        let with = |matrix: &[usize]| {
+            let mut shape = Dims::from_slice(&self.batch);
+            shape.extend_from_slice(matrix);
+            shape
+        };
         let view = |x: &Array| x.view()?.broadcast(&with(&x.shape()[x.ndim().saturating_sub(2)..]));
         let (views, shape) = (smallvec![view(a)?, view(b)?], with(&[self.rows, self.columns]));
         sum_of_parts(a.device(), work, views, parts, &shape, a.dtype().unhalved())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::grid::{self, COLUMNS, Grid, INNER, ROWS};
 use super::sizes::Sizes;
-use super::tuning::{self, Tile};
+use super::tuning::{self, Right, Tile};
 use crate::codegen::{Access, Plan, Text, templates};
 use crate::engine::{Array, Invocation, Job, Work};
 use crate::error::Result;
@@ -109,7 +109,9 @@ impl Tiled {
 }
 
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
-    let (choice, known) = (tuning::choose(a.device().info(), sizes.extents(), a.dtype(), false)?, sizes.clone());
+    let in_vectors = sizes.columns.is_multiple_of(4) && b.view()?.layout.index_map().strides.last() == Some(&1);
+    let right = if in_vectors { Right::Vectors } else { Right::Elements };
+    let (choice, known) = (tuning::choose(a.device().info(), sizes.extents(), a.dtype(), right)?, sizes.clone());
     let work = Work::Producer(Arc::new(move |job, epilogue| {
         let mut invocation = job.invocation(epilogue);
         let space = known.bind(job, &mut invocation)?;

@@ -3,7 +3,7 @@
 use super::grid::{Extents, Grid};
 use crate::dtype::DType;
 use crate::error::{Result, error};
-use crate::hal::{DeviceInfo, DeviceKind};
+use crate::hal::{Backend, DeviceInfo, DeviceKind};
 
 /// The shape of a workgroup of the tiled product. Pairs are for rows, then columns.
 #[derive(Clone, Copy, Hash)]
@@ -20,12 +20,21 @@ pub(in crate::ops) struct Tile {
 #[derive(Clone, Copy)]
 pub(super) struct Pace(f32, f32);
 
+/// How a kernel reads its right operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::ops) enum Right {
+    Vectors,
+    Elements,
+    Windows,
+}
+
 const fn tile(threads: [usize; 2], quads: [usize; 2], depth: usize) -> Tile {
     Tile { threads, quads, depth }
 }
 
 /// Fitted to times on an NVIDIA H200. Only the ratios matter.
-const TILES: [(Tile, Pace); 10] = [
+const TILES: [(Tile, Pace); 11] = [
+    (tile([16, 16], [2, 4], 16), Pace(186.0, 22.0)),
     (tile([16, 16], [4, 2], 16), Pace(184.0, 22.0)),
     (tile([16, 16], [2, 2], 16), Pace(104.0, 18.0)),
     (tile([16, 8], [2, 2], 16), Pace(50.0, 19.0)),
@@ -61,12 +70,19 @@ impl Tile {
         [0, 1].map(|side| self.threads[side] * self.quads[side] * 4)
     }
 
-    fn fits(&self, info: &DeviceInfo, dtype: DType, gathers: bool) -> bool {
+    fn fits(&self, info: &DeviceInfo, dtype: DType, right: Right) -> bool {
         let ([rows, columns], size) = (self.extents(), dtype.register().size());
         let sum_words = self.quads[0] * self.quads[1] * 16 * dtype.words();
+        // Whether the compiler has been seen to keep so many sums in registers, beside the addresses of the loads.
+        let has_room = info.features.many_registers
+            && match right {
+                Right::Windows => false,
+                _ if rows > columns => info.backend() == Backend::OpenCl,
+                _ => right == Right::Vectors,
+            };
         // Each line of a slab may have a quad of padding.
         self.depth * (rows + columns + 8) * size <= info.workgroup_memory_bytes()
-            && sum_words <= if info.features.many_registers && !gathers { 128 } else { 64 }
+            && sum_words <= if has_room { 128 } else { 64 }
     }
 }
 
@@ -104,13 +120,12 @@ fn quicker<T>(known: (T, f32), other: (T, f32)) -> (T, f32) {
     if other.1 < known.1 { other } else { known }
 }
 
-/// The quickest tile for a product of this type, and how to share the product. A kernel that `gathers` its right
-/// operand from windows needs registers for their corners.
-pub(in crate::ops) fn choose(info: &DeviceInfo, extents: Extents, dtype: DType, gathers: bool) -> Result<(Tile, Grid)> {
+/// The quickest tile for a product of this type, and how to share the product.
+pub(in crate::ops) fn choose(info: &DeviceInfo, extents: Extents, dtype: DType, right: Right) -> Result<(Tile, Grid)> {
     let estimate = |&(tile, pace): &(Tile, Pace)| {
         let (grid, time) = share(info, extents, tile.extents(), pace);
         ((tile, grid), time)
     };
-    let best = TILES.iter().filter(|(tile, _)| tile.fits(info, dtype, gathers)).map(estimate).reduce(quicker);
+    let best = TILES.iter().filter(|(tile, _)| tile.fits(info, dtype, right)).map(estimate).reduce(quicker);
     Ok(best.ok_or_else(|| error!(Limit, "{info} has too little workgroup memory to multiply {dtype}"))?.0)
 }

@@ -12,7 +12,7 @@ use crate::hal::Backend;
 use crate::layout::{Folded, IndexMap};
 use crate::ops::matmul::grid::{Extents, Grid};
 use crate::ops::matmul::tiled::{self, Tiled};
-use crate::ops::matmul::tuning::{self, Tile};
+use crate::ops::matmul::tuning::{self, Right, Tile};
 use crate::runtime::Storage;
 
 #[derive(Clone, Hash)]
@@ -50,7 +50,7 @@ pub(super) fn convolve(geometry: &Geometry, x: &Array, rows: &Array) -> Result<A
         columns: geometry.pixels(),
         inner: geometry.taps(),
     };
-    let choice = tuning::choose(info, extents, x.dtype(), true)?;
+    let choice = tuning::choose(info, extents, x.dtype(), Right::Windows)?;
     let work = Work::Producer(Arc::new(move |job, epilogue| run(&geometry, choice, job, epilogue)));
     super::pending(work, &geometry, choice.1.parts, &[x, rows])
 }
