@@ -54,3 +54,9 @@ double pow_f64(double x, double y) {
     }
     return is_exact ? power : x == 2.0 ? exp2(y) : pow(x, y);
 }
+
+// NVIDIA's built-in misses some powers of two by a bit.
+double log2_f64(double x) {
+    int exponent;
+    return frexp(x, &exponent) == 0.5 ? exponent - 1 : log2(x);
+}

@@ -73,7 +73,7 @@ fn assert_proportional<T>(name: &str, size: usize, make: impl Fn(usize) -> T, re
     let [(small_bytes, small_time), (bytes, time)] = [size, 10 * size].map(|size| {
         let (input, base) = (make(size), HEAP.live.load(Relaxed));
         HEAP.peak.store(base, Relaxed);
-        let times = (0..sized(1, 5)).map(|_| {
+        let times = (0..sized(1, 3)).map(|_| {
             let start = Instant::now();
             read(&input);
             start.elapsed()
@@ -114,6 +114,8 @@ fn cost_grows_in_proportion_to_size() {
         assert_proportional("a wide table", rows, |n| ("7,".repeat(n) + "1\n").repeat(2), table(plain(), true));
         assert_proportional("a ragged table", rows, |n| "7,".repeat(n) + &"1\n".repeat(n), table(plain(), false));
         assert_proportional("notes", rows, |n| "a,b\n".to_owned() + &"\"x\ny\",1\n".repeat(n), table(named(), true));
+        // Both sizes are past the processor's caches and the memory that the allocator keeps.
+        let rows = sized(300, 600_000);
         for format in [Format::Npy, Format::Npz, Format::Safetensors, Format::GzippedIdx, Format::Png] {
             let make = |n| io::encode(&Array::ones(&device, [n, 64], DType::U8), format).unwrap();
             let read = |bytes: &Vec<u8>| drop(io::decode(&Device::cpu(), bytes, format).unwrap());

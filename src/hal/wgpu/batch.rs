@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
@@ -19,6 +20,8 @@ const MAX_DISPATCHES: usize = 64;
 const PARAMETER_ALIGNMENT: usize = 256;
 /// Workgroups that keep a GPU busy for longer than a submission takes.
 const WORTH_SUBMITTING: u64 = 512;
+/// Beside this time, a submission costs the host little.
+const LULL: Duration = Duration::from_millis(1);
 /// Natively, the host waits rather than run further ahead than this many submissions.
 const MAX_IN_FLIGHT: usize = 8;
 /// Both bounds on an emulated device, which gains little from a long queue and must finish it before the process exits.
@@ -32,6 +35,8 @@ pub(super) struct Batch {
     workgroups: u64,
     /// The dispatches since the program last waited.
     streak: usize,
+    /// A browser has no such clock.
+    submitted_at: Option<Instant>,
     params: Vec<u8>,
     /// Rewritten for each submission, which the queue orders after the one before.
     param_buffer: Buffer,
@@ -60,6 +65,7 @@ impl Batch {
             commands: Vec::new(),
             workgroups: 0,
             streak: 0,
+            submitted_at: None,
             params: Vec::new(),
             param_buffer: gpu.buffer(MAX_DISPATCHES * MAX_PARAMETER_BYTES, usage)?,
             verdict: Verdict::default(),
@@ -89,9 +95,11 @@ impl Batch {
             gpu.poll(wgpu::PollType::Poll);
             self.unfinished.load(Ordering::Relaxed) < 2
         };
-        // A device that is hungry again and again waits for the host, which submissions only slow down.
-        let has_enough = 2 * self.commands.len() >= self.streak.min(self.max_dispatches / 2);
-        self.commands.len() == self.max_dispatches || (self.workgroups >= WORTH_SUBMITTING && has_enough && hungry())
+        // A device that is hungry again and again waits for the host, which submissions only slow down. So batches
+        // grow, unless the program is in no hurry.
+        let has_enough =
+            || 2 * self.commands.len() >= self.streak || self.submitted_at.is_none_or(|at| at.elapsed() > LULL);
+        self.commands.len() == self.max_dispatches || (self.workgroups >= WORTH_SUBMITTING && has_enough() && hungry())
     }
 
     pub fn flush(&mut self, gpu: &Gpu) {
@@ -114,6 +122,7 @@ impl Batch {
         self.commands.clear();
         self.params.clear();
         self.workgroups = 0;
+        self.submitted_at = cfg!(not(target_arch = "wasm32")).then(Instant::now);
         if matches!(status.peek(), Some(Err(_))) {
             // A new group may be what failed.
             self.groups.clear();

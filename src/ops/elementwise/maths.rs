@@ -35,7 +35,7 @@ table! { methods MATHS:
     /// `log(1 + x)`, accurate near 0.
     log1p(a): Float = [F32 | F64 ("log1p_{T}(a)", "log1p(a)", T::ln_1p)] => |_| [1.0 / (1.0 + a)];
     /// The logarithm to base 2.
-    log2(a): Float = [F32 | F64 ("log2_{T}(a)", "log2(a)", T::log2)] => |_| [LOG2_E / a];
+    log2(a): Float = [F32 ("log2_f32(a)", "log2(a)", T::log2), F64 ("log2_f64(a)", "log2_f64(a)", T::log2)] => |_| [LOG2_E / a];
     /// The logarithm to base 10.
     log10(a): Float = [F32 | F64 ("log10_{T}(a)", "log10(a)", T::log10)] => |_| [LOG10_E / a];
     // For the `f64` nearest to a multiple of π / 2, glibc loses digits that `libm` keeps.

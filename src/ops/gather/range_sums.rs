@@ -22,6 +22,8 @@ const MAX_STEPS: usize = 128;
 const MAX_LEVELS: u32 = 2;
 /// The terms whose loads a GPU thread has under way together. They count as one step.
 const IN_FLIGHT: usize = 4;
+/// The CPU adds this many terms among themselves first, which keeps rounding errors as small as lanes do.
+const HOST_RUN: usize = 16;
 /// From this many columns on, a GPU thread takes four.
 const WIDE: usize = 64;
 
@@ -188,14 +190,17 @@ fn sum_on_host<T: Pod>(
             let (table, stride) = (elements::<T>(operands, level), operands.stride(level, TERM));
             let first_whole = if level + 1 == levels.end { high } else { low.next_multiple_of(fan).min(high) };
             let last_whole = (high / fan * fan).max(first_whole);
-            ragged.fill(T::zeroed());
-            for k in (low..first_whole).chain(last_whole..high) {
+            let ends = (low..first_whole).chain(last_whole..high);
+            for (k, left) in ends.clone().zip((0..ends.count()).rev()) {
                 let place = if level == levels.start { order(k).min(terms - 1) } else { k };
                 for (total, start) in ragged.iter_mut().zip(starts) {
                     *total = add(*total, table[start.wrapping_add(stride.wrapping_mul(place as u32)) as usize]);
                 }
+                if left % HOST_RUN == 0 {
+                    totals.iter_mut().zip(&ragged).for_each(|(total, &more)| *total = add(*total, more));
+                    ragged.fill(T::zeroed());
+                }
             }
-            totals.iter_mut().zip(&ragged).for_each(|(total, &more)| *total = add(*total, more));
             (low, high) = (first_whole / fan, last_whole / fan);
         }
     }
