@@ -32,7 +32,7 @@ PAIRS_OVER_EAGER = 0.5
 MIB = 1 << 20
 #: The scratch memory that any workload may take, and what some classes may add as a multiple of their inputs.
 SCRATCH_BYTES = 32 * MIB
-SCRATCH_PER_INPUT = {"ordered": 2, "scatter": 3}
+SCRATCH_PER_INPUT = {"tensor": 1, "ordered": 2, "scatter": 3}
 
 
 def targets(work: Record) -> dict[str, float]:

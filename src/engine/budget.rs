@@ -21,6 +21,8 @@ const STORED_WEIGHT: usize = 4;
 #[derive(Default)]
 pub(super) struct Reach {
     pub pending: usize,
+    /// Those of the pending ones that have operands, unlike literals.
+    pub steps: usize,
     pub stored: usize,
     pub stored_bytes: u64,
 }
@@ -41,6 +43,7 @@ impl Reach {
             match node.pending().filter(|pending| through_launches || pending.work.fuses()) {
                 Some(pending) => {
                     reach.pending += 1;
+                    reach.steps += usize::from(!pending.operands.is_empty());
                     pending.operands.iter().for_each(|operand| add(&mut open, &operand.node));
                 }
                 None => {

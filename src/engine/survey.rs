@@ -17,8 +17,8 @@ const MAX_STEPS: usize = 256;
 const MAX_BINDINGS: usize = 16;
 /// The longest program that finishes a product. It is repeated for each of a thread's many results.
 const MAX_EPILOGUE: usize = 32;
-/// Work of up to this many nodes costs less than the memory traffic of storing it.
-const CHEAP: usize = 16;
+/// Work of up to this many steps costs less than the memory traffic of storing it.
+const CHEAP: usize = 12;
 /// Below this many elements, a further launch costs more than repeated work.
 const SMALL: usize = 1 << 16;
 /// Storage that any device can spare.
@@ -289,7 +289,7 @@ fn reason_to_store(visit: &Visit, pending: &Pending, terms: Terms<'_>) -> Option
         return None;
     }
     let (reach, bytes) = (Reach::of([&visit.node], false), visit.node.bytes());
-    let cheap = reach.pending <= CHEAP;
+    let cheap = reach.steps <= CHEAP;
     if repeated && positions / 8 >= len && bytes <= MODEST_BYTES && reach.pending > 3 {
         // Such as a window function that every row is multiplied by.
         Some(Fate::Load)
