@@ -43,6 +43,22 @@ INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint cursor
 }
 {%- endif %}
 {% endfor %}
+#define READ_LINE(line)
+    {%- for side in sides %}{% for q in 0..side.quads %} \
+    {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + line * {{ side.pitch }} + {{ q * side.lanes }}];
+    {%- endfor %}{% endfor %}
+
+#define ADD_PRODUCTS
+    {%- for i in 0..left.quads * 4 %}{% for j in 0..right.quads %} \
+    {%- if io.direct()[0].overflow_is_undefined() %}
+    sum{{ i }}_{{ j }} = as_{{ ty }}4(as_u{{ ty }}4(sum{{ i }}_{{ j }}) + as_u{{ ty }}(left_{{ i / 4 }}.s{{ i % 4 }}) * as_u{{ ty }}4(right_{{ j }}));
+    {%- else if io.direct()[0].is_float() %}
+    sum{{ i }}_{{ j }} = fma((Quad)left_{{ i / 4 }}.s{{ i % 4 }}, right_{{ j }}, sum{{ i }}_{{ j }});
+    {%- else %}
+    sum{{ i }}_{{ j }} += left_{{ i / 4 }}.s{{ i % 4 }} * right_{{ j }};
+    {%- endif %}
+    {%- endfor %}{% endfor %}
+
 kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void run(BINDINGS) {
     {%- for side in sides %}
     local Quad {{ side.name }}_slab[{{ depth * side.pitch }}];
@@ -79,6 +95,9 @@ kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void ru
     {% for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
     Quad sum{{ i }}_{{ j }} = 0;
     {%- endfor %}{% endfor %}
+    {%- for side in sides %}{% for q in 0..side.quads %}
+    Quad {{ side.name }}_{{ q }} = 0;
+    {%- endfor %}{% endfor %}
 
     for (uint k = share.first; k <= last; k += {{ depth }}) {
         {%- for side in sides %}{% for set in 0..side.sets %}{% for turn in 0..side.turns %}
@@ -94,25 +113,25 @@ kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void ru
             {{ side.name }}_next = {{ side.name }}_moved(p, {{ side.name }}_next, {{ side.name }}_stride);
             {%- endfor %}{% endfor %}
         }
+        {%- if plan.tile.runs_alone() %}
+        // No other workgroup has work for the wait between the barriers, so the last slab left a line for it.
+        ADD_PRODUCTS
+        barrier(CLK_LOCAL_MEM_FENCE);
+        {%- for line in 0..depth %}
+        READ_LINE({{ line }}){% if !loop.last %} ADD_PRODUCTS{% endif %}
+        {%- endfor %}
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    ADD_PRODUCTS
+        {%- else %}
         barrier(CLK_LOCAL_MEM_FENCE);
         #pragma unroll
         for (uint line = 0; line < {{ depth }}; line++) {
-            {%- for side in sides %}{% for q in 0..side.quads %}
-            const Quad {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + line * {{ side.pitch }} + {{ q * side.lanes }}];
-            {%- endfor %}{% endfor %}
-            {%- for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
-            {%- if io.direct()[0].overflow_is_undefined() %}
-            sum{{ i }}_{{ j }} = as_{{ ty }}4(
-                as_u{{ ty }}4(sum{{ i }}_{{ j }}) + as_u{{ ty }}(left_{{ i / 4 }}.s{{ i % 4 }}) * as_u{{ ty }}4(right_{{ j }}));
-            {%- else if io.direct()[0].is_float() %}
-            sum{{ i }}_{{ j }} = fma((Quad)left_{{ i / 4 }}.s{{ i % 4 }}, right_{{ j }}, sum{{ i }}_{{ j }});
-            {%- else %}
-            sum{{ i }}_{{ j }} += left_{{ i / 4 }}.s{{ i % 4 }} * right_{{ j }};
-            {%- endif %}
-            {%- endfor %}{% endfor %}
+            READ_LINE(line) ADD_PRODUCTS
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
+        {%- endif %}
 
     const uint row = left_first + left_lane * {{ left.quad_step }};
     const uint column = right_first + right_lane * {{ right.quad_step }};

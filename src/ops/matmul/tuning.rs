@@ -35,7 +35,7 @@ const fn tile(threads: [usize; 2], quads: [usize; 2], depth: usize) -> Tile {
 /// Fitted to times on an NVIDIA H200. Only the ratios matter.
 const TILES: [(Tile, Pace); 11] = [
     (tile([16, 16], [2, 4], 16), Pace(186.0, 22.0)),
-    (tile([16, 16], [4, 2], 16), Pace(184.0, 22.0)),
+    (tile([16, 16], [4, 2], 16), Pace(177.0, 22.0)),
     (tile([16, 16], [2, 2], 16), Pace(104.0, 18.0)),
     (tile([16, 8], [2, 2], 16), Pace(50.0, 19.0)),
     (tile([8, 16], [2, 2], 16), Pace(52.0, 22.0)),
@@ -68,6 +68,11 @@ const MAX_PARTIALS: usize = 1 << 23;
 impl Tile {
     pub fn extents(&self) -> [usize; 2] {
         [0, 1].map(|side| self.threads[side] * self.quads[side] * 4)
+    }
+
+    /// Whether its sums take so many registers that a compute unit holds one workgroup at most.
+    pub fn runs_alone(&self) -> bool {
+        self.quads[0] * self.quads[1] > 4
     }
 
     fn fits(&self, info: &DeviceInfo, dtype: DType, right: Right) -> bool {
