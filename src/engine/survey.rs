@@ -301,6 +301,8 @@ fn reason_to_store(visit: &Visit, pending: &Pending, terms: Terms<'_>) -> Option
         let recompute = if views > 1 { cheap && reach.stored_bytes < bytes } else { reach.pending <= 1 };
         (!recompute).then_some(Fate::Load)
     } else {
-        (!cheap || reach.stored_bytes > bytes + bytes / 4).then_some(Fate::Reuse)
+        // A mask is no more worth a kernel of its own than the numbers that it is made from.
+        let bytes = bytes.max((len as u64).saturating_mul(4));
+        (!cheap || reach.stored_bytes > bytes.saturating_add(bytes / 4)).then_some(Fate::Reuse)
     }
 }

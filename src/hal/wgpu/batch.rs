@@ -96,9 +96,9 @@ impl Batch {
             self.unfinished.load(Ordering::Relaxed) < 2
         };
         // A device that is hungry again and again waits for the host, which submissions only slow down. So batches
-        // grow, unless the program is in no hurry.
+        // grow fourfold, unless the program is in no hurry.
         let has_enough =
-            || 2 * self.commands.len() >= self.streak || self.submitted_at.is_none_or(|at| at.elapsed() > LULL);
+            || 4 * self.commands.len() >= 3 * self.streak || self.submitted_at.is_none_or(|at| at.elapsed() > LULL);
         self.commands.len() == self.max_dispatches || (self.workgroups >= WORTH_SUBMITTING && has_enough() && hungry())
     }
 
