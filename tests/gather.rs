@@ -101,10 +101,11 @@ fn checks_from_one_line_reach_only_what_depends_on_them() {
     let next = vector(&device, &[1, 2, 0]);
     let follow = |at: &Array| next.take(at, 0);
     let [good, other, bad] = [0, 1, 7].map(|start| follow(&follow(&vector(&device, &[start]))));
-    let (spoilt, sound) = (&good + &bad, &good + &other);
+    let (sound, spoilt) = (&good + &other, &good + &bad);
     let explanation = sound.explain().unwrap();
     assert_eq!(device.record(|| sound.eval()).1.to_string(), explanation.to_string());
     assert_eq!(spoilt.item::<i32>().unwrap_err().kind(), ErrorKind::Index);
+    assert_eq!((&good + follow(&other)).item::<i32>().unwrap(), 3);
     assert_eq!((sound.item::<i32>().unwrap(), good.item::<i32>().unwrap()), (2, 2));
     assert!((spoilt + sound).check().is_err());
 }

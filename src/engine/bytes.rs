@@ -30,6 +30,8 @@ impl Array {
         dtype: DType,
     ) -> Result<Array> {
         let (mut bytes, size) = (Vec::new(), Layout::dense(shape)?.len().saturating_mul(dtype.size()));
+        // What the device refuses must not fill the host first. The pool keeps the buffer for the upload.
+        drop(device.runtime().allocate(shape, dtype)?);
         bytes.try_reserve_exact(size).map_err(|_| error!(OutOfMemory, "the host has no room for {size} bytes"))?;
         for number in numbers {
             let [low, high] = number.convert(dtype)?.to_words(dtype);

@@ -56,15 +56,16 @@ impl Guard {
         Ok(Self::of(flag, origin, parts))
     }
 
-    /// Whether this one is known to fail whenever the other does.
+    /// Whether this one is the other, or a join of it.
     fn covers(&self, other: &Self) -> bool {
-        self.flag.id == other.flag.id
-            || self.parts.is_some_and(|parts| parts.contains(&other.flag.id))
-            || matches!(self.outcome.get(), Some(Err(_)))
+        self.flag.id == other.flag.id || self.parts.is_some_and(|parts| parts.contains(&other.flag.id))
     }
 
     /// One guard that fails if either of two from one origin does.
     fn joined(device: &Device, pair: [&Arc<Self>; 2]) -> Result<Arc<Self>> {
+        if let Some(failed) = pair.into_iter().find(|guard| matches!(guard.outcome.get(), Some(Err(_)))) {
+            return Ok(failed.clone());
+        }
         let earlier = pair.iter().filter_map(|guard| lock(&guard.join).upgrade());
         let mut known = pair.into_iter().cloned().chain(earlier);
         if let Some(join) = known.find(|join| pair.iter().all(|guard| join.covers(guard))) {

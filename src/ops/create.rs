@@ -127,7 +127,8 @@ impl Array {
         })
     }
 
-    /// `count` evenly spaced numbers from `start` to `stop`, both included. Integer types round down.
+    /// `count` evenly spaced numbers from `start` to `stop`, both included. Integer types round down, and are
+    /// worked out on the host and stored at once.
     #[track_caller]
     pub fn linspace(device: &Device, start: f64, stop: f64, count: usize, dtype: DType) -> Array {
         Array::attempt(device, "linspace", || {

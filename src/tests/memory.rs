@@ -32,6 +32,8 @@ fn a_limit_frees_the_pool_and_then_reports_the_bytes() {
         device.set_memory_limit(Some(LIMIT));
         let one = Array::full(&device, [1 << 19], 1, DType::I32);
         assert_says(&one.eval().unwrap_err(), ErrorKind::OutOfMemory, "2097152 bytes beside the 0 in use");
+        let ramp = Array::linspace(&device, 0.0, 9.0, 1 << 24, DType::I32);
+        assert_says(&ramp.check().unwrap_err(), ErrorKind::OutOfMemory, "the memory limit is 1048576");
         let uploaded = Array::from_slice(&device, [1 << 21], &vec![0_u8; 1 << 21]);
         assert_says(&uploaded.check().unwrap_err(), ErrorKind::OutOfMemory, "the memory limit is 1048576");
 

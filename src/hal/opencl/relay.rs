@@ -1,7 +1,8 @@
 //! A thread that makes launches while the caller prepares the next. A driver takes as long over a small launch as all
 //! the work before it does.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
@@ -94,6 +95,7 @@ impl Relay {
     #[cfg(feature = "opencl3-0_12")]
     pub fn stop(&self) -> &Queue {
         self.is_off.store(true, Relaxed);
+        fence(SeqCst);
         self.queue()
     }
 
@@ -116,6 +118,11 @@ impl Relay {
             );
             if sent.is_ok() {
                 self.thread.unpark();
+                // A `stop` on another thread has either seen this launch, or is seen here.
+                fence(SeqCst);
+                if self.is_off.load(Relaxed) {
+                    self.backlog.clear();
+                }
                 return Ok(());
             }
         }
