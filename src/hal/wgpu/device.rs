@@ -1,17 +1,16 @@
 //! One wgpu device and its queue.
 
-#[cfg(not(target_arch = "wasm32"))]
-use std::sync::Arc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use futures_channel::oneshot;
 use wgpu::BufferUsages;
 
-use super::batch::Batch;
+use super::batch::Recorder;
 #[cfg(not(target_arch = "wasm32"))]
 use super::bulk::{self, Bulk};
 use super::objects::{Buffer, Gpu, Kernel};
 use super::staging::{self, Mapping, WORD};
+use super::submitter::Submitter;
 use crate::error::{ErrorKind, Result, error};
 #[cfg(not(target_arch = "wasm32"))]
 use crate::hal::waiter::Waiter;
@@ -25,7 +24,9 @@ pub(super) struct Wgpu {
     #[cfg(not(target_arch = "wasm32"))]
     bulk: Arc<Bulk>,
     info: DeviceInfo,
-    pub(super) batch: Mutex<Batch>,
+    /// Held until a batch that is taken from it has reached the submitter, which keeps batches in order.
+    recorder: Mutex<Recorder>,
+    pub(super) submitter: Arc<Submitter>,
     pub(super) gpu: Gpu,
 }
 
@@ -39,10 +40,26 @@ impl Wgpu {
             })?,
             #[cfg(not(target_arch = "wasm32"))]
             bulk: Arc::default(),
-            batch: Mutex::new(Batch::new(&gpu, info.kind)?),
+            recorder: Mutex::default(),
+            submitter: Arc::new(Submitter::new(&gpu, info.kind)?),
             info,
             gpu,
         })
+    }
+
+    fn submit(&self, recorder: &mut Recorder) {
+        self.submitter.queue().submit(recorder.take());
+    }
+
+    /// As `submit`, but on the waiter's thread while this one has more to prepare.
+    fn submit_soon(&self, recorder: &mut Recorder) {
+        #[cfg(not(target_arch = "wasm32"))]
+        if recorder.is_on_a_streak() {
+            self.submitter.leave(recorder.take());
+            let submitter = self.submitter.clone();
+            return self.waiter.run(move || drop(submitter.queue()));
+        }
+        self.submit(recorder);
     }
 
     /// Drives a future that natively blocks on the device.
@@ -72,7 +89,7 @@ impl Hardware for Wgpu {
 
     fn allocate(&self, bytes: usize) -> Result<Handle> {
         // The pool may just have dropped buffers to make way for this one.
-        lock(&self.batch).groups.forget_dropped();
+        self.submitter.queue().groups.forget_dropped();
         #[cfg(not(target_arch = "wasm32"))]
         if self.info.kind == crate::hal::DeviceKind::Emulated {
             ensure_host_has_room(bytes)?;
@@ -87,11 +104,10 @@ impl Hardware for Wgpu {
     fn write(&self, handle: &Handle, data: &[u8]) -> Result<Status> {
         let buffer = handle.get::<Buffer>()?;
         // A write overtakes recorded dispatches, which may still need what this buffer held in its last life.
-        let mut batch = lock(&self.batch);
-        if batch.uses(handle) {
-            batch.submit(&self.gpu);
-        }
-        drop(batch);
+        let mut recorder = lock(&self.recorder);
+        let in_the_way = if recorder.uses(handle) { recorder.take() } else { None };
+        self.submitter.queue().submit(in_the_way);
+        drop(recorder);
         let (whole, rest) = data.split_at(data.len() / WORD * WORD);
         #[allow(unused_mut, reason = "a browser sends everything at once")]
         let mut unsent = whole;
@@ -109,7 +125,7 @@ impl Hardware for Wgpu {
             // wgpu keeps its copy of the data until a submission.
             self.gpu.submit(None)
         })?;
-        lock(&self.batch).keep_pace(&self.gpu, submission);
+        self.submitter.queue().keep_pace(submission);
         status.absorb(&buffer.valid);
         Ok(status)
     }
@@ -196,19 +212,21 @@ impl Hardware for Wgpu {
         }
         // An invalid object fails its whole submission, so one that a browser has yet to confirm goes alone.
         let doubtful = status.peek().transpose()?.is_none();
-        let mut batch = lock(&self.batch);
+        let mut recorder = lock(&self.recorder);
         if doubtful {
-            batch.submit(&self.gpu);
+            self.submit(&mut recorder);
         }
-        status.absorb(&batch.record(&dispatch));
-        if doubtful || batch.is_due(&self.gpu) {
-            batch.submit(&self.gpu);
+        status.absorb(&recorder.record(&dispatch));
+        if doubtful || recorder.is_due(&self.submitter) {
+            self.submit_soon(&mut recorder);
         }
         Ok(status)
     }
 
     fn flush(&self) {
-        lock(&self.batch).flush(&self.gpu);
+        let mut recorder = lock(&self.recorder);
+        recorder.end_streak();
+        self.submit(&mut recorder);
     }
 
     fn wait(&self, sink: Sink) {
@@ -229,7 +247,7 @@ impl Hardware for Wgpu {
     }
 
     fn release_memory(&self) {
-        lock(&self.batch).groups.clear();
+        self.submitter.queue().groups.clear();
         #[cfg(not(target_arch = "wasm32"))]
         self.bulk.release();
     }

@@ -17,6 +17,7 @@ mod program;
 #[cfg(not(target_arch = "wasm32"))]
 mod signature;
 mod staging;
+mod submitter;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 pub(super) mod textures;
 

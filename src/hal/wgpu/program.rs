@@ -66,7 +66,7 @@ impl Programs for Wgpu {
         let alone = lock(&pipeline.launching);
         let (submission, status) = self.gpu.create(|| self.submit_launch(pipeline, bindings, grid))?;
         drop(alone);
-        lock(&self.batch).keep_pace(&self.gpu, submission?);
+        self.submitter.queue().keep_pace(submission?);
         Ok(status)
     }
 }
