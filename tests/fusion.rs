@@ -194,8 +194,7 @@ fn nothing_goes_to_the_host_but_the_size_of_a_result() {
         | median(x) | quantile(x, 0.3, 1) | x[i] | index_add(x, i, 1) | x[i] = 1; x[x > 0] = 0; x | histogram(x)[0] \
         | resize(x, (9, 50)) | pad(x, 2, 'reflect') | roll(x, 3) | einsum('ij,kj', x, x) | norm(x) | layer_norm(x) \
         | conv2d(x[None, None], x[None, None, :3, :3]) | max_pool2d(x[None, None], 2) | correlate(x, x[:2])";
-    // `bincount` fetches the flag for negative values along with its length.
-    let counted = [("x[x > 0]", 4), ("nonzero(x)[1]", 4), ("bincount(i + 1)", 8)];
+    let counted = [("x[x > 0]", 4), ("nonzero(x)[1]", 4), ("bincount(i + 1)", 4)];
     let formulas: Vec<_> = on_the_device.split(" | ").map(|text| (text, 0)).chain(counted).collect();
     for device in fresh_devices() {
         let (x, i) = (floats(&device, &[20, 20], 1).0, Array::from_slice(&device, [3], &[4, -1, 4]));

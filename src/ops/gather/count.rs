@@ -10,24 +10,24 @@ use crate::runtime::Read;
 use crate::s;
 
 const MAX_BINS: usize = 1 << 24;
+/// Stands for any value without a bin, so that the one read of the largest value reveals it.
+const UNCOUNTABLE: i32 = i32::MAX - 1;
 
 impl Array {
     /// How often each of 0, 1, 2 and so on occurs in this vector of integers, up to the largest or to `min_length`
     /// counts. For a known length, or for weights, [`index_add`](Array::index_add) does that without waiting.
     #[track_caller]
     pub fn bincount_async(&self, min_length: usize) -> Read<Array> {
-        let location = Location::caller();
         let values = self.derive("bincount", || {
             ensure!(self.ndim() == 1, Shape, "needs a vector, not shape {:?}", self.shape());
             ensure!(!self.dtype().is_float(), Type, "needs integers, not {}", self.dtype());
             let given = Expr(self.cast(self.dtype().register())?);
-            let counted = given.zip("maximum", 0).zip("minimum", i32::MAX - 1);
-            let flag = counted.zip("equal", &given).0.all(0).select(-1, 0);
-            let failure = |_| error!(Argument, "a value is negative, or too large to count");
-            counted.astype(DType::I32).0.guarded(flag, Origin { operation: "bincount", location, failure })
+            let counted = given.zip("maximum", 0).zip("minimum", UNCOUNTABLE);
+            Ok(counted.zip("equal", &given).select(counted.astype(DType::I32), UNCOUNTABLE).0)
         });
         let length = if values.is_empty() { values.sum(0) } else { values.max(0) + 1 };
         length.then_sized("bincount", move |length| {
+            ensure!(length <= UNCOUNTABLE as usize, Argument, "a value is negative, or too large to count");
             let edges = create::indices(values.device(), length.max(min_length).saturating_add(1))?.0;
             let places = values.order_below("sort", length).searchsorted(edges);
             let counts = places.slice(s![1..]) - places.slice(s![..-1]);
