@@ -109,6 +109,11 @@ impl<'a> Call<'a> {
             .map_err(|_| error!(Argument, "the number of operands must be {N}, not {}", self.operands.len()))
     }
 
+    /// The type to which all the operands promote.
+    pub(crate) fn common_type(&self) -> Result<DType> {
+        DType::common(self.operands.iter().map(Array::dtype))
+    }
+
     /// The value of an operand that is a literal.
     pub fn literal(&self, operand: usize) -> Option<Scalar> {
         let is_literal = |view: &View| view.layout.shape().is_empty() && view.node.layout.shape().is_empty();

@@ -49,7 +49,7 @@ pub(super) fn operations() -> [Operation; 1] {
 
 fn isclose(call: &Call<'_>) -> Result<Array> {
     let Tolerance { relative, absolute } = *call.settings()?;
-    let common = DType::common(call.operands().iter().map(Array::dtype))?;
+    let common = call.common_type()?;
     let float = common.to_float().register();
     let (a, b) = (call.expr(0), call.expr(1));
     let (x, y) = (a.astype(float), b.astype(float));

@@ -3,7 +3,6 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Device, Fused, Job, Linearity, Operation, Options, Output, Work};
 use crate::error::{Result, ensure, error};
 use crate::layout::{Axes, Dims};
@@ -71,7 +70,7 @@ fn rule(call: &Call<'_>) -> Result<Vec<Output>> {
         ensure!(agree, Shape, "shapes {first:?} and {other:?} differ on another axis than {axis}");
         shape[axis] = shape[axis].saturating_add(other[axis]);
     }
-    Ok(vec![Output::new(shape, DType::common(call.operands().iter().map(Array::dtype))?)])
+    Ok(vec![Output::new(shape, call.common_type()?)])
 }
 
 /// Each part's pending work writes straight to its region.

@@ -24,8 +24,8 @@ pub(super) struct Pool {
     free_bytes: u64,
     used_bytes: u64,
     peak_bytes: u64,
-    /// The peak before it was last reset.
-    earlier_peak_bytes: u64,
+    /// As `peak_bytes`, but never reset.
+    high_water_bytes: u64,
     allocations: u64,
     /// The most that used and free bytes may add up to.
     pub limit: Option<u64>,
@@ -43,12 +43,12 @@ impl Pool {
             self.free_bytes -= bytes as u64;
             // A browser may report a failed allocation only after the buffer has come back.
             if !matches!(status.peek(), Some(Err(_))) {
-                self.peak_bytes = self.peak_bytes.max(used);
+                self.note_peak();
                 return Ok(Some(buffer));
             }
         }
         // A loop whose steps differ in size, like a network's layers, comes back for each of its buffers.
-        self.trim(used.max(self.peak_bytes).max(self.earlier_peak_bytes).max(FREE_ALLOWANCE));
+        self.trim(used.max(self.high_water_bytes).max(FREE_ALLOWANCE));
         Ok(None)
     }
 
@@ -56,7 +56,7 @@ impl Pool {
     pub fn settle(&mut self, bytes: usize, granted: bool) {
         if granted {
             self.allocations += 1;
-            self.peak_bytes = self.peak_bytes.max(self.used_bytes);
+            self.note_peak();
         } else {
             self.used_bytes -= bytes as u64;
         }
@@ -82,8 +82,12 @@ impl Pool {
         }
     }
 
+    fn note_peak(&mut self) {
+        self.peak_bytes = self.peak_bytes.max(self.used_bytes);
+        self.high_water_bytes = self.high_water_bytes.max(self.used_bytes);
+    }
+
     pub fn reset_peak(&mut self) {
-        self.earlier_peak_bytes = self.earlier_peak_bytes.max(self.peak_bytes);
         self.peak_bytes = self.used_bytes;
     }
 }

@@ -48,18 +48,14 @@ impl Array {
 pub(super) fn operations() -> [Operation; 2] {
     let rule = |call: &Call<'_>| {
         let subscripts: &Subscripts = call.settings()?;
-        Ok(Output::new(subscripts.shape(&subscripts.result), common_type(call)?))
+        Ok(Output::new(subscripts.shape(&subscripts.result), call.common_type()?))
     };
     let outer = composed(
         "outer",
-        |call| Ok(Output::new(call.exactly::<2>()?.each_ref().map(Array::len), common_type(call)?)),
+        |call| Ok(Output::new(call.exactly::<2>()?.each_ref().map(Array::len), call.common_type()?)),
         |call| call.exactly().map(|[a, b]| a.reshape([-1, 1]) * b.reshape([-1])),
     );
     [composed("einsum", rule, contract).with_options(), outer]
-}
-
-fn common_type(call: &Call<'_>) -> Result<DType> {
-    DType::common(call.operands().iter().map(Array::dtype))
 }
 
 fn contract(call: &Call<'_>) -> Result<Array> {

@@ -16,7 +16,6 @@ use grid::Extents;
 use sizes::Sizes;
 
 use super::composed::accumulator;
-use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
@@ -73,7 +72,7 @@ pub(super) fn operations() -> [Operation; 2] {
         shape.extend(
             [(a, sizes.rows), (b, sizes.columns)].iter().filter(|(x, _)| x.ndim() > 1).map(|&(_, extent)| extent),
         );
-        Ok(vec![Output::new(shape, DType::common([a.dtype(), b.dtype()].into_iter())?)])
+        Ok(vec![Output::new(shape, call.common_type()?)])
     })
     .algorithm(reduction.implementation(|call| implement(call, by_reduction)))
     .algorithm(algorithm("tiled", |_, _| 0.7).implementation_for_gpus(|call| implement(call, tiled::multiply)));
@@ -102,7 +101,7 @@ fn dot() -> Operation {
                 b.shape()
             );
         }
-        Ok(vec![Output::new(shape, DType::common([a.dtype(), b.dtype()].into_iter())?)])
+        Ok(vec![Output::new(shape, call.common_type()?)])
     };
     let by_matmul = Algorithm::with_name("by_matmul").suitability(|_| 0.5).implementation(|call| {
         let [a, b] = call.exactly()?;

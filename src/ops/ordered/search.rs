@@ -46,19 +46,15 @@ pub(super) fn operations() -> [Operation; 2] {
     [operation("searchsorted", false), operation("searchsorted_right", true)]
 }
 
-fn common_type(call: &Call<'_>) -> Result<DType> {
-    DType::common(call.operands().iter().map(Array::dtype))
-}
-
 fn operation(name: &str, right: bool) -> Operation {
     let rule = |call: &Call<'_>| {
         let [sorted, values] = call.exactly()?;
         ensure!(sorted.ndim() == 1, Shape, "the sorted array needs one axis, but has shape {:?}", sorted.shape());
-        common_type(call)?;
+        call.common_type()?;
         Ok(vec![Output::new(values.shape(), DType::I32)])
     };
     let bisection = Algorithm::with_name("bisection").suitability(|_| 0.8).implementation(move |call| {
-        let ([sorted, values], dtype) = (call.exactly()?, common_type(call)?);
+        let ([sorted, values], dtype) = (call.exactly()?, call.common_type()?);
         if sorted.is_empty() {
             return call.pending(Work::Constant(Scalar::Int(0)), []);
         }

@@ -9,21 +9,21 @@ type Compose = fn(&Call<'_>, &Array, Axes) -> Array;
 
 pub(super) fn operations() -> [Operation; 6] {
     [
-        composed("mean", Extent::Reduced, |call, x, _| x.sum(call.axes()) / count(call)),
-        composed("var", Extent::Reduced, variance),
-        composed("std", Extent::Reduced, |call, x, axes| variance(call, x, axes).sqrt()),
-        composed("logsumexp", Extent::Reduced, |call, x, axes| {
+        statistic("mean", Extent::Reduced, |call, x, _| x.sum(call.axes()) / count(call)),
+        statistic("var", Extent::Reduced, variance),
+        statistic("std", Extent::Reduced, |call, x, axes| variance(call, x, axes).sqrt()),
+        statistic("logsumexp", Extent::Reduced, |call, x, axes| {
             if count(call) == 0 {
                 return x.sum(call.axes()).log();
             }
             let shift = finite_max(x, axes);
             (x - &shift).exp().sum(call.axes()).log() + shift.squeeze(call.axes())
         }),
-        composed("softmax", Extent::Whole, |_, x, axes| {
+        statistic("softmax", Extent::Whole, |_, x, axes| {
             let weights = (x - x.max(axes.clone())).exp();
             &weights / weights.sum(axes)
         }),
-        composed("log_softmax", Extent::Whole, |_, x, axes| {
+        statistic("log_softmax", Extent::Whole, |_, x, axes| {
             let shifted = x - finite_max(x, axes.clone());
             &shifted - shifted.exp().sum(axes).log()
         }),
@@ -52,7 +52,7 @@ enum Extent {
     Whole,
 }
 
-fn composed(name: &str, result: Extent, compose: Compose) -> Operation {
+fn statistic(name: &str, result: Extent, compose: Compose) -> Operation {
     let rule = move |call: &Call<'_>| {
         let x = &call.operands()[0];
         let shape = if result == Extent::Reduced { kept_shape(call) } else { x.shape().into() };

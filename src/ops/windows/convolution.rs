@@ -3,7 +3,6 @@
 use super::direct::{self, Combiner};
 use super::geometry::{Geometry, image_shape};
 use super::{Conv2d, MAX_TAPS, for_kernel, has_few_long_windows, implicit_gemm, reduction_score};
-use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
 use crate::error::{Result, ensure, error};
 use crate::hal::Backend;
@@ -83,7 +82,7 @@ fn fills_tiles(geometry: &Geometry) -> bool {
 
 pub(super) fn operation() -> Operation {
     let rule = |call: &Call<'_>| {
-        let dtype = DType::common(call.operands().iter().map(Array::dtype))?;
+        let dtype = call.common_type()?;
         Ok(vec![Output::new(geometry(call)?.result_shape(), dtype)])
     };
     let implicit_gemm = algorithm("implicit_gemm", |call, geometry| {

@@ -1,7 +1,6 @@
 //! Correlation in any number of dimensions.
 
 use super::Conv2d;
-use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
@@ -41,7 +40,7 @@ fn rule(call: &Call<'_>) -> Result<Output> {
     let [a, b] = call.exactly()?;
     ensure!(a.ndim() == b.ndim(), Shape, "shapes {:?} and {:?} differ in rank", a.shape(), b.shape());
     let shape: Dims = a.shape().iter().zip(b.shape()).map(|(m, n)| m.abs_diff(*n) + 1).collect();
-    Ok(Output::new(shape, DType::common([a.dtype(), b.dtype()].into_iter())?))
+    Ok(Output::new(shape, call.common_type()?))
 }
 
 /// The operands as images and one filter, if one of them lies inside the other and in its last two axes.
