@@ -70,7 +70,7 @@ kernel __attribute__((reqd_work_group_size({{ threads }}, 1, 1))) void run(BINDI
     {%- let name = side.name %}
     const uint {{ name }}_stride = {% if side.inner_first %}1{% else %}p.a{{ side.id }}_stride{{ side.inner_axis }}{% endif %};
     const uint {{ name }}_edge = (p.{{ side.extent }} - 1){% if !side.inner_first %} & ~7u{% endif %};
-    {%- for q in 0..plan.copies() %}
+    {%- for q in 0..side.copies %}
     {%- if side.inner_first %}
     const uint {{ name }}_line{{ q }} = THREAD / 4 + {{ q * threads / 4 }}, {{ name }}_k{{ q }} = THREAD % 4 * 8;
     {%- else %}
@@ -82,7 +82,7 @@ kernel __attribute__((reqd_work_group_size({{ threads }}, 1, 1))) void run(BINDI
 
     // A thread's octets lie whole patterns of trades apart.
     #define FILL(stage, k) \
-        {%- for side in sides %}{% for q in 0..plan.copies() %}
+        {%- for side in sides %}{% for q in 0..side.copies %}
         copy((stage) + {{ side.name }}_offset({{ side.name }}_line0, {{ side.name }}_k0) + {% if side.inner_first %}{{ q * threads * 16 }}{% else %}{{ q * threads * 8 }}{% endif %}, b{{ side.buffer }}, \
             {{ side.name }}_start{{ q }} + (k) * {{ side.name }}_stride, (k) + {{ side.name }}_k{{ q }} < share.end); \
         {%- endfor %}{% endfor %}

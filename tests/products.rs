@@ -208,6 +208,24 @@ fn halves_in_batches_stacks_and_parts() {
     check_halves([&[32, 5000], &[5000, 40]], &DENSE, DType::F16);
 }
 
+/// Rows and columns repeat, with periods prime to every tile's extent, so that the expected product is cheap.
+#[test]
+fn halves_that_fill_a_gpu_with_the_widest_tile() {
+    let (side, inner, mut random) = (2040, 1064, Random(11));
+    let [a, b] = [[37, inner], [inner, 41]].map(|shape| random.array(&shape, DType::F16));
+    let [rows, columns] = [37, 41].map(|period| (0..side).map(|k| k % period).collect::<Vec<_>>());
+    let want = expected_matmul(&a, &b, DType::F16).select(Axis(0), &rows).select(Axis(1), &columns);
+    let (a, b) = (a.select(Axis(0), &rows), b.select(Axis(1), &columns));
+    for device in devices().iter().filter(|device| device.info().kind() != DeviceKind::Emulated) {
+        let orientations = if device.info().backend() == Backend::Cpu { &DENSE[..] } else { &ORIENTATIONS };
+        for [left, right] in orientations {
+            let (a, b) = (left.view(device, &a, DType::F16), right.view(device, &b, DType::F16));
+            assert_same(&a.matmul(&b), &want, &format!("{left:?} by {right:?}"));
+            assert_same(&a.flip(1).matmul(&b.flip(0)), &want, &format!("{left:?} by {right:?}, summed backwards"));
+        }
+    }
+}
+
 #[test]
 fn halves_round_to_even_down_to_subnormals_and_up_to_infinity() {
     let mut random = Random(10);

@@ -47,9 +47,15 @@ const TILES: [(Tile, Pace); 11] = [
     (tile([8, 8], [1, 1], 32), Pace(9.0, 14.0)),
 ];
 
-/// The one tile of the matrix units.
+/// The square tile of the matrix units.
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) const UNITS_PACE: Pace = Pace(9.0, 5.0);
+/// The tile of twice the width, which loads a quarter less. It has its compute unit to itself, so nothing hides its start
+/// and its end, and only a long inner axis repays those.
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) const WIDE_UNITS_PACE: Pace = Pace(17.0, 2.0);
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) const MIN_WIDE_INNER: usize = 1024;
 /// The shortest inner axis for which `wgmma` repays its second compilation.
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) const MIN_WARPGROUP_INNER: usize = 256;
@@ -121,7 +127,7 @@ pub(super) fn share(info: &DeviceInfo, extents: Extents, tile: [usize; 2], Pace(
     splits.into_iter().filter(|&parts| parts > 1).map(estimate).fold(whole, quicker)
 }
 
-fn quicker<T>(known: (T, f32), other: (T, f32)) -> (T, f32) {
+pub(super) fn quicker<T>(known: (T, f32), other: (T, f32)) -> (T, f32) {
     if other.1 < known.1 { other } else { known }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::grid::{self, Extents, Grid, INNER, ROWS};
 use super::octets::{OCTET, in_octets};
 use super::sizes::Sizes;
-use super::tuning::{self, MIN_WARPGROUP_INNER, UNITS_PACE};
+use super::tuning::{self, MIN_WARPGROUP_INNER, MIN_WIDE_INNER, UNITS_PACE, WIDE_UNITS_PACE};
 use crate::codegen::{Access, Plan, Text, templates};
 use crate::dtype::DType;
 use crate::engine::{Array, Call, Fused, Job, Work};
@@ -16,6 +16,8 @@ use crate::runtime::Storage;
 /// A tile is this many of the units' matrices high and wide, and a slab this many deep.
 const BLOCKS: usize = 8;
 const STEPS: usize = 2;
+/// What the slabs and the results of a wide tile take at most.
+const WIDE_MEMORY_BYTES: usize = 34 << 10;
 
 #[derive(Clone, Hash)]
 struct Units {
@@ -23,13 +25,15 @@ struct Units {
     dtype: DType,
     /// Whether each operand's octets run along the inner axis.
     inner_first: [bool; 2],
+    /// Whether two tiles side by side are one.
+    wide: bool,
 }
 
 impl Plan for Units {
     const PARAMS: &[&str] = grid::PARAMS;
 
     fn threads(&self) -> usize {
-        4 * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }
+        self.warps() * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }
     }
 
     templates!(Units, "matrix_units.wgsl", "matrix_units.cl");
@@ -47,6 +51,9 @@ struct Side {
     inner_first: bool,
     /// The blocks along it that a warp sums.
     blocks: usize,
+    tile_blocks: usize,
+    /// The octets of each slab that one thread copies.
+    copies: usize,
 }
 
 impl Units {
@@ -60,6 +67,8 @@ impl Units {
             inner_axis: io.groups[INNER][0],
             inner_first: self.inner_first[side],
             blocks: <[_; 2]>::from(self.warp_blocks())[side],
+            tile_blocks: self.tile_blocks()[side],
+            copies: self.tile_blocks()[side] * STEPS * self.block().pow(2) / OCTET / self.threads(),
         })
     }
 
@@ -67,9 +76,12 @@ impl Units {
         block(self.units)
     }
 
-    /// The octets of each slab that one thread copies.
-    fn copies(&self) -> usize {
-        BLOCKS * STEPS * self.block().pow(2) / OCTET / self.threads()
+    fn warps(&self) -> usize {
+        if self.wide { 8 } else { 4 }
+    }
+
+    fn tile_blocks(&self) -> [usize; 2] {
+        [BLOCKS, BLOCKS * self.warps() / 4]
     }
 
     /// The text that the WGSL starts with. The library's exact conversions would take a tenth of a large product's
@@ -130,8 +142,17 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
     if !a_by_rows && !sizes.rows.is_multiple_of(OCTET) {
         sizes.stacked = 0;
     }
-    let plan = Units { units, dtype, inner_first: [a_by_rows, !b_by_rows] };
-    let (grid, _) = tuning::share(info, sizes.extents(), [BLOCKS * block(units); 2], UNITS_PACE);
+    let narrow = Units { units, dtype, inner_first: [a_by_rows, !b_by_rows], wide: false };
+    let estimate = |plan: Units, pace| {
+        let (grid, time) = tuning::share(info, sizes.extents(), plan.tile_blocks().map(|n| n * block(units)), pace);
+        ((plan, grid), time)
+    };
+    let may_widen = matches!(units, MatrixUnits::Cooperative { .. })
+        && info.features.many_registers
+        && info.workgroup_memory_bytes() >= WIDE_MEMORY_BYTES
+        && sizes.inner >= MIN_WIDE_INNER;
+    let wide = may_widen.then(|| estimate(Units { wide: true, ..narrow }, WIDE_UNITS_PACE));
+    let ((plan, grid), _) = wide.into_iter().fold(estimate(narrow, UNITS_PACE), tuning::quicker);
     let known = sizes.clone();
     let work = Work::Producer(Arc::new(move |job, epilogue| run(&plan, &known, grid, job, epilogue)));
     sizes.pending(work, grid.parts, &a, &b)
