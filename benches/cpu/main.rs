@@ -22,7 +22,7 @@ const PLAIN_TARGET: f64 = 1.0;
 const LOOPS_TARGET: f64 = 1.5;
 const MAX_CALLS: usize = 15;
 /// No further call starts after this time.
-const PATIENCE: Duration = Duration::from_millis(300);
+const PATIENCE: Duration = Duration::from_secs(2);
 /// Relative to the largest result. The peers add long rows in order, which loses digits.
 const TOLERANCE: f32 = 2e-3;
 
@@ -77,19 +77,16 @@ fn compare(device: &Device, work: &Value, peer: &Peer) -> Result<bool> {
     check(&result)?;
 
     let steps = work["feed_back"].as_u64().unwrap_or(1);
-    let own = fastest(|| drop(black_box(run(steps))));
-    let plain = fastest(|| {
+    let [plain] = fastest([&mut || {
         for _ in 1..steps {
             host[0] = (peer.plain)(&host);
         }
         drop(black_box((peer.plain)(&host)));
-    });
-    let mut loops = None;
-    if let Some(write) = peer.loops {
-        result = ArrayD::from_elem(result.shape(), f32::NAN);
-        loops = Some(fastest(|| write(&host, black_box(&mut result))));
-        check(&result)?;
-    }
+    }]);
+    result = ArrayD::from_elem(result.shape(), f32::NAN);
+    let mut by_loops = || peer.loops.into_iter().for_each(|write| write(&host, black_box(&mut result)));
+    let [own, loops] = fastest([&mut || drop(black_box(run(steps))), &mut by_loops]);
+    let loops = peer.loops.map(|_| check(&result).map(|()| loops)).transpose()?;
     let judge = |theirs: f64, target: f64| match own / theirs {
         ratio if ratio <= target => format!("{ratio:.2} ≤ {target}"),
         ratio => format!("**{ratio:.2} > {target}**"),
@@ -99,13 +96,16 @@ fn compare(device: &Device, work: &Value, peer: &Peer) -> Result<bool> {
     Ok(own <= plain * PLAIN_TARGET && loops.is_none_or(|ms| own <= ms * LOOPS_TARGET))
 }
 
-/// The least time of several calls, in milliseconds: other work on the machine can only add to it.
-fn fastest(mut call: impl FnMut()) -> f64 {
-    let first = Instant::now();
-    let times = (0..MAX_CALLS).take_while(|&calls| calls < 2 || first.elapsed() < PATIENCE).map(|_| {
-        let start = Instant::now();
-        call();
-        start.elapsed().as_secs_f64() * 1e3
-    });
-    times.fold(f64::INFINITY, f64::min)
+/// The least time of several calls of each, in milliseconds: other work on the machine can only add to it. They take
+/// turns, so that they meet the same.
+fn fastest<const N: usize>(mut calls: [&mut dyn FnMut(); N]) -> [f64; N] {
+    let (first, mut least) = (Instant::now(), [f64::INFINITY; N]);
+    for _ in (0..MAX_CALLS).take_while(|&round| round < 2 || first.elapsed() < PATIENCE) {
+        for (call, least) in calls.iter_mut().zip(&mut least) {
+            let start = Instant::now();
+            call();
+            *least = least.min(start.elapsed().as_secs_f64() * 1e3);
+        }
+    }
+    least
 }

@@ -100,16 +100,48 @@ pub(super) fn vectorised(run: impl FnOnce()) {
     run();
 }
 
+/// The lanes between one request for memory and the next, and how far beyond them it lies.
+const STRIDE: usize = 32;
+#[cfg(target_arch = "x86_64")]
+const AHEAD_BYTES: usize = 1024;
+
+/// Asks for memory before a step comes to it. A processor's own guesses lapse while the other steps run, and many
+/// requests at once would stall it.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "Rust has no such hint there"))]
+fn fetch_ahead<T>(lanes: &[T; STRIDE]) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of_val(lanes)).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, which is a hint and takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(lanes.as_ptr().wrapping_byte_add(offset + AHEAD_BYTES).cast()) }
+    }
+}
+
 macro_rules! lanewise {
-    ($($argument:ident: $ty:ident),*; $pattern:pat => $out:ident) => {
+    ($($argument:ident: $ty:ident),*) => {
         impl<$($ty: Pod,)* R: Pod, F: Fn($($ty),*) -> R> Lanewise<($($ty,)*)> for F {
             fn apply(self, out: &mut [u8], [$($argument,)* ..]: [&[u8]; 3]) {
-                let lanes = cast_slice_mut(out).iter_mut()$(.zip(cast_slice::<_, $ty>($argument)))*;
+                let out: &mut [R] = cast_slice_mut(out);
+                $(let $argument: &[$ty] = cast_slice($argument);)*
                 vectorised(
                     #[inline(always)]
                     || {
-                        for $pattern in lanes {
-                            *$out = self($($argument),*);
+                        let strides = if cfg!(target_arch = "x86_64") { out.len() / STRIDE } else { 0 };
+                        for (k, out) in out.as_chunks_mut::<STRIDE>().0[..strides].iter_mut().enumerate() {
+                            fetch_ahead(out);
+                            $(let $argument = &$argument.as_chunks::<STRIDE>().0[k];
+                            fetch_ahead($argument);
+                            // A copy cannot overlap the results, which the compiler would otherwise have to check.
+                            let $argument = *$argument;)*
+                            for (lane, out) in out.iter_mut().enumerate() {
+                                *out = self($($argument[lane]),*);
+                            }
+                        }
+                        let rest = &mut out[strides * STRIDE..];
+                        $(let $argument = &$argument[strides * STRIDE..][..rest.len()];)*
+                        for (lane, out) in rest.iter_mut().enumerate() {
+                            *out = self($($argument[lane]),*);
                         }
                     },
                 );
@@ -118,6 +150,6 @@ macro_rules! lanewise {
     };
 }
 
-lanewise!(a: A; (out, &a) => out);
-lanewise!(a: A, b: B; ((out, &a), &b) => out);
-lanewise!(a: A, b: B, c: C; (((out, &a), &b), &c) => out);
+lanewise!(a: A);
+lanewise!(a: A, b: B);
+lanewise!(a: A, b: B, c: C);

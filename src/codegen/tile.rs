@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::function::vectorised;
-use super::{Interface, Machine, Op, Program, Value};
+use super::{Interface, Machine, Op, Program, Register, Value};
 use crate::dtype::DType;
 use crate::hal::HostBuffer;
 use crate::halves;
@@ -139,10 +139,10 @@ impl<'a> HostOperands<'a> {
         Some((buffer, first * dtype.size()..(first + rows.len * columns.len) * dtype.size()))
     }
 
-    /// Lends a tile of an input, or else copies it into a block.
-    pub fn lend_or_load(&self, operand: usize, tile: Tile, block: &mut [u8]) -> Option<&'a [u8]> {
+    /// Lends a tile of an input, or else copies it into a register.
+    pub fn lend_or_load(&self, operand: usize, tile: Tile, register: &mut Register) -> Option<&'a [u8]> {
         let Some((buffer, bytes)) = self.as_block(operand, tile) else {
-            self.load(operand, tile, block);
+            self.load(operand, tile, register.lanes(tile.lanes()));
             return None;
         };
         // SAFETY: nothing writes to the buffers that a dispatch reads.
@@ -160,10 +160,8 @@ impl<'a> HostOperands<'a> {
         let target = self.as_block(self.interface.first_output(), tile).filter(|_| ends_in_result);
         // SAFETY: only this dispatch uses the buffer, and only this workgroup these elements.
         let target = target.map(|(buffer, bytes)| unsafe { buffer.elements_mut(bytes) });
-        let stored = usize::from(target.is_some());
-        let blocks =
-            machine.run_borrowing(tile.lanes(), &mut |input, block| self.lend_or_load(input, tile, block), target);
-        for (result, block) in blocks.into_iter().enumerate().skip(stored) {
+        let mut source = |input, register: &mut Register| self.lend_or_load(input, tile, register);
+        for (result, block) in machine.run_borrowing(tile.lanes(), &mut source, target).into_iter().enumerate() {
             // SAFETY: the caller's promise is passed on.
             unsafe { self.store(result, tile, block) };
         }

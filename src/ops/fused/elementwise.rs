@@ -2,14 +2,16 @@
 
 use smallvec::SmallVec;
 
-use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, templates};
+use crate::codegen::{Access, HostKernel, HostOperands, Plan, Span, Tile, templates};
 use crate::engine::Traversal;
 use crate::error::Result;
 use crate::hal::WORKGROUP;
 use crate::layout::{Dims, Folded};
 
+/// The lanes of a tile on the CPU: enough to pay for finding it in each operand.
+const TILE_LANES: usize = 8192;
 /// Tiles in a CPU workgroup: enough to pay for setting it up.
-const TILES_PER_GROUP: usize = 32;
+const TILES_PER_GROUP: usize = 8;
 /// Below this length, rows would leave threads idle and stores scattered.
 const SHORT_ROW: usize = 16;
 
@@ -86,7 +88,7 @@ fn rows_and_columns(space: &Folded, innermost: Option<usize>) -> Folded {
 }
 
 pub(super) fn rows_on_cpu(work: &Traversal<'_>) -> Result<()> {
-    tiles_on_cpu(work, None, BLOCK)
+    tiles_on_cpu(work, None, TILE_LANES)
 }
 
 /// Runs in tiles of up to `width` columns, a power of two, and as many rows along `innermost` as fill a block.
@@ -94,7 +96,7 @@ pub(super) fn tiles_on_cpu(work: &Traversal<'_>, innermost: Option<usize>, width
     let space = rows_and_columns(work.space, innermost);
     let (rows, columns) = (space.len(0), space.len(1));
     let blocks = columns.div_ceil(width);
-    let groups = (rows.div_ceil(BLOCK / width.min(columns)) * blocks).div_ceil(TILES_PER_GROUP);
+    let groups = (rows.div_ceil(TILE_LANES / width.min(columns)) * blocks).div_ceil(TILES_PER_GROUP);
     let params = [rows, columns, width.ilog2() as usize, blocks];
     work.invocation.launch(Elementwise { quads: false }, &space, work.outputs, |_| Access::Single, &params, groups)
 }
@@ -102,7 +104,7 @@ pub(super) fn tiles_on_cpu(work: &Traversal<'_>, innermost: Option<usize>, width
 fn run_on_host(_: &Elementwise, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let [rows, columns, shift, blocks] = std::array::from_fn(|k| params[k] as usize);
     let width = columns.min(1 << shift);
-    let height = rows.min(BLOCK / width);
+    let height = rows.min(TILE_LANES / width);
     let mut machine = operands.machine(width * height);
     for index in (group * TILES_PER_GROUP..rows.div_ceil(height) * blocks).take(TILES_PER_GROUP) {
         let tile = Tile {

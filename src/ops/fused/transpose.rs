@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::layout::Dims;
 
 const TILE: usize = 32;
+/// A CPU fetches ahead only along runs about this long.
+const CPU_TILE_WIDTH: usize = 128;
 /// Tiles that fit in the 16 KiB of workgroup memory that WebGPU guarantees.
 const MAX_STAGED: usize = 3;
 
@@ -55,5 +57,5 @@ pub(super) fn run(work: &Traversal<'_>) -> Result<()> {
 }
 
 pub(super) fn run_on_cpu(work: &Traversal<'_>) -> Result<()> {
-    elementwise::tiles_on_cpu(work, turn(work).map(|(axis, _)| axis), TILE)
+    elementwise::tiles_on_cpu(work, turn(work).map(|(axis, _)| axis), CPU_TILE_WIDTH)
 }

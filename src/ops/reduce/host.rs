@@ -1,12 +1,10 @@
 //! The reduction kernel on the CPU, where the lanes are those of a block.
 
-use bytemuck::{cast_slice, cast_slice_mut};
-
 use super::kernel::Reduce;
-use crate::codegen::{HostOperands, Machine, Span, Tile, fill_register};
+use crate::codegen::{HostOperands, Machine, Register, Span, Tile};
 
 /// Elements that pay for setting up a workgroup.
-const ELEMENTS_PER_GROUP: usize = 1 << 15;
+const ELEMENTS_PER_GROUP: usize = 1 << 16;
 
 pub(super) fn blocks_per_group(kept_lanes: usize, span: usize) -> usize {
     ELEMENTS_PER_GROUP.div_ceil(kept_lanes * span)
@@ -18,22 +16,22 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
     let (mut values, mut combine) = (operands.machine(lanes), Machine::new(&plan.combine, &[], lanes));
     let dtypes: Vec<_> = plan.combine.result_dtypes().collect();
     let bytes = |k: usize, lanes: usize| lanes * dtypes[k].register().size();
-    let mut totals: Vec<_> = (0..results).map(|k| vec![0_u64; bytes(k, lanes).div_ceil(size_of::<u64>())]).collect();
+    let mut totals: Vec<_> = dtypes.iter().map(|&dtype| Register::new(dtype)).collect();
     // Joins the first `lanes` totals with the terms, or else with the next as many totals.
-    let mut join = |totals: &mut [Vec<u64>], terms: Option<&[&[u8]]>, lanes: usize| {
-        let total = |k: usize| cast_slice::<_, u8>(&totals[k]);
-        let mut source = |k: usize, _: &mut [u8]| match k.checked_sub(results) {
-            None => Some(total(k)),
-            Some(k) => Some(terms.map_or_else(|| &total(k)[bytes(k, lanes)..], |terms| terms[k])),
+    let mut join = |totals: &mut [Register], terms: Option<&[&[u8]]>, lanes: usize| {
+        let total = |k: usize| totals[k].bytes();
+        let argument = |k: usize| match k.checked_sub(results) {
+            None => total(k),
+            Some(k) => terms.map_or_else(|| &total(k)[bytes(k, lanes)..], |terms| terms[k]),
         };
-        combine.run_borrowing(lanes, &mut source, None);
+        combine.run_on(lanes, argument);
         // Every result is computed, so the machine holds it.
         for (k, total) in totals.iter_mut().enumerate() {
             // The lanes past these must stay, if they are still to be joined.
             if terms.is_none() || lanes == kept_lanes * reduced_lanes {
                 combine.swap_result(k, total);
             } else {
-                cast_slice_mut(total)[..bytes(k, lanes)].copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
+                total.lanes(lanes).copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
             }
         }
     };
@@ -43,11 +41,11 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
     for block in (group / parts * count..blocks).take(count) {
         let columns = Span::within(0, block * kept_lanes, kept_lanes, kept);
         for (k, total) in totals.iter_mut().enumerate() {
-            fill_register(total, &params[7 + plan.identity_word(k)..], dtypes[k]);
+            total.fill(lanes, &params[7 + plan.identity_word(k)..]);
         }
         for start in (part * span..end).step_by(reduced_lanes) {
             let tile = Tile { rows: Span::within(1, start, reduced_lanes, end), columns };
-            let mut source = |input, block: &mut [u8]| operands.lend_or_load(input, tile, block);
+            let mut source = |input, register: &mut Register| operands.lend_or_load(input, tile, register);
             join(&mut totals, Some(&values.run_borrowing(tile.lanes(), &mut source, None)), tile.lanes());
         }
         for half in (0..reduced_lanes.ilog2()).rev().map(|level| columns.len << level) {
@@ -56,7 +54,7 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
         let tile = Tile { rows: Span::within(2, part, 1, parts), columns };
         for (k, total) in totals.iter().enumerate() {
             // SAFETY: each block of each part belongs to one workgroup, and has output addresses of its own.
-            unsafe { operands.store(k, tile, cast_slice(total)) };
+            unsafe { operands.store(k, tile, total.bytes()) };
         }
     }
 }

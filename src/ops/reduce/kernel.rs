@@ -211,7 +211,7 @@ fn block_lanes(kept: usize, reduced: usize, along_rows: bool) -> (usize, usize) 
     let kept_lanes = match along_rows {
         true if reduced >= BLOCK / 2 => 1,
         true => kept.min(BLOCK / 16),
-        false => kept.min(BLOCK),
+        false => kept.min(4 * BLOCK),
     };
-    (kept_lanes, reduced.min(1 << (BLOCK / kept_lanes).ilog2()).next_power_of_two())
+    (kept_lanes, reduced.min(1 << (BLOCK / kept_lanes).max(1).ilog2()).next_power_of_two())
 }

@@ -1,9 +1,9 @@
 //! The stages on the CPU, one row at a time while that is in the cache.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 
 use super::Rows;
-use crate::codegen::{BLOCK, HostOperands, Machine, Span, Tile, fill_register};
+use crate::codegen::{BLOCK, HostOperands, Machine, Register, Span, Tile};
 
 /// Elements that pay for setting up a workgroup.
 const ELEMENTS_PER_GROUP: usize = 1 << 17;
@@ -16,20 +16,20 @@ pub(super) fn rows_per_group(length: usize) -> usize {
 fn apply<'a>(
     machine: &'a mut Machine<'_>,
     size: usize,
-    numbers: &'a [Vec<u64>],
+    numbers: &'a [Register],
     own: &'a [u8],
     other: &'a [u8],
 ) -> &'a [u8] {
-    let mut source = |k, _: &mut [u8]| match k {
+    let mut source = |k, _: &mut Register| match k {
         0 => Some(own),
         1 => Some(other),
-        _ => Some(cast_slice(&numbers[k - 2])),
+        _ => Some(numbers[k - 2].bytes()),
     };
     machine.run_borrowing(own.len() / size, &mut source, None)[0]
 }
 
 /// Replaces `own` with the result of [`apply`], for a program that computes something.
-fn update(machine: &mut Machine<'_>, size: usize, numbers: &[Vec<u64>], own: &mut [u8], other: &[u8]) {
+fn update(machine: &mut Machine<'_>, size: usize, numbers: &[Register], own: &mut [u8], other: &[u8]) {
     apply(machine, size, numbers, own, other);
     own.copy_from_slice(&machine.result(0)[..own.len()]);
 }
@@ -38,11 +38,10 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
     let [rows, length] = [0, 1].map(|k| params[k] as usize);
     let dtype = plan.element.dtype(plan.element.results[0]);
     let (size, inputs) = (dtype.size(), operands.interface.inputs);
-    let lanes = |count: usize| vec![0_u64; (count * size).div_ceil(size_of::<u64>())];
     let number = |words: &[u32]| {
-        let mut block = lanes(BLOCK);
-        fill_register(&mut block, words, dtype);
-        block
+        let mut register = Register::new(dtype);
+        register.fill(BLOCK, words);
+        register
     };
     let numbers: Vec<_> = params[3..].chunks(2).map(number).collect();
     let (mut element, mut epilogue) = (operands.machine_for(&plan.element, BLOCK), operands.machine(BLOCK));
@@ -51,19 +50,19 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
         .iter()
         .map(|stage| stage.each_ref().map(|(_, program)| Machine::new(program, &[], BLOCK)))
         .collect();
-    let (mut values, mut totals, mut statistic) = (lanes(length), lanes(BLOCK), lanes(BLOCK));
-    let (values, totals) = (&mut cast_slice_mut(&mut values)[..length * size], cast_slice_mut::<_, u8>(&mut totals));
+    let [mut values, mut totals, mut statistic] = [dtype; 3].map(Register::new);
+    let (values, totals) = (values.lanes(length), totals.lanes(BLOCK));
 
     for row in (group * rows_per_group(length)..rows).take(rows_per_group(length)) {
         let tile =
             |start, len| Tile { rows: Span::within(0, row, 1, rows), columns: Span::within(1, start, len, length) };
         let tiles = || (0..length).step_by(BLOCK).map(|start| tile(start, BLOCK));
         for (tile, block) in tiles().zip(values.chunks_mut(BLOCK * size)) {
-            let mut source = |input, block: &mut [u8]| operands.lend_or_load(input, tile, block);
+            let mut source = |input, register: &mut Register| operands.lend_or_load(input, tile, register);
             block.copy_from_slice(element.run_borrowing(tile.lanes(), &mut source, None)[0]);
         }
         for ([term, combine, identity, finish, change], is_last) in stages.iter_mut().zip([false, true]) {
-            let previous: &[u8] = cast_slice(&statistic);
+            let previous = &*statistic.lanes(BLOCK);
             let totals = &mut totals[..length.next_power_of_two().min(BLOCK) * size];
             totals.copy_from_slice(apply(identity, size, &numbers, &previous[..totals.len()], previous));
             for block in values.chunks(BLOCK * size) {
@@ -76,24 +75,25 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
             }
             let found = apply(finish, size, &numbers, &totals[..size], previous);
             let words = cast_slice(found).to_vec();
-            fill_register(&mut statistic, &words, dtype);
+            statistic.fill(BLOCK, &words);
             if is_last && plan.reduces {
                 break;
             }
             for block in values.chunks_mut(BLOCK * size) {
-                update(change, size, &numbers, block, cast_slice(&statistic));
+                update(change, size, &numbers, block, statistic.bytes());
             }
         }
         let mut store = |tile: Tile, given: &[u8]| {
-            let mut source =
-                |k, block: &mut [u8]| if k < inputs { operands.lend_or_load(k, tile, block) } else { Some(given) };
+            let mut source = |k, register: &mut Register| {
+                if k < inputs { operands.lend_or_load(k, tile, register) } else { Some(given) }
+            };
             for (result, block) in epilogue.run_borrowing(tile.lanes(), &mut source, None).into_iter().enumerate() {
                 // SAFETY: each row belongs to one workgroup, and the results are dense.
                 unsafe { operands.store(result, tile, block) };
             }
         };
         match plan.reduces {
-            true => store(tile(0, 1), cast_slice(&statistic)),
+            true => store(tile(0, 1), statistic.bytes()),
             false => tiles().zip(values.chunks(BLOCK * size)).for_each(|(tile, block)| store(tile, block)),
         }
     }
