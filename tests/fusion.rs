@@ -3,7 +3,7 @@
 
 use crate::common::fresh_devices;
 use crate::common::{Random, assert_close, assert_same, upload};
-use gridstride::ndarray::{Array2, ArrayD, Axis};
+use gridstride::ndarray::{Array1, Array2, ArrayD, Axis, Zip};
 use gridstride::{Array, Counters, DType, Device, s};
 
 fn floats(device: &Device, shape: &[usize], seed: u64) -> (Array, ArrayD<f64>) {
@@ -67,6 +67,36 @@ fn several_results_come_from_one_kernel() {
             .iter()
             .zip(wanted)
             .for_each(|(got, want)| assert_same(got, &values.mapv(|v| want(v + 1.0)), "a result"));
+    }
+}
+
+/// The CPU does two such steps in one loop, unless something else reads the first.
+#[test]
+fn every_pair_of_arithmetic_steps_rounds_twice_on_the_cpu() {
+    type Operator = (fn(&Array, &Array) -> Array, fn(f64, f64) -> f64);
+    let operators: [Operator; 3] =
+        [(|a, b| a + b, |a, b| a + b), (|a, b| a - b, |a, b| a - b), (|a, b| a * b, |a, b| a * b)];
+    let device = Device::open("cpu").unwrap();
+    let values = [1.0, 2.0, 3.0].map(|seed| Array1::from_shape_fn(1100, |k| (k as f64 * seed).sin()));
+    for dtype in [DType::F32, DType::F64] {
+        // One operation in f64, rounded, is that operation in f32.
+        let round = |x: f64| if dtype == DType::F32 { f64::from(x as f32) } else { x };
+        let values = values.each_ref().map(|x| x.mapv(round).into_dyn());
+        let [a, b, c] = values.each_ref().map(|x| upload(&device, x, dtype));
+        for (first, second) in operators.iter().flat_map(|first| operators.map(|second| (first, second))) {
+            let inner = Zip::from(&values[0]).and(&values[1]).map_collect(|&a, &b| round(first.1(a, b)));
+            let outer =
+                |x: &ArrayD<f64>, y: &ArrayD<f64>| Zip::from(x).and(y).map_collect(|&x, &y| round(second.1(x, y)));
+            let check = |got: Array, want| assert_same(&got, &want, "a pair");
+            let t = || first.0(&a, &b);
+            check(second.0(&t(), &c), outer(&inner, &values[2]));
+            check(second.0(&c, &t()), outer(&values[2], &inner));
+            check(second.0(&t(), &t()), outer(&inner, &inner));
+            let shared = t();
+            let both = [second.0(&shared, &c), shared];
+            gridstride::eval(&both).unwrap();
+            both.into_iter().zip([outer(&inner, &values[2]), inner.clone()]).for_each(|(got, want)| check(got, want));
+        }
     }
 }
 

@@ -8,6 +8,8 @@ mod cast;
 mod function;
 mod interface;
 mod library;
+#[cfg(not(target_arch = "wasm32"))]
+mod pairs;
 mod program;
 mod register;
 mod text;
@@ -129,6 +131,9 @@ impl<P: Plan> runtime::Kernel for Kernel<P> {
             Backend::OpenCl => self.text(Dialect::OpenCl)?,
             Backend::Cpu => {
                 let Self { plan, interface } = self.clone();
+                // Their loops would add too much to a browser's download.
+                #[cfg(not(target_arch = "wasm32"))]
+                let interface = Interface { program: interface.program.paired(), ..interface };
                 let run = P::ON_HOST.ok_or_else(|| error!(Compile, "the kernel is for GPUs only"))?;
                 Code::Native(Arc::new(move |buffers, params, group| {
                     let (own, shared) = params.split_at(P::PARAMS.len());
