@@ -199,6 +199,13 @@ fn halves_with_ragged_extents_and_strides() {
     check_halves([&[40, 16], &[16, 48]], &views, DType::F16);
 }
 
+/// Long lines are padded further than short ones, and so is a large result.
+#[test]
+fn halves_with_long_ragged_lines() {
+    check_halves([&[131, 521], &[521, 515]], &[ORIENTATIONS[0], ORIENTATIONS[3]], DType::F16);
+    check_halves([&[2, 515, 17], &[2, 17, 67]], &ORIENTATIONS[1..3], DType::F16);
+}
+
 #[test]
 fn halves_in_batches_stacks_and_parts() {
     check_halves([&[3, 1, 40, 24], &[2, 24, 48]], &DENSE, DType::F16);

@@ -85,6 +85,14 @@ struct Terms<'a> {
     reuse_after: u32,
 }
 
+impl Device {
+    /// Whether a product of so many narrow elements, in rows of this length, would be stored by atomics, as WGSL must
+    /// for part of a word. That costs more than a second kernel, which packs words across the ends of rows.
+    pub(crate) fn packs_products_apart(&self, len: usize, row: usize) -> bool {
+        self.info().backend() == Backend::Wgpu && len >= SMALL && !row.is_multiple_of(4)
+    }
+}
+
 impl Survey {
     /// For a kernel that reads these views, which have one shape with some elements.
     pub fn for_operands(device: &Device, views: &[View]) -> Self {
@@ -236,14 +244,10 @@ impl Survey {
             && (operands + 1) * words_per_operand(terms) + constants + SPARE_PARAMS <= terms.max_words
     }
 
-    /// Whether a product would store the roots by atomics, as WGSL must for part of a word. That costs more than a
-    /// second kernel, which packs words across the ends of rows.
     fn packs_better_alone(&self, device: &Device, roots: &[View]) -> bool {
         let layout = &roots[0].layout;
         roots.iter().any(|root| root.node.dtype.size() < 4)
-            && device.info().backend() == Backend::Wgpu
-            && layout.len() >= SMALL
-            && layout.shape().last().is_some_and(|extent| extent % 4 != 0)
+            && layout.shape().last().is_some_and(|&row| device.packs_products_apart(layout.len(), row))
             && self.visits[0].fate == Fate::Inline
     }
 

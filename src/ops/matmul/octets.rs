@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::smallvec;
 
+use super::tuning::{LINE_ALIGNMENT, MIN_ALIGNED_LINE};
 use crate::codegen::{Access, Plan, templates};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
@@ -13,7 +14,7 @@ use crate::runtime::Storage;
 
 pub(super) const OCTET: usize = 8;
 
-/// Copies lines, and fills the last octet of each with zeros.
+/// Copies lines, and pads each with zeros.
 #[derive(Clone, Hash)]
 struct Octets;
 
@@ -38,7 +39,7 @@ pub(super) fn in_octets(x: &Array) -> Result<(Array, bool)> {
     let order: Vec<_> = (0..last - 1).chain([2 * last - 1 - along, along]).collect();
     let lines = x.permute_dims(&order[..]);
     let mut shape = Dims::from_slice(lines.shape());
-    shape[last] = shape[last].next_multiple_of(OCTET);
+    shape[last] = shape[last].next_multiple_of(if shape[last] < MIN_ALIGNED_LINE { OCTET } else { LINE_ALIGNMENT });
     let (work, operands) = (Work::Launch(Arc::new(copy)), smallvec![lines.view()?.clone()]);
     Ok((Array::pending(x.device(), work, operands, Layout::dense(shape)?, x.dtype())?.permute_dims(order), by_rows))
 }

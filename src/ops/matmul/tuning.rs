@@ -59,6 +59,12 @@ pub(super) const MIN_WIDE_INNER: usize = 1024;
 /// The shortest inner axis for which `wgmma` repays its second compilation.
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) const MIN_WARPGROUP_INNER: usize = 256;
+/// A copied line of halves starts at a multiple of this many, so that a slab's part of it spans the fewest memory
+/// sectors. Short lines would grow too much.
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) const LINE_ALIGNMENT: usize = 32;
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) const MIN_ALIGNED_LINE: usize = 128;
 
 /// What starting and finishing a tile takes, in positions of the inner axis.
 const TILE_OVERHEAD: usize = 24;

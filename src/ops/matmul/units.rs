@@ -142,6 +142,11 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
     if !a_by_rows && !sizes.rows.is_multiple_of(OCTET) {
         sizes.stacked = 0;
     }
+    // Sums that are stored before they are packed may as well take in the right operand's padding, and go by quads.
+    let Extents { batches, rows, columns, .. } = sizes.extents();
+    if b_by_rows && a.device().packs_products_apart(batches.saturating_mul(rows).saturating_mul(columns), columns) {
+        sizes.columns = columns.next_multiple_of(OCTET);
+    }
     let narrow = Units { units, dtype, inner_first: [a_by_rows, !b_by_rows], wide: false };
     let estimate = |plan: Units, pace| {
         let (grid, time) = tuning::share(info, sizes.extents(), plan.tile_blocks().map(|n| n * block(units)), pace);
@@ -155,7 +160,7 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
     let ((plan, grid), _) = wide.into_iter().fold(estimate(narrow, UNITS_PACE), tuning::quicker);
     let known = sizes.clone();
     let work = Work::Producer(Arc::new(move |job, epilogue| run(&plan, &known, grid, job, epilogue)));
-    sizes.pending(work, grid.parts, &a, &b)
+    sizes.pending(work, grid.parts, &a, &b)?.part(sizes.batch.len() + 1, 0, columns)
 }
 
 fn run(plan: &Units, sizes: &Sizes, grid: Grid, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
