@@ -234,3 +234,22 @@ fn bins_count_as_in_numpy() {
         assert!(counts(Ok(x.histogram_with_edges(&x))).unwrap_err().message().contains("ascending"));
     }
 }
+
+#[test]
+fn counts_of_long_vectors_in_few_bins_and_many() {
+    // One copy of the counters and many, one window and several, and more bins than any device has counters for.
+    for (length, bins) in [(70_001, 3), (9001, 700), (20_011, 2048), (40_009, 4099), (5003, 1_100_000)] {
+        let values: Vec<_> = (0..length).map(|k: usize| (k * k % 7919 * 139 % bins) as i32).collect();
+        let mut want = vec![0; bins];
+        values.iter().for_each(|&value| want[value as usize] += 1);
+        // Zero is below the range, whose upper edge belongs to its last bin.
+        let mut inner = want[1..bins - 1].to_vec();
+        inner[bins - 3] += want[bins - 1];
+        for device in devices() {
+            let (x, context) = (vector(device, &values), format!("{bins} bins on {}", device.info()));
+            assert!(x.slice(s![..;-1]).bincount(bins).unwrap().to_vec::<i32>().unwrap() == want, "{context}");
+            let counts = x.histogram(bins - 2, Some((1.0, (bins - 1) as f64))).0;
+            assert!(counts.to_vec::<i32>().unwrap() == inner, "a histogram of {context}");
+        }
+    }
+}

@@ -1,11 +1,11 @@
-//! Counting into bins, as the distances between the bins' edges in the sorted elements.
+//! Counting into bins.
 
 use std::panic::Location;
 
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output};
 use crate::error::{Error, Result, ensure, error};
-use crate::ops::{Expr, concat, create};
+use crate::ops::{Expr, create};
 use crate::runtime::Read;
 use crate::s;
 
@@ -25,13 +25,10 @@ impl Array {
             let counted = given.zip("maximum", 0).zip("minimum", UNCOUNTABLE);
             Ok(counted.zip("equal", &given).select(counted.astype(DType::I32), UNCOUNTABLE).0)
         });
-        let length = if values.is_empty() { values.sum(0) } else { values.max(0) + 1 };
-        length.then_sized("bincount", move |length| {
-            ensure!(length <= UNCOUNTABLE as usize, Argument, "a value is negative, or too large to count");
-            let edges = create::indices(values.device(), length.max(min_length).saturating_add(1))?.0;
-            let places = values.order_below("sort", length).searchsorted(edges);
-            let counts = places.slice(s![1..]) - places.slice(s![..-1]);
-            counts.check().map(|()| counts)
+        let largest = if values.is_empty() { values.sum(0) } else { values.max(0) };
+        largest.then_sized("bincount", move |largest| {
+            ensure!(largest < UNCOUNTABLE as usize, Argument, "a value is negative, or too large to count");
+            values.tally(min_length.max(largest + usize::from(!values.is_empty()))).checked()
         })
     }
 
@@ -117,12 +114,13 @@ impl Array {
 
 pub(super) fn operation() -> Operation {
     let rule = |call: &Call<'_>| Ok(vec![Output::new([call.exactly::<2>()?[1].len().saturating_sub(1)], DType::I32)]);
-    let sorted = Algorithm::with_name("sorted").suitability(|_| 0.8).implementation(|call| {
-        let [x, edges] = call.exactly()?;
-        let sorted = x.reshape([-1]).sort(0);
-        let places =
-            concat([sorted.searchsorted(edges.slice(s![..-1])), sorted.searchsorted_right(edges.slice(s![-1..]))], 0);
-        Ok(Implementation::composition([places.slice(s![1..]) - places.slice(s![..-1])]))
+    let search = Algorithm::with_name("search").suitability(|_| 0.8).implementation(|call| {
+        let ([x, edges], bins) = (call.exactly()?, call.output()?.shape()[0]);
+        let x = Expr(x.reshape([-1]));
+        let inside =
+            x.zip("greater_equal", edges.slice(s![0])).zip("bitwise_and", x.zip("less_equal", edges.slice(s![-1])));
+        let bin = inside.select(edges.slice(s![1..-1]).searchsorted_right(&x), bins);
+        Ok(Implementation::composition([bin.0.tally(bins)]))
     });
-    Operation::with_name("histogram", rule).with_options().algorithm(sorted)
+    Operation::with_name("histogram", rule).with_options().algorithm(search)
 }

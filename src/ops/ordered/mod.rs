@@ -7,9 +7,15 @@ mod quantile;
 mod scan;
 mod search;
 mod sort;
+mod tally;
 
 use crate::engine::Operation;
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    scan::operations().into_iter().chain(sort::operations()).chain(search::operations()).chain(quantile::operations())
+    scan::operations()
+        .into_iter()
+        .chain(sort::operations())
+        .chain(search::operations())
+        .chain(quantile::operations())
+        .chain([tally::operation()])
 }
