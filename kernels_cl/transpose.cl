@@ -23,8 +23,13 @@ KERNEL void run(BINDINGS) {
     {%- for a in io.inputs() if a.is_staged() %}
     const {{ a.ty }} staged{{ a.id }}_{{ k }} = read{{ a.id }}(BOUND, source{{ k }}.a{{ a.id }});
     {%- endfor %}
+    {%- if io.stores_quads() %}
+    const uint row{{ k }} = THREAD >> 3;
+    const uint column{{ k }} = (lane & 7) * 4 + {{ k / 4 * 32 + k % 4 }};
+    {%- else %}
     const uint row{{ k }} = line + {{ k % 4 * 8 }};
     const uint column{{ k }} = lane + {{ k / 4 * 32 }};
+    {%- endif %}
     const At at{{ k }} = along1(p, along2(p, start, min(left + column{{ k }}, p.columns - 1)), min(top + row{{ k }}, p.rows - 1));
     Inputs x{{ k }} = load(BOUND, at{{ k }});
     {%- endfor %}
@@ -33,11 +38,17 @@ KERNEL void run(BINDINGS) {
     {%- endfor %}{% endfor %}
     barrier(CLK_LOCAL_MEM_FENCE);
     {% for k in 0..4 * plan.tiles %}
+    {%- for a in io.inputs() if a.is_staged() %}
+    x{{ k }}.a{{ a.id }} = tile{{ a.id }}[column{{ k }} * 33 + row{{ k }}];
+    {%- endfor %}
+    {%- if !io.stores_quads() || k % 4 == 3 %}
     if (top + row{{ k }} < p.rows && left + column{{ k }} < p.columns) {
-        {%- for a in io.inputs() if a.is_staged() %}
-        x{{ k }}.a{{ a.id }} = tile{{ a.id }}[column{{ k }} * 33 + row{{ k }}];
-        {%- endfor %}
+        {%- if io.stores_quads() %}
+        store4(BOUND, at{{ k - 3 }}{% for j in k - 3..k + 1 %}, compute(p, x{{ j }}){% endfor %});
+        {%- else %}
         store(BOUND, at{{ k }}, compute(p, x{{ k }}));
+        {%- endif %}
     }
+    {%- endif %}
     {%- endfor %}
 }

@@ -8,26 +8,8 @@
 {%- let depth = 2 * block %}
 {%- let threads = plan.threads() %}
 {%- let lanes = threads / plan.warps() -%}
-{{ plan.operands_text(io)? }}
+{{ io.operands_text()? }}
 {% include "grid.wgsl" %}
-
-fn own_f16_to_bits(x: f32) -> u32 { return bitcast<u32>(vec2(f16(x), 0h)); }
-fn own_f16_from_bits(bits: u32) -> f32 { return f32(bitcast<vec2h>(bits).x); }
-
-fn own_round_f16(x: f32) -> f32 {
-    {%- if io.body.statements.len() <= 2 %}
-    // The program is this cast alone, and the store rounds.
-    return x;
-    {%- else %}
-    // NVIDIA's compiler drops a conversion to `f16` and back.
-    let bits = bitcast<u32>(x);
-    let magnitude = bits & 0x7fffffffu;
-    let normal = (magnitude + 0xfffu + ((magnitude >> 13u) & 1u)) & ~0x1fffu;
-    let finite = select(normal, bitcast<u32>(round(abs(x) * 0x1p+24f) * 0x1p-24f), magnitude < 0x38800000u);
-    let rounded = select(finite, max(magnitude, 0x7f800000u), magnitude >= 0x477ff000u);
-    return bitcast<f32>(rounded | (bits & 0x80000000u));
-    {%- endif %}
-}
 
 var<workgroup> results: array<Quad, {{ plan.warps() * block * block / 4 }}>;
 {% for side in sides %}
@@ -141,6 +123,7 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
 
     // No thread knows which of a block's sums it holds, so each block passes through workgroup memory.
     let own = subgroup.id * {{ block * block / 4 }}u;
+    {%- if io.stores_quads() %}
     let row = left_first + left_block * {{ block }}u + subgroup.lane / {{ block / 4 }}u;
     let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block / 4 }}u * 4u;
     {%- for i in 0..4 %}{% for j in 0..4 %}
@@ -151,4 +134,20 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
     {%- endfor %}
     workgroupBarrier();
     {%- endfor %}{% endfor %}
+    {%- else %}
+    // Neighbouring lanes store neighbouring elements, and a lane's four are in four blocks.
+    let row = left_first + left_block * {{ block }}u + subgroup.lane / {{ block }}u;
+    let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block }}u;
+    {%- for i in 0..4 %}{% for j in 0..4 %}
+    coopStoreT(sum{{ i }}_{{ j }}, &results[own], {{ block / 4 }}u);
+    workgroupBarrier();
+    {%- for q in 0..block * block / lanes %}
+    let sum{{ i }}_{{ j }}_{{ q }} = results[own + subgroup.lane / 4u + {{ q * lanes / 4 }}u][subgroup.lane % 4u];
+    {%- endfor %}
+    workgroupBarrier();
+    {%- endfor %}
+    {%- for q in 0..block * block / lanes %}
+    finish(share.start, row + {{ i * block + q * lanes / block }}u, column, {{ block }}u, Quad({% for j in 0..4 %}sum{{ i }}_{{ j }}_{{ q }}, {% endfor %}));
+    {%- endfor %}{% endfor %}
+    {%- endif %}
 }

@@ -13,7 +13,8 @@ struct Params {
 }
 {% for b in io.buffers %}
 @group(0) @binding({{ b.id }}) var<storage, {% if b.written %}read_write{% else %}read{% endif %}> b{{ b.id }}: array<
-    {%- if (b.packed || b.half.is_some()) && b.written && !b.wide -%} atomic<u32>
+    {%- if b.atomic && b.written && !b.wide -%} atomic<u32>
+    {%- else if b.half.is_some() && b.written && !b.wide -%} u16
     {%- else if b.wide && b.half.is_some() -%} vec2u
     {%- else if b.wide && !b.packed -%} vec4<{{ b.element }}>
     {%- else -%} {{ b.element }}
@@ -147,10 +148,14 @@ fn store(at: At, r: Results) {
     atomicAnd(&b{{ b.id }}[at.a{{ a.id }} >> 2u], ~(255u << shift{{ k }}));
     atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 2u], r.y{{ k }} << shift{{ k }});
     {%- else if let Some(half) = b.half %}
+    {%- if b.atomic %}
     // Another thread owns the other half of the word.
     let shift{{ k }} = (at.a{{ a.id }} & 1u) * 16u;
     atomicAnd(&b{{ b.id }}[at.a{{ a.id }} >> 1u], ~(0xffffu << shift{{ k }}));
     atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 1u], {{ half }}_to_bits(r.y{{ k }}) << shift{{ k }});
+    {%- else %}
+    b{{ b.id }}[at.a{{ a.id }}] = u16({{ half }}_to_bits(r.y{{ k }}));
+    {%- endif %}
     {%- else %}
     b{{ b.id }}[at.a{{ a.id }}] = r.y{{ k }};
     {%- endif %}

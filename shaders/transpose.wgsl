@@ -26,8 +26,13 @@ fn run(thread: Thread, grid: Grid) {
     {%- for a in io.inputs() if a.is_staged() %}
     let staged{{ a.id }}_{{ k }} = read{{ a.id }}(source{{ k }}.a{{ a.id }});
     {%- endfor %}
+    {%- if io.stores_quads() %}
+    let row{{ k }} = thread.index >> 3u;
+    let column{{ k }} = (lane & 7u) * 4u + {{ k / 4 * 32 + k % 4 }}u;
+    {%- else %}
     let row{{ k }} = line + {{ k % 4 * 8 }}u;
     let column{{ k }} = lane + {{ k / 4 * 32 }}u;
+    {%- endif %}
     let at{{ k }} = along1(along2(start, min(left + column{{ k }}, p.columns - 1u)), min(top + row{{ k }}, p.rows - 1u));
     var x{{ k }} = load(at{{ k }});
     {%- endfor %}
@@ -36,11 +41,17 @@ fn run(thread: Thread, grid: Grid) {
     {%- endfor %}{% endfor %}
     workgroupBarrier();
     {% for k in 0..4 * plan.tiles %}
+    {%- for a in io.inputs() if a.is_staged() %}
+    x{{ k }}.a{{ a.id }} = tile{{ a.id }}[column{{ k }} * 33u + row{{ k }}];
+    {%- endfor %}
+    {%- if !io.stores_quads() || k % 4 == 3 %}
     if top + row{{ k }} < p.rows && left + column{{ k }} < p.columns {
-        {%- for a in io.inputs() if a.is_staged() %}
-        x{{ k }}.a{{ a.id }} = tile{{ a.id }}[column{{ k }} * 33u + row{{ k }}];
-        {%- endfor %}
+        {%- if io.stores_quads() %}
+        store4(at{{ k - 3 }}{% for j in k - 3..k + 1 %}, compute(x{{ j }}){% endfor %});
+        {%- else %}
         store(at{{ k }}, compute(x{{ k }}));
+        {%- endif %}
     }
+    {%- endif %}
     {%- endfor %}
 }

@@ -395,3 +395,18 @@ fn convolution_and_pooling() {
         assert_eq!([convolved.dtype(), x.max_pool2d(3).dtype()], [dtype; 2]);
     });
 }
+
+#[test]
+fn narrow_results_of_transposed_inputs() {
+    // Rows of whole quads and odd ones, of one tile and of two side by side, with ragged edges.
+    for (shape, dtype) in [[37, 44], [37, 45], [70, 124]].into_iter().flat_map(|s| [F16, BF16, U8].map(|d| (s, d))) {
+        let x = ArrayD::from_shape_fn(&shape[..], |at| ((at[0] * 7 + at[1] * 3) % 101) as f64);
+        let y = ArrayD::from_shape_fn(&[shape[1], shape[0]][..], |at| ((at[0] * 5 + at[1] * 11) % 97) as f64);
+        for device in devices() {
+            let (a, b) = (upload(device, &x, dtype), upload(device, &y, dtype));
+            let (sum, less) = (&a + b.t(), a.less(b.t()));
+            assert_same(&sum, &(&x + &y.t()), &format!("a sum of {dtype} {shape:?}"));
+            assert_same(&less, &(&x - &y.t()).mapv(|gap| f64::from(gap < 0.0)), &format!("{dtype} {shape:?} compared"));
+        }
+    }
+}

@@ -63,6 +63,11 @@ impl Access {
         }
     }
 
+    /// Whether the results' lines along an axis are aligned vectors from end to end.
+    pub fn has_whole_quads(space: &Folded, axis: usize) -> bool {
+        space.extents()[axis].is_multiple_of(4) && Self::of_quads(space, space.maps().len() - 1, axis) == Self::Vector
+    }
+
     pub fn is_vector(self) -> bool {
         matches!(self, Self::Vector | Self::Reversed)
     }

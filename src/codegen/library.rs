@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::Dialect;
 use super::text::{specialise, words};
+use crate::hal::Features;
 
 static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     definitions(&[
@@ -28,6 +29,17 @@ static OPENCL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         include_str!("../../kernels_cl/random.cl"),
     ])
 });
+
+static EXACT_HALVES: LazyLock<Vec<Definition>> =
+    LazyLock::new(|| definitions(&[include_str!("../../shaders/exact_halves.wgsl")]));
+
+/// The words that a kernel may use only after a directive.
+const WGSL_DIRECTIVES: &[(&str, &str)] = &[
+    ("f64", "enable wgpu_f64;\n\n"),
+    ("u16", "enable wgpu_int16;\n\n"),
+    ("coopMultiplyAdd", "enable f16;\nenable wgpu_cooperative_matrix;\n\n"),
+];
+const OPENCL_DIRECTIVES: &[(&str, &str)] = &[("double", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n")];
 
 /// Starts a line that lists the types for which its block is repeated.
 const FOR_EACH: &str = "// for T in ";
@@ -62,28 +74,18 @@ fn definitions(libraries: &[&str]) -> Vec<Definition> {
 }
 
 /// The kernel, after the definitions that it names and those that they name.
-pub(super) fn link(kernel: &str, dialect: Dialect) -> String {
-    let (library, double, enable_double) = match dialect.is_wgsl() {
-        true => (&*WGSL, "f64", "enable wgpu_f64;\n\n"),
-        false => (&*OPENCL, "double", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n"),
+pub(super) fn link(kernel: &str, dialect: Dialect, features: &Features) -> String {
+    let (library, directives) =
+        if dialect.is_wgsl() { (&*WGSL, WGSL_DIRECTIVES) } else { (&*OPENCL, OPENCL_DIRECTIVES) };
+    let replacements = if cfg!(not(target_arch = "wasm32")) && features.exact_halves { &EXACT_HALVES[..] } else { &[] };
+    let text_of = |name: &str| {
+        replacements.iter().chain(library).find(|definition| definition.name == name).map(|found| &*found.text)
     };
     let (mut named, mut unread) = (HashSet::new(), vec![kernel]);
     while let Some(text) = unread.pop() {
-        for word in without_comments(text).flat_map(words).filter(|&word| named.insert(word)) {
-            unread
-                .extend(library.iter().find(|definition| definition.name == word).map(|definition| &*definition.text));
-        }
+        unread.extend(without_comments(text).flat_map(words).filter(|&word| named.insert(word)).filter_map(text_of));
     }
-    let used =
-        library.iter().filter(|definition| named.contains(&*definition.name)).map(|definition| &*definition.text);
-    let cooperates = cfg!(not(target_arch = "wasm32")) && named.contains("coopMultiplyAdd");
-    let enable_matrices = cooperates.then_some("enable f16;\nenable wgpu_cooperative_matrix;\n\n");
-    named
-        .contains(double)
-        .then_some(enable_double)
-        .into_iter()
-        .chain(enable_matrices)
-        .chain(used)
-        .chain([kernel])
-        .collect()
+    let enabled = directives.iter().filter(|(word, _)| named.contains(word)).map(|&(_, directive)| directive);
+    let used = library.iter().map(|definition| &*definition.name).filter(|name| named.contains(name));
+    enabled.chain(used.filter_map(text_of)).chain([kernel]).collect()
 }

@@ -30,7 +30,7 @@ pub(crate) use tile::{HostOperands, Span, Tile};
 pub(crate) use user::{BlockFunction, Declaration, UserCode};
 
 use crate::error::{Result, error};
-use crate::hal::{Backend, Code, Source};
+use crate::hal::{Backend, Code, DeviceInfo, Features, Source};
 use crate::runtime;
 
 /// How a kernel's threads share its work. Its `Hash` covers everything that changes the code; sizes are parameters.
@@ -114,21 +114,21 @@ pub(crate) struct Kernel<P> {
 }
 
 impl<P: Plan> Kernel<P> {
-    fn text(&self, dialect: Dialect) -> Result<Code> {
-        let kernel = self.plan.render(&Text::new(&self.interface, P::PARAMS, dialect));
+    fn text(&self, dialect: Dialect, features: &Features) -> Result<Code> {
+        let kernel = self.plan.render(&Text::new(&self.interface, P::PARAMS, dialect, features));
         let kernel = kernel.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
         // WGSL needs its directives first, and OpenCL C its definitions.
         let functions = self.interface.program.user_text();
         let kernel = if dialect.is_wgsl() { kernel + "\n" + &functions } else { functions + &kernel };
-        Ok(Code::Text(library::link(&kernel, dialect).into()))
+        Ok(Code::Text(library::link(&kernel, dialect, features).into()))
     }
 }
 
 impl<P: Plan> runtime::Kernel for Kernel<P> {
-    fn source(&self, backend: Backend) -> Result<Source> {
-        let code = match backend {
-            Backend::Wgpu => self.text(Dialect::Wgsl)?,
-            Backend::OpenCl => self.text(Dialect::OpenCl)?,
+    fn source(&self, device: &DeviceInfo) -> Result<Source> {
+        let code = match device.backend() {
+            Backend::Wgpu => self.text(Dialect::Wgsl, &device.features)?,
+            Backend::OpenCl => self.text(Dialect::OpenCl, &device.features)?,
             Backend::Cpu => {
                 let Self { plan, interface } = self.clone();
                 // Their loops would add too much to a browser's download.

@@ -72,6 +72,17 @@ impl Program {
         }
     }
 
+    /// For results that are only stored: a store rounds to a half anyway, so a last step that does so becomes a copy.
+    pub fn leave_rounding_to_the_store(&mut self) {
+        if let Some(Step { op: Op::Apply(form, _), dtype }) = self.steps.last_mut()
+            && dtype.is_half()
+            && cast_to(*dtype).form(DType::F32) == Some(*form)
+            && let Some(copy) = COPY.form(DType::F32)
+        {
+            *form = copy;
+        }
+    }
+
     pub fn result_dtypes(&self) -> impl Iterator<Item = DType> {
         self.results.iter().map(|&value| self.dtype(value))
     }

@@ -2,6 +2,7 @@
 
 use super::{Access, Interface, Op, Program};
 use crate::dtype::DType;
+use crate::hal::Features;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
@@ -88,6 +89,8 @@ pub(crate) struct Buffer {
     pub half: Option<&'static str>,
     /// Whether some operand takes vectors from it.
     pub wide: bool,
+    /// Whether one of its elements can be stored alone only by atomics.
+    pub atomic: bool,
 }
 
 pub(crate) struct Operand {
@@ -112,7 +115,7 @@ pub(crate) struct Variable {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(interface: &'a Interface, own_params: &[&str], dialect: Dialect) -> Self {
+    pub(super) fn new(interface: &'a Interface, own_params: &[&str], dialect: Dialect, features: &Features) -> Self {
         let buffers: Vec<_> = (interface.buffers.iter().enumerate())
             .map(|(id, slot)| Buffer {
                 id,
@@ -121,6 +124,7 @@ impl<'a> Text<'a> {
                 packed: slot.dtype.size() == 1,
                 half: slot.dtype.is_half().then_some(if slot.dtype == DType::F16 { "f16" } else { "bf16" }),
                 wide: interface.operands.iter().any(|operand| operand.buffer == Some(id) && operand.access.is_vector()),
+                atomic: features.stores_by_atomics(slot.dtype),
             })
             .collect();
         let operands = (interface.operands.iter().enumerate())

@@ -145,7 +145,8 @@ fn store_together(device: &Device, roots: &[View]) -> Result<()> {
         let halves = roots.chunks(roots.len().div_ceil(2)).filter(|half| half.len() < roots.len());
         return halves.into_iter().try_for_each(|half| store_together(device, half));
     }
-    let fused = Fused::from_survey(device, layout.shape(), &survey)?;
+    let mut fused = Fused::from_survey(device, layout.shape(), &survey)?;
+    fused.program.leave_rounding_to_the_store();
     let producer = survey.visits.iter().find(|visit| visit.fate == Fate::Produce);
     let results = if let Some((node, pending)) = producer.and_then(|visit| Some((&visit.node, visit.pending.as_ref()?)))
         && let Work::Producer(produce) = &pending.work

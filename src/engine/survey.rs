@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::budget::Reach;
 use super::node::{Node, Pending};
 use super::{Device, View, Work};
-use crate::hal::Backend;
+use crate::dtype::DType;
 use crate::layout::IndexMap;
 
 /// The most steps in one kernel's program.
@@ -86,10 +86,10 @@ struct Terms<'a> {
 }
 
 impl Device {
-    /// Whether a product of so many narrow elements, in rows of this length, would be stored by atomics, as WGSL must
-    /// for part of a word. That costs more than a second kernel, which packs words across the ends of rows.
-    pub(crate) fn packs_products_apart(&self, len: usize, row: usize) -> bool {
-        self.info().backend() == Backend::Wgpu && len >= SMALL && !row.is_multiple_of(4)
+    /// Whether a result of so many elements, in rows of this length, would be stored by atomics. That costs more than
+    /// a second kernel, which packs words across the ends of rows.
+    pub(crate) fn packs_apart(&self, dtype: DType, len: usize, row: usize) -> bool {
+        self.info().features.stores_by_atomics(dtype) && len >= SMALL && !row.is_multiple_of(4)
     }
 }
 
@@ -246,8 +246,8 @@ impl Survey {
 
     fn packs_better_alone(&self, device: &Device, roots: &[View]) -> bool {
         let layout = &roots[0].layout;
-        roots.iter().any(|root| root.node.dtype.size() < 4)
-            && layout.shape().last().is_some_and(|&row| device.packs_products_apart(layout.len(), row))
+        let row = layout.shape().last().copied().unwrap_or(1);
+        roots.iter().any(|root| device.packs_apart(root.node.dtype, layout.len(), row))
             && self.visits[0].fate == Fate::Inline
     }
 

@@ -1,5 +1,7 @@
 //! What a device offers beyond plain WebGPU and OpenCL 1.2.
 
+use crate::dtype::DType;
+
 /// The extras that kernels may use. The default is none.
 #[derive(Clone, Copy, Debug, Default)]
 #[allow(dead_code, reason = "only GPU backends use it")]
@@ -10,16 +12,25 @@ pub(crate) struct Features {
     pub subgroup_sizes: Option<[usize; 2]>,
     /// Whether a thread can have 255 registers, as on every card of NVIDIA's.
     pub many_registers: bool,
+    /// Whether WGSL's `pack2x16float` and its inverse round to even and keep subnormals, infinities and NaN.
+    pub exact_halves: bool,
+    /// Elements of fewer bytes than this share a word of WGSL's, so that only atomics can store one alone.
+    pub atomic_below: usize,
     pub matrix_units: Option<MatrixUnits>,
+}
+
+impl Features {
+    pub fn stores_by_atomics(&self, dtype: DType) -> bool {
+        dtype.size() < self.atomic_below
+    }
 }
 
 /// The way to a device's units for products of halves with sums in `f32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(dead_code, reason = "only native GPU backends use it")]
 pub(crate) enum MatrixUnits {
-    /// WGSL's cooperative matrices of `f16`, of this extent, among so many threads. WGSL leaves open whether a
-    /// conversion to `f16` rounds to the nearest and keeps subnormals.
-    Cooperative { block: usize, subgroup: usize, rounds_to_even: bool },
+    /// WGSL's cooperative matrices of `f16`, of this extent, among so many threads.
+    Cooperative { block: usize, subgroup: usize },
     /// `mma` in inline PTX.
     Warps,
     /// Also `wgmma`, after [`HOPPER_ONLY`].

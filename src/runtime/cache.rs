@@ -6,14 +6,14 @@ use std::hash::{BuildHasherDefault, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use crate::error::Result;
-use crate::hal::{Backend, Code, Handle, Source};
+use crate::hal::{Code, DeviceInfo, Handle, Source};
 use crate::sync::lock;
 
 const MAX_KERNELS: usize = 1024;
 
 /// A description of a kernel. Its `Hash` covers everything that the source depends on.
 pub(crate) trait Kernel: Hash + 'static {
-    fn source(&self, backend: Backend) -> Result<Source>;
+    fn source(&self, device: &DeviceInfo) -> Result<Source>;
 }
 
 #[derive(Clone)]

@@ -219,7 +219,7 @@ impl Runtime {
             "{groups} workgroups are past the limit of {MAX_ELEMENTS}"
         );
         let compiled = self.kernels.get_or_compile(kernel, || {
-            let source = kernel.source(info.backend())?;
+            let source = kernel.source(info)?;
             let handle = self.hardware.compile(&source)?;
             lock(&self.counters).kernels_compiled += 1;
             Ok((handle, source))

@@ -44,6 +44,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("max_pool2d(a, 3, stride=2, padding=1) + avg_pool2d(a, 3, stride=2, padding=1)", &[1, 2, 7, 9], &[]),
     ("correlate(a, b)", &[19, 21], &[3, 5]),
     ("cumsum(a)", &[4501], &[]),
+    ("cumsum(astype(a, float16), axis=1)", &[3, 37], &[]),
     ("cumprod(a, axis=0)", &[5, 37], &[]),
     ("sort(a) + argsort(a) + top_k(a, 37)[0]", &[2, 37], &[]),
     ("median(a, axis=1) + quantile(a, 0.3, axis=1)", &[2, 37], &[]),
@@ -55,7 +56,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
 ];
 
 /// The cases that are quick enough for an interpreter.
-const FEW: [&str; 3] = ["a + b.T", "sum(a)", "softmax(a, axis=1)"];
+const FEW: [&str; 4] = ["a + b.T", "sum(a)", "softmax(a, axis=1)", "cumsum(astype(a, float16), axis=1)"];
 
 /// Algorithms that suit no call unless the device has matrix units. `GRIDSTRIDE_TEST_LARGE` asks for them too.
 const FOR_REAL_GPUS: &[&str] = &["matmul: matrix_units"];

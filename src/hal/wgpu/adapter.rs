@@ -49,7 +49,7 @@ pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
 
 /// The optional features that the device is opened with.
 fn extras(adapter: &wgpu::Adapter, plain: bool) -> Features {
-    let wanted = Features::SHADER_INT64 | Features::SHADER_F64 | Features::SUBGROUP;
+    let wanted = Features::SHADER_I16 | Features::SHADER_INT64 | Features::SHADER_F64 | Features::SUBGROUP;
     let for_users = Features::SHADER_F16 | Features::SHADER_FLOAT32_ATOMIC | Features::SHADER_INT64_ATOMIC_ALL_OPS;
     if plain { Features::empty() } else { adapter.features() & (wanted | for_users) }
 }
@@ -88,6 +88,8 @@ pub(super) fn describe(
         features: hal::Features {
             plain,
             many_registers,
+            exact_halves: about.vendor == NVIDIA && about.backend == wgpu::Backend::Vulkan && !plain,
+            atomic_below: if extras.contains(Features::SHADER_I16) { 2 } else { 4 },
             matrix_units: None,
             subgroup_sizes: extras.contains(Features::SUBGROUP).then_some(subgroup_sizes),
         },
@@ -117,9 +119,7 @@ fn with_matrix_units(mut info: DeviceInfo, adapter: &wgpu::Adapter) -> DeviceInf
         };
         let block =
             [16, 8].into_iter().find(|&block| (block..=block * block / 4).contains(&subgroup) && has(block as u32));
-        let rounds_to_even = about.vendor == NVIDIA;
-        info.features.matrix_units =
-            block.map(|block| hal::MatrixUnits::Cooperative { block, subgroup, rounds_to_even });
+        info.features.matrix_units = block.map(|block| hal::MatrixUnits::Cooperative { block, subgroup });
     }
     info
 }

@@ -36,7 +36,7 @@ pub(super) async fn compile(device: &Device, function: &Declaration, opening: &s
     struct Trial(String);
 
     impl Kernel for Trial {
-        fn source(&self, _: Backend) -> Result<Source> {
+        fn source(&self, _: &crate::DeviceInfo) -> Result<Source> {
             Ok(Source {
                 code: Code::Text(self.0.as_str().into()),
                 trusted: false,

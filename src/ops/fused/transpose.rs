@@ -35,8 +35,20 @@ pub(super) fn turn(work: &Traversal<'_>) -> Option<(usize, SmallVec<[usize; MAX_
         (place.storage.is_some() && space.maps()[operand].strides[last] != 0).then_some((operand, axis))
     };
     let across = work.invocation.fused.inputs.iter().enumerate().filter_map(lies_across);
-    let (_, axis) = across.clone().next().filter(|_| long(last) && !elementwise::packs_bytes(work))?;
+    let (_, axis) = across.clone().next().filter(|_| long(last) && !needs_flat_quads(work))?;
     Some((axis, across.filter(|&(_, other)| other == axis).map(|(operand, _)| operand).take(MAX_STAGED).collect()))
+}
+
+/// Whether narrow outputs have whole quads in each row.
+fn stores_quads(work: &Traversal<'_>) -> bool {
+    elementwise::is_narrow(work) && Access::has_whole_quads(work.space, work.space.last_axis(0))
+}
+
+/// Whether a tile would store by atomics, which quads across the ends of rows do without.
+fn needs_flat_quads(work: &Traversal<'_>) -> bool {
+    let features = &work.invocation.device.info().features;
+    let mut dtypes = work.invocation.fused.program.result_dtypes();
+    work.fresh && dtypes.any(|dtype| features.stores_by_atomics(dtype)) && !stores_quads(work)
 }
 
 pub(super) fn run(work: &Traversal<'_>) -> Result<()> {
@@ -51,7 +63,12 @@ pub(super) fn run(work: &Traversal<'_>) -> Result<()> {
     };
     let tiles = Some(2).filter(fits).unwrap_or(1);
     let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(tiles * TILE));
-    let access = |operand| if staged.contains(&operand) { Access::Staged } else { Access::Single };
+    let (inputs, in_quads) = (work.invocation.fused.inputs.len(), stores_quads(work));
+    let access = |operand| match operand {
+        _ if staged.contains(&operand) => Access::Staged,
+        _ if operand >= inputs && in_quads => Access::Vector,
+        _ => Access::Single,
+    };
     let params = [batches, rows, columns, down, across];
     work.invocation.launch(Transpose { tiles }, &space, work.outputs, access, &params, batches * down * across)
 }

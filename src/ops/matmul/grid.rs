@@ -54,9 +54,7 @@ pub(in crate::ops) fn sum_of_parts(
 
 /// Whether the results can be stored by quads of neighbouring columns.
 pub(super) fn stores_quads(space: &Folded) -> bool {
-    let across = space.last_axis(COLUMNS);
-    space.extents()[across].is_multiple_of(4)
-        && Access::of_quads(space, space.maps().len() - 1, across) == Access::Vector
+    Access::has_whole_quads(space, space.last_axis(COLUMNS))
 }
 
 /// Runs a plan whose two direct operands have these accesses, and which has `more` parameters after [`PARAMS`].

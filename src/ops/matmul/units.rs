@@ -84,18 +84,6 @@ impl Units {
         [BLOCKS, BLOCKS * self.warps() / 4]
     }
 
-    /// The text that the WGSL starts with. The library's exact conversions would take a tenth of a large product's
-    /// time, so cheaper ones replace them on a device whose own round to even.
-    fn operands_text(&self, io: &Text<'_>) -> askama::Result<String> {
-        let text = io.operands_text()?;
-        if !matches!(self.units, MatrixUnits::Cooperative { rounds_to_even: true, .. }) {
-            return Ok(text);
-        }
-        let names = [" round_f16(", " f16_to_bits(", " f16_from_bits("];
-        let own = |text: String, name: &str| text.replace(name, &name.replace(' ', " own_"));
-        Ok(names.into_iter().fold(text.replace("(f16_", "( f16_"), own))
-    }
-
     fn in_warpgroups(&self) -> bool {
         self.units == MatrixUnits::Warpgroups
     }
@@ -142,11 +130,6 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
     if !a_by_rows && !sizes.rows.is_multiple_of(OCTET) {
         sizes.stacked = 0;
     }
-    // Sums that are stored before they are packed may as well take in the right operand's padding, and go by quads.
-    let Extents { batches, rows, columns, .. } = sizes.extents();
-    if b_by_rows && a.device().packs_products_apart(batches.saturating_mul(rows).saturating_mul(columns), columns) {
-        sizes.columns = columns.next_multiple_of(OCTET);
-    }
     let narrow = Units { units, dtype, inner_first: [a_by_rows, !b_by_rows], wide: false };
     let estimate = |plan: Units, pace| {
         let (grid, time) = tuning::share(info, sizes.extents(), plan.tile_blocks().map(|n| n * block(units)), pace);
@@ -160,7 +143,7 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
     let ((plan, grid), _) = wide.into_iter().fold(estimate(narrow, UNITS_PACE), tuning::quicker);
     let known = sizes.clone();
     let work = Work::Producer(Arc::new(move |job, epilogue| run(&plan, &known, grid, job, epilogue)));
-    sizes.pending(work, grid.parts, &a, &b)?.part(sizes.batch.len() + 1, 0, columns)
+    sizes.pending(work, grid.parts, &a, &b)
 }
 
 fn run(plan: &Units, sizes: &Sizes, grid: Grid, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {

@@ -20,7 +20,7 @@ pub(super) fn run(plan: &Scan, operands: &HostOperands<'_>, params: &[u32], grou
             }
         };
     }
-    match operands.interface.operands[operands.interface.first_output()].dtype {
+    match operands.interface.operands[operands.interface.first_output()].dtype.register() {
         // A wider total is as accurate as a tree.
         DType::F32 => scan!(f64::from, |total| total as f32, |a, b| a + b, |a, b| a * b),
         DType::F64 => scan!(identity::<f64>, identity, |a, b| a + b, |a, b| a * b),

@@ -6,7 +6,8 @@
 //! scanned, and a last launch scans each part from its offset. No workgroup waits for another.
 
 use super::{Running, host};
-use crate::codegen::{Access, BLOCK, Body, HostKernel, Op, Plan, Program, Text, templates};
+use crate::codegen::{Access, BLOCK, Body, COPY, HostKernel, Op, Plan, Program, Text, templates};
+use crate::dtype::DType;
 use crate::engine::{Fused, Invocation, Job};
 use crate::error::Result;
 use crate::hal::{Backend, WORKGROUP};
@@ -61,8 +62,15 @@ struct Division {
     span: usize,
 }
 
-/// The dense inclusive scan of fused work with one result, which leaves a binding free.
-pub(in crate::ops::ordered) fn scan(job: &Job<'_>, fused: Fused, axis: usize, running: Running) -> Result<Storage> {
+/// The dense inclusive scan of fused work with one result, which leaves a binding free. It is stored as
+/// `stored`, which is that result's type, or a half if that is `f32`.
+pub(in crate::ops::ordered) fn scan(
+    job: &Job<'_>,
+    fused: Fused,
+    axis: usize,
+    running: Running,
+    stored: DType,
+) -> Result<Storage> {
     let (shape, dtype) = (fused.shape.clone(), fused.program.dtype(fused.program.results[0]));
     let (mut invocation, output) = (job.invocation(fused), Layout::dense(&shape)?.index_map());
     let division = Division::new(&invocation, &lines::space(&invocation, axis, &output));
@@ -80,7 +88,12 @@ pub(in crate::ops::ordered) fn scan(job: &Job<'_>, fused: Fused, axis: usize, ru
         let totals = invocation.allocate_result(&per_part.shape)?;
         division.launch(&invocation, Scan { totals: true, ..plan.clone() }, &space, &totals)?;
         let totals = Fused::loading(&per_part.shape, vec![lines::dense(totals, &per_part.shape, dtype)?]);
-        invocation.direct.push(per_part.place(scan(job, totals, axis, running)?, dtype));
+        invocation.direct.push(per_part.place(scan(job, totals, axis, running, dtype)?, dtype));
+    }
+    if stored != dtype {
+        // A copy leaves the terms as they are, and only the store rounds.
+        let program = &mut invocation.fused.program;
+        program.results[0] = program.apply(&COPY, &[program.results[0]], stored)?;
     }
     let result = invocation.allocate_result(&shape)?;
     let space = lines::space(&invocation, axis, &output);

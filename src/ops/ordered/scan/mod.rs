@@ -69,8 +69,12 @@ fn operation(name: &str, running: Running) -> Operation {
     };
     let algorithm = Algorithm::with_name("reduce_then_scan").suitability(|_| 0.8).implementation(move |call| {
         let (x, axis) = (call.operands()[0].cast(call.output()?.dtype().unhalved())?, call.axes()[0]);
-        let launch = Arc::new(move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running));
-        call.pending_unhalved(Work::Launch(launch), [&x])
+        let launch =
+            Arc::new(move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running, job.dtype));
+        match call.device().packs_apart(call.output()?.dtype(), x.len(), x.shape()[x.ndim() - 1]) {
+            true => call.pending_unhalved(Work::Launch(launch), [&x]),
+            false => call.pending(Work::Launch(launch), [&x]),
+        }
     });
     Operation::with_name(name, rule).along_axes().algorithm(algorithm)
 }
