@@ -64,8 +64,11 @@ fn take_along_long_rows_with_broadcasting() {
 fn an_index_out_of_range_fails_every_read_that_depends_on_it() {
     for device in devices() {
         let x = vector(device, &[1, 2, 3]);
-        let unsigned = Array::from_slice(device, [1], &[u32::MAX]);
-        for bad in [vector(device, &[0, 3]), vector(device, &[-4]), vector(device, &[i32::MIN]), unsigned] {
+        let unsigned = [Array::from_slice(device, [1], &[u32::MAX]), Array::from_slice(device, [1], &[3_u8])];
+        let wide = |indices: &[i64]| Array::from_slice(device, [indices.len()], indices);
+        assert_eq!(x.take(&wide(&[-3, -1, 2]), 0).to_vec::<i32>().unwrap(), [1, 3, 3]);
+        let signed = [vector(device, &[0, 3]), vector(device, &[-4]), vector(device, &[i32::MIN])];
+        for bad in signed.into_iter().chain(unsigned).chain([wide(&[1 << 32]), wide(&[i64::MIN])]) {
             let (taken, line) = (x.take(&bad, 0), line!());
             let mut written = vector(device, &[0, 0]);
             written.set(s![0], taken.slice(s![0])).unwrap();

@@ -144,12 +144,13 @@ impl<'a> Job<'a> {
         verify(&first, reference)?;
         drop(first);
 
-        // The first full call may still compile and allocate, so the second one sizes the batches.
+        // The first full call may still compile and allocate, so the second one sizes a warm-up, and that the batches.
         let memory = call.memory(steps)?;
         let (once, _) = call.batch(1, steps)?;
-        let calls = (BATCH_TIME.div_duration_f64(once) as u32).clamp(1, MAX_CALLS);
+        let calls_at = |each: Duration| (BATCH_TIME.div_duration_f64(each) as u32).clamp(1, MAX_CALLS);
+        let mut calls = calls_at(once);
         if calls > 1 {
-            drop(call.batch(calls, steps)?);
+            calls = calls_at(call.batch(calls, steps)?.0 / calls);
         }
         let launches = call.device.counters().launches;
         let (mut times, mut last) = (Vec::new(), None);

@@ -73,8 +73,10 @@ def milliseconds(function: Callable[..., torch.Tensor], work: Record) -> float:
         return (time.perf_counter() - start) / calls
 
     batch(1)
-    calls = max(1, min(MAX_CALLS, int(BATCH_SECONDS / batch(1))))
-    batch(calls)
+    calls = 1
+    # One call sizes a warm-up, and that the batches.
+    for _ in range(2):
+        calls = max(1, min(MAX_CALLS, int(BATCH_SECONDS / batch(calls))))
     return statistics.median(batch(calls) for _ in range(7)) * 1e3
 
 

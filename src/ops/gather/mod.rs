@@ -2,6 +2,7 @@
 
 mod count;
 pub(super) mod derivatives;
+mod positions;
 mod range_sums;
 mod scatter;
 mod select;
@@ -13,7 +14,7 @@ use smallvec::smallvec;
 use super::Expr;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output, Work};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::layout::{Axes, Dims, Layout, broadcast_shapes};
 
 impl Array {
@@ -51,28 +52,11 @@ impl Array {
         self.derive(operation, || {
             let axis = axis.single(self.ndim())?;
             let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
-            let positions = positions(indices, self.shape()[axis], Origin { operation, location, failure })?;
+            let positions = positions::positions(indices, self.shape()[axis], Origin { operation, location, failure })?;
             let options = Options { axes: smallvec![axis], ..Options::default() };
             Ok(self.device().call(operation, [self.clone(), positions].into_iter().chain(values), Some(&options)))
         })
     }
-}
-
-/// Indices as positions in `0..extent`, guarded against any that had to be clamped.
-fn positions(indices: &Array, extent: usize, origin: Origin) -> Result<Array> {
-    let dtype = indices.dtype();
-    ensure!(!dtype.is_float() && dtype != DType::Bool, Type, "indices must be integers, not {dtype}");
-    if indices.is_empty() {
-        return indices.cast(DType::I32);
-    }
-    ensure!(extent > 0, Index, "an index is out of range for an empty axis");
-    let extent = i32::try_from(extent).map_err(|_| error!(Limit, "an axis of extent {extent} is too long to index"))?;
-    let signed = dtype.integer_range().is_some_and(|(low, _)| low < 0);
-    let given = Expr(indices.cast(dtype.register())?);
-    let from_start = if signed { given.zip("less", 0).select(&given + extent, &given) } else { given };
-    let clamped = from_start.zip("maximum", 0).zip("minimum", extent - 1);
-    let flag = clamped.zip("equal", &from_start).select(-1, extent).0.max(..);
-    clamped.astype(DType::I32).0.guarded(flag, origin)
 }
 
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
@@ -88,9 +72,14 @@ pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Ar
     }
     let table = x.worth_storing()?;
     let view = table.view()?;
-    let every_address = Array::pending(x.device(), Work::Iota, smallvec![], view.node.layout.clone(), DType::I32)?;
-    let starts = every_address.with_layout(view.layout.narrow(axis, 0, 1)?)?;
-    let addresses = (Expr(positions.clone()) * view.layout.index_map().strides[axis] as i64 + starts).0;
+    let map = view.layout.index_map();
+    let addresses = if x.len() == x.shape()[axis] && (map.base, map.strides[axis]) == (0, 1) {
+        positions.clone()
+    } else {
+        let every_address = Array::pending(x.device(), Work::Iota, smallvec![], view.node.layout.clone(), DType::I32)?;
+        let starts = every_address.with_layout(view.layout.narrow(axis, 0, 1)?)?;
+        (Expr(positions.clone()) * map.strides[axis] as i64 + starts).0
+    };
     Array::pending(x.device(), Work::Lookup, smallvec![view.clone(), addresses.view()?.clone()], layout, x.dtype())
 }
 
