@@ -1,5 +1,8 @@
 //! The reduction kernel on the CPU, where the lanes are those of a block.
 
+use bytemuck::cast_slice;
+
+use super::folding;
 use super::kernel::Reduce;
 use crate::codegen::{HostOperands, Machine, Register, Span, Tile};
 
@@ -12,8 +15,13 @@ pub(super) fn blocks_per_group(kept_lanes: usize, span: usize) -> usize {
 
 pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span] = std::array::from_fn(|k| params[k] as usize);
-    let (lanes, results) = (kept_lanes * reduced_lanes, plan.combine.results.len());
-    let (mut values, mut combine) = (operands.machine(lanes), Machine::new(&plan.combine, &[], lanes));
+    let folds = kept_lanes == 1 && reduced_lanes > folding::LANES && folding::suits(&plan.combine);
+    let factors = folds.then(|| folding::factors(&operands.interface.program));
+    let program = factors.as_ref().unwrap_or(&operands.interface.program);
+    let mut values = operands.machine_for(program, kept_lanes * reduced_lanes);
+    let total_lanes = if folds { folding::LANES } else { reduced_lanes };
+    let (lanes, results) = (kept_lanes * total_lanes, plan.combine.results.len());
+    let mut combine = Machine::new(&plan.combine, &[], lanes);
     let dtypes: Vec<_> = plan.combine.result_dtypes().collect();
     let bytes = |k: usize, lanes: usize| lanes * dtypes[k].register().size();
     let mut totals: Vec<_> = dtypes.iter().map(|&dtype| Register::new(dtype)).collect();
@@ -28,7 +36,7 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
         // Every result is computed, so the machine holds it.
         for (k, total) in totals.iter_mut().enumerate() {
             // The lanes past these must stay, if they are still to be joined.
-            if terms.is_none() || lanes == kept_lanes * reduced_lanes {
+            if terms.is_none() || lanes == kept_lanes * total_lanes {
                 combine.swap_result(k, total);
             } else {
                 total.lanes(lanes).copy_from_slice(&combine.result(k)[..bytes(k, lanes)]);
@@ -46,9 +54,13 @@ pub(super) fn run(plan: &Reduce, operands: &HostOperands<'_>, params: &[u32], gr
         for start in (part * span..end).step_by(reduced_lanes) {
             let tile = Tile { rows: Span::within(1, start, reduced_lanes, end), columns };
             let mut source = |input, register: &mut Register| operands.lend_or_load(input, tile, register);
-            join(&mut totals, Some(&values.run_borrowing(tile.lanes(), &mut source, None)), tile.lanes());
+            let terms = values.run_borrowing(tile.lanes(), &mut source, None);
+            match folds {
+                true => join(&mut totals, Some(&[cast_slice(&folding::fold(&terms))]), lanes),
+                false => join(&mut totals, Some(&terms), tile.lanes()),
+            }
         }
-        for half in (0..reduced_lanes.ilog2()).rev().map(|level| columns.len << level) {
+        for half in (0..total_lanes.ilog2()).rev().map(|level| columns.len << level) {
             join(&mut totals, None, half);
         }
         let tile = Tile { rows: Span::within(2, part, 1, parts), columns };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Reducer, host};
+use super::{Reducer, folding, host};
 use crate::codegen::{Access, BLOCK, Body, HostKernel, Plan, Program, Text, templates};
 use crate::engine::{Fused, Invocation, Job, Place};
 use crate::error::{Result, error};
@@ -155,7 +155,7 @@ fn pass(
     let kept = space.len(0) / plan.width();
     let reduced = space.len(1) / if plan.quads && along_rows { 4 } else { 1 };
     let (kept_lanes, reduced_lanes) = match on_cpu {
-        true => block_lanes(kept, reduced, along_rows),
+        true => block_lanes(kept, reduced, along_rows, folding::suits(&plan.combine)),
         false => lanes(kept, reduced, along_rows, plan.loads(), (0..inputs).any(lies_across)),
     };
     let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
@@ -207,11 +207,12 @@ fn lanes(kept: usize, reduced: usize, along_rows: bool, loads: usize, crossed: b
 }
 
 /// The kept and the reduced lanes of a CPU block.
-fn block_lanes(kept: usize, reduced: usize, along_rows: bool) -> (usize, usize) {
+fn block_lanes(kept: usize, reduced: usize, along_rows: bool, folds: bool) -> (usize, usize) {
     let kept_lanes = match along_rows {
         true if reduced >= BLOCK / 2 => 1,
         true => kept.min(BLOCK / 16),
         false => kept.min(4 * BLOCK),
     };
-    (kept_lanes, reduced.min(1 << (BLOCK / kept_lanes).max(1).ilog2()).next_power_of_two())
+    let block = if folds && kept_lanes == 1 { folding::TERMS } else { BLOCK };
+    (kept_lanes, reduced.min(1 << (block / kept_lanes).max(1).ilog2()).next_power_of_two())
 }

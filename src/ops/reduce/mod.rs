@@ -3,6 +3,7 @@
 #[cfg(not(target_arch = "wasm32"))]
 mod components;
 pub(super) mod derivatives;
+mod folding;
 mod host;
 mod kernel;
 mod norms;
