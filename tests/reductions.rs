@@ -402,3 +402,14 @@ fn axes_that_an_operation_cannot_honour_are_refused() {
         assert_eq!(array.check().unwrap_err().message(), cause);
     }
 }
+
+#[test]
+fn rows_of_one_value_sum_to_within_a_few_last_places() {
+    // Equal terms round the same way at every step, which shows how long the runs are.
+    for (device, len) in devices().iter().flat_map(|device| [4096, 5001].map(|len| (device, len))) {
+        let tenths = Array::from_slice(device, [2, len], &vec![0.1_f32; 2 * len]);
+        for (sums, term) in [(tenths.sum(1), 0.1_f32), ((&tenths * &tenths).sum(1), 0.1 * 0.1)] {
+            assert_close(&sums, &ArrayD::from_elem(vec![2], f64::from(term) * len as f64), 4e-7, "equal terms");
+        }
+    }
+}

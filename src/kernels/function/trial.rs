@@ -6,10 +6,10 @@ use crate::codegen::Declaration;
 use crate::dtype::DType;
 use crate::engine::Device;
 use crate::error::Result;
-use crate::hal::Backend;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) async fn compile(device: &Device, function: &Declaration, opening: &str, rest: &str) -> Result<()> {
+    use crate::hal::Backend;
     use crate::hal::program::{Recipe, SourceFile};
 
     let name = &function.name;

@@ -119,7 +119,7 @@ pub(super) fn operation() -> Operation {
         let x = Expr(x.reshape([-1]));
         let inside =
             x.zip("greater_equal", edges.slice(s![0])).zip("bitwise_and", x.zip("less_equal", edges.slice(s![-1])));
-        let bin = inside.select(edges.slice(s![1..-1]).searchsorted_right(&x), bins);
+        let bin = inside.select(edges.part(0, 1, bins.saturating_sub(1))?.searchsorted_right(&x), bins);
         Ok(Implementation::composition([bin.0.tally(bins)]))
     });
     Operation::with_name("histogram", rule).with_options().algorithm(search)

@@ -9,6 +9,8 @@ use crate::ops::elementwise::function;
 
 /// The lanes that a block is folded to.
 pub(super) const LANES: usize = 32;
+/// The terms that a lane adds among themselves first, which keeps rounding errors small.
+const RUN: usize = 16;
 /// With no totals beside it, the cache has room for a block of this many.
 pub(super) const TERMS: usize = 4 * BLOCK;
 
@@ -41,7 +43,14 @@ pub(super) fn fold(factors: &[&[u8]]) -> [f32; LANES] {
 
 fn sums(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> [f32; LANES] {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut first = [-0.0; LANES];
-    first.iter_mut().zip(a_rest.iter().zip(b_rest)).for_each(|(sum, (&a, &b))| *sum = term(a, b));
-    a.iter().zip(b).fold(first, |sums, (a, b)| std::array::from_fn(|lane| sums[lane] + term(a[lane], b[lane])))
+    let mut totals = [-0.0; LANES];
+    totals.iter_mut().zip(a_rest.iter().zip(b_rest)).for_each(|(total, (&a, &b))| *total = term(a, b));
+    for (a, b) in a.chunks(RUN).zip(b.chunks(RUN)) {
+        let add = |sums: [f32; LANES], (a, b): (&[f32; LANES], &[f32; LANES])| {
+            std::array::from_fn(|lane| sums[lane] + term(a[lane], b[lane]))
+        };
+        let sums = a.iter().zip(b).fold([-0.0; LANES], add);
+        totals = std::array::from_fn(|lane| totals[lane] + sums[lane]);
+    }
+    totals
 }
