@@ -14,8 +14,6 @@ pub(super) const MAX_PARAMETER_BYTES: usize = 4096;
 const PARAMETER_ALIGNMENT: usize = 256;
 /// Workgroups that keep a GPU busy for longer than a submission takes.
 const WORTH_SUBMITTING: u64 = 512;
-/// Batches grow no further for a hungry device, which would have a long way to go after the program's last call.
-const STEADY_DISPATCHES: usize = 16;
 /// Beside this time, a submission costs the host little.
 const LULL: Duration = Duration::from_millis(1);
 /// The dispatches in a row after which more are likely to follow.
@@ -68,9 +66,8 @@ impl Recorder {
     pub fn is_due(&self, submitter: &Submitter) -> bool {
         let count = self.batch.commands.len();
         // A device that is hungry again and again waits for the host, which submissions only slow down. So batches
-        // grow fourfold at first, unless the program is in no hurry.
-        let has_grown = 4 * count >= 3 * self.streak || count.is_multiple_of(STEADY_DISPATCHES);
-        let has_enough = || has_grown || self.taken_at.is_none_or(|at| at.elapsed() > LULL);
+        // grow fourfold, unless the program is in no hurry.
+        let has_enough = || 4 * count >= 3 * self.streak || self.taken_at.is_none_or(|at| at.elapsed() > LULL);
         count == submitter.max_dispatches
             || (self.batch.workgroups >= WORTH_SUBMITTING && has_enough() && submitter.is_hungry())
     }
