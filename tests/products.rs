@@ -199,7 +199,7 @@ fn halves_with_ragged_extents_and_strides() {
     check_halves([&[40, 16], &[16, 48]], &views, DType::F16);
 }
 
-/// Long lines are padded further than short ones, and so is a large result.
+/// Long lines are padded further than short ones. Without 16-bit stores, a large result is packed apart.
 #[test]
 fn halves_with_long_ragged_lines() {
     check_halves([&[131, 521], &[521, 515]], &[ORIENTATIONS[0], ORIENTATIONS[3]], DType::F16);

@@ -87,6 +87,11 @@ impl Program {
         self.results.iter().map(|&value| self.dtype(value))
     }
 
+    /// Whether some result is stored as part of a word, and so best in quads.
+    pub fn has_narrow_results(&self) -> bool {
+        self.result_dtypes().any(|dtype| dtype.size() < 4)
+    }
+
     /// The number of words that its constants take.
     pub fn constants(&self) -> usize {
         self.steps.iter().filter(|step| matches!(step.op, Op::Constant(_))).map(|step| step.dtype.words()).sum()

@@ -58,14 +58,9 @@ pub(super) fn quads(work: &Traversal<'_>) -> Result<()> {
     work.invocation.launch(Elementwise { quads: true }, work.space, work.outputs, access, &[1, len, 0, groups], groups)
 }
 
-/// Whether some output is best stored in quads whatever the inputs, since its elements are parts of words.
-pub(super) fn is_narrow(work: &Traversal<'_>) -> bool {
-    work.invocation.fused.program.result_dtypes().any(|dtype| dtype.size() < 4)
-}
-
 pub(super) fn strided(work: &Traversal<'_>) -> Result<()> {
     let has_short_rows = matches!(*work.space.extents(), [_, .., last] if last < SHORT_ROW);
-    if work.fresh && (is_narrow(work) || has_short_rows) {
+    if work.fresh && (work.invocation.fused.program.has_narrow_results() || has_short_rows) {
         return quads(work);
     }
     let space = rows_and_columns(work.space, None);

@@ -41,7 +41,7 @@ pub(super) fn turn(work: &Traversal<'_>) -> Option<(usize, SmallVec<[usize; MAX_
 
 /// Whether narrow outputs have whole quads in each row.
 fn stores_quads(work: &Traversal<'_>) -> bool {
-    elementwise::is_narrow(work) && Access::has_whole_quads(work.space, work.space.last_axis(0))
+    work.invocation.fused.program.has_narrow_results() && Access::has_whole_quads(work.space, work.space.last_axis(0))
 }
 
 /// Whether a tile would store by atomics, which quads across the ends of rows do without.

@@ -130,8 +130,7 @@ pub(in crate::ops) fn launch<P: Plan>(
     more: &[usize],
 ) -> Result<Vec<Storage>> {
     let stores_quads = grid::stores_quads(space);
-    // A narrow element on its own is slow to store, in WGSL perhaps by atomics.
-    let needs_quads = stores_quads && invocation.fused.program.result_dtypes().any(|dtype| dtype.size() < 4);
+    let needs_quads = stores_quads && invocation.fused.program.has_narrow_results();
     let [(left, left_access), (right, right_access)] = [ROWS, COLUMNS].map(|group| {
         let (operand, axis) = (invocation.fused.inputs.len() + group - ROWS, space.last_axis(group));
         let (strides, windows) = (&space.maps()[operand].strides, windows.filter(|_| group == COLUMNS));

@@ -89,13 +89,8 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
         let ends = if adds_counts {
             counts
         } else {
-            scan(
-                job,
-                Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]),
-                1,
-                Running::Sum,
-                DType::U32,
-            )?
+            let counts = Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]);
+            scan(job, counts, 1, Running::Sum, DType::U32)?
         };
 
         let mut moving = job.invocation(Fused::loading(shape, columns));
