@@ -15,6 +15,8 @@ const BATCHES: usize = 7;
 const MAX_CALLS: u32 = 100;
 /// A batch has fewer calls when it would take longer than this.
 const BATCH_TIME: Duration = Duration::from_millis(100);
+/// A card that has been idle, or has had light work, takes about 0.3 s of load to reach its usual clock.
+const WARM_UP: Duration = Duration::from_millis(500);
 /// Feeding back can be chaotic, so that no float32 run stays near the reference for long.
 const CHECKED_STEPS: usize = 2;
 /// A reference recurses through its expression.
@@ -144,13 +146,12 @@ impl<'a> Job<'a> {
         verify(&first, reference)?;
         drop(first);
 
-        // The first full call may still compile and allocate, so the second one sizes a warm-up, and that the batches.
+        // The first full call may still compile and allocate. After it, each batch of the warm-up sizes the next.
         let memory = call.memory(steps)?;
-        let (once, _) = call.batch(1, steps)?;
-        let calls_at = |each: Duration| (BATCH_TIME.div_duration_f64(each) as u32).clamp(1, MAX_CALLS);
-        let mut calls = calls_at(once);
-        if calls > 1 {
-            calls = calls_at(call.batch(calls, steps)?.0 / calls);
+        let (start, mut calls) = (Instant::now(), 1);
+        while start.elapsed() < WARM_UP {
+            let each = call.batch(calls, steps)?.0 / calls;
+            calls = (BATCH_TIME.div_duration_f64(each) as u32).clamp(1, MAX_CALLS);
         }
         let launches = call.device.counters().launches;
         let (mut times, mut last) = (Vec::new(), None);

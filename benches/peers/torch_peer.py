@@ -24,6 +24,8 @@ Record = dict[str, Any]
 #: A batch has fewer calls when it would take longer than this.
 BATCH_SECONDS = 0.1
 MAX_CALLS = 100
+#: As in the harness, which says why.
+WARM_UP_SECONDS = 0.5
 
 SAME_NAME = (
     *("abs", "sqrt", "square", "exp", "log", "sin", "cos", "tanh", "erf", "hypot", "maximum", "minimum", "where"),
@@ -73,9 +75,9 @@ def milliseconds(function: Callable[..., torch.Tensor], work: Record) -> float:
         return (time.perf_counter() - start) / calls
 
     batch(1)
-    calls = 1
-    # One call sizes a warm-up, and that the batches.
-    for _ in range(2):
+    start, calls = time.perf_counter(), 1
+    # Each batch of the warm-up sizes the next.
+    while time.perf_counter() - start < WARM_UP_SECONDS:
         calls = max(1, min(MAX_CALLS, int(BATCH_SECONDS / batch(calls))))
     return statistics.median(batch(calls) for _ in range(7)) * 1e3
 
