@@ -1,8 +1,10 @@
 {#- A product of halves by cooperative matrices. See src/ops/matmul/units.rs.
 
-    Each subgroup sums 4 × 4 blocks. One slab of each operand is all that there is: NVIDIA's driver runs two square
-    tiles on a unit only while they stay under 24 KiB each, and two slabs of a wide tile pass its limit of 48 KiB.
-    Instead, a slab's second step is multiplied from registers while the next slab takes its place. -#}
+    Each subgroup sums 4 × 4 blocks, in two steps to a slab. There is no room for two slabs: NVIDIA's driver runs two
+    square tiles on a unit only while they stay under 24 KiB each, and a wide tile would pass its limit of 48 KiB.
+    So a square tile multiplies a slab's second step from registers while the next slab takes its place. A wide tile,
+    with no neighbour to fill its waits, has two places for the second step, and stores the next slab between products.
+-#}
 {%- let sides = plan.sides(io) %}
 {%- let block = plan.block() %}
 {%- let depth = 2 * block %}
@@ -15,52 +17,49 @@ var<workgroup> results: array<Quad, {{ plan.warps() * block * block / 4 }}>;
 {% for side in sides %}
 {%- let name = side.name %}
 {%- let octets = side.tile_blocks * block / 8 %}
-// A slab, in quads of halves. An octet of padding on each line spreads a block's lines over the memory banks.
-{%- if side.inner_first %}
-// Line n holds line n of each block in turn.
-const {{ name }}_octets = {{ 2 * octets }}u;
-{%- else %}
-const {{ name }}_octets = {{ octets }}u;
-{%- endif %}
-const {{ name }}_pitch = 2u * {{ name }}_octets + 2u;
-var<workgroup> {{ name }}_slab: array<vec4h, {{ depth * octets }}u / {{ name }}_octets * {{ name }}_pitch>;
+// A slab has a half for each step, and these count quads of halves. An octet of padding on each line, and four between
+// the halves, spread loads and stores over the memory banks.
+const {{ name }}_pitch = {{ 2 * octets + 2 }}u;
+const {{ name }}_half = {{ block }}u * {{ name }}_pitch;
+var<workgroup> {{ name }}_slab: array<vec4h, {% if plan.wide %}3u{% else %}2u{% endif %} * {{ name }}_half + 8u>;
 
-// An octet's line of the tile, position along the inner axis, and place in the slab.
-fn {{ name }}_octet(n: u32) -> vec3u {
-    let line = n / {{ name }}_octets;
-    let along = n % {{ name }}_octets;
+// An octet's line of the tile, position along the inner axis, place in its half, and half.
+fn {{ name }}_octet(n: u32) -> vec4u {
     {%- if side.inner_first %}
-    return vec3(along / {{ depth / 8 }}u * {{ block }}u + line, along % {{ depth / 8 }}u * 8u, line * {{ name }}_pitch + along * 2u);
+    // Line n of a half holds line n of each block in turn.
+    let line = n / {{ 2 * octets }}u;
+    let block = n % {{ 2 * octets }}u / {{ depth / 8 }}u;
+    let k = n % {{ depth / 8 }}u * 8u;
+    return vec4(block * {{ block }}u + line, k, line * {{ name }}_pitch + (block * {{ block }}u + k % {{ block }}u) / 4u, k / {{ block }}u);
     {%- else %}
-    return vec3(along * 8u, line, line * {{ name }}_pitch + along * 2u);
+    let k = n / {{ octets }}u;
+    let along = n % {{ octets }}u;
+    return vec4(along * 8u, k, k % {{ block }}u * {{ name }}_pitch + along * 2u, k / {{ block }}u);
     {%- endif %}
 }
 
-// Where a block's lines start, for one of a slab's two steps.
-fn {{ name }}_place(block: u32, step: u32) -> u32 {
-    {%- if side.inner_first %}
-    return block * {{ depth / 4 }}u + step * {{ block / 4 }}u;
-    {%- else %}
-    return block * {{ block / 4 }}u + step * {{ block }}u * {{ name }}_pitch;
-    {%- endif %}
+// Where a half starts. `turn` picks the place of the second step's.
+fn {{ name }}_start(step: u32, turn: u32) -> u32 {
+    return step * ({{ name }}_half + 8u + turn * {{ name }}_half);
 }
 {% endfor %}
-{%- macro stash() %}
-        {%- for side in sides %}{% for q in 0..side.copies %}
-        {{ side.name }}_slab[{{ side.name }}_octet{{ q }}.z] = bitcast<vec4h>({{ side.name }}{{ q }}.xy);
-        {{ side.name }}_slab[{{ side.name }}_octet{{ q }}.z + 1u] = bitcast<vec4h>({{ side.name }}{{ q }}.zw);
-        {%- endfor %}{% endfor %}
+{%- macro stash(thirds) %}
+        {%- for (side, q) in plan.copies(io, thirds) %}{% let name = side.name %}
+        let {{ name }}_place{{ q }} = {{ name }}_start({{ name }}_octet{{ q }}.w, next_turn) + {{ name }}_octet{{ q }}.z;
+        {{ name }}_slab[{{ name }}_place{{ q }}] = bitcast<vec4h>({{ name }}{{ q }}.xy);
+        {{ name }}_slab[{{ name }}_place{{ q }} + 1u] = bitcast<vec4h>({{ name }}{{ q }}.zw);
+        {%- endfor %}
 {%- endmacro %}
-{%- macro fetch(at) %}
+{%- macro fetch(thirds, at) %}
         if {{ at }} < last {
-            {%- for side in sides %}{% for q in 0..side.copies %}
+            {%- for (side, q) in plan.copies(io, thirds) %}
             {{ side.name }}{{ q }} = read4_{{ side.id }}({{ side.name }}_start{{ q }} + {{ at }} / 2u * {{ side.name }}_stride);
-            {%- endfor %}{% endfor %}
+            {%- endfor %}
         }
 {%- endmacro %}
 {%- macro load(declaration, step) %}
         {%- for side in sides %}{% let is_left = loop.index0 == 0 %}{% for b in 0..4 %}
-        {{ declaration }}{{ side.name }}_{{ b }}_{{ step }} = coopLoad{% if side.inner_first == is_left %}T{% endif %}<coop_mat{{ block }}x{{ block }}<f16, {% if is_left %}A{% else %}B{% endif %}>>(&{{ side.name }}_slab[{{ side.name }}_place({{ side.name }}_block + {{ b }}u, {{ step }}u)], {{ side.name }}_pitch);
+        {{ declaration }}{{ side.name }}_{{ b }}_{{ step }} = coopLoad{% if side.inner_first == is_left %}T{% endif %}<coop_mat{{ block }}x{{ block }}<f16, {% if is_left %}A{% else %}B{% endif %}>>(&{{ side.name }}_slab[{{ side.name }}_start({{ step }}u, turn) + ({{ side.name }}_block + {{ b }}u) * {{ block / 4 }}u], {{ side.name }}_pitch);
         {%- endfor %}{% endfor %}
 {%- endmacro %}
 {%- macro multiply(step, rows) %}
@@ -104,21 +103,45 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
     var sum{{ i }}_{{ j }} = coop_mat{{ block }}x{{ block }}<f32, C>();
     {%- endfor %}{% endfor %}
 
-    {%- call stash() %}{% endcall %}
-    {%- call fetch("share.first") %}{% endcall %}
+    var turn = 0u;
+    var next_turn = 0u;
+    {%- call stash(0..3) %}{% endcall %}
+    {%- call fetch(0..3, "share.first") %}{% endcall %}
     workgroupBarrier();
     {%- call load("var ", 0) %}{% endcall %}
+    {%- if plan.wide %}
+    workgroupBarrier();
+    {%- endif %}
     for (var k = share.first; k <= last; k += {{ depth }}u) {
         let next = k + {{ depth }}u;
+        {%- if plan.wide %}{# The fastest order on an H200. #}
+        next_turn = 1u - turn;
+        {%- call stash(0..1) %}{% endcall %}
+        {%- call load("let ", 1) %}{% endcall %}
+        {%- call fetch(0..1, "next") %}{% endcall %}
+        {%- call multiply(0, 0..1) %}{% endcall %}
+        {%- call stash(1..2) %}{% endcall %}
+        {%- call multiply(0, 1..2) %}{% endcall %}
+        {%- call fetch(1..2, "next") %}{% endcall %}
+        {%- call stash(2..3) %}{% endcall %}
+        {%- call fetch(2..3, "next") %}{% endcall %}
+        {%- call multiply(0, 2..4) %}{% endcall %}
+        workgroupBarrier();
+        {%- call load("", 0) %}{% endcall %}
+        {%- call multiply(1, 0..4) %}{% endcall %}
+        workgroupBarrier();
+        turn = next_turn;
+        {%- else %}
         {%- call load("let ", 1) %}{% endcall %}
         {%- call multiply(0, 0..4) %}{% endcall %}
         workgroupBarrier();
-        {%- call stash() %}{% endcall %}
-        {%- call fetch("next") %}{% endcall %}
+        {%- call stash(0..3) %}{% endcall %}
+        {%- call fetch(0..3, "next") %}{% endcall %}
         {%- call multiply(1, 0..2) %}{% endcall %}
         workgroupBarrier();
         {%- call load("", 0) %}{% endcall %}
         {%- call multiply(1, 2..4) %}{% endcall %}
+        {%- endif %}
     }
 
     // No thread knows which of a block's sums it holds, so each block passes through workgroup memory.

@@ -1,5 +1,6 @@
 //! The product of halves on a GPU's matrix units, summed in `f32`.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::grid::{self, Extents, Grid, INNER, ROWS};
@@ -17,7 +18,7 @@ use crate::runtime::Storage;
 const BLOCKS: usize = 8;
 const STEPS: usize = 2;
 /// What the slabs and the results of a wide tile take at most.
-const WIDE_MEMORY_BYTES: usize = 34 << 10;
+const WIDE_MEMORY_BYTES: usize = 46 << 10;
 
 #[derive(Clone, Hash)]
 struct Units {
@@ -70,6 +71,13 @@ impl Units {
             tile_blocks: self.tile_blocks()[side],
             copies: self.tile_blocks()[side] * STEPS * self.block().pow(2) / OCTET / self.threads(),
         })
+    }
+
+    /// The octets that a thread copies, by operand and number, in these thirds of them.
+    fn copies(&self, io: &Text<'_>, thirds: &Range<usize>) -> Vec<(Side, usize)> {
+        let all: Vec<_> =
+            self.sides(io).into_iter().flat_map(|side| (0..side.copies).map(move |q| (side, q))).collect();
+        all[all.len() * thirds.start / 3..all.len() * thirds.end / 3].to_vec()
     }
 
     fn block(&self) -> usize {
