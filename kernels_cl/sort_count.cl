@@ -30,5 +30,5 @@ KERNEL void run(BINDINGS) {
     for (uint copy = 0; copy < 8; copy++) {
         total.y0 += counters[copy * 257 + THREAD];
     }
-    store(BOUND, along2(p, row, THREAD * p.tiles + GROUP % p.tiles), total);
+    store(BOUND, along2(p, row, THREAD * p.digit_step + GROUP % p.tiles * p.tile_step), total);
 }

@@ -41,7 +41,7 @@ KERNEL void run(BINDINGS) {
     uint in_row = 0;
     uint so_far = 0;
     for (uint other = 0; other < p.tiles; other++) {
-        in_row += read{{ ends }}(BOUND, along2(p, row, THREAD * p.tiles + other).a{{ ends }});
+        in_row += read{{ ends }}(BOUND, along2(p, row, other * 256 + THREAD).a{{ ends }});
         so_far = other <= GROUP % p.tiles ? in_row : so_far;
     }
     {%- else %}

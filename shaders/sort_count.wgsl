@@ -32,5 +32,5 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     for (var copy = 0u; copy < 8u; copy++) {
         total += atomicLoad(&counters[copy * 257u + thread]);
     }
-    store(along2(row, thread * p.tiles + group % p.tiles), Results(total));
+    store(along2(row, thread * p.digit_step + group % p.tiles * p.tile_step), Results(total));
 }

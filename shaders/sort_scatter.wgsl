@@ -51,7 +51,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     var in_row = 0u;
     var so_far = 0u;
     for (var other = 0u; other < p.tiles; other++) {
-        in_row += read{{ ends }}(along2(row, thread * p.tiles + other).a{{ ends }});
+        in_row += read{{ ends }}(along2(row, other * 256u + thread).a{{ ends }});
         so_far = select(so_far, in_row, other <= group % p.tiles);
     }
     {%- else %}

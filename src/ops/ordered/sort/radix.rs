@@ -24,8 +24,8 @@ const ITEMS: usize = 15;
 const FEW_TILES: usize = 64;
 const HOST_TILE: usize = 1 << 15;
 
-/// `shift` is the place of the digit in a key, in bits.
-const PARAMS: &[&str] = &["rows", "length", "tile", "tiles", "shift", "flip"];
+/// `shift` is the place of the digit in a key, in bits. The two steps lay out a GPU's counts.
+const PARAMS: &[&str] = &["rows", "length", "tile", "tiles", "shift", "flip", "digit_step", "tile_step"];
 
 /// Counts each tile's digits.
 #[derive(Clone, Hash)]
@@ -69,13 +69,16 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
     let tile = if on_cpu { HOST_TILE } else { ITEMS * WORKGROUP };
     let (rows, tiles) = (job.layout.len() / shape[axis], shape[axis].div_ceil(tile));
     let counters = PerPart::new(shape, axis, DIGITS * tiles)?;
+    // Threads that add up the counts take a digit each, and a scan takes the tiles of one digit.
+    let adds_counts = tiles <= FEW_TILES && !on_cpu;
+    let (digit_step, tile_step) = if adds_counts { (1, DIGITS) } else { (tiles, 1) };
 
     // Fused work is stored first: two kernels might round it differently, and then the counts would not hold.
     let mut columns = vec![job.stored(&job.operands[0])?];
     columns.extend(order.gives_indices.then(|| positions(shape)));
     let mut bytes = Keys::significant_bytes(columns[0].dtype).take(order.max_bytes).peekable();
     while let Some(byte) = bytes.next() {
-        let params = [rows, shape[axis], tile, tiles, 8 * byte, order.flip()];
+        let params = [rows, shape[axis], tile, tiles, 8 * byte, order.flip(), digit_step, tile_step];
         let Place { storage, dtype, map } = &columns[0];
         let mut fused =
             Fused::loading(shape, vec![Place { storage: storage.clone(), dtype: *dtype, map: map.clone() }]);
@@ -85,10 +88,10 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
         let space = counters.extend(lines::space(&counting, axis, &counters.map), 1);
         let counts = counting.allocate_result(&counters.shape)?;
         counting.launch(Count { keys: keys.clone() }, &space, &[&counts], |_| Access::Single, &params, rows * tiles)?;
-        let (by_digit, adds_counts) = ([rows * DIGITS, tiles], tiles <= FEW_TILES && !on_cpu);
         let ends = if adds_counts {
             counts
         } else {
+            let by_digit = [rows * DIGITS, tiles];
             let counts = Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]);
             scan(job, counts, 1, Running::Sum, DType::U32)?
         };
