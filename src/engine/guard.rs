@@ -15,8 +15,11 @@ use crate::error::{Error, Result};
 use crate::runtime::Read;
 use crate::sync::lock;
 
+/// Any two flags broadcast.
+pub(crate) const FLAG_PARTS: usize = 256;
+
 pub(super) struct Guard {
-    /// One `i32`: negative if all is well, and otherwise a number for the message.
+    /// One `i32`, or [`FLAG_PARTS`] of them: negative if all is well, and otherwise a number for the message.
     pub flag: Arc<Node>,
     origin: Origin,
     outcome: OnceLock<Result<()>>,
@@ -123,8 +126,9 @@ impl Guards {
     pub fn resolve(self, device: &Device) -> Result<impl Future<Output = Result<()>> + use<>> {
         self.peek()?;
         let open = self.0.into_iter().filter(|guard| guard.outcome.get().is_none());
-        let fetch =
-            |guard: Arc<Guard>| Ok((device.runtime().download(&storage_of(device, &guard.flag)?, 0..1)?, guard));
+        let fetch = |guard: Arc<Guard>| {
+            Ok((device.runtime().download(&storage_of(device, &guard.flag)?, 0..guard.flag.layout.len())?, guard))
+        };
         let reads: Vec<(Read<Vec<i32>>, _)> = open.map(fetch).collect::<Result<_>>()?;
         Ok(async move {
             for (read, guard) in reads {
@@ -141,7 +145,8 @@ impl Guards {
 }
 
 impl Array {
-    /// The same values, which fail when they are read if `flag`, an `i32` of rank 0, is not negative.
+    /// The same values, which fail when they are read if an element of the `i32` `flag` is not negative. Its shape is
+    /// `[]` or `[FLAG_PARTS]`.
     pub(crate) fn guarded(&self, flag: Array, origin: Origin) -> Result<Array> {
         let mut guards = Guards::of(&self.device, [&self.view()?.node, &flag.view()?.node])?;
         guards.add(&self.device, Guard::new(flag, origin, None)?)?;

@@ -37,7 +37,7 @@ pub(crate) use evaluate::{FUSED, Job};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use exposure::Exposure;
 pub(crate) use fusion::Fused;
-pub(crate) use guard::Origin;
+pub(crate) use guard::{FLAG_PARTS, Origin};
 pub(crate) use invocation::{Invocation, Place};
 pub(crate) use node::{View, Work};
 pub(crate) use registry::Literals;

@@ -4,9 +4,13 @@ use smallvec::smallvec;
 
 use crate::codegen::{Function, forms};
 use crate::dtype::DType;
-use crate::engine::{Array, Origin, Work};
+use crate::engine::{Array, FLAG_PARTS, Origin, Work};
 use crate::error::{Result, ensure, error};
 use crate::layout::Layout;
+use crate::s;
+
+/// With fewer indices to a part, one launch finds the worst of all.
+const MIN_PART: usize = 32;
 
 /// The nearest position to the index `a` on an axis of extent `b`.
 static NEAREST: Function = Function {
@@ -46,6 +50,15 @@ pub(super) fn positions(indices: &Array, extent: usize, origin: Origin) -> Resul
         let operands = smallvec![indices.view()?.clone(), extent.clone()];
         Array::pending(device, Work::Apply(function), operands, Layout::dense(indices.shape())?, DType::I32)
     };
-    let flag = apply(&FAULT)?.max(..);
-    apply(&NEAREST)?.guarded(flag, origin)
+    apply(&NEAREST)?.guarded(flag(&apply(&FAULT)?)?, origin)
+}
+
+/// The worst of the faults. A long vector's is left in parts, which overlap a little, since that spares a launch.
+fn flag(faults: &Array) -> Result<Array> {
+    let step = faults.len() / FLAG_PARTS;
+    if faults.ndim() > 1 || step < MIN_PART {
+        return Ok(faults.max(..));
+    }
+    let windows = faults.layout().windows(&[faults.len() - (FLAG_PARTS - 1) * step], &0.into())?;
+    Ok(faults.with_layout(windows)?.slice(s![..;step as isize]).max(1))
 }
