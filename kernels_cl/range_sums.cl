@@ -3,15 +3,17 @@
 {%- let ranges = io.direct()[0].id %}
 {%- let order = io.direct()[1].id %}
 {%- let ty = io.body.results[0].ty %}
+{%- decl sign %}{% if io.outputs()[0].overflow_is_undefined() %}{% let sign = "u" %}{% else %}{% let sign = "" %}{% endif %}
+{%- decl four %}{% if plan.quads %}{% let four = "4" %}{% else %}{% let four = "" %}{% endif %}
 // Signed integers are added as unsigned ones, which wrap.
-typedef {% if io.outputs()[0].overflow_is_undefined() %}u{% endif %}{{ ty }} Total;
+typedef {{ sign }}{{ ty }}{{ four }} Total;
 
 INLINE uint range(BINDINGS, const uint k) {
     return read{{ ranges }}(BOUND, along2(p, origin(p), k).a{{ ranges }});
 }
 
 KERNEL void run(BINDINGS) {
-    local Total partials[{{ 256 * plan.width }}];
+    local Total partials[256];
 
     const uint team = p.lanes * p.column_lanes;
     const uint first_sum = (GROUP / p.across) * (256 / team);
@@ -20,11 +22,10 @@ KERNEL void run(BINDINGS) {
     }
     const uint sum = min(first_sum + THREAD / team, p.sums - 1);
     const uint lane = (THREAD % team) / p.column_lanes;
-    {%- for c in 0..plan.width %}
-    const uint column{{ c }} = ((GROUP % p.across) * {{ plan.width }} + {{ c }}) * p.column_lanes + THREAD % p.column_lanes;
-    const At at{{ c }} = along1(p, along0(p, origin(p), sum), min(column{{ c }}, p.columns - 1));
-    Total total{{ c }} = 0;
-    {%- endfor %}
+    const uint column = (GROUP % p.across) * p.column_lanes + THREAD % p.column_lanes;
+    const At at = along1(p, along0(p, origin(p), sum), min(column, p.columns - 1){% if plan.quads %} * 4{% endif %});
+    const Inputs{{ four }} x = load{{ four }}(BOUND, at);
+    Total total = 0;
     {%- if plan.blocks %}
     uint low = sum * p.size;
     uint high = min(low + p.size, p.terms);
@@ -46,14 +47,12 @@ KERNEL void run(BINDINGS) {
             {%- if is_first %}
             k{{ n }} = min((uint)read{{ order }}(BOUND, along2(p, origin(p), k{{ n }}).a{{ order }}), p.terms - 1);
             {%- endif %}
-            {%- for c in 0..plan.width %}
-            const Total term{{ n }}_{{ c }} = read{{ level.id }}(BOUND, along2(p, at{{ c }}, k{{ n }}).a{{ level.id }});
-            {%- endfor %}{% endfor %}
-            {%- for c in 0..plan.width %}
-            total{{ c }} += term0_{{ c }}{% for n in 1..self::IN_FLIGHT %}
-                + (step + {{ n }} * p.lanes < high - gap ? term{{ n }}_{{ c }} : 0)
-            {%- endfor %};
+            const Total term{{ n }} =
+                as_{{ sign }}{{ ty }}{{ four }}(read{% if plan.quads %}4_{% endif %}{{ level.id }}(BOUND, along2(p, at, k{{ n }}).a{{ level.id }}));
             {%- endfor %}
+            total += term0{% for n in 1..self::IN_FLIGHT %}
+                + (step + {{ n }} * p.lanes < high - gap ? term{{ n }} : (Total)0)
+            {%- endfor %};
         }
         low = first_whole / p.fan;
         high = last_whole / p.fan;
@@ -61,22 +60,20 @@ KERNEL void run(BINDINGS) {
     {%- endfor %}
 
     for (uint distance = p.lanes >> 1; distance > 0; distance >>= 1) {
-        // A lane hands its totals on once, so no slot is written twice.
+        // A lane hands its total on once, so no slot is written twice.
         if (lane >= distance && lane < 2 * distance) {
-            {%- for c in 0..plan.width %}
-            partials[{{ c * 256 }} + THREAD] = total{{ c }};
-            {%- endfor %}
+            partials[THREAD] = total;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (lane < distance) {
-            {%- for c in 0..plan.width %}
-            total{{ c }} += partials[{{ c * 256 }} + THREAD + distance * p.column_lanes];
-            {%- endfor %}
+            total += partials[THREAD + distance * p.column_lanes];
         }
     }
-    {%- for c in 0..plan.width %}
-    if (lane == 0 && first_sum + THREAD / team < p.sums && column{{ c }} < p.columns) {
-        store(BOUND, at{{ c }}, compute(p, load(BOUND, at{{ c }}), total{{ c }}));
+    if (lane == 0 && first_sum + THREAD / team < p.sums && column < p.columns) {
+        {%- if plan.quads %}
+        store4(BOUND, at{% for c in 0..4 %}, compute(p, x.x{{ c }}, total.s{{ c }}){% endfor %});
+        {%- else %}
+        store(BOUND, at, compute(p, x, total));
+        {%- endif %}
     }
-    {%- endfor %}
 }

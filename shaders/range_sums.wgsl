@@ -3,12 +3,13 @@
 {%- let ranges = io.direct()[0].id %}
 {%- let order = io.direct()[1].id %}
 {%- let ty = io.body.results[0].ty %}
+alias Total = {% if plan.quads %}vec4<{{ ty }}>{% else %}{{ ty }}{% endif %};
 
 fn range(k: u32) -> u32 {
     return u32(read{{ ranges }}(along2(origin(), k).a{{ ranges }}));
 }
 
-var<workgroup> partials: array<{{ ty }}, {{ 256 * plan.width }}>;
+var<workgroup> partials: array<Total, 256>;
 
 @compute @workgroup_size(256)
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
@@ -20,11 +21,10 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     }
     let sum = min(first_sum + thread / team, p.sums - 1u);
     let lane = (thread % team) / p.column_lanes;
-    {%- for c in 0..plan.width %}
-    let column{{ c }} = ((group % p.across) * {{ plan.width }}u + {{ c }}u) * p.column_lanes + thread % p.column_lanes;
-    let at{{ c }} = along1(along0(origin(), sum), min(column{{ c }}, p.columns - 1u));
-    var total{{ c }} = {{ ty }}();
-    {%- endfor %}
+    let column = (group % p.across) * p.column_lanes + thread % p.column_lanes;
+    let at = along1(along0(origin(), sum), min(column, p.columns - 1u){% if plan.quads %} * 4u{% endif %});
+    let x = load{% if plan.quads %}4{% endif %}(at);
+    var total = Total();
     {%- if plan.blocks %}
     var low = sum * p.size;
     var high = min(low + p.size, p.terms);
@@ -46,12 +46,11 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
             {%- if is_first %}
             k{{ n }} = min(u32(read{{ order }}(along2(origin(), k{{ n }}).a{{ order }})), p.terms - 1u);
             {%- endif %}
+            let term{{ n }} = read{% if plan.quads %}4_{% endif %}{{ level.id }}(along2(at, k{{ n }}).a{{ level.id }});
             {%- endfor %}
-            {%- for c in 0..plan.width %}
-            total{{ c }} += {% for n in 0..self::IN_FLIGHT %}{% if n > 0 %}
-                + {% endif %}select({{ ty }}(), read{{ level.id }}(along2(at{{ c }}, k{{ n }}).a{{ level.id }}), step + {{ n }}u * p.lanes < high - gap)
+            total += term0{% for n in 1..self::IN_FLIGHT %}
+                + select(Total(), term{{ n }}, step + {{ n }}u * p.lanes < high - gap)
             {%- endfor %};
-            {%- endfor %}
         }
         low = first_whole / p.fan;
         high = last_whole / p.fan;
@@ -59,22 +58,20 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     {%- endfor %}
 
     for (var distance = p.lanes >> 1u; distance > 0u; distance >>= 1u) {
-        // A lane hands its totals on once, so no slot is written twice.
+        // A lane hands its total on once, so no slot is written twice.
         if lane >= distance && lane < 2u * distance {
-            {%- for c in 0..plan.width %}
-            partials[{{ c * 256 }}u + thread] = total{{ c }};
-            {%- endfor %}
+            partials[thread] = total;
         }
         workgroupBarrier();
         if lane < distance {
-            {%- for c in 0..plan.width %}
-            total{{ c }} += partials[{{ c * 256 }}u + thread + distance * p.column_lanes];
-            {%- endfor %}
+            total += partials[thread + distance * p.column_lanes];
         }
     }
-    {%- for c in 0..plan.width %}
-    if lane == 0u && first_sum + thread / team < p.sums && column{{ c }} < p.columns {
-        store(at{{ c }}, compute(load(at{{ c }}), total{{ c }}));
+    if lane == 0u && first_sum + thread / team < p.sums && column < p.columns {
+        {%- if plan.quads %}
+        store4(at{% for c in 0..4 %}, compute(x[{{ c }}], total[{{ c }}]){% endfor %});
+        {%- else %}
+        store(at, compute(x, total));
+        {%- endif %}
     }
-    {%- endfor %}
 }

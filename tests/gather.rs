@@ -83,6 +83,23 @@ fn an_index_out_of_range_fails_every_read_that_depends_on_it() {
     }
 }
 
+/// A long vector's check is in parts, and may be joined with a short one's.
+#[test]
+fn one_index_out_of_range_among_many_is_found() {
+    let length = 256 * 40 + 255;
+    for device in devices() {
+        let (x, places) = (vector(device, &[1, 2, 3]), Array::arange(device, 0, length, 1, DType::I32));
+        let total = |indices: &Array| x.take(indices, 0).sum(..);
+        let spoilt = |place: i32| total(&places.equal(place).select(3, 1));
+        for place in [0, 39, 40, 5000, length - 256, length - 1] {
+            let error = (total(&vector(device, &[0])) + spoilt(place)).item::<i32>().unwrap_err();
+            assert_eq!(error.message(), "take: an index is out of range for an axis of extent 3", "at {place}");
+        }
+        assert_eq!((total(&vector(device, &[0])) + spoilt(-1)).item::<i32>().unwrap(), 1 + 2 * length);
+        assert!((total(&vector(device, &[3])) + spoilt(-1)).item::<i32>().is_err());
+    }
+}
+
 #[test]
 fn checks_in_an_unread_loop_stay_few_and_on_the_device() {
     let device = Device::cpu();
@@ -130,9 +147,10 @@ fn index_add_and_index_put_on_every_axis() {
     let mut random = Random(3);
     let cases =
         [(0, DType::F32, Storage::Stepped), (1, DType::U8, Storage::Reversed), (2, DType::I32, Storage::Transposed)];
-    // Few positions are masked, and more are sorted.
-    for ((axis, dtype, storage), extent) in cases.into_iter().flat_map(|case| [(case, 6), (case, 17)]) {
-        let mut shape = [6, 5, 7];
+    // Few positions are masked, and more are sorted. Rows of 8 go in quads.
+    let sizes = |case| [(case, 6, 7), (case, 17, 7), (case, 20, 8)];
+    for ((axis, dtype, storage), extent, columns) in cases.into_iter().flat_map(sizes) {
+        let mut shape = [6, 5, columns];
         shape[axis] = extent;
         let x = random.array(&shape, dtype);
         shape[axis] = 230;
@@ -178,9 +196,9 @@ fn index_add_into_few_and_many_bins_is_accurate_and_repeats() {
 #[test]
 fn index_add_of_rows_into_unequal_runs() {
     let mut random = Random(6);
-    for (count, bins, columns, dtype) in
-        [(20_001, 9000, 1, DType::I32), (3001, 300, 261, DType::F32), (900, 40, 3, DType::F16)]
-    {
+    let singly = [(20_001, 9000, 1, DType::I32), (3001, 300, 261, DType::F32), (900, 40, 3, DType::F16)];
+    let in_quads = [(20_001, 90, 4, DType::I32), (3001, 300, 260, DType::F32), (900, 40, 12, DType::F16)];
+    for (count, bins, columns, dtype) in singly.into_iter().chain(in_quads) {
         let given = Array1::from_shape_simple_fn(count, || if random.below(4) == 0 { random.below(bins) } else { 7 });
         let (x, values) = (random.array(&[bins, columns], dtype), random.array(&[count, columns], dtype));
         let mut want = &x * 2.0;

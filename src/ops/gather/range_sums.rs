@@ -24,8 +24,8 @@ const MAX_LEVELS: u32 = 2;
 const IN_FLIGHT: usize = 4;
 /// The CPU adds this many terms among themselves first, which keeps rounding errors as small as lanes do.
 const HOST_RUN: usize = 16;
-/// From this many columns on, a GPU thread takes four.
-const WIDE: usize = 64;
+/// The most threads side by side in a row.
+const MAX_COLUMN_LANES: usize = 64;
 
 /// The groups of the iteration space.
 const SUM: usize = 0;
@@ -37,8 +37,8 @@ const TERM: usize = 2;
 struct RangeSums {
     /// Whether the ranges are blocks of `size` terms, rather than runs.
     blocks: bool,
-    /// The columns of a thread.
-    width: usize,
+    /// Whether a thread takes four neighbouring columns.
+    quads: bool,
 }
 
 impl Plan for RangeSums {
@@ -94,16 +94,17 @@ struct Sums<'a> {
 }
 
 impl Sums<'_> {
-    fn columns(&self) -> usize {
-        self.job.layout.len() / self.job.layout.shape()[self.axis]
-    }
-
     fn on_cpu(&self) -> bool {
         self.job.device.info().backend() == Backend::Cpu
     }
 
-    fn width(&self) -> usize {
-        if self.columns() >= WIDE && !self.on_cpu() { 4 } else { 1 }
+    fn in_quads(&self) -> bool {
+        !self.on_cpu() && self.job.layout.shape()[self.axis + 1..].last().is_some_and(|extent| extent % 4 == 0)
+    }
+
+    /// The columns, or their quads.
+    fn columns(&self) -> usize {
+        self.job.layout.len() / self.job.layout.shape()[self.axis] / if self.in_quads() { 4 } else { 1 }
     }
 
     /// The lanes that share a sum of this many terms, and those that share the columns.
@@ -111,7 +112,7 @@ impl Sums<'_> {
         if self.on_cpu() {
             return (1, self.columns().min(BLOCK));
         }
-        let column_lanes = self.columns().div_ceil(self.width()).min(WIDE).next_power_of_two();
+        let column_lanes = self.columns().min(MAX_COLUMN_LANES).next_power_of_two();
         (terms.div_ceil(4 * IN_FLIGHT).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
     }
 
@@ -131,14 +132,19 @@ impl Sums<'_> {
         let space = invocation.space(&Layout::dense(&shape)?.index_map()).fold(&[&[self.axis], &others]);
         let space = space.with_group(self.count, |operand| strides.get(operand).copied().unwrap_or(0));
 
-        let (sums, columns, width) = (shape[self.axis], self.columns(), self.width());
+        let (sums, columns, quads) = (shape[self.axis], self.columns(), self.in_quads());
         let (lanes, column_lanes) = self.lanes(if size.is_some() { self.fan } else { self.count / sums });
-        let across = columns.div_ceil(column_lanes * width);
+        let across = columns.div_ceil(column_lanes);
         let groups = sums.div_ceil(if self.on_cpu() { BLOCK } else { WORKGROUP } / (lanes * column_lanes)) * across;
         let params = [sums, columns, self.count, self.fan, size.unwrap_or(0), lanes, column_lanes, across];
         let (plan, result) =
-            (RangeSums { blocks: size.is_some(), width }, self.job.device.runtime().allocate(&shape, self.job.dtype)?);
-        invocation.launch(plan, &space, &[&result], |_| Access::Single, &params, groups)?;
+            (RangeSums { blocks: size.is_some(), quads }, self.job.device.runtime().allocate(&shape, self.job.dtype)?);
+        let vectors = invocation.fused.inputs.len()..invocation.fused.inputs.len() + 2;
+        let access = |operand| match quads && !vectors.contains(&operand) {
+            true => Access::of_quads(&space, operand, space.last_axis(COLUMN)),
+            false => Access::Single,
+        };
+        invocation.launch(plan, &space, &[&result], access, &params, groups)?;
         Ok(result)
     }
 }
