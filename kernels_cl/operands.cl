@@ -72,9 +72,13 @@ INLINE {{ a.ty }}4 read4_{{ a.id }}(BINDINGS, const uint i) {
     return ({{ a.ty }}4)({% for lane in 0..4 %}read{{ a.id }}(BOUND, i + {{ lane }} * s){% if !loop.last %}, {% endif %}{% endfor %});
     {%- else if a.access == crate::codegen::Access::Uniform %}
     return ({{ a.ty }}4)(read{{ a.id }}(BOUND, i));
-    {%- else if let Some(b) = a.buffer %}
+    {%- else %}
+    {%- if let Some(b) = a.buffer %}
     const {{ b.element }}4 stored = ((global const {{ b.element }}4*)b{{ b.id }})[i >> 2];
     const {{ a.ty }}4 quad = {% if let Some(half) = b.half %}{{ half }}_from_bits4{% else %}convert_{{ a.ty }}4{% endif %}(stored);
+    {%- else %}
+    const {{ a.ty }}4 quad = convert_{{ a.ty }}4((i & ~3u) + (uint4)(0, 1, 2, 3));
+    {%- endif %}
     return quad{% if a.access == crate::codegen::Access::Reversed %}.wzyx{% endif %};
     {%- endif %}
 }

@@ -87,7 +87,8 @@ fn read4_{{ a.id }}(i: u32) -> vec4<{{ a.ty }}> {
     return vec4(read{{ a.id }}(i), read{{ a.id }}(i + s), read{{ a.id }}(i + 2u * s), read{{ a.id }}(i + 3u * s));
     {%- else if a.access == crate::codegen::Access::Uniform %}
     return vec4(read{{ a.id }}(i));
-    {%- else if let Some(b) = a.buffer %}
+    {%- else %}
+    {%- if let Some(b) = a.buffer %}
     {%- if b.packed %}
     let quad = (vec4(b{{ b.id }}[i >> 2u]) >> vec4(0u, 8u, 16u, 24u)) & vec4(255u);
     {%- else if let Some(half) = b.half %}
@@ -95,6 +96,9 @@ fn read4_{{ a.id }}(i: u32) -> vec4<{{ a.ty }}> {
     let quad = vec4({% for lane in 0..4 %}{{ half }}_from_bits(bits[{{ lane }}]), {% endfor %});
     {%- else %}
     let quad = b{{ b.id }}[i >> 2u];
+    {%- endif %}
+    {%- else %}
+    let quad = vec4<{{ a.ty }}>((i & ~3u) + vec4(0u, 1u, 2u, 3u));
     {%- endif %}
     return quad{% if a.access == crate::codegen::Access::Reversed %}.wzyx{% endif %};
     {%- endif %}

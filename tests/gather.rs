@@ -214,6 +214,21 @@ fn index_add_of_rows_into_unequal_runs() {
 }
 
 #[test]
+fn index_add_onto_a_range_that_was_never_stored() {
+    for device in devices() {
+        let x = Array::arange(device, 0, 160, 1, DType::I32).reshape([40, 4]);
+        let (given, ones) = (Array::arange(device, 0, 80, 1, DType::I32) % 40, vector(device, &[1]));
+        let want = Array1::range(2.0, 162.0, 1.0).into_shape_with_order([40, 4]).unwrap();
+        assert_same(
+            &x.slice(s![.., ..;-1]).index_add(&given, &ones, 0),
+            &want.slice(s![.., ..;-1]).to_owned().into_dyn(),
+            "back",
+        );
+        assert_same(&x.index_add(&given, &ones, 0), &want.into_dyn(), "forwards");
+    }
+}
+
+#[test]
 fn masks_select_in_row_major_order() {
     let x = Random(5).array(&[long() / 7, 7], DType::F32);
     let picked: Vec<_> = x.indexed_iter().filter(|&(_, &value)| value > 12.0).collect();

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::runtime::Read;
 use crate::sync::lock;
 
-/// Any two flags broadcast.
+/// The elements of a flag that is left in parts. It is one number, so that any two flags broadcast.
 pub(crate) const FLAG_PARTS: usize = 256;
 
 pub(super) struct Guard {
