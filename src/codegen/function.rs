@@ -102,20 +102,25 @@ pub(super) fn vectorised(run: impl FnOnce()) {
 
 /// The lanes between one request for memory and the next, and how far beyond them it lies.
 const STRIDE: usize = 32;
-#[cfg(target_arch = "x86_64")]
 const AHEAD_BYTES: usize = 1024;
+
+/// Hints that these bytes will soon be used.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "Rust has no such hint there"))]
+pub(super) fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..bytes).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, which is a hint and takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast()) }
+    }
+}
 
 /// Asks for memory before a step comes to it. A processor's own guesses lapse while the other steps run, and many
 /// requests at once would stall it.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "Rust has no such hint there"))]
 fn fetch_ahead<T>(lanes: &[T; STRIDE]) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of_val(lanes)).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has the instruction, which is a hint and takes any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(lanes.as_ptr().wrapping_byte_add(offset + AHEAD_BYTES).cast()) }
-    }
+    prefetch(lanes.as_ptr().cast::<u8>().wrapping_add(AHEAD_BYTES), size_of_val(lanes));
 }
 
 macro_rules! lanewise {

@@ -5,11 +5,15 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::function::vectorised;
+use super::function::{prefetch, vectorised};
 use super::{Interface, Machine, Op, Program, Register, Value};
 use crate::dtype::DType;
 use crate::hal::HostBuffer;
 use crate::halves;
+
+/// A run of up to this many bytes ends before the processor learns to fetch it, so it is asked for some lines earlier.
+const SHORT_RUN_BYTES: usize = 1024;
+const LINES_AHEAD: usize = 2;
 
 /// Consecutive positions in one group of axes.
 #[derive(Clone, Copy)]
@@ -182,9 +186,18 @@ impl<'a> HostOperands<'a> {
         if self.is_even(across) && self.is_even(along) {
             let first = self.address(operand, &[(across.group, across.start), (along.group, along.start)]);
             let spacing = self.stride(operand, across.group);
+            let address = |line: usize| first.wrapping_add(spacing.wrapping_mul(line as u32));
+            let size = self.interface.operands[operand].dtype.size();
+            let is_short = cfg!(target_arch = "x86_64") && stride == 1 && along.len * size <= SHORT_RUN_BYTES;
+            let short = self.buffer(operand).filter(|_| is_short);
             return (0..across.len).for_each(|line| {
-                let address = first.wrapping_add(spacing.wrapping_mul(line as u32));
-                visit(Run { address, stride, lane: line * across_step, lane_step, len: along.len });
+                if let Some(buffer) = short {
+                    prefetch(
+                        buffer.as_ptr::<u8>().wrapping_add(address(line + LINES_AHEAD) as usize * size),
+                        along.len * size,
+                    );
+                }
+                visit(Run { address: address(line), stride, lane: line * across_step, lane_step, len: along.len });
             });
         }
         for line in 0..across.len {
