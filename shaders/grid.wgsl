@@ -12,14 +12,15 @@ struct Share {
     end: u32,
 }
 
-// Workgroups go through bands of 8 rows of tiles, so that those that run together read little between them.
-fn share_of(grid: Grid) -> Share {
+// Workgroups go through bands of rows of tiles, so that those that run together read little between them.
+// `band` is a power of two.
+fn share_of(grid: Grid, band: u32) -> Share {
     let group = grid.group.y * grid.size.x + grid.group.x;
     let matrix = group / (p.down * p.across);
     let tile = group % (p.down * p.across);
-    let top = (tile / p.across) & ~7u;
+    let top = (tile / p.across) & ~(band - 1u);
     let rest = tile - top * p.across;
-    let height = min(8u, p.down - top);
+    let height = min(band, p.down - top);
     let first = min(matrix / p.batches * p.part, p.inner);
     return Share(along0(origin(), matrix), top + rest % height, rest / height, first, min(first + p.part, p.inner));
 }

@@ -43,7 +43,7 @@ fn {{ side.name }}_quad(starts: vec4u, cursor: u32) -> Quad {
 {% endfor %}
 @compute @workgroup_size({{ plan.threads() }})
 fn run(thread: Thread, grid: Grid) {
-    let share = share_of(grid);
+    let share = share_of(grid, 8u);
     if share.first == share.end {
         return;
     }

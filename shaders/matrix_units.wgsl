@@ -13,7 +13,9 @@
 {{ io.operands_text()? }}
 {% include "grid.wgsl" %}
 
-var<workgroup> results: array<Quad, {{ plan.warps() * block * block / 4 }}>;
+// Has room for a block of each subgroup, side by side, and for padding that spreads the rows over the memory banks.
+const results_pitch = {{ plan.warps() * block / 4 + 2 }}u;
+var<workgroup> results: array<Quad, {{ block }}u * results_pitch>;
 {% for side in sides %}
 {%- let name = side.name %}
 {%- let octets = side.tile_blocks * block / 8 %}
@@ -78,7 +80,7 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
     if (group.y * size.x + group.x) / (p.down * p.across) / p.batches * p.part >= p.inner {
         return;
     }
-    let share = share_of(Grid(group, size));
+    let share = share_of(Grid(group, size), {{ sides[1].tile_blocks }}u);
     let left_first = share.down * {{ 8 * block }}u;
     let right_first = share.across * {{ sides[1].tile_blocks * block }}u;
     let left_block = subgroup.id / {{ plan.warps() / 2 }}u * 4u;
@@ -145,19 +147,28 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
     }
 
     // No thread knows which of a block's sums it holds, so each block passes through workgroup memory.
-    let own = subgroup.id * {{ block * block / 4 }}u;
     {%- if io.stores_quads() %}
-    let row = left_first + left_block * {{ block }}u + subgroup.lane / {{ block / 4 }}u;
+    {%- let rise = 4 * lanes / block %}
+    let own = subgroup.id * {{ block / 4 }}u;
+    // Rows go in the order 0, 2, 1, 3, since neighbouring ones share banks.
+    let nth = subgroup.lane / {{ block / 4 }}u;
+    let line = (nth & ~3u) | ((nth & 1u) << 1u) | ((nth >> 1u) & 1u);
+    let row = left_first + left_block * {{ block }}u + line;
     let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block / 4 }}u * 4u;
+    let source = own + line * results_pitch + subgroup.lane % {{ block / 4 }}u;
     {%- for i in 0..4 %}{% for j in 0..4 %}
-    coopStoreT(sum{{ i }}_{{ j }}, &results[own], {{ block / 4 }}u);
+    coopStoreT(sum{{ i }}_{{ j }}, &results[own], results_pitch);
     workgroupBarrier();
-    {%- for q in 0..block * block / 4 / lanes %}
-    finish(share.start, row + {{ i * block + q * 4 * lanes / block }}u, column + {{ j * block }}u, 1u, results[own + subgroup.lane + {{ q * lanes }}u]);
+    {%- for q in 0..block / rise %}
+    let sum{{ i }}_{{ j }}_{{ q }} = results[source + {{ q * rise }}u * results_pitch];
     {%- endfor %}
     workgroupBarrier();
+    {%- for q in 0..block / rise %}
+    finish(share.start, row + {{ i * block + q * rise }}u, column + {{ j * block }}u, 1u, sum{{ i }}_{{ j }}_{{ q }});
+    {%- endfor %}
     {%- endfor %}{% endfor %}
     {%- else %}
+    let own = subgroup.id * {{ block * block / 4 }}u;
     // Neighbouring lanes store neighbouring elements, and a lane's four are in four blocks.
     let row = left_first + left_block * {{ block }}u + subgroup.lane / {{ block }}u;
     let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block }}u;

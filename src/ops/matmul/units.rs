@@ -18,7 +18,7 @@ use crate::runtime::Storage;
 const BLOCKS: usize = 8;
 const STEPS: usize = 2;
 /// What the slabs and the results of a wide tile take at most.
-const WIDE_MEMORY_BYTES: usize = 46 << 10;
+const WIDE_MEMORY_BYTES: usize = 47 << 10;
 
 #[derive(Clone, Hash)]
 struct Units {
