@@ -50,15 +50,14 @@ pub(super) fn positions(indices: &Array, extent: usize, origin: Origin) -> Resul
         let operands = smallvec![indices.view()?.clone(), extent.clone()];
         Array::pending(device, Work::Apply(function), operands, Layout::dense(indices.shape())?, DType::I32)
     };
-    apply(&NEAREST)?.guarded(flag(&apply(&FAULT)?)?, origin)
+    apply(&NEAREST)?.guarded(flag(&apply(&FAULT)?), origin)
 }
 
 /// The worst of the faults. A long vector's is left in parts, which overlap a little, since that spares a launch.
-fn flag(faults: &Array) -> Result<Array> {
+fn flag(faults: &Array) -> Array {
     let step = faults.len() / FLAG_PARTS;
     if faults.ndim() > 1 || step < MIN_PART {
-        return Ok(faults.max(..));
+        return faults.max(..);
     }
-    let windows = faults.layout().windows(&[faults.len() - (FLAG_PARTS - 1) * step], &0.into())?;
-    Ok(faults.with_layout(windows)?.slice(s![..;step as isize]).max(1))
+    faults.sliding_window_view([faults.len() - (FLAG_PARTS - 1) * step], 0).slice(s![..;step as isize]).max(1)
 }
