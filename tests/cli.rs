@@ -309,6 +309,41 @@ fn check_fails_wrong_and_malformed_cases() {
 }
 
 #[test]
+fn check_holds_small_values_to_a_relative_tolerance() {
+    let check = |status, got: f64, want: f64, tolerance: Option<f64>, relative: Option<f64>| {
+        let case = case(json!({
+            "formula": "x",
+            "inputs": {"x": {"dtype": "float64", "shape": [3], "data": [got, "inf", "nan"]}},
+            "expect": {"shape": [3], "data": [want, "inf", "nan"]},
+            "tolerance": tolerance,
+            "relative_tolerance": relative,
+        }));
+        run(status, &["check", &file("relative.jsonl", case), "--device", "cpu"]).0
+    };
+    for (got, want, tolerance, relative) in [
+        (0.0, 5e-25, Some(1e-3), None),
+        (-5.004e-25, -5e-25, None, Some(1e-3)),
+        (5004.0, 5000.0, None, Some(1e-3)),
+        (-0.0, 0.0, None, Some(0.0)),
+        (0.5004, 0.5, Some(5e-4), Some(1e-3)),
+    ] {
+        assert_eq!(check(0, got, want, tolerance, relative), "1 passed, 0 failed\n");
+    }
+    for (got, want, tolerance, relative, reason) in [
+        (0.0, 5e-25, None, Some(1e-3), "expected 5e-25 (1 of 3 differ by more than a relative 1e-3)"),
+        (5006.0, 5000.0, None, Some(1e-3), "element 0"),
+        (1e-300, 0.0, None, Some(1e6), "element 0"),
+        (0.5006, 0.5, Some(1e-3), Some(1e-3), "more than 1e-3 or a relative 1e-3"),
+        (0.5004, 0.5, Some(3e-4), Some(1e-3), "more than 3e-4 or a relative 1e-3"),
+        (1.0, 1.0, Some(1e-3), Some(-1e-3), "malformed"),
+        (1.0, 1.0, Some(-1e-3), Some(1e-3), "malformed"),
+        (1.0, 1.0, None, None, "`relative_tolerance`"),
+    ] {
+        assert_has(&check(1, got, want, tolerance, relative), reason);
+    }
+}
+
+#[test]
 fn check_reads_folders_and_refuses_to_check_nothing() {
     let folder = scratch("folder");
     fs::create_dir_all(&folder).unwrap();

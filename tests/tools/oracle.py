@@ -4,6 +4,7 @@ import copy
 import functools
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 import scipy.special
@@ -189,15 +190,21 @@ def from_json(t):
     return np.array([float(v) if isinstance(v, str) else v for v in t["data"]], t.get("dtype", "float64")).reshape(t["shape"])
 
 
-def case(id, formula, tolerance=1e-5, **inputs):
+def case(id: str, formula: str, tolerance: float | None = 1e-5, *, relative_tolerance: float | None = None,
+         **inputs: Any) -> dict[str, Any]:
+    """A tolerance of None is left out."""
+    bounds = dict(tolerance=tolerance, relative_tolerance=relative_tolerance)
     arrays = {k: v if isinstance(v, np.ndarray) else np.array(v, np.float32) for k, v in inputs.items()}
     return dict(id=id, formula=formula, inputs={k: dict(dtype=v.dtype.name, **to_json(v)) for k, v in arrays.items()},
-                expect=to_json(evaluate(formula, arrays)), tolerance=tolerance)
+                expect=to_json(evaluate(formula, arrays)), **{k: v for k, v in bounds.items() if v is not None})
 
 
-def agrees(got, want, tolerance):
+def agrees(got: np.ndarray, want: np.ndarray, tolerance: float | None = None,
+           relative_tolerance: float | None = None) -> bool:
     got, want = got.astype(np.float64), want.astype(np.float64)
+    sizes = (tolerance, np.maximum(1, abs(want))), (relative_tolerance, abs(want))
     with np.errstate(all="ignore"):
+        allowed = functools.reduce(np.minimum, [bound * size for bound, size in sizes if bound is not None])
         return got.shape == want.shape and bool(np.all(np.where(
-            np.isfinite(want), abs(got - want) <= tolerance * np.maximum(1, abs(want)),
+            np.isfinite(want), abs(got - want) <= allowed,
             (got == want) | (np.isnan(got) & np.isnan(want)))))

@@ -7,7 +7,8 @@ import { GridstrideError } from "gridstride";
  * @typedef {number | bigint} Value
  * @typedef {{ dtype?: import("gridstride").DType, shape: number[], data: Value[] }} Table
  * @typedef {{ id: string, formula: string, inputs: Record<string, Table> }} Question
- * @typedef {Question & { expect?: Table, tolerance: number, error?: string[] }} Case
+ * @typedef {{ tolerance?: number | null, relative_tolerance?: number | null }} Tolerances
+ * @typedef {Question & Tolerances & { expect?: Table, error?: string[] }} Case
  */
 
 const OPTIONAL_TYPES = /** @type {const} */ (["float64", "int64"]);
@@ -36,11 +37,12 @@ function keepIntegers(_key, value, { source = "" } = {}) {
 }
 
 /** @type {(json: Case) => Case} */
-function readCase({ id, formula, inputs = {}, expect, tolerance, error }) {
+function readCase({ id, formula, inputs = {}, expect, tolerance, relative_tolerance, error }) {
   if (typeof id !== "string" || typeof formula !== "string") throw new Error("it needs an `id` and a `formula`");
   if (!expect === !Array.isArray(error)) throw new Error("it needs exactly one of `expect` and `error`");
-  if (expect && !(typeof tolerance === "number" && tolerance >= 0))
-    throw new Error("`expect` needs a `tolerance` of 0 or more");
+  const bounds = [tolerance, relative_tolerance].filter((bound) => bound !== undefined && bound !== null);
+  if (expect && !(bounds.length > 0 && bounds.every((bound) => typeof bound === "number" && bound >= 0)))
+    throw new Error("`expect` needs a `tolerance`, a `relative_tolerance` or both, of 0 or more");
   const tables = Object.entries(inputs).map(([name, table]) => {
     if (!table.dtype) throw new Error(`input ${name} has no \`dtype\``);
     return [name, readTable(name, table)];
@@ -51,6 +53,7 @@ function readCase({ id, formula, inputs = {}, expect, tolerance, error }) {
     inputs: Object.fromEntries(tables),
     expect: expect && readTable("expect", expect),
     tolerance,
+    relative_tolerance,
     error,
   };
 }
@@ -87,7 +90,7 @@ async function attempt(example, scope, device) {
     return absent && `the error does not mention ${JSON.stringify(absent)}: ${message}`;
   }
   if (!example.expect) return `expected an error, got shape [${array.shape.join(", ")}]`;
-  return compare(array, [...values], example.expect, example.tolerance);
+  return compare(array, [...values], example.expect, example);
 }
 
 /** @type {(example: Case, device: Device, message: string) => boolean} */
@@ -99,22 +102,30 @@ function isRefusedByType({ formula, inputs }, device, message) {
   });
 }
 
-/** @type {(array: import("gridstride").NDArray, values: Value[], expect: Table, tolerance: number) => string | undefined} */
-function compare(array, values, { dtype, shape, data }, tolerance) {
+/** @type {(array: import("gridstride").NDArray, values: Value[], expect: Table, tolerances: Tolerances) => string | undefined} */
+function compare(array, values, { dtype, shape, data }, tolerances) {
   const [gotShape, wantShape] = [array.shape.join(", "), shape.join(", ")];
   if (gotShape !== wantShape) return `got shape [${gotShape}], expected [${wantShape}]`;
   if (dtype && dtype !== array.dtype) return `got ${array.dtype}, expected ${dtype}`;
-  const wrong = data.flatMap((want, index) => (agrees(values[index] ?? NaN, want, tolerance) ? [] : [index]));
+  const wrong = data.flatMap((want, index) => (agrees(values[index] ?? NaN, want, tolerances) ? [] : [index]));
   const [first] = wrong;
   if (first === undefined) return undefined;
-  const share = `${wrong.length} of ${data.length} differ by more than ${tolerance.toExponential()}`;
+  const share = `${wrong.length} of ${data.length} differ by more than ${describe(tolerances)}`;
   return `element ${first} is ${values[first]}, expected ${data[first]} (${share})`;
 }
 
-/** @type {(got: Value, want: Value, tolerance: number) => boolean} */
-function agrees(got, want, tolerance) {
+/** @type {(tolerances: Tolerances) => string} */
+function describe({ tolerance, relative_tolerance }) {
+  const [mixed, relative] = [tolerance?.toExponential(), relative_tolerance?.toExponential()];
+  return [mixed, relative && `a relative ${relative}`].filter(Boolean).join(" or ");
+}
+
+/** @type {(got: Value, want: Value, tolerances: Tolerances) => boolean} */
+function agrees(got, want, { tolerance, relative_tolerance }) {
   const [x, y] = [Number(got), Number(want)];
   if (!Number.isFinite(x) || !Number.isFinite(y)) return Object.is(x, y);
   const distance = Number.isInteger(x) && Number.isInteger(y) ? Number(BigInt(got) - BigInt(want)) : x - y;
-  return Math.abs(distance) <= tolerance * Math.max(1, Math.abs(y));
+  /** @type {(bound: number | null | undefined, size: number) => boolean} */
+  const holds = (bound, size) => typeof bound !== "number" || Math.abs(distance) <= bound * size;
+  return holds(tolerance, Math.max(1, Math.abs(y))) && holds(relative_tolerance, Math.abs(y));
 }

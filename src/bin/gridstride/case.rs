@@ -1,5 +1,7 @@
 //! Judges one case. Nothing here blocks or touches a file, so it can run in a browser too.
 
+use std::fmt;
+
 use gridstride::formula::Formula;
 use gridstride::{Array, Device};
 use serde::Deserialize;
@@ -32,8 +34,16 @@ struct Case {
 }
 
 enum Expected {
-    Values { table: Table, tolerance: f64 },
+    Values { table: Table, tolerance: Tolerance },
     Error { mentions: Vec<String> },
+}
+
+/// How far an element may be from its expected value. It has at least one bound, and each must hold.
+#[derive(Clone, Copy)]
+struct Tolerance {
+    /// Absolute for values up to 1, and relative for larger ones.
+    mixed: Option<f64>,
+    relative: Option<f64>,
 }
 
 /// An array as case files spell it.
@@ -57,16 +67,17 @@ impl Case {
             inputs: Map<String, Value>,
             expect: Option<Value>,
             tolerance: Option<f64>,
+            relative_tolerance: Option<f64>,
             error: Option<Vec<String>>,
         }
 
         let fields = Fields::deserialize(json).map_err(|error| error.to_string())?;
-        let expected = match (fields.expect, fields.tolerance, fields.error) {
-            (Some(json), Some(tolerance @ 0.0..), None) => {
+        let expected = match (fields.expect, fields.error) {
+            (Some(json), None) => {
+                let tolerance = Tolerance::new(fields.tolerance, fields.relative_tolerance)?;
                 Expected::Values { table: Table::new("expect", &json)?, tolerance }
             }
-            (Some(_), _, None) => return Err("`expect` needs a `tolerance` of 0 or more".into()),
-            (None, _, Some(mentions)) => Expected::Error { mentions },
+            (None, Some(mentions)) => Expected::Error { mentions },
             _ => return Err("it needs exactly one of `expect` and `error`".into()),
         };
         let inputs = fields.inputs.iter().map(|(name, json)| Ok((name.clone(), Table::new(name, json)?)));
@@ -132,7 +143,7 @@ impl Table {
         Ok(table)
     }
 
-    fn compare(&self, array: &Array, values: &[Number], tolerance: f64) -> Result<(), String> {
+    fn compare(&self, array: &Array, values: &[Number], tolerance: Tolerance) -> Result<(), String> {
         if array.shape() != self.shape {
             return Err(format!("got shape {:?}, expected {:?}", array.shape(), self.shape));
         }
@@ -142,7 +153,7 @@ impl Table {
         let mut wrong = (0..values.len()).filter(|&i| !agrees(values[i], self.data[i], tolerance));
         let Some(first) = wrong.next() else { return Ok(()) };
         Err(format!(
-            "element {first} is {}, expected {} ({} of {} differ by more than {tolerance:e})",
+            "element {first} is {}, expected {} ({} of {} differ by more than {tolerance})",
             values[first],
             self.data[first],
             wrong.count() + 1,
@@ -151,14 +162,36 @@ impl Table {
     }
 }
 
-fn agrees(got: Number, want: Number, tolerance: f64) -> bool {
+impl Tolerance {
+    fn new(mixed: Option<f64>, relative: Option<f64>) -> Result<Self, String> {
+        match [mixed, relative].into_iter().flatten().reduce(f64::min) {
+            Some(0.0..) => Ok(Self { mixed, relative }),
+            _ => Err("`expect` needs a `tolerance`, a `relative_tolerance` or both, of 0 or more".into()),
+        }
+    }
+
+    fn allows(self, distance: f64, want: f64) -> bool {
+        self.mixed.is_none_or(|bound| distance <= bound * want.abs().max(1.0))
+            && self.relative.is_none_or(|bound| distance <= bound * want.abs())
+    }
+}
+
+impl fmt::Display for Tolerance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mixed = self.mixed.map(|bound| format!("{bound:e}"));
+        let relative = self.relative.map(|bound| format!("a relative {bound:e}"));
+        f.write_str(&mixed.into_iter().chain(relative).collect::<Vec<_>>().join(" or "))
+    }
+}
+
+fn agrees(got: Number, want: Number, tolerance: Tolerance) -> bool {
     let distance = match (got, want) {
         (Number::Int(got), Number::Int(want)) => got.abs_diff(want) as f64,
         _ => (got.to_f64() - want.to_f64()).abs(),
     };
     let (got, want) = (got.to_f64(), want.to_f64());
     if got.is_finite() && want.is_finite() {
-        distance <= tolerance * want.abs().max(1.0)
+        tolerance.allows(distance, want)
     } else {
         got == want || (got.is_nan() && want.is_nan())
     }
