@@ -1,10 +1,11 @@
-//! `.npy` and PNG files. NumPy and Pillow wrote those in `data/files`; `make.py` there says what each holds.
+//! `.npy` and PNG files, and the names of files. NumPy, pandas and Pillow wrote those in `data/files`; `make.py` there or
+//! the test says what each holds.
 #![cfg(all(feature = "io", feature = "cpu"))]
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gridstride::io::{self, Format};
+use gridstride::io::{self, Format, ReadOptions};
 use gridstride::{Array, DType, Device, Element, Error, ErrorKind};
 
 fn fixture(name: &str) -> PathBuf {
@@ -140,6 +141,49 @@ fn palettes_and_other_bit_depths_are_expanded() {
     assert_holds(&load("palette.png"), &[1, 2, 3], &[40_u8, 50, 60, 10, 20, 30]);
     assert_holds(&load("grey_1_bit.png"), &[1, 3], &[255_u8, 0, 255]);
     assert_holds(&load("grey_16_bits.png"), &[1, 3], &[0, 258, 65535]);
+}
+
+#[test]
+fn an_option_gives_the_indices_of_a_palette() {
+    let (device, options) = (Device::cpu(), ReadOptions::new().palette_indices(true));
+    let indices = |name| options.load(&device, fixture(name));
+    let labels: Vec<u8> = (0..37).flat_map(|_| (0..53).map(|column| column % 5)).collect();
+    assert_holds(&indices("palette_labels.png").unwrap(), &[37, 53], &labels);
+    assert_holds(&indices("palette.png").unwrap(), &[1, 2], &[1_u8, 0]);
+    assert_holds(&options.clone().dtype(DType::I32).load(&device, fixture("palette.png")).unwrap(), &[1, 2], &[1, 0]);
+    assert_holds(&indices("grey_16_bits.png").unwrap(), &[1, 3], &[0, 258, 65535]);
+    assert!(indices("rgb.png").unwrap_err().message().contains("3 channels and no palette"));
+
+    let bytes = fs::read(fixture("palette_labels.png")).unwrap();
+    for position in 0..bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[position] ^= 1;
+        for bytes in [&damaged, &bytes[..position]] {
+            match options.decode(&device, bytes, Format::Png) {
+                Ok(array) => assert_holds(&array, &[37, 53], &labels),
+                Err(error) => assert_eq!(error.kind(), ErrorKind::Io, "byte {position}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn text_is_a_table_under_any_name() {
+    let (device, folder) = (Device::cpu(), empty_folder("names"));
+    let load = |name, bytes: &[u8]| {
+        fs::write(folder.join(name), bytes).unwrap();
+        io::load(&device, folder.join(name))
+    };
+    let text = fs::read_to_string(fixture("savetxt_default.txt")).unwrap();
+    let values = [85.0_f32, 63.0, 51.0, 26.0, 30.0, 4.0, 7.0, 1.0, 17.0, 81.0, 64.0, 91.0];
+    for name in ["x.txt", "x.csv", "x.tsv", "x.DAT", "x.out", "x"] {
+        assert_holds(&load(name, text.as_bytes()).unwrap(), &[3, 4], &values);
+    }
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_holds(&load("wide.txt", &utf16).unwrap(), &[3, 4], &values);
+
+    let binary = load("binary.dat", b"\0\0\x80?\n1\n").unwrap_err();
+    assert!(binary.kind() == ErrorKind::Argument && binary.message().contains(".npy, .npz"), "{binary}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! CSV and TSV, as spreadsheets and scripts save them.
+//! CSV, TSV and spaced text, as spreadsheets and scripts save them.
 #![cfg(all(feature = "io", feature = "cpu"))]
 
 use gridstride::io::{self, Format, ReadOptions};
@@ -55,6 +55,13 @@ fn variants_read_like_the_clean_file() {
         ",0,1,2\n0,1.5,-2,3000\n1,4,0.25,6\n",
         "\"\",\"a\",\"b\",\"c\"\n\"1\",1.5,-2,3000\n\"2\",4,0.25,6\n",
         "EU,NA,inf\n1.5,-2,3000\n4,0.25,6\n",
+        "id,a,b\n,m,s\n1.5,-2,3000\n4,0.25,6\n",
+        "1.5e+00 -2.0e+00 3.0e+03\n4.0e+00 2.5e-01 6.0e+00\n",
+        "# run 1, at 20 C\n# a b c\n1.5 -2 3000\n4 0.25 6\n# the end\n",
+        "    a     b     c\r\n 1.50 -2.00  3000 \r\n\r\n 4.00  0.25     6 \r\n",
+        "\"a in m\" b c\n1.5 -2\t3000\n4 \t 0.25 6\n",
+        "1,5 -2 3000\n4 0,25 6\n",
+        "Run 1\na\tb\tc\n1.5\t-2\t3 000\n4\t0.25\t6\n",
     ] {
         assert_holds(read(text), &[2, 3], &values, text);
         assert_eq!(read(text).unwrap().dtype(), DType::F32);
@@ -101,7 +108,12 @@ fn flaws_are_refused_with_their_place() {
         ("1,2\n3,4,5\n", "but row 2 has 3"),
         ("a,b\n1,5,2,5\n", "row 1 has 2 names, but row 2 has 4 cells"),
         ("1,5;2\n3;4.5\n", "row 2, column 2: `4.5` has another decimal mark"),
-        ("1.0 2.0\n3.0 4.0\n", "separate cells with commas"),
+        ("1,2\n3,4.0 5.0\n", "the same separator"),
+        ("1.0 2.0\n3.0\n", "every row needs as many cells"),
+        ("1.0 2.0\n3.0 4.0\n5.0\n", "row 1 has 2 cells, but row 3 has 1"),
+        ("1.0 2.0\n3.0 x\n", "row 2, column 2: `x` is not a number"),
+        ("1 250\n980\n", "could be several numbers"),
+        (" a b\n0 1.5 2.5\n1 3.5 4.5\n", "row 1 has 2 names, but row 2 has 3 cells"),
         ("1,\"2\n3,4\n", "row 1, column 2"),
         ("1,99999999999999999999\n", "too large for int64"),
     ] {
@@ -131,6 +143,100 @@ fn an_option_settles_each_doubt() {
         assert_holds(read_with(text, &options), shape, values, text);
     }
     assert_refused(read_with("1\n", &mark(';')), "decimal mark must be");
+}
+
+/// The texts are those of pandas' `to_csv`.
+#[test]
+fn numbered_names_are_not_taken_for_data() {
+    for text in [
+        include_str!("data/files/pandas_default_header.csv"),
+        "0,1\n2.0,3.0\n",
+        "0,1\n1e-05,2e-05\n",
+        "0,1\n2,\n3,4.5\n",
+        "0,1,2\n3,4,5\n6,7,8.5\n",
+        "0,1\nTrue,False\n",
+        "0;1\n1,5;2,5\n",
+        "0 1\n1.5 2.5\n",
+        "0\n1.5\n\"\"\n2.0\n",
+        ",0,1\n3,1,2\n7,3,4\n",
+        ",0\n3,1.5\n7,2.5\n",
+    ] {
+        assert_refused(read(text), "row 1 counts from 0, and could be a header or data");
+    }
+    assert_refused(read("# my data\n0,1\n1.5,2.5\n"), "row 2 counts from 0");
+    assert_refused(read(",2023,2024\n0,1.5,2.5\n1,3.5,4.5\n"), "row 1 is above an index");
+    for (text, shape, values) in [
+        ("0,1\n5,NA\n", &[2, 2][..], &[0.0, 1.0, 5.0, f64::NAN][..]),
+        ("0.0,1.0\n1.5,2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
+        ("x,y\n0,1\n1.5,2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
+        ("# x,y\n0,1\n1.5,2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
+        ("# x y\n0 1\n1.5 2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
+        ("0\n0.5\n1\n", &[3], &[0.0, 0.5, 1.0]),
+        ("0\nnan\n", &[2], &[0.0, f64::NAN]),
+    ] {
+        assert_holds(read(text), shape, values, text);
+    }
+}
+
+#[test]
+fn an_index_without_a_name_is_not_taken_for_data() {
+    let filtered = include_str!("data/files/pandas_filtered.csv");
+    for (text, place) in [
+        (filtered, "row 1, column 1"),
+        (",a,b\n1,1.5,2.5\n0,3.5,4.5\n", "row 1, column 1"),
+        (",a,b\n0.25,1.5,2.5\n0.5,3.5,4.5\n", "row 1, column 1"),
+        (",,a,b\n0,4,1.5,2.5\n1,4,3.5,4.5\n", "row 1, column 2"),
+        ("Results\n\n\"\",\"a\",\"b\"\n\"3\",1.5,2.5\n\"7\",3.5,4.5\n", "row 3, column 1"),
+    ] {
+        assert_refused(read(text), &format!("{place}: a column without a name could be an index or data"));
+        assert_holds(read_with(text, &ReadOptions::new().columns(["a", "b"])), &[2, 2], &[1.5, 2.5, 3.5, 4.5], text);
+    }
+    let kept = read_with(filtered, &ReadOptions::new().skip_rows(1));
+    assert_holds(kept, &[2, 3], &[3.0, 1.5, 2.5, 7.0, 3.5, 4.5], "kept");
+    assert_holds(read(",a\n3,1\n,2\n"), &[2, 2], &[3.0, 1.0, f64::NAN, 2.0], "an index has no gaps");
+}
+
+#[test]
+fn spaced_columns_and_names_in_comments_are_chosen_by_name() {
+    let by_name = ReadOptions::new().columns(["b", "a"]);
+    for text in [
+        "# a b\n1.0e+00 2.5e+02\n3.0e+00 4.0e+02\n# end\n",
+        "# a b\n1 250\n3 400\n",
+        "a b\n1 250\n3 400\n",
+        "# a, b\n1.0 250\n3.0 400\n",
+        "# a,b\n1,250\n3,400\n",
+        "# a b\n1\t250\n3\t400\n",
+        "# b is in mm\n# a b\n# m mm\n1.0 250\n3.0 400\n",
+        "kind a b\nnut 1 250\n\"hex bolt\" 3 400\n",
+        "day,a,b\n2024 01 05,1,250\n2024 01 06,3,400\n",
+    ] {
+        assert_holds(read_with(text, &by_name), &[2, 2], &[250.0, 1.0, 400.0, 3.0], text);
+    }
+    assert_holds(read("# a b\n1 250\n3 400\n"), &[2, 2], &[1.0, 250.0, 3.0, 400.0], "names settle it");
+    let grouped = read_with("# a b\n1 250\n3 400\n", &ReadOptions::new().decimal('.'));
+    assert_holds(grouped, &[2], &[1250.0, 3400.0], "so does the mark");
+    assert_holds(read_with("# a\n1\n2\n", &ReadOptions::new().columns(["a"])), &[2], &[1.0, 2.0], "one column");
+    assert_refused(read_with("# a b\n1 2 3\n", &by_name), "row 1 has 2 names, but row 2 has 3 cells");
+    assert_refused(read_with("1 2\n# a b\n3 4\n", &by_name), "no column is named");
+}
+
+#[test]
+fn an_option_widens_what_float32_would_blur() {
+    let (julian, widen) = (include_str!("data/files/julian_dates.csv"), ReadOptions::new().widen(true));
+    assert_eq!(read(julian).unwrap().to_vec::<f32>().unwrap(), [2_460_310.5; 3]);
+    assert_holds(read_with(julian, &widen), &[3], &[2_460_310.51, 2_460_310.55, 2_460_310.59], "widened");
+    assert_eq!(read_with(julian, &widen.clone().dtype(DType::F32)).unwrap().dtype(), DType::F32);
+    // Steps of float32 are 0.25 here, so 2460310.6 moves by 0.1.
+    for (text, dtype) in [
+        ("2460310.6\n2460400\n", DType::F64),
+        ("2460310.6\n2460420\n", DType::F32),
+        ("-2460310.6,0\n-2460311,1e6\nnan,0\n-inf,0\n,0\n", DType::F64),
+        ("2460310.6,1\n2460310.6,2\n", DType::F32),
+        ("2460310.25\n2460310.5\n", DType::F32),
+        ("16777217\n16777218\n", DType::I32),
+    ] {
+        assert_eq!(read_with(text, &widen).unwrap().dtype(), dtype, "{text}");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -11,7 +11,7 @@ use super::{Archive, Format, ReadOptions, elements, encode, encode_archive, idx,
 use crate::{Array, Device, Error, ErrorKind, Result};
 
 /// Reads the file at `path` onto `device`, in the [`Format`] that its extension names. An archive must hold exactly one
-/// array.
+/// array. Text under any other name, such as `.txt` or `.dat`, is read as [`Format::Csv`].
 pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Array> {
     ReadOptions::new().load(device, path)
 }
@@ -19,29 +19,52 @@ pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Array> {
 impl ReadOptions {
     /// As [`load`], with these options.
     pub fn load(&self, device: &Device, path: impl AsRef<Path>) -> Result<Array> {
-        let path = path.as_ref();
-        let format = Format::from_path(path)?;
-        if format.is_archive() {
-            return Archive::open(path)?.load_only(device, self.dtype);
-        }
-        let loaded = File::open(path).map_err(from_system).and_then(|file| self.read(device, file, format));
-        loaded.map_err(|error| within(format_args!("cannot read {}", path.display()), &error))
+        self.load_with_warnings(device, path).map(|(array, _)| array)
     }
 
-    fn read(&self, device: &Device, file: File, format: Format) -> Result<Array> {
+    /// As [`load`](Self::load), with messages about digits that were lost and that `float64` would keep. They name the
+    /// columns of a table for which [`widen`](Self::widen) would take effect.
+    pub fn load_with_warnings(&self, device: &Device, path: impl AsRef<Path>) -> Result<(Array, Vec<String>)> {
+        let (path, mut warnings) = (path.as_ref(), Vec::new());
+        let unreadable = |error| within(format_args!("cannot read {}", path.display()), &error);
+        let named = Format::from_path(path);
+        if named.as_ref().is_ok_and(|format| format.is_archive()) {
+            return Ok((Archive::open(path)?.load_only(device, self.dtype)?, warnings));
+        }
+        let mut file = BufReader::new(File::open(path).map_err(from_system).map_err(unreadable)?);
+        let format = match named {
+            Err(_) if is_text(file.fill_buf().map_err(from_system).map_err(unreadable)?) => Format::Csv,
+            named => named?,
+        };
+        let array = self.read(device, file, format, &mut warnings).map_err(unreadable)?;
+        Ok((array, warnings))
+    }
+
+    fn read(
+        &self,
+        device: &Device,
+        file: BufReader<File>,
+        format: Format,
+        warnings: &mut Vec<String>,
+    ) -> Result<Array> {
         match format {
-            Format::Npy => npy::read(device, BufReader::new(file), self.dtype),
-            Format::Idx | Format::GzippedIdx => idx::read(device, BufReader::new(file), self.dtype),
+            Format::Npy => npy::read(device, file, self.dtype),
+            Format::Idx | Format::GzippedIdx => idx::read(device, file, self.dtype),
             _ => {
-                let size = file.metadata().map_err(from_system)?.len();
+                let size = file.get_ref().metadata().map_err(from_system)?.len();
                 format.ensure_size(size)?;
                 let mut bytes = elements::with_capacity(size as usize)?;
                 // A pipe does not know its size.
                 file.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes).map_err(from_system)?;
-                self.decode(device, &bytes, format)
+                self.decode_with_warnings(device, &bytes, format, warnings)
             }
         }
     }
+}
+
+/// Judged by the start of a file. Only UTF-16 has the lowest bytes in its text.
+fn is_text(start: &[u8]) -> bool {
+    encoding_rs::Encoding::for_bom(start).is_some() || start.iter().all(|&byte| byte >= b'\t')
 }
 
 impl Archive<'static> {

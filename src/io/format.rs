@@ -17,7 +17,8 @@ pub enum Format {
     Npz,
     /// `.safetensors`: an [`Archive`](super::Archive).
     Safetensors,
-    /// `.csv`: a table of numbers as spreadsheets save it, whose separator and decimal mark are found from its text.
+    /// `.csv`: a table of numbers as spreadsheets and `numpy.savetxt` save it, whose separator and decimal mark are
+    /// found from its text.
     ///
     /// It gives `[rows, columns]`, or `[rows]` for one column. A title, a header and blank rows are skipped, and empty
     /// cells are NaN. The type is `float32`, unless that would round an integer. Where the text could mean two
@@ -32,8 +33,9 @@ pub enum Format {
     /// PNG: `[height, width]` for grey, otherwise `[height, width, channels]` with 2 (grey and alpha), 3 (RGB) or 4
     /// (RGBA) channels.
     ///
-    /// Palettes are expanded. Samples are read as `uint8`, or as `int32` from 0 to 65535 where they have 16 bits. They
-    /// are written in 8 bits: `bool` as 0 or 255, and numbers rounded and clamped to that range, with NaN as 0.
+    /// Palettes are expanded, unless [`palette_indices`](super::ReadOptions::palette_indices) is set. Samples are read
+    /// as `uint8`, or as `int32` from 0 to 65535 where they have 16 bits. They are written in 8 bits: `bool` as 0 or
+    /// 255, and numbers rounded and clamped to that range, with NaN as 0.
     Png,
     /// JPEG, in `.jpg` or `.jpeg`: as [`Png`](Self::Png), but only grey or RGB, and lossy. It is written at quality 95.
     Jpeg,

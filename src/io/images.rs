@@ -7,8 +7,8 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::Format;
 use super::elements::{self, Class, Stored};
+use super::{Format, ReadOptions, palette};
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 const MAX_DECODED_BYTES: u64 = 1 << 30;
@@ -18,19 +18,33 @@ const MAX_PNG_PIXELS_PER_BYTE: u64 = 1032 * 8;
 const MAX_JPEG_PIXELS_PER_BYTE: u64 = 64 * 8;
 const JPEG_QUALITY: u8 = 95;
 
-pub(super) fn decode(device: &Device, bytes: &[u8], format: Format, dtype: Option<DType>) -> Result<Array> {
+pub(super) fn decode(device: &Device, bytes: &[u8], format: Format, options: &ReadOptions) -> Result<Array> {
     // Pictures from the web often have the other one's extension.
     let image = match (image::guess_format(bytes), format) {
+        (Ok(ImageFormat::Png), _) if options.palette_indices => indices(bytes)?,
         (Ok(ImageFormat::Png), _) | (Err(_), Format::Png) => pixels(bytes, ImageFormat::Png, MAX_PNG_PIXELS_PER_BYTE)?,
         (Ok(ImageFormat::Jpeg), _) if !reaches_end_of_image(bytes) => return Err(malformed("it is cut short")),
         (Ok(ImageFormat::Jpeg) | Err(_), _) => pixels(bytes, ImageFormat::Jpeg, MAX_JPEG_PIXELS_PER_BYTE)?,
         (Ok(other), _) => return Err(malformed(format!("it is {}, not PNG or JPEG", other.to_mime_type()))),
     };
     let channels = usize::from(image.color().channel_count());
+    if options.palette_indices && channels > 1 {
+        let message = format!("the image has {channels} channels and no palette, so it has no indices to read");
+        return Err(Error::new(ErrorKind::Argument, message));
+    }
     let shape = [image.height() as usize, image.width() as usize, channels];
     let size = usize::from(image.color().bytes_per_pixel()) / channels;
     let stored = Stored { class: Class::Unsigned, size, big_endian: cfg!(target_endian = "big") };
-    elements::upload(device, if channels == 1 { &shape[..2] } else { &shape }, stored, image.as_bytes(), dtype)
+    elements::upload(device, if channels == 1 { &shape[..2] } else { &shape }, stored, image.as_bytes(), options.dtype)
+}
+
+/// Those of the palette, or the pixels of a PNG that has none.
+fn indices(png: &[u8]) -> Result<DynamicImage> {
+    let decode = |png| pixels(png, ImageFormat::Png, MAX_PNG_PIXELS_PER_BYTE);
+    let Some(grey) = palette::as_grey(png)? else { return decode(png) };
+    let mut levels = decode(&grey.png)?.into_luma8();
+    levels.iter_mut().for_each(|level| *level /= grey.step);
+    Ok(levels.into())
 }
 
 fn pixels(bytes: &[u8], format: ImageFormat, max_pixels_per_byte: u64) -> Result<DynamicImage> {

@@ -1,4 +1,4 @@
-//! Arrays to and from files: `.npy`, `.npz`, safetensors, CSV, TSV, IDX, PNG and JPEG.
+//! Arrays to and from files: `.npy`, `.npz`, safetensors, tables of text, IDX, PNG and JPEG.
 //!
 //! [`load`] and [`save`] choose the [`Format`] by the file's extension. [`decode`] and [`encode_async`] work on bytes, and
 //! so also in a browser. [`ReadOptions`] loads as another type, and [`Archive`] takes named arrays from a file of many.
@@ -22,6 +22,7 @@ mod images;
 mod npy;
 mod npz;
 mod options;
+mod palette;
 mod safetensors;
 mod stream;
 mod table;

@@ -22,6 +22,8 @@ pub struct ReadOptions {
     pub(super) skip_rows: Option<usize>,
     pub(super) decimal: Option<char>,
     pub(super) columns: Vec<String>,
+    pub(super) widen: bool,
+    pub(super) palette_indices: bool,
 }
 
 impl ReadOptions {
@@ -53,15 +55,37 @@ impl ReadOptions {
         Self { columns: names.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// For tables: gives `float64` where `float32` would move a cell by over a thousandth of its column's spread, as it
+    /// does to Julian dates. It has no effect beside [`dtype`](Self::dtype).
+    pub fn widen(self, widen: bool) -> Self {
+        Self { widen, ..self }
+    }
+
+    /// For images: gives the `[height, width]` indices of a PNG with a palette, such as a mask of labels, instead of its
+    /// colours. A plain grey image gives its levels as ever, and any other is an error.
+    pub fn palette_indices(self, palette_indices: bool) -> Self {
+        Self { palette_indices, ..self }
+    }
+
     /// Makes an array on `device` from the contents of a file. An archive must hold exactly one array.
     pub fn decode(&self, device: &Device, bytes: &[u8], format: Format) -> Result<Array> {
+        self.decode_with_warnings(device, bytes, format, &mut Vec::new())
+    }
+
+    pub(super) fn decode_with_warnings(
+        &self,
+        device: &Device,
+        bytes: &[u8],
+        format: Format,
+        warnings: &mut Vec<String>,
+    ) -> Result<Array> {
         format.ensure_size(bytes.len() as u64)?;
         match format {
             Format::Npy => npy::read(device, bytes, self.dtype),
             Format::Npz | Format::Safetensors => Archive::from_bytes(bytes, format)?.load_only(device, self.dtype),
-            Format::Csv | Format::Tsv => table::decode(device, bytes, format, self),
+            Format::Csv | Format::Tsv => table::decode(device, bytes, format, self, warnings),
             Format::Idx | Format::GzippedIdx => idx::read(device, bytes, self.dtype),
-            Format::Png | Format::Jpeg => images::decode(device, bytes, format, self.dtype),
+            Format::Png | Format::Jpeg => images::decode(device, bytes, format, self),
         }
     }
 }

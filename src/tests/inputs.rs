@@ -114,6 +114,11 @@ fn cost_grows_in_proportion_to_size() {
         assert_proportional("a wide table", rows, |n| ("7,".repeat(n) + "1\n").repeat(2), table(plain(), true));
         assert_proportional("a ragged table", rows, |n| "7,".repeat(n) + &"1\n".repeat(n), table(plain(), false));
         assert_proportional("notes", rows, |n| "a,b\n".to_owned() + &"\"x\ny\",1\n".repeat(n), table(named(), true));
+        assert_proportional("spaces", rows, |n| "  1.5   2\n".repeat(n), table(plain(), true));
+        let comments = |n| "# b\n".repeat(n) + "# a b" + &" c".repeat(n) + "\n1 2" + &" 3".repeat(n);
+        assert_proportional("comments", rows, comments, table(named(), true));
+        let dates = |n| "2460310.51,".repeat(n) + "1\n" + &"2460310.55,".repeat(n) + "1";
+        assert_proportional("blurred columns", rows, dates, table(plain(), true));
         // Both sizes are past the processor's caches and the memory that the allocator keeps.
         let rows = sized(300, 600_000);
         for format in [Format::Npy, Format::Npz, Format::Safetensors, Format::GzippedIdx, Format::Png] {

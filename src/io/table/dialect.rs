@@ -2,36 +2,63 @@
 
 use super::bad_cell;
 use super::number::{self, Mark};
-use super::rows::{Row, Rows};
+use super::rows::{Row, Rows, SEPARATORS, SPACES};
 use crate::Result;
 use crate::io::Format;
 
-/// The comma is last, because it also turns up inside numbers.
-const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
 /// How many rows the separator is judged by.
 const SAMPLE: usize = 200;
 
-/// The separator that makes rows of numbers, or failing that the most rows with some number in them.
-pub(super) fn separator(rows: Rows<'_>, format: Format, mark: Option<Mark>) -> u8 {
-    let score = |separator: u8| {
-        let sample = rows.separated_by(separator).iter().take(SAMPLE);
+/// How many of the rows that a separator splits look like data. The order of the fields ranks separators.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    only_numbers: usize,
+    some_number: usize,
+}
+
+impl Score {
+    fn of(rows: Rows<'_>, mark: Option<Mark>) -> Self {
+        let sample = rows.iter().take(SAMPLE);
         let sample: Vec<Row> =
             sample.filter(|row| row.cells.len() > 1 && row.cells().any(number::is_numeral)).collect();
         // A comma can be both separator and decimal mark only where numbers are quoted.
         let has_comma = |row: &Row| row.cells().any(|cell| cell.contains(','));
-        if separator == b',' && mark == Some(Mark::Comma) && !sample.iter().any(has_comma) {
-            return (0, 0);
+        if rows.separator == b',' && mark == Some(Mark::Comma) && !sample.iter().any(has_comma) {
+            return Self::default();
         }
         let is_numeric = |row: &&Row| row.cells().all(|cell| cell.is_empty() || number::is_number(cell));
-        (sample.iter().filter(is_numeric).count(), sample.len())
-    };
-    let scores = SEPARATORS.map(|separator| (separator, score(separator)));
-    match scores.into_iter().rev().max_by_key(|&(_, score)| score) {
-        // In a file that is meant to have tabs, `1,5` is one number.
-        Some((b',', _)) if format == Format::Tsv => b'\t',
-        Some((separator, (_, 1..))) => separator,
-        _ => b'\t',
+        Self { only_numbers: sample.iter().filter(is_numeric).count(), some_number: sample.len() }
     }
+}
+
+/// The separator that makes rows of numbers, or failing that the most rows with some number in them.
+pub(super) fn separator(rows: Rows<'_>, format: Format, mark: Option<Mark>, names: &[String]) -> u8 {
+    let scores = SEPARATORS.map(|separator| (separator, Score::of(rows.separated_by(separator), mark)));
+    let (best, score) = scores.into_iter().rev().max_by_key(|&(_, score)| score).unwrap_or_default();
+    // In a file that is meant to have tabs, `1,5` is one number.
+    let best = if score.some_number == 0 || (best == b',' && format == Format::Tsv) { b'\t' } else { best };
+    if is_spaced(rows.separated_by(best), score, mark, names) { SPACES } else { best }
+}
+
+/// Spaces also pad cells, group thousands and part the words of labels. So they separate cells only where the best
+/// other separator, which `rows` has and whose score is `rival`, does not explain the text.
+fn is_spaced(rows: Rows<'_>, rival: Score, mark: Option<Mark>, names: &[String]) -> bool {
+    let spaced = rows.separated_by(SPACES);
+    let score = Score::of(spaced, mark);
+    let has_labels = !names.is_empty() && rival.some_number == 0 && score.some_number > 0;
+    if !(score.only_numbers > rival.only_numbers || has_labels)
+        || rows.all().iter().take(SAMPLE).any(|row| row.has_any(names))
+    {
+        return false;
+    }
+    let is_single = |row: &Row| row.cells.len() == 1 && number::is_number(row.cell(0));
+    let singles = rows.separated_by(b'\t').iter().take(SAMPLE).filter(is_single).count();
+    // Rows like `1 250` read either way, and only names tell.
+    let has_names = || {
+        let first = spaced.iter().find(|row| row.cells().all(number::is_number));
+        !names.is_empty() || first.is_some_and(|first| spaced.names_in_comments(&first).is_some())
+    };
+    singles == 0 || singles < score.only_numbers || (singles == score.only_numbers && mark.is_none() && has_names())
 }
 
 /// The mark that the first telling cell shows. `1,234` tells nothing, since it reads either way.

@@ -1,11 +1,13 @@
-//! CSV and TSV: tables of numbers, as spreadsheets and scripts save them.
+//! CSV, TSV and spaced text: tables of numbers, as spreadsheets and scripts save them.
 //!
 //! Whatever is skipped or guessed must be beyond doubt. Where the text could mean two things, the error names the row,
 //! the column and the option that settles it.
 
 mod dialect;
+mod margins;
 mod number;
 mod outline;
+mod precision;
 mod rows;
 mod write;
 
@@ -13,32 +15,42 @@ use std::fmt::Display;
 
 use self::number::Mark;
 use self::outline::Outline;
+use self::precision::ROUNDING_ADVICE;
 use self::rows::{Row, Rows};
 pub(super) use self::write::encode;
-use super::convert::{self, whole};
-use super::{Format, ReadOptions, elements};
+use super::{Format, ReadOptions, convert, elements};
 use crate::{Array, DType, Device, Error, ErrorKind, Result, Scalar};
 
-const ROUNDING_ADVICE: &str = "to round it, load the table as float64";
-
-pub(super) fn decode(device: &Device, bytes: &[u8], format: Format, options: &ReadOptions) -> Result<Array> {
+pub(super) fn decode(
+    device: &Device,
+    bytes: &[u8],
+    format: Format,
+    options: &ReadOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Array> {
     let text = rows::text(bytes);
     let given_mark = options.decimal.map(Mark::of).transpose()?;
     let rows = Rows::new(&text, options.skip_rows.unwrap_or(0));
-    let rows = rows.separated_by(dialect::separator(rows, format, given_mark));
+    let rows = rows.separated_by(dialect::separator(rows, format, given_mark, &options.columns));
     rows.refuse_stray_quotes()?;
     let outline = Outline::find(rows, options)?;
     let mark = given_mark.map_or_else(|| dialect::decimal_mark(outline.data, &outline.columns), Ok)?;
 
     let mut table = Table::read(&outline, mark, options)?;
     if options.columns.is_empty() {
-        table.drop_margins(outline.header.as_ref());
+        table.drop_margins(&outline)?;
     }
     if outline.first.cells.len() == 1 && options.skip_rows.is_none() {
         refuse_gaps(&outline)?;
     }
     let shape = [table.lines.len(), table.columns.len()];
-    let dtype = options.dtype.map_or_else(|| table.narrowest_type(), Ok)?;
+    let mut dtype = options.dtype.map_or_else(|| table.narrowest_type(), Ok)?;
+    if options.dtype.is_none() && dtype == DType::F32 {
+        match table.blur_warning(&outline) {
+            Some(_) if options.widen => dtype = DType::F64,
+            warning => warnings.extend(warning),
+        }
+    }
     let numbers = table.cells.iter().map(|cell| cell.unwrap_or(Scalar::Float(f64::NAN)));
     convert::upload(device, if table.columns.len() == 1 { &shape[..1] } else { &shape }, dtype, numbers, |index| {
         table.place(index)
@@ -72,7 +84,8 @@ impl Table {
             for &column in &table.columns {
                 let text = row.cell(column);
                 if width == 1 && options.decimal.is_none() && text.contains(' ') && number::is_number(text) {
-                    let advice = "separate cells with commas, or give the decimal mark to read one number";
+                    let advice =
+                        "separate cells with commas or name them in a comment, or give the decimal mark for one";
                     return Err(bad_cell(line, column, text, format!("could be several numbers; {advice}")));
                 }
                 let cell = (!text.is_empty()).then(|| read_cell(text, mark, options.dtype)).transpose();
@@ -83,57 +96,9 @@ impl Table {
         Ok(table)
     }
 
-    /// Drops the nameless columns at either side that are empty, and one that only numbers the rows, as pandas and R
-    /// write it.
-    fn drop_margins(&mut self, header: Option<&Row>) {
-        let width = self.columns.len();
-        let cells = |column: usize| self.cells.iter().skip(column).step_by(width);
-        let is_nameless = |column| header.is_none_or(|header| header.cell(column).is_empty());
-        let is_margin = |column: usize| is_nameless(column) && cells(column).all(Option::is_none);
-        let counts_from = |column, start| cells(column).zip(start..).all(|(cell, n)| *cell == Some(Scalar::Int(n)));
-
-        let Some(mut start) = (0..width).find(|&column| !is_margin(column)) else { return };
-        let end = (start..width).rfind(|&column| !is_margin(column)).unwrap_or(start) + 1;
-        // A title in a cell of its own names no columns.
-        let names_the_rest = header.is_some_and(|header| header.used() == end) && start + 1 < end;
-        if names_the_rest && is_nameless(start) && (counts_from(start, 0) || counts_from(start, 1)) {
-            start += 1;
-        }
-        let mut columns = (0..width).cycle();
-        self.cells.retain(|_| columns.next().is_some_and(|column| (start..end).contains(&column)));
-        self.columns = (start..end).collect();
-    }
-
-    /// `float32`, unless that would round an integer or a number is outside its range.
-    fn narrowest_type(&self) -> Result<DType> {
-        let is_written_from_f32 =
-            |value: f64| f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value);
-        let survives = |cell: &Scalar| match *cell {
-            Scalar::Int(value) => value as f32 as i128 == value.into(),
-            Scalar::Float(value) if value.is_normal() && !(value as f32).is_normal() => is_written_from_f32(value),
-            // With an exponent, as `numpy.savetxt` writes integers. But 3e12 is only a large number.
-            Scalar::Float(value) if value.fract() == 0.0 && value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64 => {
-                is_written_from_f32(value)
-            }
-            // Such as a time in seconds, of which f32 would round even the whole part.
-            Scalar::Float(value) if value.fract().abs() > 0.0 => value.abs() < f64::from(1 << f32::MANTISSA_DIGITS),
-            _ => true,
-        };
-        let outgrows_f64 =
-            |cell: &Option<Scalar>| matches!(*cell, Some(Scalar::Int(n)) if n as f64 as i128 != n.into());
-        if self.cells.iter().flatten().all(survives) {
-            Ok(DType::F32)
-        } else if self.cells.iter().all(|cell| cell.and_then(whole::<i32>).is_some()) {
-            Ok(DType::I32)
-        } else if self.cells.iter().all(|cell| cell.and_then(whole::<i64>).is_some()) {
-            Ok(DType::I64)
-        } else if let Some((index, Some(integer))) = self.cells.iter().enumerate().find(|(_, cell)| outgrows_f64(cell))
-        {
-            let cause = format!("{integer} needs int64, and other cells need a float; {ROUNDING_ADVICE}");
-            Err(Error::new(ErrorKind::Type, format!("{}: {cause}", self.place(index))))
-        } else {
-            Ok(DType::F64)
-        }
+    /// The cells of one of its own columns, which is not counted as in the file.
+    fn column(&self, column: usize) -> impl Iterator<Item = Option<Scalar>> {
+        self.cells.iter().skip(column).step_by(self.columns.len()).copied()
     }
 
     fn place(&self, index: usize) -> String {
@@ -159,7 +124,7 @@ fn refuse_gaps(outline: &Outline<'_>) -> Result<()> {
 fn refuse_hidden_rows(outline: &Outline<'_>, row: &Row) -> Result<()> {
     let Some(column) = row.cells.iter().position(|cell| cell.contains('\n')) else { return Ok(()) };
     let is_whole = |line: &str| {
-        let cells: Vec<_> = line.split(char::from(outline.data.separator)).map(str::trim).collect();
+        let cells = rows::split(line, outline.data.separator);
         let is_value =
             |&column: &usize| cells.get(column).is_some_and(|cell| cell.is_empty() || number::is_number(cell));
         outline.columns.iter().all(is_value) && cells.len() >= row.cells.len()
@@ -189,10 +154,14 @@ fn place(line: usize, column: usize) -> String {
 }
 
 fn bad_cell(line: usize, column: usize, text: &str, cause: impl Display) -> Error {
+    malformed(format!("{}: `{}` {cause}", place(line, column), shown(text)))
+}
+
+/// A cell's text, fit for a message.
+fn shown(text: &str) -> String {
     const SHOWN: usize = 40;
     let dots = if text.chars().nth(SHOWN).is_some() { "..." } else { "" };
-    let text: String = text.chars().take(SHOWN).flat_map(char::escape_debug).collect();
-    malformed(format!("{}: `{text}{dots}` {cause}", place(line, column)))
+    text.chars().take(SHOWN).flat_map(char::escape_debug).chain(dots.chars()).collect()
 }
 
 fn malformed(message: impl Into<String>) -> Error {

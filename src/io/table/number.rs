@@ -42,12 +42,18 @@ pub(super) fn is_numeral(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit()) && is_number(text)
 }
 
+/// Whether it is a value that is not written as integers are, such as `2.0`, `1e-05` or `True`.
+pub(super) fn is_unlike_an_integer(text: &str) -> bool {
+    let value = || parse(text, Mark::Point).or_else(|| parse(text, Mark::Comma));
+    text.contains(|c: char| c == '.' || c == ',' || c.is_alphabetic()) && value().is_some_and(|n| !n.to_f64().is_nan())
+}
+
 /// Why a cell did not parse.
 pub(super) fn flaw(text: &str) -> &'static str {
     if is_number(text) {
         "has another decimal mark than the rest of the table"
     } else if text.split_whitespace().all(is_number) {
-        "is not one number; separate cells with commas, semicolons or tabs"
+        "is not one number; every row needs as many cells, and the same separator"
     } else {
         "is not a number"
     }

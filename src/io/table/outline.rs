@@ -1,6 +1,6 @@
 //! Finds where a table's titles and header end and its data starts.
 
-use super::number::{flaw, is_digits, is_number, is_numeral};
+use super::number::{flaw, is_digits, is_number, is_numeral, is_unlike_an_integer};
 use super::rows::{Row, Rows};
 use super::{bad_cell, malformed};
 use crate::io::ReadOptions;
@@ -37,27 +37,33 @@ impl<'a> Outline<'a> {
             return outline.check_header(header, options).map(|()| outline);
         }
 
-        // pandas names the columns of a plain array 0, 1, 2, after an empty cell if it writes the index too.
-        let counts_from = |start| first.cells().skip(start).enumerate().all(|(n, cell)| cell == n.to_string());
-        let has_fraction = |row: Row| row.cells().any(|cell| cell.contains(['.', ',']));
-        let starts_with = |row: &Row, text: &str| row.cells().next() == Some(text);
-        let width = first.cells.len();
-        // Data that starts so goes on counting, as from `arange`.
-        let breaks_off = |row: &Row| width > 3 && !starts_with(row, &width.to_string());
         match rows.iter().nth(1) {
-            Some(second) if starts_with(&first, "") && counts_from(1) && starts_with(&second, "0") => {
-                Ok(outline(Some(first), second))
-            }
-            Some(second) if counts_from(0) && (breaks_off(&second) || (width > 2 && has_fraction(second.clone()))) => {
+            // pandas names the columns of a plain array 0, 1, 2, after an empty cell if it writes the index too.
+            Some(second) if counts_after_a_gap(&first) && second.cell(0) == "0" => Ok(outline(Some(first), second)),
+            Some(second) if could_be_numbered_names(&first, rows.starting_at(&second)) => {
                 Err(malformed(format!("row {} counts from 0, and could be a header or data; {ADVICE}", first.line)))
+            }
+            Some(second) if first.used() > 1 && first.cell(0).is_empty() && has_an_index(rows.starting_at(&second)) => {
+                Err(malformed(format!("row {} is above an index, and could be a header or data; {ADVICE}", first.line)))
             }
             _ => Ok(outline(None, first)),
         }
     }
 
-    /// The header is the first row that has any of the names.
+    /// The row that names the columns, which a title does not.
+    pub(super) fn names(&self) -> Option<Row> {
+        let header = self.header.clone().filter(|header| header.used() >= self.first.used());
+        header.or_else(|| self.data.names_in_comments(&self.first))
+    }
+
+    /// The header is the first row that has any of the names, or else such a comment above the numbers.
     fn by_names(rows: Rows<'a>, names: &[String]) -> Result<Self> {
-        let header = rows.all().iter().find(|row| row.cells().any(|cell| names.iter().any(|name| name == cell)));
+        let header = rows.all().iter().find(|row| row.has_any(names)).or_else(|| {
+            let first = rows.iter().find(|row| row.cells().any(is_number))?;
+            let comments = rows.comments_above(&first).filter(|comment| comment.has_any(names));
+            // A note may mention a name too.
+            comments.min_by_key(|comment| !comment.fits_above(&first))
+        });
         let header = header.ok_or_else(|| malformed(format!("no column is named `{}`", names.join("` or `"))))?;
         let column = |name: &String| {
             let mut found = (0..header.cells.len()).filter(|&column| header.cell(column) == name);
@@ -94,12 +100,48 @@ impl<'a> Outline<'a> {
     }
 }
 
+fn counts<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    cells.enumerate().all(|(n, cell)| cell == n.to_string())
+}
+
+fn counts_after_a_gap(row: &Row) -> bool {
+    row.cell(0).is_empty() && counts(row.cells().skip(1))
+}
+
+/// Whether several rows count from 0 in their first cell.
+fn has_an_index(rows: Rows<'_>) -> bool {
+    rows.iter().nth(1).is_some() && rows.iter().enumerate().all(|(n, row)| row.cell(0) == n.to_string())
+}
+
+/// Whether a first row of numbers is pandas' header 0, 1, 2, for all that the rows `below` show.
+fn could_be_numbered_names(first: &Row, below: Rows<'_>) -> bool {
+    let width = first.cells.len();
+    if !counts(first.cells()) {
+        return width > 1 && counts_after_a_gap(first);
+    }
+    let has_floats = |row: Row| row.cells().any(is_unlike_an_integer);
+    // Data that starts so goes on counting, as from `arange`.
+    let breaks_off = || below.iter().next().is_some_and(|second| second.cell(0) != width.to_string());
+    // A note may happen to have a word for each column.
+    let is_separated =
+        |names: Row| width == 1 || below.lines_of(&names).any(|line| line.as_bytes().contains(&below.separator));
+    if below.names_in_comments(first).is_some_and(is_separated) {
+        false
+    } else if width == 1 {
+        // Many columns start with 0, but pandas writes no other bare integer among floats.
+        let mut values = below.iter().filter(|row| is_numeral(row.cell(0))).peekable();
+        values.peek().is_some() && values.all(has_floats)
+    } else {
+        (width > 3 && breaks_off()) || below.iter().any(has_floats)
+    }
+}
+
 /// A header of another width than the data means that one of them was split at the wrong places.
 fn check_width(header: &Row, first: &Row, advice: &str) -> Result<()> {
-    let (names, cells) = (header.used(), first.cells.len());
-    if names <= cells && first.used() <= header.cells.len() {
+    if header.fits_above(first) {
         return Ok(());
     }
+    let (names, cells) = (header.used(), first.cells.len());
     Err(malformed(format!("row {} has {names} names, but row {} has {cells} cells; {advice}", header.line, first.line)))
 }
 

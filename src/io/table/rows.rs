@@ -7,6 +7,11 @@ use csv::{ReaderBuilder, StringRecord};
 use super::stray_quote;
 use crate::Result;
 
+/// The comma is last, because it also turns up inside numbers.
+pub(super) const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
+/// As a separator, it stands for any run of spaces and tabs.
+pub(super) const SPACES: u8 = b' ';
+
 /// The text, with `\n` between its lines. It is UTF-8 unless a byte-order mark says otherwise: the names in a header
 /// may then be garbled, but no number is.
 pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
@@ -28,10 +33,16 @@ pub(super) struct Row {
     /// Whether it starts as a comment does.
     pub(super) is_like_a_comment: bool,
     pub(super) cells: StringRecord,
+    used: usize,
 }
 
 impl Row {
-    pub(super) fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
+    fn new(line: usize, offset: usize, cells: StringRecord) -> Self {
+        let used = cells.len() - cells.iter().rev().take_while(|cell| trimmed(cell).is_empty()).count();
+        Self { line, offset, is_like_a_comment: false, cells, used }
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().map(trimmed)
     }
 
@@ -41,7 +52,16 @@ impl Row {
 
     /// The number of cells up to the last that is not empty.
     pub(super) fn used(&self) -> usize {
-        self.cells.len() - self.cells().rev().take_while(|cell| cell.is_empty()).count()
+        self.used
+    }
+
+    pub(super) fn has_any(&self, names: &[String]) -> bool {
+        self.cells().any(|cell| names.iter().any(|name| name == cell))
+    }
+
+    /// Whether it has as many names as `data` has cells, but for empty ones at the end.
+    pub(super) fn fits_above(&self, data: &Self) -> bool {
+        self.used() <= data.cells.len() && data.used() <= self.cells.len()
     }
 
     fn is_blank(&self) -> bool {
@@ -59,6 +79,15 @@ fn trimmed(cell: &str) -> &str {
         // The parser sees quotes only at the very start of a cell, and so not after `, `.
         cell if cell.starts_with('"') => cell.trim_matches('"').trim(),
         cell => cell,
+    }
+}
+
+/// The cells of a line, with no regard for quotes.
+pub(super) fn split(line: &str, separator: u8) -> StringRecord {
+    if separator == SPACES {
+        line.split_whitespace().collect()
+    } else {
+        line.split(char::from(separator)).map(str::trim).collect()
     }
 }
 
@@ -95,6 +124,25 @@ impl<'a> Rows<'a> {
 
     pub(super) fn starting_at(self, row: &Row) -> Self {
         Self { offset: row.offset, line: row.line, ..self }
+    }
+
+    /// The comments above `data`, as the rows of names that `numpy.savetxt` writes there. Its user types those, and often
+    /// with another separator than the data's.
+    pub(super) fn comments_above(self, data: &Row) -> impl Iterator<Item = Row> {
+        let rows = self.all().with_comments().take_while(|row| row.line < data.line);
+        rows.filter(|row| row.is_like_a_comment).filter_map(move |row| {
+            let text = self.lines_of(&row).next()?.strip_prefix('#')?;
+            let names = |separator| Row::new(row.line, row.offset, split(text, separator));
+            let own = Some(self.separator).filter(|&own| own != SPACES);
+            let fitting = own.into_iter().chain(SEPARATORS).map(names).find(|names| names.fits_above(data));
+            let likeliest = own.filter(|&own| text.contains(char::from(own))).unwrap_or(SPACES);
+            Some(fitting.unwrap_or_else(|| names(likeliest)))
+        })
+    }
+
+    /// The last comment above `data` that has a name for each of its cells.
+    pub(super) fn names_in_comments(self, data: &Row) -> Option<Row> {
+        self.comments_above(data).filter(|names| names.used() > 0 && names.fits_above(data)).last()
     }
 
     /// The lines of the text that a row was parsed from.
@@ -148,7 +196,12 @@ impl<'a> Rows<'a> {
             let (start, line) = cells.position().map(|at| (at.byte() as usize, at.line() as usize))?;
             let blanks = bytes[start..].iter().take_while(|&&byte| byte == b'\n').count();
             let (line, offset) = (self.line + line - 1 + blanks, self.offset + start + blanks);
-            let mut row = Row { line, offset, is_like_a_comment: false, cells };
+            let cells = if self.separator == SPACES {
+                cells.iter().flat_map(|cell| cell.split('\t')).filter(|cell| !cell.is_empty()).collect()
+            } else {
+                cells
+            };
+            let mut row = Row::new(line, offset, cells);
             // With the space, so that Excel's `#N/A` is none. Nor is a quoted cell.
             row.is_like_a_comment = bytes[start + blanks..].starts_with(b"# ")
                 || (bytes[start + blanks..].starts_with(b"#") && row.cell(0) == "#" && row.used() == 1);
