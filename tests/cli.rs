@@ -50,6 +50,16 @@ fn input(name: &str, file: &str, formula: &str) -> String {
     format!("{name}={path}")
 }
 
+/// `x=FILE` for a file in `data/files`.
+fn fixture(name: &str) -> String {
+    format!("x={}/tests/data/files/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[track_caller]
+fn eval(status: i32, arguments: &[&str]) -> (String, String) {
+    run(status, &[&["eval", "--device", "cpu"], arguments].concat())
+}
+
 #[test]
 fn wrong_usage_exits_2() {
     let mistakes: [&[&str]; 7] = [
@@ -138,7 +148,6 @@ fn eval_takes_inputs_in_order() {
 
 #[test]
 fn eval_reads_archives_and_tables_with_options() {
-    let eval = |status, arguments: &[&str]| run(status, &[&["eval", "--device", "cpu"], arguments].concat());
     let archive = scratch("weights.npz");
     eval(0, &["arange(2) + 0.0", "-o", &format!("{archive}:fc:1")]);
     let (weights, table) = (format!("w={archive}:fc:1"), format!("x={}", file("sales.csv", "2024;2025\n1.250;980\n")));
@@ -155,6 +164,72 @@ fn eval_reads_archives_and_tables_with_options() {
     );
     assert_has(&eval(1, &["w", &weights, "--as", "v=int32"]).1, "`v`, which is not an input");
     assert_has(&eval(2, &["w", &weights, "--as", "w=int7"]).1, "int7");
+}
+
+#[test]
+fn eval_warns_where_float32_blurs_a_column() {
+    let julian = fixture("julian_dates.csv");
+    let (out, err) = eval(0, &["x - 2460310", &julian]);
+    assert_eq!(out, "[0.5 0.5 0.5]\n");
+    assert!(err.starts_with("warning: ") && err.lines().count() == 1, "{err}");
+    for part in ["julian_dates.csv", "column 1 (`jd`)", "--as x=float64"] {
+        assert_has(&err, part);
+    }
+    let kept = eval(0, &["x", &julian, "--as", "x=float64"]);
+    assert_eq!(kept, ("[2460310.51 2460310.55 2460310.59]\n".into(), String::new()));
+    assert_eq!(eval(0, &["x", &julian, "--as", "x=float32"]).1, "");
+
+    let table = |text: &str| format!("t={}", file("blurred.txt", text));
+    let indexed = ",lat,n,lon\n0,48.858371,1,2.294481\n1,48.858372,2,2.294482\n";
+    let wide = ["1000.00001 ", "1000.00002 "].map(|cell| cell.repeat(20)).join("\n");
+    for (text, columns) in [
+        (indexed, "in column 2 (`lat`), column 4 (`lon`); to keep the digits, add --as t=float64"),
+        ("# flux jd\n1 2460310.51\n2 2460310.55\n", "in column 2 (`jd`);"),
+        ("Title,\n2460310.51,1\n2460310.55,2\n", "in column 1;"),
+        (&wide, "column 12 and 8 more;"),
+    ] {
+        assert_has(&eval(0, &["t", &table(text)]).1, columns);
+    }
+    assert_eq!(eval(0, &["t", &table(indexed), "--columns", "t=n"]).1, "");
+    for text in ["0.1,2460310.51\n0.2,2460310.51\n", "2460310.51\n2470310.55\n", "1700000001\n1700000002\n"] {
+        assert_eq!(eval(0, &["t", &table(text)]).1, "", "{text}");
+    }
+}
+
+#[test]
+fn eval_reads_what_savetxt_writes_and_doubts_what_pandas_adds() {
+    let sums = eval(0, &["sum(x, axis=1)", &fixture("savetxt_default.txt")]);
+    assert_eq!(sums, ("[225.  42. 253.]\n".into(), String::new()));
+    assert_has(&eval(1, &["x", &fixture("pandas_default_header.csv")]).1, "could be a header or data");
+    assert_has(&eval(1, &["x", &fixture("pandas_filtered.csv")]).1, "could be an index or data");
+}
+
+#[test]
+fn eval_reads_the_palette_indices_of_the_inputs_that_are_named() {
+    let (mask, photo) = (fixture("palette_labels.png"), format!("photo={PHOTO}"));
+    assert_eq!(eval(0, &["x[0, :7]", &mask, &photo, "--palette-indices", "x"]).0, "[0 1 2 3 4 0 1]\n");
+    assert_eq!(eval(0, &["x[0, 1]", &mask]).0, "[128   0   0]\n");
+    assert_has(&eval(1, &["x", &mask, &photo, "--palette-indices", "photo"]).1, "no palette");
+    assert_has(&eval(1, &["x", &mask, "--palette-indices", "y"]).1, "`y`, which is not an input");
+}
+
+#[test]
+fn eval_warns_when_an_image_clamps_integers() {
+    let deep = fixture("grey_16_bits.png");
+    let warning = |formula, name| eval(0, &[formula, &deep, "-o", &scratch(name)]).1;
+    for (formula, name, range) in [
+        ("x", "clamped.png", "0 to 65535"),
+        ("astype(x, uint32)", "clamped.jpg", "0 to 65535"),
+        ("astype(x, int64) // 257 - 1", "clamped.png", "-1 to 254"),
+        ("x // 257 + 1", "clamped.png", "1 to 256"),
+    ] {
+        let err = warning(formula, name);
+        assert!(err.starts_with("warning: "), "{err}");
+        assert_has(&err, &format!("{name}: integers from {range} were clamped"));
+    }
+    for (formula, name) in [("x // 257", "fits.png"), ("x > 0", "fits.png"), ("x / 2", "fits.png"), ("x", "fits.npy")] {
+        assert_eq!(warning(formula, name), "", "{formula}");
+    }
 }
 
 #[test]

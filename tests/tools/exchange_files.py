@@ -122,6 +122,15 @@ def tables(ours: Gridstride) -> None:
                 same(np.loadtxt(ours.save(name, array), dtype, delimiter=separator), array, f"{dtype} to {name}")
 
 
+def spaced_tables(ours: Gridstride) -> None:
+    array = RANDOM.normal(scale=500, size=(40, 3))
+    for form in ("%.18e", "%12.4f", "%-9.2f", "%g", "%d"):
+        np.savetxt("x.txt", array, fmt=form, header="from NumPy\na b c", footer="the end")
+        want = np.loadtxt("x.txt", "float32")
+        same(ours.load("x.txt"), want, f"spaces and {form}")
+        same(ours.load("x.txt", "--columns", "x=c,a"), want[:, [2, 0]], f"names and {form}")
+
+
 def idx(ours: Gridstride) -> None:
     for dtype, code in IDX_CODES.items():
         array = sample(dtype)
@@ -149,6 +158,12 @@ def png(ours: Gridstride) -> None:
     for mode, options in (("RGB", {}), ("RGBA", {"transparency": 3})):
         Image.open(PHOTO).quantize(16).save("x.png", "PNG", **options)
         same(ours.load("x.png"), np.asarray(Image.open("x.png").convert(mode)), f"palette as {mode}")
+    for bits in (1, 2, 4, 8):
+        labels = RANDOM.integers(2**bits, size=(5, 7), dtype="uint8")
+        mask = Image.fromarray(labels)
+        mask.putpalette(sample("uint8", (2**bits, 3)).tobytes())
+        mask.save("x.png", bits=bits, transparency=1)
+        same(ours.load("x.png", "--palette-indices", "x"), labels, f"indices of {bits} bits")
     Image.new("1", (4000, 3000)).save("x.png", optimize=True)
     same(ours.load("x.png"), np.zeros((3000, 4000), "uint8"), "the most compressible PNG")
 
@@ -183,7 +198,7 @@ def main() -> None:
     ours = Gridstride(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for exchange in (npy, archives, other_types, tables, idx, png, jpeg):
+        for exchange in (npy, archives, other_types, tables, spaced_tables, idx, png, jpeg):
             exchange(ours)
     print(f"{ours.runs} files exchanged")
 

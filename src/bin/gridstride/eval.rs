@@ -41,8 +41,10 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
 
     let spinner = ProgressBar::new_spinner().with_message("evaluating").with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
+    // A warning that cannot be shown is no reason to stop.
+    let warn = |message| drop(spinner.suspend(|| writeln!(io::stderr(), "warning: {message}")));
     let device = options.device.open()?;
-    let inputs = options.inputs.load(&device)?;
+    let inputs = options.inputs.load(&device, warn)?;
     let (result, explanation) = device.record(|| -> Fallible<Array> {
         let result = formula.evaluate(&device, inputs).map_err(locate)?;
         // Only a part of the work behind a view may be needed.
@@ -52,7 +54,7 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     });
     let result = result?;
     let text = match &options.output {
-        Some(file) => file.save(&result).map(|()| None),
+        Some(file) => file.save(&result, warn).map(|()| None),
         None => pollster::block_on(result.to_string_async()).map(Some),
     };
     let text = text.map_err(|error| error.message().to_owned())?;

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gridstride::io::{self, Archive, Format, ReadOptions};
-use gridstride::{Array, DType, Device, Result};
+use gridstride::{Array, DType, Device, Result, stack};
 
-use crate::Fallible;
+use crate::{Fallible, host};
 
 /// A file, or with `FILE:ENTRY` one array of an archive.
 #[derive(Clone)]
@@ -31,17 +31,38 @@ impl Location {
         Format::from_path(&self.path).map(drop)
     }
 
-    pub fn save(&self, array: &Array) -> Result<()> {
+    pub fn save(&self, array: &Array, warn: impl Fn(String)) -> Result<()> {
         match &self.entry {
-            Some(entry) => io::save_archive(&self.path, [(entry, array)]),
-            None => io::save(&self.path, array),
+            Some(entry) => io::save_archive(&self.path, [(entry, array)])?,
+            None => io::save(&self.path, array)?,
         }
+        self.clamp_warning(array)?.into_iter().for_each(warn);
+        Ok(())
+    }
+
+    /// Says so if the file cannot hold the integers of `array`. Clamping floats is the usual way to make a picture.
+    fn clamp_warning(&self, array: &Array) -> Result<Option<String>> {
+        let is_image = matches!(Format::from_path(&self.path)?, Format::Png | Format::Jpeg);
+        if !is_image || array.dtype().is_float() || array.dtype().size() == 1 {
+            return Ok(None);
+        }
+        let ends = pollster::block_on(host::read(&stack([array.min(..), array.max(..)], 0)))?;
+        Ok(match ends[..] {
+            [low, high] if low.to_f64() < 0.0 || high.to_f64() > 255.0 => {
+                let advice = "scale them first, such as by 1/257 from 16 bits, or write .npy";
+                Some(format!(
+                    "{}: integers from {low} to {high} were clamped to 0...255; {advice}",
+                    self.path.display()
+                ))
+            }
+            _ => None,
+        })
     }
 }
 
 #[derive(Args)]
 pub struct Inputs {
-    /// The formula's inputs: .npy, .csv, .tsv, IDX, .png or .jpg files, or FILE:ENTRY in .npz or .safetensors
+    /// The formula's inputs: .npy, IDX, .png or .jpg files, tables of text, or FILE:ENTRY in .npz or .safetensors
     #[arg(value_name = "NAME=FILE", value_parser = named_file)]
     files: Vec<(String, Location)>,
     /// Load an input as another type, such as x=float32
@@ -56,18 +77,22 @@ pub struct Inputs {
     /// Read only these columns of a table, such as x=height,weight
     #[arg(long, value_name = "NAME=COLUMNS", value_parser = named_columns)]
     columns: Vec<(String, String)>,
+    /// Read the indices of this input, a PNG with a palette, instead of its colours
+    #[arg(long, value_name = "NAME")]
+    palette_indices: Vec<String>,
 }
 
 impl Inputs {
-    pub fn load(&self, device: &Device) -> Fallible<Vec<(&str, Array)>> {
-        let mut mentioned = self.types.iter().map(|(name, _)| name).chain(self.columns.iter().map(|(name, _)| name));
+    pub fn load(&self, device: &Device, warn: impl Fn(String)) -> Fallible<Vec<(&str, Array)>> {
+        let mentioned = self.types.iter().map(|(name, _)| name).chain(self.columns.iter().map(|(name, _)| name));
+        let mut mentioned = mentioned.chain(&self.palette_indices);
         if let Some(name) = mentioned.find(|&name| self.files.iter().all(|(input, _)| input != name)) {
             return Err(format!("an option names `{name}`, which is not an input").into());
         }
-        self.files.iter().map(|(name, file)| Ok((name.as_str(), self.load_one(device, name, file)?))).collect()
+        self.files.iter().map(|(name, file)| Ok((name.as_str(), self.load_one(device, name, file, &warn)?))).collect()
     }
 
-    fn load_one(&self, device: &Device, name: &str, file: &Location) -> Result<Array> {
+    fn load_one(&self, device: &Device, name: &str, file: &Location, warn: impl Fn(String)) -> Result<Array> {
         let dtype = self.types.iter().rfind(|(input, _)| input == name).map(|&(_, dtype)| dtype);
         match (&file.entry, dtype) {
             (Some(entry), Some(dtype)) => Archive::open(&file.path)?.load_as(device, entry, dtype),
@@ -75,10 +100,16 @@ impl Inputs {
             (None, _) => {
                 let lists = self.columns.iter().filter(|(input, _)| input == name);
                 let options = ReadOptions::new().columns(lists.flat_map(|(_, list)| list.split(',')));
+                let options = options.palette_indices(self.palette_indices.iter().any(|input| input == name));
                 let options = dtype.into_iter().fold(options, ReadOptions::dtype);
                 let options = self.skip_rows.into_iter().fold(options, ReadOptions::skip_rows);
                 let marks = self.decimal.iter().flat_map(|mark| mark.chars());
-                marks.fold(options, ReadOptions::decimal).load(device, &file.path)
+                let (array, warnings) =
+                    marks.fold(options, ReadOptions::decimal).load_with_warnings(device, &file.path)?;
+                for warning in warnings {
+                    warn(format!("{}: {warning}; to keep the digits, add --as {name}=float64", file.path.display()));
+                }
+                Ok(array)
             }
         }
     }
