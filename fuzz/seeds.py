@@ -9,11 +9,22 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 # The first byte of an input to `files`, with the default options.
 NPY, IDX, CSV, TSV = (bytes([20 + number]) for number in range(4))
+# The same, with an option.
+CSV_BY_NAME, CSV_WIDENED, PNG_INDICES = b"\x02", b"\x1a", b"\x1c"
 TABLES = [
     "a,b\n1.5,-2\n3e3,NA\n",
     "Title\n\na;b\n1,5;1.000\n# note\n;2\n",
     ',a,b\n0,"1,5","x\ny"\n1,2,""""\n',
     "\ufeffb\r\n1 000\r\n\r\ntrue\r\n",
+    "# run 1\n# a b\n1.5e+00 -2.0e+00\n  nan \t 4\n# end\n",
+    "# a, b\n1 250\n2 500\n",
+    'a b\n"x y" 1\nz 2\n',
+    "a,b\n2460310.51,1\n2460310.55,2\n",
+    "0,1\n2,3\n1e-05,4.5\n",
+    "0\n1.5\n2.0\n",
+    "c,a,b\n,m,s\n3,1,2\n7,3,4\n",
+    ",0,1\n3,1,2\n",
+    ",7\n0,1\n1,2\n",
 ]
 
 
@@ -29,7 +40,8 @@ def files() -> list[bytes]:
     idx = bytes([0, 0, 0x0B, 2, 0, 0, 0, 1, 0, 0, 0, 2, 1, 2, 3, 4])
     seeds = [NPY + path.read_bytes() for path in (ROOT / "tests/data/files").glob("*.npy")]
     seeds += [IDX + idx, IDX + gzip.compress(idx), TSV + b"a\tb\n1,5\t2\n"]
-    return seeds + [first + table.encode() for table in TABLES for first in (CSV, b"\x02")]
+    seeds += [PNG_INDICES + path.read_bytes() for path in (ROOT / "tests/data/files").glob("palette*.png")]
+    return seeds + [first + table.encode() for table in TABLES for first in (CSV, CSV_BY_NAME, CSV_WIDENED)]
 
 
 for target, inputs in (("formula", formulas()), ("files", files())):

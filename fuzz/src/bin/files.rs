@@ -8,18 +8,25 @@ thread_local!(static DEVICE: Device = Device::cpu());
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, bytes)) = input.split_first() else { return };
-    let format = [Format::Npy, Format::Idx, Format::Csv, Format::Tsv][usize::from(choice % 4)];
+    let mut format = [Format::Npy, Format::Idx, Format::Csv, Format::Tsv][usize::from(choice % 4)];
     let options = match choice / 4 % 8 {
         0 => ReadOptions::new().columns(["b"]),
         1 => ReadOptions::new().columns(["b", "a"]).skip_rows(1),
         2 => ReadOptions::new().skip_rows(1),
         3 => ReadOptions::new().decimal(','),
         4 => ReadOptions::new().dtype(DType::ALL[usize::from(choice / 32)]),
-        _ => ReadOptions::new(),
+        5 => ReadOptions::new(),
+        6 => ReadOptions::new().widen(true),
+        // Of the reading of images, only this part is the project's own.
+        _ => {
+            format = Format::Png;
+            ReadOptions::new().palette_indices(true)
+        }
     };
+    // Only compression packs several elements into a byte.
+    let is_packed = format == Format::Png || bytes.starts_with(b"\x1f\x8b");
     match options.decode(&DEVICE.with(Device::clone), bytes, format) {
-        // Only gzip packs several elements into a byte.
-        Ok(array) => assert!(array.check().is_ok() && (array.len() <= bytes.len() || bytes.starts_with(b"\x1f\x8b"))),
+        Ok(array) => assert!(array.check().is_ok() && (array.len() <= bytes.len() || is_packed)),
         Err(error) => assert!(!error.message().is_empty()),
     }
 });
