@@ -14,6 +14,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import baseline
 from scorecard import BACKENDS, MAIN_FILE, PLAIN, Record, Scorecard, plain_target
 
 HERE = Path(__file__).resolve().parent
@@ -32,47 +33,48 @@ def collect(process: "subprocess.Popen[str]") -> list[Record]:
     return records
 
 
-def measure(binary: Path, files: dict[str, list[Record]], backends: list[str]) -> list[Record]:
-    workloads = [work for listed in files.values() for work in listed]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "workloads.json")
-        path.write_text(json.dumps(workloads))
+class Bench:
+    """Runs `gridstride bench` on some of the workloads, which it writes to one file."""
 
-        def bench(chosen: list[Record], devices: list[str], *more: str) -> list[str]:
-            names = ",".join(work["name"] for work in chosen)
-            return [
-                str(binary),
-                "bench",
-                f"--workloads={path}",
-                f"--only={names}",
-                *more,
-                *(f"--device={device}" for device in devices),
-            ]
+    def __init__(self, files: dict[str, list[Record]], folder: str) -> None:
+        self.workloads = [work for listed in files.values() for work in listed]
+        self.plain = [work for work in files.get(MAIN_FILE, []) if plain_target(work)]
+        self.path = Path(folder, "workloads.json")
+        self.path.write_text(json.dumps(self.workloads))
 
+    def command(self, binary: Path, chosen: list[Record], device: str, flag: str) -> list[str]:
+        names = ",".join(work["name"] for work in chosen)
+        options = [f"--workloads={self.path}", f"--only={names}", f"--device={device}", flag]
+        return [str(binary.resolve()), "bench", *options]
+
+    def fill_opencl_cache(self, binary: Path) -> None:
         def warm(share: list[Record]) -> None:
-            subprocess.run(bench(share, ["opencl"], "--explain"), stdout=subprocess.DEVNULL, check=False)
+            subprocess.run(self.command(binary, share, "opencl", "--explain"), stdout=subprocess.DEVNULL, check=False)
 
-        peer = [sys.executable, str(HERE / "peers" / "torch_peer.py"), "--wait", str(path)]
-        torch = subprocess.Popen(peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        # While PyTorch compiles, these fill the disk cache of OpenCL programs.
-        if "opencl" in backends:
-            with ThreadPoolExecutor(WARMING_PROCESSES) as pool:
-                pool.map(warm, filter(None, (workloads[k::WARMING_PROCESSES] for k in range(WARMING_PROCESSES))))
-        if torch.stdin:
-            torch.stdin.close()
-        records = collect(torch)
+        with ThreadPoolExecutor(WARMING_PROCESSES) as pool:
+            pool.map(warm, filter(None, (self.workloads[k::WARMING_PROCESSES] for k in range(WARMING_PROCESSES))))
 
-        def ours(chosen: list[Record], devices: list[str], plain: bool) -> list[Record]:
-            environment = {key: value for key, value in os.environ.items() if key != "GRIDSTRIDE_PLAIN_WEBGPU"}
-            environment |= {"GRIDSTRIDE_PLAIN_WEBGPU": "1"} if plain else {}
-            command = bench(chosen, devices, "--json")
-            return collect(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment))
+    def time(self, binary: Path, chosen: list[Record], backend: str) -> list[Record]:
+        environment = {key: value for key, value in os.environ.items() if key != "GRIDSTRIDE_PLAIN_WEBGPU"}
+        if backend == PLAIN:
+            environment["GRIDSTRIDE_PLAIN_WEBGPU"] = "1"
+            chosen = [work for work in chosen if work in self.plain]
+        if not chosen:
+            return []
+        command = self.command(binary, chosen, "wgpu" if backend == PLAIN else backend, "--json")
+        records = collect(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment))
+        return [record | {"peer": f"gridstride-{backend}"} for record in records]
 
-        if native := [backend for backend in backends if backend != PLAIN]:
-            records += ours(workloads, native, plain=False)
-        if PLAIN in backends and (chosen := [work for work in files.get(MAIN_FILE, []) if plain_target(work)]):
-            records += [record | {"peer": f"gridstride-{PLAIN}"} for record in ours(chosen, ["wgpu"], plain=True)]
-    return records
+
+def measure(bench: Bench, binary: Path, backends: list[str]) -> list[Record]:
+    peer = [sys.executable, str(HERE / "peers" / "torch_peer.py"), "--wait", str(bench.path)]
+    torch = subprocess.Popen(peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    # PyTorch compiles meanwhile.
+    if "opencl" in backends:
+        bench.fill_opencl_cache(binary)
+    if torch.stdin:
+        torch.stdin.close()
+    return collect(torch) + [record for backend in backends for record in bench.time(binary, bench.workloads, backend)]
 
 
 def main() -> None:
@@ -85,9 +87,13 @@ def main() -> None:
     parser.add_argument("--backend", action="append", choices=BACKENDS, help="default: all")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the measurements as JSON Lines")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the first file's ratios; needs Matplotlib")
+    parser.add_argument("--baseline", type=Path, metavar="BINARY", help="compare with this build, not with PyTorch")
     options = parser.parse_args()
-    if not (options.binary or options.load).is_file():
-        parser.error(f"{options.binary or options.load} is not a file")
+    for path in filter(None, [options.binary, options.load, options.baseline]):
+        if not path.is_file():
+            parser.error(f"{path} is not a file")
+    if options.baseline and (options.load or options.save or options.chart):
+        parser.error("--baseline takes no --load, --save or --chart")
 
     def is_chosen(work: Record) -> bool:
         return not options.only or not {work["name"], work["class"]}.isdisjoint(options.only.split(","))
@@ -97,10 +103,19 @@ def main() -> None:
     if not files:
         parser.error("no workload is chosen")
     backends = options.backend or list(BACKENDS)
-    if options.load:
-        records = [json.loads(line) for line in options.load.read_text().splitlines()]
-    else:
-        records = measure(options.binary.resolve(), files, backends)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(files, folder)
+        if options.baseline:
+            builds = (options.baseline, options.binary)
+            for build in builds if "opencl" in backends else ():
+                bench.fill_opencl_cache(build)
+            table, is_met = baseline.compare(bench.time, builds, bench.workloads, backends)
+            print(table)
+            sys.exit(0 if is_met else 1)
+        if options.load:
+            records = [json.loads(line) for line in options.load.read_text().splitlines()]
+        else:
+            records = measure(bench, options.binary, backends)
     if options.save:
         options.save.write_text("".join(json.dumps(record) + "\n" for record in records))
 
