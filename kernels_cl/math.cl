@@ -60,3 +60,25 @@ double log2_f64(double x) {
     int exponent;
     return frexp(x, &exponent) == 0.5 ? exponent - 1 : log2(x);
 }
+
+// The exponent, within the range whose powers of two have normal reciprocals. It is 0 for zero, infinity and NaN.
+int exponent_f32(float x) { return x == 0 || !isfinite(x) ? 0 : clamp((as_int(x) >> 23 & 0xff) - 127, -126, 126); }
+
+int exponent_f64(double x) {
+    return x == 0 || !isfinite(x) ? 0 : clamp((int)(as_long(x) >> 52 & 0x7ff) - 1023, -1022, 1022);
+}
+
+float power_of_two_f32(int n) { return as_float((clamp(n, -126, 126) + 127) << 23); }
+
+double power_of_two_f64(int n) { return as_double((long)(clamp(n, -1022, 1022) + 1023) << 52); }
+
+// Two parts of a sum of exponentials that keeps one term of 1 apart; see src/ops/elementwise/maths.rs.
+// for T in f32 f64
+{C} apart_add_{T}({C} x, {C} y) {
+    const {UC} sign = ({UC})1 << ({BITS} - 1);
+    const {C} second_one = (as_{UC}(x) & as_{UC}(y)) >= sign ? 1 : 0;
+    return as_{C}(as_{UC}(fabs(x) + fabs(y) + second_one) | ((as_{UC}(x) | as_{UC}(y)) & sign));
+}
+
+// for T in f32 f64
+{C} apart_log_{T}({C} x) { return log1p(signbit(x) ? -x : x - 1); }

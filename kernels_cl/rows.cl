@@ -1,6 +1,6 @@
 {#- Rows that stay in registers through several reductions; see src/ops/reduce/rows. -#}
 {{ io.operands_text()? }}
-{%- let element = plan.text(plan.element, io) %}
+{%- let element = plan.element_text(io) %}
 {%- let ty = element.results[0].ty %}
 INLINE {{ ty }} element(BINDINGS, const Inputs x) {
     {%- for (variable, value) in element.statements %}

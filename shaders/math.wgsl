@@ -6,8 +6,8 @@
 // built by their bits, and a sum whose order matters passes through a fence. Subnormals may count as zero.
 // Polynomials are minimax fits of the relative error, good to a fraction of an ULP on the stated interval.
 //
-// A call is never a constant expression, in which an infinity or a NaN would be a compile error.
-fn float_of_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
+// Every kernel has the parameter `zero`. Without it, fast-math takes an infinity or a NaN for code that never runs.
+fn float_of_bits(bits: u32) -> f32 { return bitcast<f32>(bits ^ p.zero); }
 
 fn quiet_nan() -> f32 { return float_of_bits(0x7fc00000u); }
 
@@ -28,8 +28,11 @@ fn counts_as_zero(x: f32) -> bool { return magnitude_bits(x) < 0x00800000u; }
 
 fn counts_as_negative(x: f32) -> bool { return bitcast<u32>(x) >= 0x80800000u; }
 
-// The identity on finite values, which no compiler reassociates across.
-fn order_fence(x: f32) -> f32 { return max(x, -0x1.fffffep+127f); }
+// The identity, which no compiler sees through. Unlike exclusive or, a sum does not cancel when fences nest.
+fn fence_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) + p.zero); }
+
+// The same in another form, for one of two values that a compiler must not find equal.
+fn disguise_f32(x: f32) -> f32 { return float_of_bits(bitcast<u32>(x)); }
 
 // The leading 12 bits of the significand: the product of two such numbers is exact.
 fn leading_bits(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u); }
@@ -67,7 +70,7 @@ fn divide_f32(x: f32, y: f32) -> f32 {
     let dividend = x * scale;
     let divisor = y * scale;
     let estimate = dividend / divisor;
-    let rounded = order_fence(estimate);
+    let rounded = fence_f32(estimate);
     let residual = fma(-rounded, divisor, dividend);
     return select(estimate, rounded + residual / divisor, worth_refining(residual));
 }
@@ -75,7 +78,7 @@ fn divide_f32(x: f32, y: f32) -> f32 {
 // The Newton step makes the roots of squares exact.
 fn sqrt_f32(x: f32) -> f32 {
     let estimate = sqrt(x);
-    let rounded = order_fence(estimate);
+    let rounded = fence_f32(estimate);
     let residual = fma(-rounded, rounded, x);
     let root = select(estimate, fma(residual, 0.5 * inverseSqrt(x), rounded), worth_refining(residual));
     let own_root = (bitcast<u32>(x) == 0x7f800000u) | counts_as_zero(x);
@@ -87,7 +90,7 @@ fn cbrt_f32(x: f32) -> f32 {
     let exponent = (magnitude_bits(x) >> 23u) + 2u;
     let reduced = bitcast<f32>((bitcast<u32>(x) & 0x007fffffu) | ((127u + exponent % 3u) << 23u));
     let estimate = exp2(log2(reduced) * 0.33333334);
-    let root = estimate + order_fence(divide_f32(reduced, estimate * estimate) - estimate) * 0.33333334;
+    let root = estimate + fence_f32(divide_f32(reduced, estimate * estimate) - estimate) * 0.33333334;
     let scaled = bitcast<f32>(bitcast<u32>(root) + ((exponent / 3u - 43u) << 23u));
     return select(copysign_f32(scaled, x), x, counts_as_zero(x) | !isfinite_f32(x));
 }
@@ -96,7 +99,7 @@ fn hypot_f32(x: f32, y: f32) -> f32 {
     let larger = max(abs(x), abs(y));
     let scale = select(select(1.0, 0x1p+90f, larger < 0x1p-40f), 0x1p-70f, larger > 0x1p+60f);
     let unscale = select(select(1.0, 0x1p-90f, larger < 0x1p-40f), 0x1p+70f, larger > 0x1p+60f);
-    let scaled = vec2f(order_fence(abs(x) * scale), order_fence(abs(y) * scale));
+    let scaled = vec2f(fence_f32(abs(x) * scale), fence_f32(abs(y) * scale));
     let result = sqrt_f32(scaled.x * scaled.x + scaled.y * scaled.y) * unscale;
     return select(select(result, quiet_nan(), either_is_nan(x, y)), infinity_f32(), isinf_f32(x) | isinf_f32(y));
 }
@@ -107,7 +110,7 @@ fn times_power_of_two(x: f32, n: f32) -> f32 {
 }
 
 // x - n ln 2 for a small whole n, with ln 2 in two parts so that the cancelling product is exact.
-fn minus_multiple_of_ln2(x: f32, n: f32) -> f32 { return order_fence(x - n * 0x1.62ep-1f) - n * 3.1946183e-5; }
+fn minus_multiple_of_ln2(x: f32, n: f32) -> f32 { return fence_f32(x - n * 0x1.62ep-1f) - n * 3.1946183e-5; }
 
 // e^r - 1 for |r| <= 0.35.
 fn expm1_near_zero(r: f32) -> f32 {
@@ -117,7 +120,7 @@ fn expm1_near_zero(r: f32) -> f32 {
 // e^x * 2^shift, where that is a normal number.
 fn shifted_exp(x: f32, shift: f32) -> f32 {
     let n = round(x * 1.442695);
-    return times_power_of_two(1.0 + order_fence(expm1_near_zero(minus_multiple_of_ln2(x, n))), n + shift);
+    return times_power_of_two(1.0 + fence_f32(expm1_near_zero(minus_multiple_of_ln2(x, n))), n + shift);
 }
 
 fn exp_f32(x: f32) -> f32 {
@@ -130,13 +133,13 @@ fn expm1_f32(x: f32) -> f32 {
     if magnitude_bits(x) > 0x41a00000u { return exp_f32(x) - 1.0; } // above 20
     let n = select(round(x * 1.442695), 0.0, abs(x) < 0.35);
     let power = times_power_of_two(1.0, n);
-    return power * order_fence(expm1_near_zero(minus_multiple_of_ln2(x, n))) + order_fence(power - 1.0);
+    return power * fence_f32(expm1_near_zero(minus_multiple_of_ln2(x, n))) + fence_f32(power - 1.0);
 }
 
 // (f, e) such that a positive normal x is exactly (1 + f) * 2^e, with 1 + f between sqrt(1/2) and sqrt(2).
 fn split_around_one(x: f32) -> vec2f {
     let exponent = (bitcast<i32>(x) - 0x3f3504f3) >> 23u;
-    return vec2f(order_fence(bitcast<f32>(bitcast<i32>(x) - exponent * 0x00800000) - 1.0), f32(exponent));
+    return vec2f(fence_f32(bitcast<f32>(bitcast<i32>(x) - exponent * 0x00800000) - 1.0), f32(exponent));
 }
 
 // ln(1 + f) for -0.293 <= f <= 0.4143.
@@ -160,15 +163,15 @@ fn log2_f32(x: f32) -> f32 { return logarithm(x, 1.0, 1.442695); }
 fn log10_f32(x: f32) -> f32 {
     let exponent = split_around_one(x).y;
     let rest = logarithm(x, 4.605039e-6, 0.4342945);
-    return select(rest, exponent * 0x1.344p-2f + order_fence(rest), isfinite_f32(rest));
+    return select(rest, exponent * 0x1.344p-2f + fence_f32(rest), isfinite_f32(rest));
 }
 
 fn log1p_f32(x: f32) -> f32 {
     if magnitude_bits(x) < 0x33000000u { return x; } // below 2^-25
     let sum = 1.0 + x;
     let result = log_f32(sum);
-    let lost = order_fence(x - order_fence(order_fence(sum) - 1.0));
-    return select(result, order_fence(result) + lost / sum, isfinite_f32(result) & (x < 0x1p+24f));
+    let lost = fence_f32(x - fence_f32(fence_f32(sum) - 1.0));
+    return select(result, fence_f32(result) + lost / sum, isfinite_f32(result) & (x < 0x1p+24f));
 }
 
 // log2 of a positive normal x as a 12-bit head and a tail, together good to 2^-29: a power multiplies its error by 128.
@@ -179,19 +182,19 @@ fn log2_extended(x: f32) -> vec2f {
     let inverse = 1.0 / (2.0 + f);
     let s_head = leading_bits(f * inverse);
     let f_head = leading_bits(f);
-    let residual = order_fence(order_fence(f - 2.0 * s_head) - s_head * f_head) - s_head * order_fence(f - f_head);
-    let s_tail = order_fence(order_fence(residual) * inverse);
-    let s = order_fence(s_head + s_tail);
+    let residual = fence_f32(fence_f32(f - 2.0 * s_head) - s_head * f_head) - s_head * fence_f32(f - f_head);
+    let s_tail = fence_f32(fence_f32(residual) * inverse);
+    let s = fence_f32(s_head + s_tail);
     let z = s * s;
     // The polynomial is atanh(s) - s for |s| <= 0.1717.
-    let beyond_head = order_fence(s_tail + s * z * (0.33333388 + z * (0.19988783 + z * 0.14935811)));
+    let beyond_head = fence_f32(s_tail + s * z * (0.33333388 + z * (0.19988783 + z * 0.14935811)));
     let atanh_head = leading_bits(s_head + beyond_head);
-    let atanh_tail = order_fence(order_fence(s_head - atanh_head) + beyond_head);
+    let atanh_tail = fence_f32(fence_f32(s_head - atanh_head) + beyond_head);
     // Times 2 / ln 2, in two parts.
-    let exact = order_fence(atanh_head * 0x1.716p+1f);
-    let rest = order_fence(atanh_head * -0.0003521057 + atanh_tail * 2.88539);
+    let exact = fence_f32(atanh_head * 0x1.716p+1f);
+    let rest = fence_f32(atanh_head * -0.0003521057 + atanh_tail * 2.88539);
     let head = leading_bits(parts.y + exact + rest);
-    return vec2f(head, order_fence(order_fence(order_fence(parts.y - head) + exact) + rest));
+    return vec2f(head, fence_f32(fence_f32(fence_f32(parts.y - head) + exact) + rest));
 }
 
 // x^y for a positive normal x and a finite y.
@@ -209,9 +212,9 @@ fn positive_power(x: f32, y: f32) -> f32 {
     if magnitude_bits(rough) > 0x43020000u { return select(infinity_f32(), 0.0, sign_bit(rough) != 0u); } // above 130
     let n = round(rough);
     let y_head = leading_bits(y);
-    let rest = order_fence(order_fence(y - y_head) * log_x.x + y * log_x.y);
-    let fraction = order_fence(order_fence(y_head * log_x.x - n) + rest);
-    let power = 1.0 + order_fence(expm1_near_zero(fraction * 0.6931472));
+    let rest = fence_f32(fence_f32(y - y_head) * log_x.x + y * log_x.y);
+    let fraction = fence_f32(fence_f32(y_head * log_x.x - n) + rest);
+    let power = 1.0 + fence_f32(expm1_near_zero(fraction * 0.6931472));
     let exponent = f32(bitcast<u32>(power) >> 23u) + n;
     return select(select(times_power_of_two(power, n), 0.0, exponent < 1.0), infinity_f32(), exponent > 254.0);
 }
@@ -271,8 +274,8 @@ fn quarter_turns(x: f32) -> vec2f {
     if magnitude_bits(x) > 0x45800000u { return large_quarter_turns(x); } // above 4096
     // pi / 2 in four parts, three of them short enough for exact products.
     let n = round(abs(x) * 0.63661975);
-    let r = order_fence(order_fence(abs(x) - n * 0x1.922p+0f) + n * 0x1.2aep-18f);
-    return vec2f(order_fence(order_fence(r + n * 0x1.deap-31f) - n * 6.223372e-14), n);
+    let r = fence_f32(fence_f32(abs(x) - n * 0x1.922p+0f) + n * 0x1.2aep-18f);
+    return vec2f(fence_f32(fence_f32(r + n * 0x1.deap-31f) - n * 6.223372e-14), n);
 }
 
 // sin(r + turns pi / 2), from fits of the sine and the cosine for |r| <= 0.787.
@@ -302,19 +305,19 @@ fn tan_f32(x: f32) -> f32 {
 
 // asin(a) for a <= 1/2, where the polynomial fits; above that, acos(a) / 2 = asin(sqrt((1 - a) / 2)).
 fn folded_asin(a: f32) -> f32 {
-    let z = select(a * a, order_fence(0.5 - 0.5 * a), a > 0.5);
+    let z = select(a * a, fence_f32(0.5 - 0.5 * a), a > 0.5);
     let s = select(a, sqrt_f32(z), a > 0.5);
     return s + s * z * (0.16666752 + z * (0.074953094 + z * (0.04546915 + z * (0.024184778 + z * 0.042158306))));
 }
 
 fn asin_f32(x: f32) -> f32 {
-    let folded = order_fence(folded_asin(abs(x)));
+    let folded = fence_f32(folded_asin(abs(x)));
     let result = copysign_f32(select(folded, 1.5707964 - 2.0 * folded, abs(x) > 0.5), x);
     return select(result, quiet_nan(), magnitude_bits(x) > 0x3f800000u);
 }
 
 fn acos_f32(x: f32) -> f32 {
-    let folded = order_fence(folded_asin(abs(x)));
+    let folded = fence_f32(folded_asin(abs(x)));
     let outer = select(2.0 * folded, 3.1415927 - 2.0 * folded, x < 0.0);
     let result = select(1.5707964 - copysign_f32(folded, x), outer, abs(x) > 0.5);
     return select(result, quiet_nan(), magnitude_bits(x) > 0x3f800000u);
@@ -327,7 +330,7 @@ fn atan2_f32(y: f32, x: f32) -> f32 {
     // The polynomial is atan(t) for 0 <= t <= 1.
     let z = t * t;
     let high = 0.10665893 + z * (-0.075519934 + z * (0.043209426 + z * (-0.01636652 + z * 0.0029203598)));
-    var angle = order_fence(t + t * z * (-0.33333153 + z * (0.19993769 + z * (-0.14211024 + z * high))));
+    var angle = fence_f32(t + t * z * (-0.33333153 + z * (0.19993769 + z * (-0.14211024 + z * high))));
     angle = select(angle, 1.5707964 - angle, steep);
     angle = select(angle, 3.1415927 - angle, sign_bit(x) != 0u);
     return select(copysign_f32(angle, y), quiet_nan(), either_is_nan(x, y));
@@ -369,7 +372,7 @@ fn asinh_f32(x: f32) -> f32 {
 fn acosh_f32(x: f32) -> f32 {
     if bitcast<i32>(x) < 0x3f800000 { return quiet_nan(); } // below 1
     if magnitude_bits(x) > 0x45800000u { return log_f32(x) + 0.6931472; } // above 4096
-    let excess = order_fence(x - 1.0);
+    let excess = fence_f32(x - 1.0);
     return log1p_f32(excess + sqrt_f32(excess * (excess + 2.0)));
 }
 
@@ -383,7 +386,7 @@ fn atanh_f32(x: f32) -> f32 {
 fn erf_f32(x: f32) -> f32 {
     let z = x * x;
     let high = -0.026853347 + z * (0.005187162 + z * (-0.0007997853 + z * 7.806903e-5));
-    let near_zero = x * (1.0 + order_fence(0.12837917 + z * (-0.37612626 + z * (0.11283579 + z * high))));
+    let near_zero = x * (1.0 + fence_f32(0.12837917 + z * (-0.37612626 + z * (0.11283579 + z * high))));
     let t = min(abs(x) - 1.0, 3.0);
     let steep = -0.05969886 + t * (0.013946487 + t * (-0.002377394 + t * 0.00019578385));
     let far = 1.0 - exp2(-2.6684167 + t * (-3.8072214 + t * (-1.2164017 + t * steep)));
@@ -400,8 +403,8 @@ fn erfc_f32(x: f32) -> f32 {
     // Rounding x^2 would cost 64 ULP in the tail, so it stays in two parts.
     let head = leading_bits(x);
     let n = round(x * x * -1.442695);
-    let r = order_fence(minus_multiple_of_ln2(-head * head, n)) - order_fence(x - head) * order_fence(x + head);
-    return divide_f32(scaled, x + 2.0) * times_power_of_two(1.0 + order_fence(expm1_near_zero(r)), n);
+    let r = fence_f32(minus_multiple_of_ln2(-head * head, n)) - fence_f32(x - head) * fence_f32(x + head);
+    return divide_f32(scaled, x + 2.0) * times_power_of_two(1.0 + fence_f32(expm1_near_zero(r)), n);
 }
 
 // |x| mod |y| in last places of y, for normal |x| >= |y|. Long division, eight bits a step, is exact.
@@ -414,7 +417,7 @@ fn significand_remainder(x: f32, y: f32) -> u32 {
 
 // `count` units of the last place of y.
 fn last_places_of(y: f32, count: u32) -> f32 {
-    return order_fence(f32(count) * 0x1p-23f) * bitcast<f32>(bitcast<u32>(y) & 0x7f800000u);
+    return fence_f32(f32(count) * 0x1p-23f) * bitcast<f32>(bitcast<u32>(y) & 0x7f800000u);
 }
 
 fn has_no_remainder(x: f32, y: f32) -> bool { return !isfinite_f32(x) || isnan_f32(y) || counts_as_zero(y); }
@@ -445,4 +448,29 @@ fn floor_divide_f32(x: f32, y: f32) -> f32 {
     let whole = floor(quotient);
     let nearest = select(whole, whole + 1.0, isfinite_f32(whole) && quotient - whole > 0.5);
     return bitcast<f32>(magnitude_bits(nearest) | (sign_bit(x) ^ sign_bit(y)));
+}
+
+// The exponent, within the range whose powers of two have normal reciprocals. It is 0 for zero, infinity and NaN.
+fn exponent_f32(x: f32) -> i32 {
+    return select(0, clamp(i32(magnitude_bits(x) >> 23u) - 127, -126, 126), magnitude_bits(x) - 1u < 0x7f7fffffu);
+}
+
+fn power_of_two_f32(n: i32) -> f32 { return bitcast<f32>((clamp(n, -126, 126) + 127) << 23u); }
+
+// The three parts of a sum of exponentials that keeps one term of 1 apart; see src/ops/elementwise/maths.rs.
+// for T in f32 f64
+fn apart_exp_{T}(x: {T}) -> {T} {
+    return bitcast<{T}>(select(bitcast<{U}>(exp_{T}(x)), {U}(1) << ({BITS}u - 1u), (bitcast<{U}>(x) << 1u) == 0));
+}
+
+// for T in f32 f64
+fn apart_add_{T}(x: {T}, y: {T}) -> {T} {
+    let sign = {U}(1) << ({BITS}u - 1u);
+    let second_one = select({T}(0), {T}(1), (bitcast<{U}>(x) & bitcast<{U}>(y)) >= sign);
+    return bitcast<{T}>(bitcast<{U}>(abs(x) + abs(y) + second_one) | ((bitcast<{U}>(x) | bitcast<{U}>(y)) & sign));
+}
+
+// for T in f32 f64
+fn apart_log_{T}(x: {T}) -> {T} {
+    return log1p_{T}(fence_{T}(select(x - 1.0, abs(x), (bitcast<{U}>(x) >> ({BITS}u - 1u)) == 1)));
 }

@@ -3,7 +3,7 @@
 // No built-in transcendental function takes f64. Polynomials interpolate at Chebyshev nodes, and are good to an ULP
 // on the stated interval.
 
-fn f64_of_bits(bits: u64) -> f64 { return bitcast<f64>(bits); }
+fn f64_of_bits(bits: u64) -> f64 { return bitcast<f64>(bits ^ u64(p.zero) ^ (u64(p.zero) << 32u)); }
 
 fn quiet_nan_f64() -> f64 { return f64_of_bits(0x7ff8000000000000lu); }
 
@@ -54,8 +54,16 @@ fn counts_as_zero_f64(x: f64) -> bool { return exponent_bits_f64(x) == 0u; }
 // Whether |x| is 2^n or more, or NaN.
 fn reaches_f64(x: f64, n: i32) -> bool { return i32(exponent_bits_f64(x)) >= 1023 + n; }
 
-// The identity on finite values, which no compiler reassociates across.
-fn fence_f64(x: f64) -> f64 { return max(x, -0x1.fffffffffffffp+1023lf); }
+// The identity, which no compiler sees through.
+fn fence_f64(x: f64) -> f64 { return bitcast<f64>(bitcast<u64>(x) + u64(p.zero)); }
+
+fn disguise_f64(x: f64) -> f64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(p.zero)); }
+
+fn exponent_f64(x: f64) -> i32 {
+    return select(0, clamp(i32(exponent_bits_f64(x)) - 1023, -1022, 1022), isfinite_f64(x) & (magnitude_bits_f64(x) != 0));
+}
+
+fn power_of_two_f64(n: i32) -> f64 { return bitcast<f64>(i64(clamp(n, -1022, 1022) + 1023) << 52u); }
 
 // The leading bits of the significand. A product is exact if its factors have 53 of them in all; `fma` may round twice.
 fn leading_bits_f64(x: f64, count: u32) -> f64 {

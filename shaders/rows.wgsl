@@ -1,6 +1,6 @@
 {#- Rows that stay in registers through several reductions; see src/ops/reduce/rows. -#}
 {{ io.operands_text()? }}
-{%- let element = plan.text(plan.element, io) %}
+{%- let element = plan.element_text(io) %}
 {%- let ty = element.results[0].ty %}
 
 fn element(x: Inputs) -> {{ ty }} {

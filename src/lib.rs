@@ -40,6 +40,7 @@ mod error;
 pub mod formula;
 mod hal;
 mod halves;
+mod hash;
 #[cfg(any(feature = "opencl3-0_12", feature = "wgpu-31"))]
 pub mod interop;
 #[cfg(feature = "io")]

@@ -1,8 +1,7 @@
 //! What runs: how many kernels, how many bytes, and how much memory.
 #![allow(clippy::reversed_empty_ranges, reason = "in `s![1..-1]`, the end counts from the back")]
 
-use crate::common::fresh_devices;
-use crate::common::{Random, assert_close, assert_same, upload};
+use crate::common::{Random, assert_close, assert_same, devices, download, fresh_devices, upload};
 use gridstride::ndarray::{Array1, Array2, ArrayD, Axis, Zip};
 use gridstride::{Array, Counters, DType, Device, s};
 
@@ -97,6 +96,96 @@ fn every_pair_of_arithmetic_steps_rounds_twice_on_the_cpu() {
             gridstride::eval(&both).unwrap();
             both.into_iter().zip([outer(&inner, &values[2]), inner.clone()]).for_each(|(got, want)| check(got, want));
         }
+    }
+}
+
+/// Shader compilers would cancel, reorder or factor each of these. No product here could contract to another value.
+#[test]
+fn fused_arithmetic_gives_what_stored_steps_give() {
+    type Expression = fn(&dyn Fn(Array) -> Array, &Array, &Array, &Array) -> Array;
+    let expressions: [Expression; 16] = [
+        |step, x, y, _| step(x + y) - x,
+        |step, x, y, z| step(x + y) + z,
+        |step, x, y, _| x - step(x - y),
+        |step, x, y, _| step(step(x + y) - x) - y,
+        |_, x, _, _| x - x,
+        |_, x, _, _| x / x,
+        |step, x, _, _| x + step(-x),
+        |step, x, y, _| step(x + y) - step(y + x),
+        |step, x, y, z| step(step(x * y) * z) * z,
+        |step, x, y, _| step(x * y) / y,
+        |step, x, y, _| step(step(x * 0.5) + y) - step(x * 0.5),
+        |step, x, y, _| step(x + y).greater(x).astype(x.dtype()),
+        |step, x, y, _| step(x.less(y).select(x, y)) - x,
+        |step, x, y, _| x + step(step(y - x) * 0.5),
+        |step, x, y, _| step(step(x + y).astype(DType::I32).astype(x.dtype())) - x,
+        |step, x, y, z| step(x + y).expand_dims(0).broadcast_to([8, x.len()]).sum(0) + step(z * 0.125),
+    ];
+    let numbers = [1e8, 1.0, -1e8, 1e20, 1e30, 3e38, 1e-30, 0.1, 0.0, f64::INFINITY, f64::NAN];
+    let count = numbers.len();
+    for device in devices() {
+        for dtype in [DType::F32, DType::F64].into_iter().filter(|dtype| device.info().dtypes().contains(dtype)) {
+            let values =
+                |place| ArrayD::from_shape_fn(&[count.pow(3)][..], |k| numbers[k[0] / count.pow(place) % count]);
+            let [x, y, z] = [0, 1, 2].map(|place| upload(device, &values(place), dtype));
+            for (k, expression) in expressions.iter().enumerate() {
+                let stored = expression(&|step| step.eval().map(|()| step).unwrap(), &x, &y, &z);
+                assert_same(
+                    &expression(&|step| step, &x, &y, &z),
+                    &download(&stored),
+                    &format!("{dtype} expression {k}"),
+                );
+            }
+            // One step can be rewritten too.
+            assert_same(&(&x - &x), &values(0).mapv(|x| x * 0.0), "x - x");
+            assert_same(&(&x / &x), &values(0).mapv(|x| if x.is_normal() { 1.0 } else { f64::NAN }), "x / x");
+        }
+    }
+}
+
+#[test]
+fn a_compensated_sum_keeps_its_correction() {
+    for device in devices() {
+        let term = Array::from_slice(device, [1], &[0.1_f32]);
+        let (mut sum, mut lost) = (term.full_like(1e7), term.zeros_like());
+        for _ in 0..1000 {
+            let corrected = &term - &lost;
+            let next = &sum + &corrected;
+            (lost, sum) = ((&next - &sum) - corrected, next);
+        }
+        assert_eq!(sum.item::<f32>().unwrap(), 1e7 + 100.0, "{}", device.info());
+    }
+}
+
+#[test]
+fn kernels_and_late_errors_name_their_source() {
+    for device in fresh_devices() {
+        let ((x, _), (deep, _)) = (floats(&device, &[64, 64], 1), floats(&device, &[16, 8192], 2));
+        let (halves, images) = (x.astype(DType::F16), x.reshape([1, 16, 16, 16]));
+        for (product, name) in [
+            (x.matmul(&x), "matmul"),
+            (halves.matmul(&halves), "matmul"),
+            (deep.matmul(&deep.t()), "matmul"),
+            (images.conv2d(&x.reshape([16, 16, 4, 4]), Default::default()), "conv2d"),
+            (images.avg_pool2d(3), "avg_pool2d"),
+        ] {
+            let finished = (product + 1.0).relu();
+            let kernels = finished.explain().unwrap();
+            assert!(kernels.kernels().iter().any(|kernel| kernel.operation() == name), "{kernels}");
+            assert!(kernels.kernels().iter().all(|kernel| !kernel.operation().is_empty()), "{kernels}");
+        }
+
+        let line = line!() + 1;
+        let late =
+            [x.softmax(0), x.std(0), x.norm(0), x.median(0), x.cumprod(0), x.layer_norm(0, 0.1), x.pad([(1, 1)], 0)];
+        let gradient = gridstride::grad(|x| x.matmul(x).softmax(0).square(), &x).unwrap();
+        device.set_memory_limit(Some(0));
+        for array in late.iter().chain([&gradient]) {
+            let error = array.eval().unwrap_err();
+            let at = error.location().unwrap_or_else(|| panic!("{error}"));
+            assert!(at.file() == file!() && (line..line + 4).contains(&at.line()), "{error}");
+        }
+        assert!(late[0].eval().unwrap_err().message().starts_with("softmax: "));
     }
 }
 

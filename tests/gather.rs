@@ -43,6 +43,57 @@ fn take_from_every_axis_of_every_view() {
 }
 
 #[test]
+fn a_few_indices_write_their_rows_of_any_type_and_view() {
+    let mut random = Random(9);
+    for (storage, dtype) in
+        Storage::ALL.into_iter().zip([DType::F32, DType::U8, DType::F16, DType::I32].into_iter().cycle())
+    {
+        let (x, axis) = (random.array(&[21, 3, 23], dtype), 2 * random.below(2));
+        let given = [4, -1, 4, 0, 4];
+        let mut shape = x.shape().to_vec();
+        shape[axis] = given.len();
+        let values = random.array(&shape, dtype);
+        let (mut put, mut added) = (x.clone(), x.clone());
+        for (row, index) in values.axis_iter(Axis(axis)).zip(given) {
+            let position = position(index.into(), x.shape()[axis]);
+            put.index_axis_mut(Axis(axis), position).assign(&row);
+            added
+                .index_axis_mut(Axis(axis), position)
+                .zip_mut_with(&row, |sum, term| *sum = wrap((*sum + term) as i128, dtype));
+        }
+        for device in devices() {
+            let (x, values, given) =
+                (storage.view(device, &x, dtype), storage.view(device, &values, dtype), vector(device, &given));
+            assert_same(&x.index_put(&given, &values, axis), &put, &format!("put, {storage:?}"));
+            assert_same(&x.index_add(&given, &values, axis), &added, &format!("add, {storage:?}"));
+            let first = x.index_put(&given.slice(s![1..2]), 7, 0);
+            assert_same(&first.slice(s![-1, 0, ..2]), &ArrayD::from_elem(&[2][..], 7.0), "one index");
+        }
+    }
+}
+
+#[test]
+fn picks_from_generated_work_equal_those_from_storage() {
+    for device in devices() {
+        let ramp = |count| Array::arange(device, 0, count, 1, DType::F32);
+        let tables: [fn(Array, Array) -> Array; 4] = [
+            |a, b| a.outer(&b) + b * 0.5,
+            |a, b| (a.expand_dims(1) - b).abs().t().flip(0),
+            |a, b| Array::uniform(a.device(), [a.len(), b.len()], 1, DType::F32).reshape([b.len(), a.len()]),
+            |a, b| a.outer(&b).t().reshape([a.len(), b.len()]) + 1.0,
+        ];
+        let (places, outside) = (vector(device, &[3, -1, 3]), vector(device, &[90]));
+        for (table, axis) in tables.into_iter().flat_map(|table| [(table, 0), (table, 1)]) {
+            let [pending, stored] = [(); 2].map(|()| table(ramp(40), ramp(70).flip(0)));
+            stored.eval().unwrap();
+            assert_same(&pending.take(&places, axis), &crate::common::download(&stored.take(&places, axis)), "rows");
+            assert_eq!(pending.take(&outside, axis).to_vec::<f32>().unwrap_err().kind(), ErrorKind::Index);
+        }
+        assert_eq!(ramp(5).ones_like().take(&outside, 0).to_vec::<f32>().unwrap_err().kind(), ErrorKind::Index);
+    }
+}
+
+#[test]
 fn take_along_long_rows_with_broadcasting() {
     let mut random = Random(2);
     for (shape, picked) in [([1, long()], [1, long()]), ([7, 300], [1, 41]), ([1, 9], [300, 4])] {
@@ -263,7 +314,9 @@ fn bins_count_as_in_numpy() {
         let tenths: Vec<_> = (0..=10).map(|k| (f64::from(k) / 10.0) as f32).collect();
         let even = Array::from_slice(device, [11], &tenths).histogram(10, Some((0.0, 1.0))).0;
         assert_eq!(counts(Ok(even)).unwrap(), [1, 1, 1, 1, 1, 1, 1, 1, 1, 2]);
-        assert!(counts(Ok((&x * 40 + 1_700_000_000).histogram(9, None).0)).unwrap_err().message().contains("narrow"));
+        let times = &x * 40 + 1_700_000_000;
+        assert_eq!(counts(Ok(times.histogram(9, None).0)).unwrap(), [1, 0, 0, 1, 0, 0, 0, 0, 3]);
+        assert!(counts(Ok(times.astype(DType::F32).histogram(9, None).0)).unwrap_err().message().contains("narrow"));
         let with_nan = x.equal(0).select(f64::NAN, &x);
         assert_eq!(counts(Ok(with_nan.histogram(2, Some((1.0, 2.0))).0)).unwrap(), [1, 0]);
         assert!(counts(Ok(with_nan.histogram(2, None).0)).unwrap_err().message().contains("finite"));

@@ -157,7 +157,6 @@ fn numbered_names_are_not_taken_for_data() {
         "0,1\nTrue,False\n",
         "0;1\n1,5;2,5\n",
         "0 1\n1.5 2.5\n",
-        "0\n1.5\n\"\"\n2.0\n",
         ",0,1\n3,1,2\n7,3,4\n",
         ",0\n3,1.5\n7,2.5\n",
     ] {
@@ -171,7 +170,7 @@ fn numbered_names_are_not_taken_for_data() {
         ("x,y\n0,1\n1.5,2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
         ("# x,y\n0,1\n1.5,2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
         ("# x y\n0 1\n1.5 2.5\n", &[2, 2], &[0.0, 1.0, 1.5, 2.5]),
-        ("0\n0.5\n1\n", &[3], &[0.0, 0.5, 1.0]),
+        ("0\n0.5\n1.5\n", &[3], &[0.0, 0.5, 1.5]),
         ("0\nnan\n", &[2], &[0.0, f64::NAN]),
     ] {
         assert_holds(read(text), shape, values, text);
@@ -212,6 +211,7 @@ fn spaced_columns_and_names_in_comments_are_chosen_by_name() {
     ] {
         assert_holds(read_with(text, &by_name), &[2, 2], &[250.0, 1.0, 400.0, 3.0], text);
     }
+    assert_refused(read("date,count\n2020 01 01,5\n2020 01 02,6\n"), "2020 01 01");
     assert_holds(read("# a b\n1 250\n3 400\n"), &[2, 2], &[1.0, 250.0, 3.0, 400.0], "names settle it");
     let grouped = read_with("# a b\n1 250\n3 400\n", &ReadOptions::new().decimal('.'));
     assert_holds(grouped, &[2], &[1250.0, 3400.0], "so does the mark");

@@ -92,6 +92,8 @@ impl Interface {
             words.extend(map.strides.iter().map(|&stride| stride as u32));
         }
         words.extend_from_slice(constants);
+        // For fences.
+        words.push(0);
         words
     }
 
@@ -104,6 +106,7 @@ impl Interface {
             names.extend((0..self.rank()).map(|axis| format!("a{operand}_stride{axis}")));
         }
         names.extend((0..self.program.constants()).map(|constant| format!("constant{constant}")));
+        names.push("zero".into());
         names
     }
 }

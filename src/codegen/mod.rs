@@ -5,6 +5,7 @@
 
 mod block;
 mod cast;
+mod fences;
 mod function;
 mod interface;
 mod library;
@@ -37,6 +38,9 @@ use crate::runtime;
 pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
     /// The names of its own parameters, which come first in the block.
     const PARAMS: &'static [&'static str];
+
+    /// Whether it stores the program's results as they are, and so does no arithmetic on them.
+    const STORES_RESULTS: bool = false;
 
     /// Its form for the CPU, if it has one.
     const ON_HOST: Option<HostKernel<Self>> = None;
@@ -115,7 +119,7 @@ pub(crate) struct Kernel<P> {
 
 impl<P: Plan> Kernel<P> {
     fn text(&self, dialect: Dialect, features: &Features) -> Result<Code> {
-        let kernel = self.plan.render(&Text::new(&self.interface, P::PARAMS, dialect, features));
+        let kernel = self.plan.render(&Text::new::<P>(&self.interface, dialect, features));
         let kernel = kernel.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
         // WGSL needs its directives first, and OpenCL C its definitions.
         let functions = self.interface.program.user_text();

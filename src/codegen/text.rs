@@ -1,6 +1,7 @@
 //! An interface as the templates see it.
 
-use super::{Access, Interface, Op, Program};
+use super::fences::{Contact, Fences};
+use super::{Access, Interface, Op, Plan, Program};
 use crate::dtype::DType;
 use crate::hal::Features;
 
@@ -115,7 +116,7 @@ pub(crate) struct Variable {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(interface: &'a Interface, own_params: &[&str], dialect: Dialect, features: &Features) -> Self {
+    pub(super) fn new<P: Plan>(interface: &'a Interface, dialect: Dialect, features: &Features) -> Self {
         let buffers: Vec<_> = (interface.buffers.iter().enumerate())
             .map(|(id, slot)| Buffer {
                 id,
@@ -139,8 +140,9 @@ impl<'a> Text<'a> {
         let mut axes = 0..;
         let groups = interface.ranks.iter().map(|&rank| axes.by_ref().take(rank).collect::<Vec<_>>());
         let groups = groups.map(|group| group.into_iter().rev().collect()).collect();
-        let body = Body::new(&interface.program, dialect, |k| format!("given{k}"));
-        Self { dialect, params: interface.parameter_names(own_params), buffers, operands, groups, body, interface }
+        let contact = Contact { arguments: true, results: !P::STORES_RESULTS };
+        let body = Body::spell(&interface.program, dialect, &|k| format!("given{k}"), contact);
+        Self { dialect, params: interface.parameter_names(P::PARAMS), buffers, operands, groups, body, interface }
     }
 
     /// The operands that the program reads.
@@ -197,11 +199,25 @@ impl Operand {
 impl Body {
     /// Spells a program, in which `argument` names what the kernel hands in.
     pub fn new(program: &Program, dialect: Dialect, argument: impl Fn(usize) -> String) -> Self {
+        Self::spell(program, dialect, &argument, Contact { arguments: false, results: false })
+    }
+
+    /// As `new`, for the user's work, which must not mix with the kernel's own.
+    pub fn fused(program: &Program, dialect: Dialect, argument: impl Fn(usize) -> String) -> Self {
+        Self::spell(program, dialect, &argument, Contact { arguments: true, results: true })
+    }
+
+    fn spell(program: &Program, dialect: Dialect, argument: &dyn Fn(usize) -> String, contact: Contact) -> Self {
+        // OpenCL C keeps the order of its arithmetic.
+        let fences = dialect.is_wgsl().then(|| Fences::of(program, contact));
+        let is_fenced =
+            |value: usize| fences.as_ref().map_or((false, false), |all| (all.result[value], all.second[value]));
         let variable =
             |value: usize| Variable { name: format!("v{value}"), ty: dialect.register(program.steps[value].dtype) };
         let mut arguments = Vec::new();
         let statements = (program.steps.iter().enumerate())
             .map(|(value, step)| {
+                let (fences_result, fences_second) = is_fenced(value);
                 let expression = match step.op {
                     Op::Input(k) => format!("x.a{k}"),
                     Op::Lookup(k, address) if dialect == Dialect::Wgsl => format!("read{k}(u32(v{address}))"),
@@ -214,13 +230,15 @@ impl Body {
                     Op::Apply(form, values) => {
                         let spelling = if dialect == Dialect::Wgsl { form.wgsl } else { form.opencl };
                         let rename = |word: &str| match ["a", "b", "c"].iter().position(|&name| name == word) {
+                            Some(1) if fences_second => format!("disguise_{}(v{})", variable(value).ty, values[1]),
                             Some(k) => format!("v{}", values[k]),
                             None => word.to_owned(),
                         };
                         words(&specialise(spelling, Dialect::Wgsl.register(form.dtype))).map(rename).collect()
                     }
                 };
-                (variable(value), expression)
+                let fenced = || format!("fence_{}({expression})", variable(value).ty);
+                (variable(value), if fences_result { fenced() } else { expression })
             })
             .collect();
         Self { arguments, statements, results: program.results.iter().map(|&value| variable(value.into())).collect() }

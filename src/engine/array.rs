@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
 
+use super::caller::{AtWork, Caller};
 use super::guard::Guards;
 use super::node::{Node, Pending, State};
 use super::{Device, View, Work, budget};
@@ -109,6 +110,12 @@ impl Array {
         }
     }
 
+    /// The same, if it is a number rather than an array of them. A float has all the digits that it was given with.
+    pub(crate) fn literal_value(&self) -> Option<Scalar> {
+        let is_number = |view: &View| view.layout.shape().is_empty() && view.node.layout.shape().is_empty();
+        self.view.as_ref().is_ok_and(is_number).then(|| self.constant())?
+    }
+
     pub(crate) fn failed(device: &Device, error: Error) -> Self {
         Self { view: Err(error), device: device.clone() }
     }
@@ -117,6 +124,7 @@ impl Array {
     #[track_caller]
     pub(crate) fn attempt(device: &Device, operation: &str, body: impl FnOnce() -> Result<Self>) -> Self {
         let location = Location::caller();
+        let _caller = Caller::enter(location);
         let made = body().and_then(Self::checked);
         made.unwrap_or_else(|error| Self::failed(device, error.blame(operation, location)))
     }
@@ -156,8 +164,14 @@ impl Array {
             (work, operands) = (Work::Constant(Scalar::Bool(false)), SmallVec::new());
         }
         let weight = budget::admit(device, &operands)?;
-        let pending = Pending { work, operands, choices: SmallVec::new(), weight, uses: 0.into() };
-        Ok(Self::of_node(device, Node::new(layout, dtype, State::Pending(pending), guards)))
+        let choices = if work.fuses() { SmallVec::new() } else { AtWork::choices() };
+        let (holds_memory, source) = (!operands.is_empty(), AtWork::source());
+        let node =
+            Node::new(layout, dtype, State::Pending(Pending { work, operands, choices, source, weight }), guards);
+        if holds_memory {
+            device.backlogs().add(&node);
+        }
+        Ok(Self::of_node(device, node))
     }
 
     /// A literal as an array of rank 0.
@@ -167,13 +181,16 @@ impl Array {
 
     /// One value everywhere in a dense layout.
     pub(super) fn repeated(device: &Device, layout: Layout, value: Scalar, dtype: DType) -> Result<Self> {
-        Self::pending(device, Work::Constant(value.convert(dtype)?), SmallVec::new(), layout, dtype)
+        let value = match value.convert(dtype)? {
+            Scalar::Float(value) if dtype == DType::F32 => (value as f32).into(),
+            value => value,
+        };
+        Self::pending(device, Work::Constant(value), SmallVec::new(), layout, dtype)
     }
 
-    /// As `literal`, for an operand of arithmetic. That rounds its result, so a half can keep the digits of its register.
-    pub(super) fn precise_literal(device: &Device, value: Scalar, dtype: DType) -> Result<Self> {
-        let work = Work::Constant(value.convert(dtype.unhalved())?);
-        Self::pending(device, work, SmallVec::new(), RANK_ZERO.clone(), dtype)
+    /// A number that is an operand of this type. It must fit in `range`, and keeps the digits that this leaves it.
+    pub(super) fn operand(device: &Device, value: Scalar, dtype: DType, range: DType) -> Result<Self> {
+        Self::pending(device, Work::Constant(value.convert(range)?), SmallVec::new(), RANK_ZERO.clone(), dtype)
     }
 }
 

@@ -8,7 +8,7 @@ use super::array::OperandKind;
 use super::derivatives::Change;
 use super::evaluate::{evaluate, storage_of};
 use super::guard::Guards;
-use super::{Array, Fused, Invocation, Level, Operand};
+use super::{Array, Caller, Fused, Invocation, Level, Operand};
 use crate::error::Result;
 use crate::layout::{Axes, Layout, Slices};
 
@@ -28,6 +28,7 @@ impl Array {
     #[track_caller]
     pub fn set(&mut self, slices: impl Slices, value: impl Into<Operand>) -> Result<()> {
         let (location, value) = (Location::caller(), value.into());
+        let _caller = Caller::enter(location);
         self.view()?;
         value.array().map(Array::view).transpose()?;
         let value = self.assignable("set", value);
@@ -35,7 +36,7 @@ impl Array {
     }
 
     /// Writes a value of this array's type to the view that `place` gives.
-    pub(super) fn write(&mut self, place: &Change<'_>, mut value: Array) -> Result<()> {
+    pub(crate) fn write(&mut self, place: &Change<'_>, mut value: Array) -> Result<()> {
         let Some(region) = place(self.layout())? else {
             *self = self.copy()?;
             return self.write(place, value);
@@ -65,13 +66,16 @@ impl Array {
                 value.eval()?;
             }
         }
-        let fused = Fused::of(&self.device, std::slice::from_ref(spread_over(&value, &region)?.view()?))?;
+        self.run_small_readers()?;
+        let spread = spread_over(&value, &region)?;
+        drop(value);
+        let fused = Fused::of(&self.device, std::slice::from_ref(spread.view()?))?;
         let copy = if self.may_write_in_place()? { None } else { Some(self.copy()?) };
         let target = copy.as_ref().unwrap_or(self);
         let storage = storage_of(&self.device, &target.view()?.node)?;
         let map = place(target.layout())?.unwrap_or(region).index_map();
         let node = &target.view()?.node;
-        let guards = Guards::of(&self.device, [node, &value.view()?.node])?;
+        let guards = Guards::of(&self.device, [node, &spread.view()?.node])?;
         evaluate(&self.device, guards.flags().cloned().collect())?;
         Invocation::new(&self.device, fused, &[]).run_elementwise(&[&storage], &map, false)?;
         node.set_guards(guards);
@@ -105,7 +109,23 @@ impl Array {
 
     /// Whether no other array or pending work holds the node.
     pub(super) fn is_sole_holder(&mut self) -> bool {
-        self.view.as_mut().is_ok_and(|view| Arc::get_mut(&mut view.node).is_some())
+        let is_sole = self.view.as_ref().is_ok_and(|view| Arc::strong_count(&view.node) == 1);
+        fence(Ordering::Acquire);
+        is_sole
+    }
+
+    /// Runs the pending work that reads this array, if only that stands in the way of a write, and costs less than a copy.
+    fn run_small_readers(&self) -> Result<()> {
+        let node = &self.view()?.node;
+        if node.readers() == 0 || Arc::strong_count(node) > node.readers() + 1 {
+            return Ok(());
+        }
+        let readers = self.device.backlogs().readers_of(node).unwrap_or_default();
+        if readers.iter().map(|reader| reader.bytes()).fold(0, u64::saturating_add) <= node.bytes() / 2 {
+            // A failure is for whoever reads them, and leaves the write to make a copy.
+            readers.into_iter().rev().for_each(|reader| _ = evaluate(&self.device, vec![reader]));
+        }
+        Ok(())
     }
 }
 

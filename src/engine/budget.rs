@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::dispatch::Nesting;
+use super::caller::Aside;
 use super::evaluate::evaluate;
 use super::node::Node;
-use super::survey::Survey;
+use super::schedule::Purpose;
+use super::snapshot::prepare;
 use super::{Device, View};
 use crate::error::Result;
 
@@ -17,71 +18,51 @@ const NEARLY_FULL: usize = BUDGET * 3 / 4;
 /// A stored array weighs more, because the graph keeps its memory alive.
 const STORED_WEIGHT: usize = 4;
 
-/// What lies under some nodes, counting each node once.
-#[derive(Default)]
-pub(super) struct Reach {
-    pub pending: usize,
-    /// Those of the pending ones that have operands, unlike literals.
-    pub steps: usize,
-    pub stored: usize,
-    pub stored_bytes: u64,
-}
-
-impl Reach {
-    /// Work that does not fuse counts as stored, unless `through_launches`.
-    pub fn of<'a>(nodes: impl IntoIterator<Item = &'a Arc<Node>>, through_launches: bool) -> Self {
-        let mut reach = Self::default();
-        // By ascending id, so that a node is taken after all that hold it.
-        let mut open = SmallVec::<[Arc<Node>; 8]>::new();
-        let add = |open: &mut SmallVec<[Arc<Node>; 8]>, node: &Arc<Node>| {
-            if let Err(place) = open.binary_search_by_key(&node.id, |known| known.id) {
-                open.insert(place, node.clone());
+/// The weight of a new node with these operands, which counts each node under it once.
+fn weigh(operands: &[View]) -> usize {
+    // By ascending id, so that a node is taken after all that hold it.
+    let mut open = SmallVec::<[Arc<Node>; 8]>::new();
+    let add = |open: &mut SmallVec<[Arc<Node>; 8]>, views: &[View]| {
+        for view in views {
+            if let Err(place) = open.binary_search_by_key(&view.node.id, |known| known.id) {
+                open.insert(place, view.node.clone());
             }
-        };
-        nodes.into_iter().for_each(|node| add(&mut open, node));
-        while let Some(node) = open.pop() {
-            match node.pending().filter(|pending| through_launches || pending.work.fuses()) {
-                Some(pending) => {
-                    reach.pending += 1;
-                    reach.steps += usize::from(!pending.operands.is_empty());
-                    pending.operands.iter().for_each(|operand| add(&mut open, &operand.node));
-                }
-                None => {
-                    reach.stored += 1;
-                    reach.stored_bytes = reach.stored_bytes.saturating_add(node.bytes());
-                }
+            // Past that, the exact weight does not matter, and a join may have any number of operands.
+            if open.len() > BUDGET {
+                return;
             }
         }
-        reach
+    };
+    add(&mut open, operands);
+    let mut weight = 1;
+    while let Some(node) = open.pop() {
+        weight += node.pending().inspect(|pending| add(&mut open, &pending.operands)).map_or(STORED_WEIGHT, |_| 1);
     }
+    weight
 }
 
 /// Returns the weight of a new node with these operands, after running enough of their work to keep to the budget.
 pub(super) fn admit(device: &Device, operands: &[View]) -> Result<usize> {
     let nodes = || operands.iter().map(|operand| &operand.node);
-    let weigh = || {
-        let reach = Reach::of(nodes(), true);
-        1 + reach.pending + reach.stored * STORED_WEIGHT
-    };
-    // This counts shared nodes several times, and nodes that have run since.
-    let bound = 1 + nodes().map(|node| node.pending().map_or(STORED_WEIGHT, |pending| pending.weight)).sum::<usize>();
+    // This counts shared work several times, and work that has run since. An array counts for its first reader.
+    let stored = |node: &Node| if node.readers() == 0 { STORED_WEIGHT } else { 0 };
+    let bound = 1 + nodes().map(|node| node.pending().map_or(stored(node), |pending| pending.weight)).sum::<usize>();
     if bound <= BUDGET {
         return Ok(bound);
     }
     // A graph that is nearly full would be weighed again at every step.
-    if let weight @ ..=NEARLY_FULL = weigh() {
+    if let weight @ ..=NEARLY_FULL = weigh(operands) {
         return Ok(weight);
     }
-    let _nesting = Nesting::suspend();
+    let _aside = Aside::enter();
     // First run what would be stored in any case. That cuts a loop between its steps, and spares an operand that is
     // only ever meant to be fused, such as all-pairs distances.
     for operand in operands.iter().filter(|operand| operand.layout.len() > 0) {
-        let due = Survey::for_operands(device, std::slice::from_ref(operand)).prerequisites();
-        evaluate(device, due)?;
+        prepare(device, std::slice::from_ref(operand), Purpose::Shorten)?;
     }
-    if weigh() > NEARLY_FULL * 3 / 4 {
+    if weigh(operands) > NEARLY_FULL {
         let has_work = |node: &&Arc<Node>| node.pending().is_some_and(|pending| !pending.operands.is_empty());
         evaluate(device, nodes().filter(has_work).cloned().collect())?;
     }
-    Ok(weigh())
+    Ok(weigh(operands))
 }

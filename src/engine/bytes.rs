@@ -18,6 +18,7 @@ impl Array {
     ) -> Result<Array> {
         let layout = Layout::dense(shape)?;
         device.info().ensure_takes(dtype)?;
+        device.relieve_memory(u64::MAX);
         let storage = fill(&layout)?;
         Ok(Array::stored(device, layout, dtype, storage))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Array, Device, Invocation, View, Work};
+use super::{Array, Device, Invocation, Work};
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::layout::{Dims, Folded, Layout};
@@ -116,8 +116,7 @@ impl<'a> Call<'a> {
 
     /// The value of an operand that is a literal.
     pub fn literal(&self, operand: usize) -> Option<Scalar> {
-        let is_literal = |view: &View| view.layout.shape().is_empty() && view.node.layout.shape().is_empty();
-        self.operands.get(operand).filter(|operand| operand.view().is_ok_and(is_literal))?.constant()
+        self.operands.get(operand)?.literal_value()
     }
 
     /// The axes that a reduction, a running sum or a sort works along, ascending. A reduction's result lacks them.

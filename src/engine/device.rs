@@ -1,14 +1,15 @@
 //! An open device: a runtime and a registry.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use super::backlog::Backlogs;
 use super::registry::Needs;
 use super::report::Log;
 use super::{Algorithm, Array, Operation};
 use crate::error::{Result, ensure, error};
 use crate::hal::{DeviceInfo, Hardware, Rehearsal};
+use crate::hash::QuickMap;
 use crate::runtime::{Counters, Read, Runtime};
 use crate::sync::lock;
 
@@ -20,8 +21,9 @@ pub struct Device(Arc<Shared>);
 
 struct Shared {
     runtime: Runtime,
-    operations: Mutex<HashMap<Arc<str>, Arc<Operation>>>,
+    operations: Mutex<QuickMap<Arc<str>, Arc<Operation>>>,
     log: Log,
+    backlogs: Backlogs,
 }
 
 impl Device {
@@ -29,11 +31,12 @@ impl Device {
         Self::with_registry(hardware, operations.into_iter().map(|op| (op.name.clone(), Arc::new(op))).collect())
     }
 
-    fn with_registry(hardware: Box<dyn Hardware>, operations: HashMap<Arc<str>, Arc<Operation>>) -> Self {
+    fn with_registry(hardware: Box<dyn Hardware>, operations: QuickMap<Arc<str>, Arc<Operation>>) -> Self {
         Self(Arc::new(Shared {
             runtime: Runtime::new(hardware),
             operations: Mutex::new(operations),
             log: Log::default(),
+            backlogs: Backlogs::default(),
         }))
     }
 
@@ -55,6 +58,10 @@ impl Device {
 
     pub(super) fn kernel_log(&self) -> &Log {
         &self.0.log
+    }
+
+    pub(super) fn backlogs(&self) -> &Backlogs {
+        &self.0.backlogs
     }
 
     /// What it is, and its limits.

@@ -1,47 +1,15 @@
 //! Takes a call from its operands through the registry to its results.
 
-use std::cell::Cell;
 use std::panic::Location;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::caller::{AtWork, Caller, Nesting};
 use super::derivatives::{Modes, Results};
 use super::{Array, Call, Device, Implementation, Level, Operand, Operation, Options};
 use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
-
-/// How deep operations may call each other before an algorithm is taken to be calling itself.
-const MAX_NESTING: usize = 48;
-
-/// Counts this thread's nested calls while it lives.
-pub(super) struct Nesting {
-    outside: usize,
-}
-
-thread_local!(static NESTING: Cell<usize> = const { Cell::new(0) });
-
-impl Nesting {
-    fn enter() -> Result<Self> {
-        ensure!(
-            NESTING.get() < MAX_NESTING,
-            Limit,
-            "operations nest over {MAX_NESTING} deep; does an algorithm call itself?"
-        );
-        Ok(Self { outside: NESTING.replace(NESTING.get() + 1) })
-    }
-
-    /// Counts from 0 for a while. A thread that waits for a CPU kernel may take on the program's other Rayon tasks.
-    pub fn suspend() -> Self {
-        Self { outside: NESTING.replace(0) }
-    }
-}
-
-impl Drop for Nesting {
-    fn drop(&mut self) {
-        NESTING.set(self.outside);
-    }
-}
 
 impl Device {
     /// Calls an operation with one result by its name: an elementwise function, `matmul`, `dot`, or one that was added.
@@ -97,7 +65,7 @@ impl Device {
         // An operand's error keeps its own blame.
         operands.iter().filter_map(Operand::array).try_for_each(|array| array.view().map(drop))?;
         let run = || {
-            let _nesting = Nesting::enter()?;
+            let (_caller, _nesting) = (Caller::enter(location), Nesting::enter()?);
             let operation = self.operation(name)?;
             ensure!(
                 operation.goes_by_name() || options.is_some(),
@@ -106,7 +74,7 @@ impl Device {
             );
             let operands = operation.literals.resolve(self, operands)?;
             operands.iter().try_for_each(|operand| self.ensure_holds(operand))?;
-            Call::new(self, &operands, options).run(operation, location, Modes::default())
+            Call::new(self, &operands, options).run(operation, Caller::line(), Modes::default())
         };
         run().map_err(|error: crate::Error| error.blame(name, location))
     }
@@ -144,7 +112,9 @@ impl Call<'_> {
             modes = call.operands.iter().flat_map(Array::levels).fold(modes, |modes, level| modes.with(level.mode));
         }
         let choice = operation.choose(&call, location, modes)?;
+        let at_work = AtWork::enter(&choice);
         let Implementation(results) = choice.implement(&call)?;
+        drop(at_work);
 
         for result in &results {
             call.device.ensure_holds(result)?;

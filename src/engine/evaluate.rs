@@ -6,6 +6,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::node::{Node, Pending};
+use super::schedule::Purpose;
+use super::snapshot::prepare;
 use super::survey::{Fate, Survey};
 use super::{Array, Choice, Device, Fused, Invocation, Place, View, Work};
 use crate::dtype::DType;
@@ -67,6 +69,25 @@ impl<'a> Job<'a> {
         Invocation::new(self.device, fused, self.choices)
     }
 
+    /// Runs fused work with one result, which is this job's.
+    pub fn store(&self, fused: Fused) -> Result<Storage> {
+        let mut invocation = self.invocation(fused);
+        let result = invocation.allocate_result(self.layout.shape())?;
+        invocation.run_elementwise(&[&result], &self.layout.index_map(), true)?;
+        Ok(result)
+    }
+
+    /// Stores an expression of arrays that have the result's shape.
+    pub fn finish(
+        &self,
+        parts: impl Iterator<Item = (Storage, DType)>,
+        expression: impl FnOnce(&[Array]) -> Array,
+    ) -> Result<Storage> {
+        let array = |(storage, dtype)| Array::stored(self.device, self.layout.clone(), dtype, storage);
+        let result = expression(&parts.map(array).collect::<Vec<_>>()).into_view()?;
+        self.store(Fused::of(self.device, &[result])?)
+    }
+
     /// Stores an operand, and says where its elements are.
     pub fn stored(&self, operand: &View) -> Result<Place> {
         if operand.is_corner_of_pending_work() {
@@ -98,6 +119,8 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
     let mut flags = Vec::new();
     nodes.iter().for_each(|node| flags.extend(node.guards().flags().filter(|flag| flag.pending().is_some()).cloned()));
     while let Some(node) = nodes.pop() {
+        let id = node.id;
+        device.relieve_memory(id);
         let Some(pending) = node.pending() else { continue };
         let done = match &pending.work {
             Work::Launch(launch) => launch(&Job::new(device, &node, &pending)).map(|storage| node.publish(storage)),
@@ -111,21 +134,22 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
                 group.push(View::whole(node));
                 group.reverse();
                 // Half the bindings at most go to outputs.
-                group
-                    .chunks(device.info().max_bindings().clamp(2, 16) / 2)
-                    .try_for_each(|group| store_together(device, group))
+                group.chunks(device.max_bindings().max(2) / 2).try_for_each(|group| store_together(device, group))
             }
         };
         done.map_err(|error| blame(error, &pending))?;
+        drop(pending);
+        // The kernels of a chain all start on the way back up.
+        device.relieve_memory(id);
     }
     evaluate(device, flags)
 }
 
 /// Names the call that recorded some work, unless an earlier one failed.
 fn blame(error: Error, pending: &Pending) -> Error {
-    match pending.choices.last() {
-        Some(choice) if error.location().is_none() => error.blame(choice.operation(), choice.location),
-        _ => error,
+    match &pending.source {
+        Some((operation, line)) => error.or_blame(operation.name(), line),
+        None => error,
     }
 }
 
@@ -137,15 +161,16 @@ fn store_together(device: &Device, roots: &[View]) -> Result<()> {
             |root: &View| device.runtime().allocate(&[0], root.node.dtype).map(|storage| root.node.publish(storage));
         return roots.iter().try_for_each(nothing);
     }
-    let survey = Survey::for_results(device, roots);
-    let left_out = |&(id, _): &(u64, _)| matches!(survey.visits[survey.place(id)].fate, Fate::Load | Fate::Reuse);
+    prepare(device, roots, Purpose::Store)?;
+    let mut survey = Survey::for_results(device, roots);
+    let left_out = |&(id, _): &(u64, _)| survey.visits[survey.place(id)].fate == Fate::Load;
     if survey.results.iter().any(left_out) {
         drop(survey);
-        // A lone root is left out only if another thread has just stored it.
+        // A lone root is left out only if it has just been stored.
         let halves = roots.chunks(roots.len().div_ceil(2)).filter(|half| half.len() < roots.len());
         return halves.into_iter().try_for_each(|half| store_together(device, half));
     }
-    let mut fused = Fused::from_survey(device, layout.shape(), &survey)?;
+    let mut fused = Fused::from_survey(device, layout.shape(), &mut survey)?;
     fused.program.leave_rounding_to_the_store();
     let producer = survey.visits.iter().find(|visit| visit.fate == Fate::Produce);
     let results = if let Some((node, pending)) = producer.and_then(|visit| Some((&visit.node, visit.pending.as_ref()?)))

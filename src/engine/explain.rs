@@ -28,13 +28,16 @@ impl Array {
         for (node, pending) in originals.iter().rev() {
             copies.insert(node.id, copy_node(&stage, node, pending.as_deref(), &copies)?);
         }
-        // Fusion depends on which nodes the program still holds, so only the copies of those stay held.
+        // The schedule depends on what else holds each node, so the copies get as many holders of each kind.
+        let mut holds = Vec::new();
         for (node, _) in &originals {
-            if Arc::strong_count(node) <= Arc::strong_count(&copies[&node.id]) {
-                copies.remove(&node.id);
-            }
+            let copy = &copies[&node.id];
+            copy.readers.store(node.readers(), Ordering::Relaxed);
+            let outside = Arc::strong_count(node).saturating_sub(Arc::strong_count(copy));
+            holds.extend(std::iter::repeat_n(copy.clone(), outside));
         }
-        let root = copies.get(&root.id).cloned();
+        let root = copies.remove(&root.id);
+        drop(copies);
         let (done, explanation) = stage.record(|| evaluate(&stage, root.into_iter().collect()));
         done.map(|()| explanation)
     }
@@ -53,10 +56,16 @@ fn copy_node(
             work: pending.work.clone(),
             operands: pending.operands.iter().map(copy_view).collect(),
             choices: pending.choices.clone(),
+            source: pending.source.clone(),
             weight: pending.weight,
-            uses: pending.uses.load(Ordering::Relaxed).into(),
         }),
     };
     let guards = pending.map(|_| node.guards().with_flags(|flag| copies[&flag.id].clone())).unwrap_or_default();
-    Ok(Node::new(node.layout.clone(), node.dtype, state, guards))
+    let mut copy = Node::new(node.layout.clone(), node.dtype, state, guards);
+    if let Some(copy) = Arc::get_mut(&mut copy) {
+        (copy.tag, copy.pattern, copy.computed) =
+            (node.tag, node.pattern, node.computed.load(Ordering::Relaxed).into());
+        copy.was_held = node.was_held.load(Ordering::Relaxed).into();
+    }
+    Ok(copy)
 }

@@ -1,11 +1,12 @@
 //! Turns a survey into one program over stored operands.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
 
 use super::evaluate::{evaluate, storage_of};
+use super::schedule::Purpose;
+use super::snapshot::prepare;
 use super::survey::{Fate, Link, Survey};
 use super::{Choice, Device, Place, View, Work};
 use crate::codegen::{CLAMP_ADDRESS, Op, Program, Value};
@@ -27,7 +28,8 @@ pub(crate) struct Fused {
 impl Fused {
     /// The program whose results are these views, which have one shape with some elements. Runs whatever it reads.
     pub fn of(device: &Device, views: &[View]) -> Result<Self> {
-        Self::from_survey(device, views[0].layout.shape(), &Survey::for_operands(device, views))
+        prepare(device, views, Purpose::Read)?;
+        Self::from_survey(device, views[0].layout.shape(), &mut Survey::for_operands(device, views))
     }
 
     /// The program whose results are these stored operands.
@@ -43,9 +45,9 @@ impl Fused {
         self.program.push(Op::Constant(first), dtype)
     }
 
-    pub(super) fn from_survey(device: &Device, shape: &[usize], survey: &Survey) -> Result<Self> {
-        evaluate(device, survey.prerequisites())?;
-        let mut fused = Self::loading(shape, Vec::new());
+    pub(super) fn from_survey(device: &Device, shape: &[usize], survey: &mut Survey) -> Result<Self> {
+        evaluate(device, survey.take_prerequisites())?;
+        let (mut fused, positions) = (Self::loading(shape, Vec::new()), shape.iter().product::<usize>());
         // The values of each visit, one for each of its maps.
         let mut values: SmallVec<[SmallVec<[Value; 4]>; 8]> = survey.visits.iter().map(|_| SmallVec::new()).collect();
         let find = |values: &[SmallVec<[Value; 4]>], &(id, map): &Link| values[survey.place(id)][map];
@@ -79,7 +81,7 @@ impl Fused {
                 values[place].push(value);
             }
             if let Some(pending) = pending {
-                pending.uses.fetch_add(1, Ordering::Relaxed);
+                visit.node.count_computed(positions.saturating_mul(visit.maps.len()).min(visit.node.layout.len()));
                 if device.is_recording() {
                     fused.choices.extend(pending.choices.iter().cloned());
                 }

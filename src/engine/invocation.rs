@@ -29,13 +29,15 @@ pub(crate) struct Invocation<'a> {
     pub fused: Fused,
     /// Operands that the kernel reads for itself.
     pub direct: Vec<Place>,
+    /// The algorithm that runs fused work on its own, if that is the kernel.
+    elementwise: Option<Choice>,
     /// The choices that led to the kernel itself.
-    choices: SmallVec<[Choice; 1]>,
+    choices: &'a [Choice],
 }
 
 impl<'a> Invocation<'a> {
-    pub(super) fn new(device: &'a Device, fused: Fused, choices: &[Choice]) -> Self {
-        Self { device, fused, direct: Vec::new(), choices: choices.into() }
+    pub(super) fn new(device: &'a Device, fused: Fused, choices: &'a [Choice]) -> Self {
+        Self { device, fused, direct: Vec::new(), elementwise: None, choices }
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Place> {
@@ -83,7 +85,7 @@ impl<'a> Invocation<'a> {
         let operation = self.device.operation(FUSED)?;
         let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
         let choice = operation.choose(&Call::traversing(&traversal), Location::caller(), Default::default())?;
-        self.choices.insert(0, choice.clone());
+        self.elementwise = Some(choice.clone());
         let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
         choice.implement(&Call::traversing(&traversal)).map(drop)
     }
@@ -155,7 +157,7 @@ impl<'a> Invocation<'a> {
         let launch = Launch { inputs: &inputs, outputs, params, groups, bytes_written };
         let source = queue(interface, launch)?;
         self.device.log(|| {
-            let choices = self.choices.iter().chain(&self.fused.choices).cloned().collect();
+            let choices = self.elementwise.iter().chain(self.choices).chain(&self.fused.choices).cloned().collect();
             KernelReport {
                 choices,
                 shape: self.fused.shape.to_vec(),

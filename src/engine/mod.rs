@@ -2,9 +2,11 @@
 
 mod array;
 mod assign;
+mod backlog;
 mod budget;
 mod bytes;
 mod call;
+mod caller;
 mod cast;
 mod derivatives;
 mod device;
@@ -17,8 +19,11 @@ mod fusion;
 mod guard;
 mod invocation;
 mod node;
+mod picking;
 mod registry;
 mod report;
+mod schedule;
+mod snapshot;
 mod survey;
 mod transfer;
 mod views;
@@ -26,6 +31,7 @@ mod views;
 pub use array::{Array, Operand};
 pub use call::{Call, Implementation, Output};
 pub(crate) use call::{Options, Traversal};
+pub(crate) use caller::Caller;
 pub(crate) use cast::astype;
 #[cfg(feature = "formula")]
 pub(crate) use derivatives::Tracer;

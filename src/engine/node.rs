@@ -1,13 +1,15 @@
 //! The graph behind arrays: values that are stored, and values that are still a recipe.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::caller::Line;
 use super::derivatives::Trace;
 use super::guard::Guards;
-use super::{Choice, Fused, Job};
+use super::schedule::mix;
+use super::{Choice, Fused, Job, Operation};
 use crate::codegen::Function;
 use crate::dtype::DType;
 use crate::error::{Result, error};
@@ -56,8 +58,19 @@ pub(crate) struct Node {
     /// Set before the recipe goes, and read without a lock.
     storage: OnceLock<Arc<Storage>>,
     recipe: Mutex<Option<Arc<Pending>>>,
+    /// Whether its recipe is, or was, elementwise work on other values.
+    has_step: bool,
     /// Most nodes never have any.
     guards: OnceLock<Mutex<Guards>>,
+    /// The views of it among the operands of pending work. Any other hold is an array's.
+    pub(super) readers: AtomicUsize,
+    /// The elements of it that kernels have computed, whether they stored them or not.
+    pub(super) computed: AtomicU64,
+    /// Whether an array held it while a kernel computed it.
+    pub(super) was_held: AtomicBool,
+    /// A hash of its work, and one of that with its operands' work.
+    pub(super) tag: u32,
+    pub(super) pattern: u32,
 }
 
 /// A failure is not a state: the node stays pending, so that a later attempt can succeed.
@@ -71,10 +84,16 @@ pub(super) struct Pending {
     pub operands: SmallVec<[View; 3]>,
     /// The registry's choices that led here, innermost first.
     pub choices: SmallVec<[Choice; 1]>,
-    /// At least the size of the graph from here down; see `budget`.
+    /// The call that is to blame if it fails.
+    pub source: Option<(Arc<Operation>, Line)>,
+    /// An estimate of the size of the graph from here down; see `budget`.
     pub weight: usize,
-    /// The number of kernels that have computed this value without storing it.
-    pub uses: AtomicU32,
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.operands.iter().for_each(|operand| _ = operand.node.readers.fetch_sub(1, Ordering::Relaxed));
+    }
 }
 
 type Launcher = dyn Fn(&Job<'_>) -> Result<Storage> + Send + Sync;
@@ -101,18 +120,62 @@ impl Work {
     pub fn fuses(&self) -> bool {
         matches!(self, Self::Constant(_) | Self::Iota | Self::Apply(_) | Self::Lookup)
     }
+
+    fn tag(&self) -> u32 {
+        match self {
+            Self::Constant(_) => 1,
+            Self::Iota => 2,
+            Self::Lookup => 3,
+            Self::Launch(_) | Self::Producer(_) => 4,
+            Self::Apply(function) => function.name.bytes().map(u32::from).fold(0, mix),
+        }
+    }
 }
 
 impl Node {
     pub(super) fn new(layout: Layout, dtype: DType, state: State, guards: Guards) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (mut tag, mut pattern, mut has_step) = (0, 0, false);
         let (storage, recipe) = match state {
-            State::Pending(pending) => (OnceLock::new(), Some(Arc::new(pending))),
+            State::Pending(pending) => {
+                (tag, has_step) = (pending.work.tag(), pending.work.fuses() && !pending.operands.is_empty());
+                pattern = pending.operands.iter().map(|operand| operand.node.tag).fold(tag, mix);
+                pending.operands.iter().for_each(|operand| _ = operand.node.readers.fetch_add(1, Ordering::Relaxed));
+                (OnceLock::new(), Some(Arc::new(pending)))
+            }
             State::Stored(storage) => (Arc::new(storage).into(), None),
         };
         let guards = if guards.is_empty() { OnceLock::new() } else { Mutex::new(guards).into() };
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, layout, dtype, storage, recipe: Mutex::new(recipe), guards })
+        let (id, recipe) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), Mutex::new(recipe));
+        Arc::new(Self {
+            id,
+            layout,
+            dtype,
+            storage,
+            recipe,
+            has_step,
+            guards,
+            readers: 0.into(),
+            computed: 0.into(),
+            was_held: false.into(),
+            tag,
+            pattern,
+        })
+    }
+
+    /// Whether it is pending elementwise work on other values.
+    pub(super) fn is_step(&self) -> bool {
+        self.has_step && self.storage().is_none()
+    }
+
+    pub(super) fn readers(&self) -> usize {
+        self.readers.load(Ordering::Relaxed)
+    }
+
+    /// Notes that a kernel computes so many of its elements.
+    pub(super) fn count_computed(&self, elements: usize) {
+        let total = self.computed.load(Ordering::Relaxed).saturating_add(elements as u64);
+        self.computed.store(total, Ordering::Relaxed);
     }
 
     pub(super) fn storage(&self) -> Option<&Arc<Storage>> {
@@ -126,14 +189,16 @@ impl Node {
     /// Replaces the recipe, and with it the hold on its inputs. If another thread was first, its result stays.
     pub(super) fn publish(&self, storage: Storage) {
         _ = self.storage.set(Arc::new(storage));
+        self.count_computed(self.layout.len());
         let recipe = lock(&self.recipe).take();
         drop(recipe);
     }
 
-    /// Adds a choice to the history of a pending node that nothing else can see yet.
+    /// Adds a choice to the history of elementwise work that nothing else can see yet. A kernel has its own from the start.
     pub(super) fn note(self: &Arc<Self>, choice: &Choice) {
         if Arc::strong_count(self) == 1
             && let Some(pending) = lock(&self.recipe).as_mut().and_then(Arc::get_mut)
+            && pending.work.fuses()
         {
             pending.choices.push(choice.clone());
         }

@@ -258,12 +258,12 @@ impl Literals {
         }
         let array = |(place, operand): (usize, Operand)| match operand.0 {
             OperandKind::Array(array) => Ok(array),
+            // Arithmetic rounds its result, so a half can keep the digits of its register.
             OperandKind::Literal(value) if matches!(self, Self::Arithmetic | Self::Float) => {
-                Array::precise_literal(device, value, dtype)
+                Array::operand(device, value, dtype, dtype.unhalved())
             }
-            OperandKind::Literal(value) => {
-                Array::literal(device, value, if place < conditions { DType::Bool } else { dtype })
-            }
+            OperandKind::Literal(value) if place < conditions => Array::literal(device, value, DType::Bool),
+            OperandKind::Literal(value) => Array::operand(device, value, dtype, dtype),
         };
         operands.into_iter().enumerate().map(array).collect()
     }

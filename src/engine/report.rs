@@ -12,12 +12,18 @@ use crate::error::{Result, error};
 use crate::sync::lock;
 
 /// The algorithm that the registry picked for one call.
-#[derive(Clone)]
 pub struct Choice {
     pub(super) operation: Arc<Operation>,
     pub(super) scores: SmallVec<[f32; 4]>,
     pub(super) winner: usize,
     pub(super) location: &'static Location<'static>,
+}
+
+// A derived one would copy the scores one by one.
+impl Clone for Choice {
+    fn clone(&self) -> Self {
+        Self { operation: self.operation.clone(), scores: SmallVec::from_slice(&self.scores), ..*self }
+    }
 }
 
 impl Choice {

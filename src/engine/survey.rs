@@ -1,11 +1,9 @@
-//! Decides which pending nodes a kernel computes itself, and which must be stored before it.
+//! Follows one kernel's views down through the work that the schedule left pending, as far as the device's limits allow.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::budget::Reach;
 use super::node::{Node, Pending};
 use super::{Device, View, Work};
 use crate::dtype::DType;
@@ -13,20 +11,14 @@ use crate::layout::IndexMap;
 
 /// The most steps in one kernel's program.
 const MAX_STEPS: usize = 256;
-/// The most buffers in one kernel, however many a device allows. Each input costs registers.
-const MAX_BINDINGS: usize = 16;
 /// The longest program that finishes a product. It is repeated for each of a thread's many results.
 const MAX_EPILOGUE: usize = 32;
-/// Work of up to this many steps costs less than the memory traffic of storing it.
-const CHEAP: usize = 12;
-/// Below this many elements, a further launch costs more than repeated work.
+/// Below this many elements, a further launch costs more than atomics do.
 const SMALL: usize = 1 << 16;
-/// Storage that any device can spare.
-const MODEST_BYTES: u64 = 16 << 20;
 /// What a kernel may add to the fused work: operands, axes and parameters of its own.
 const SPARE_OPERANDS: usize = 2;
 const SPARE_AXES: usize = 4;
-const SPARE_PARAMS: usize = 16;
+const SPARE_PARAMS: usize = 17;
 
 /// A node, and the number of one of the maps through which it is read.
 pub(super) type Link = (u64, usize);
@@ -37,8 +29,6 @@ pub(super) enum Fate {
     Inline,
     /// Read from storage.
     Load,
-    /// Read from storage, which it gets because kernels have computed it before.
-    Reuse,
     /// Handed to the fused work by the node's own kernel.
     Produce,
 }
@@ -81,8 +71,6 @@ struct Terms<'a> {
     max_words: usize,
     /// Whether to check the limits at each node, and not only at the end.
     careful: bool,
-    /// A node that this many kernels have computed is stored.
-    reuse_after: u32,
 }
 
 impl Device {
@@ -105,23 +93,14 @@ impl Survey {
     }
 
     fn plan(device: &Device, roots: &[View], stores_roots: bool) -> Self {
-        // Whatever was computed along with the roots is no more worth storing than they are.
-        let own_uses = roots.iter().filter_map(|root| Some(root.node.pending()?.uses.load(Ordering::Relaxed))).max();
-        let mut terms = Terms {
+        let terms = Terms {
             roots,
             stores_roots,
-            max_bindings: device.info().max_bindings().min(MAX_BINDINGS),
+            max_bindings: device.max_bindings(),
             max_words: device.info().max_parameter_bytes() / size_of::<u32>(),
             careful: false,
-            reuse_after: own_uses.filter(|_| stores_roots).unwrap_or(0) + 1,
         };
         let mut survey = Self::walk(terms);
-        // The more there is to store, the more often it must have been recomputed for that to pay.
-        let reused = survey.visits.iter().filter(|visit| visit.fate == Fate::Reuse).count();
-        if reused > 1 {
-            terms.reuse_after += reused.min(3) as u32 - 1;
-            survey = Self::walk(terms);
-        }
         if !survey.fits(terms, survey.visits.len(), 0) {
             survey = Self::walk(Terms { careful: true, ..terms });
         }
@@ -189,9 +168,6 @@ impl Survey {
             if steps > MAX_STEPS || (terms.careful && !self.fits_with_operands_of(place, &pending, terms)) {
                 return Fate::Load;
             }
-            if let Some(fate) = reason_to_store(visit, &pending, terms) {
-                return fate;
-            }
         }
         let shape = terms.roots[0].layout.shape();
         let is_table = |k: usize| k == 0 && matches!(pending.work, Work::Lookup);
@@ -199,12 +175,17 @@ impl Survey {
             true => Some(IndexMap { base: 0, strides: smallvec![0; shape.len()] }),
             false => map.through(shape, &operand.layout),
         };
-        let pushed =
-            visit.maps.iter().flat_map(|map| pending.operands.iter().enumerate().map(|operand| push(map, operand)));
-        let Some(pushed) = pushed.collect::<Option<SmallVec<[_; 3]>>>() else { return Fate::Load };
-        let links =
-            pushed.into_iter().zip(pending.operands.iter().cycle()).map(|(map, operand)| self.link(&operand.node, map));
-        self.visits[place].links = links.collect();
+        let mut pushed = SmallVec::<[_; 3]>::new();
+        for map in &visit.maps {
+            for operand in pending.operands.iter().enumerate() {
+                let Some(map) = push(map, operand) else { return Fate::Load };
+                pushed.push(map);
+            }
+        }
+        for (map, operand) in pushed.drain(..).zip(pending.operands.iter().cycle()) {
+            let link = self.link(&operand.node, map);
+            self.visits[place].links.push(link);
+        }
         for (k, operand) in pending.operands.iter().enumerate() {
             let place = self.place(operand.node.id);
             self.visits[place].edges += 1;
@@ -272,41 +253,14 @@ impl Survey {
         }
     }
 
-    /// The pending nodes that the kernel reads from storage.
-    pub fn prerequisites(&self) -> Vec<Arc<Node>> {
-        let due = |visit: &&Visit| visit.pending.is_some() && matches!(visit.fate, Fate::Load | Fate::Reuse);
-        self.visits.iter().filter(due).map(|visit| visit.node.clone()).collect()
+    /// The pending nodes that the kernel reads from storage. It lets go of their work, and so of all that this reads.
+    pub fn take_prerequisites(&mut self) -> Vec<Arc<Node>> {
+        let loaded = self.visits.iter_mut().filter(|visit| visit.fate == Fate::Load);
+        loaded.filter_map(|visit| visit.pending.take().map(|_| visit.node.clone())).collect()
     }
 }
 
 /// An operand's base and strides.
 fn words_per_operand(terms: Terms<'_>) -> usize {
     1 + terms.roots[0].layout.shape().iter().filter(|&&extent| extent > 1).count() + SPARE_AXES
-}
-
-/// Weighs computing a node in this kernel against storing it first.
-fn reason_to_store(visit: &Visit, pending: &Pending, terms: Terms<'_>) -> Option<Fate> {
-    let (positions, len, views) = (terms.roots[0].layout.len(), visit.node.layout.len(), visit.maps.len());
-    let repeated = positions.saturating_mul(views) > len + len / 2 && (views > 1 || positions >= SMALL);
-    let reused = pending.uses.load(Ordering::Relaxed) >= terms.reuse_after;
-    if !repeated && !reused {
-        return None;
-    }
-    let (reach, bytes) = (Reach::of([&visit.node], false), visit.node.bytes());
-    let cheap = reach.steps <= CHEAP;
-    if repeated && positions / 8 >= len && bytes <= MODEST_BYTES && reach.pending > 3 {
-        // Such as a window function that every row is multiplied by.
-        Some(Fate::Load)
-    } else if reach.stored_bytes <= bytes / 8 {
-        // Much larger than its inputs, like all-pairs distances.
-        None
-    } else if repeated {
-        // Such as the grey levels of an image's bytes, or a cast that is broadcast.
-        let recompute = if views > 1 { cheap && reach.stored_bytes < bytes } else { reach.pending <= 1 };
-        (!recompute).then_some(Fate::Load)
-    } else {
-        // A mask is no more worth a kernel of its own than the numbers that it is made from.
-        let bytes = bytes.max((len as u64).saturating_mul(4));
-        (!cheap || reach.stored_bytes > bytes.saturating_add(bytes / 4)).then_some(Fate::Reuse)
-    }
 }

@@ -8,7 +8,6 @@ use super::evaluate::storage_of;
 use super::{Array, Device};
 use crate::dtype::Element;
 use crate::error::{Result, ensure, error};
-use crate::layout::Layout;
 use crate::runtime::Read;
 
 impl Array {
@@ -16,9 +15,11 @@ impl Array {
     #[track_caller]
     pub fn from_slice<T: Element>(device: &Device, shape: impl AsRef<[usize]>, values: &[T]) -> Array {
         Array::attempt(device, "from_slice", || {
-            let (layout, shape) = (Layout::dense(&shape)?, shape.as_ref());
-            ensure!(layout.len() == values.len(), Shape, "shape {shape:?} does not have {} elements", values.len());
-            Ok(Array::stored(device, layout, T::DTYPE, device.runtime().upload(shape, values)?))
+            let shape = shape.as_ref();
+            Array::filled(device, shape, T::DTYPE, |layout| {
+                ensure!(layout.len() == values.len(), Shape, "shape {shape:?} does not have {} elements", values.len());
+                device.runtime().upload(shape, values)
+            })
         })
     }
 

@@ -4,26 +4,46 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::convert::neighbouring_type;
-use super::host;
+use super::convert::{for_comparison, neighbouring_type};
 use super::limits::MAX_SEQUENCE_ITEMS;
 use super::operator::{Binary, Unary};
 use super::value::{Sequence, Value, too_many_items};
+use super::{constant, host};
 use crate::{Array, Device, Error, ErrorKind, Operand, Result, Scalar};
+
+/// The operations whose results depend only on the order of their operands' values.
+const COMPARISONS: [&str; 8] =
+    ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "searchsorted", "searchsorted_right"];
 
 /// Runs a registered operation on `values`, which are left empty.
 pub(super) fn apply(device: &Device, operation: &str, values: &mut [Value]) -> Result<Array> {
     let beside = neighbouring_type(values);
-    let operands = values.iter_mut().map(|value| std::mem::take(value).into_operand(device, beside));
+    let compares = COMPARISONS.contains(&operation);
+    let operands = values
+        .iter_mut()
+        .map(std::mem::take)
+        .map(|value| if compares { for_comparison(device, value, beside) } else { value }.into_operand(device, beside));
     Ok(device.apply(operation, operands.collect::<Result<SmallVec<[Operand; 3]>>>()?))
+}
+
+/// As `apply`, where the result may be a constant.
+pub(super) fn call(device: &Device, operation: &str, values: &mut [Value]) -> Result<Value> {
+    let literals = constant::literals(device, values);
+    let result = Value::Array(apply(device, operation, values)?);
+    let Some(literals) = literals else { return Ok(result) };
+    let again = constant::lost_digits(&result).then(|| {
+        let mut wide: Vec<_> = literals.into_iter().map(|value| value.widened(device)).collect();
+        apply(device, operation, &mut wide).map(Value::Array)
+    });
+    Ok(constant::joined(result, again))
 }
 
 pub(super) fn unary(device: &Device, operator: Unary, operand: Value) -> Result<Value> {
     match (operator, &operand) {
         (_, Value::Number(number)) => host::unary(operator, *number).map(Value::Number),
-        (Unary::Plus, Value::Array(_)) => Ok(operand),
-        (Unary::Minus, Value::Array(_)) => apply(device, "negative", &mut [operand]).map(Value::Array),
-        (Unary::Invert, Value::Array(_)) => apply(device, "invert", &mut [operand]).map(Value::Array),
+        (Unary::Plus, Value::Array(_) | Value::Constant(_)) => Ok(operand),
+        (Unary::Minus, Value::Array(_) | Value::Constant(_)) => call(device, "negative", &mut [operand]),
+        (Unary::Invert, Value::Array(_) | Value::Constant(_)) => call(device, "invert", &mut [operand]),
         _ => Err(undefined(operator.symbol(), &operand.description())),
     }
 }
@@ -31,8 +51,8 @@ pub(super) fn unary(device: &Device, operator: Unary, operand: Value) -> Result<
 /// Without an array on either side, lists and tuples behave as Python's do: `+` joins and `*` repeats.
 pub(super) fn binary(device: &Device, operator: Binary, left: Value, right: Value) -> Result<Value> {
     let result = match (operator, &left, &right) {
-        (_, Value::Array(_), _) | (_, _, Value::Array(_)) => {
-            return apply(device, operator.operation(), &mut [left, right]).map(Value::Array);
+        (_, Value::Array(_) | Value::Constant(_), _) | (_, _, Value::Array(_) | Value::Constant(_)) => {
+            return call(device, operator.operation(), &mut [left, right]);
         }
         (_, Value::Number(a), Value::Number(b)) => Some(host::binary(operator, *a, *b).map(Value::Number)),
         (Binary::Add, Value::Sequence(a), Value::Sequence(b)) if a.bracket == b.bracket => {

@@ -1,20 +1,22 @@
 //! Numbers, lists and tuples to arrays.
 
 use super::value::Value;
-use crate::{Array, DType, Device, Operand, Result, Scalar};
+use crate::engine::{Caller, Origin};
+use crate::{Array, DType, Device, Error, ErrorKind, Operand, Result, Scalar};
 
 impl Value {
     /// A literal takes the type `beside` if its numbers are of that kind or a narrower one.
     pub(super) fn into_array(self, device: &Device, beside: Option<DType>) -> Result<Array> {
         let array = match self {
             Self::Array(array) => array,
+            Self::Constant(constant) => constant.beside(beside),
             Self::Number(number) => Array::full(device, [0_usize; 0], number, literal_type(&[number], beside)),
             Self::Sequence(ref sequence) => match block_of_numbers(&self) {
                 Some((shape, numbers)) => {
                     Array::from_scalars(device, &shape, numbers.iter().copied(), literal_type(&numbers, beside))?
                 }
                 // Arrays among the items, or rows of unequal length, which `stack` reports with their shapes.
-                None => crate::stack(arrays(device, &sequence.items)?, 0),
+                None => stack_unchanged(device, &sequence.items, beside.filter(|_| self.is_literal()))?,
             },
             _ => return Err(self.is_not("an array or a number")),
         };
@@ -32,12 +34,69 @@ impl Value {
     }
 }
 
-/// The type that literals among `values` take: that of the first array that holds numbers.
+/// The type that literals among `values` take: that of the first array that holds numbers. Constants give way to
+/// `float64`.
 pub(super) fn neighbouring_type(values: &[Value]) -> Option<DType> {
-    values.iter().find_map(|value| match value {
-        Value::Array(array) if array.dtype() != DType::Bool => Some(array.dtype()),
+    let is_wide = |value: &Value| matches!(value, Value::Array(array) if array.dtype() == DType::F64);
+    let dtype = values.iter().find_map(|value| match value {
+        Value::Array(array) => Some(array.dtype()).filter(|&dtype| dtype != DType::Bool),
+        Value::Constant(constant) => Some(constant.array.dtype()).filter(|&dtype| dtype != DType::Bool),
         _ => None,
-    })
+    });
+    let has_constant = values.iter().any(|value| matches!(value, Value::Constant(_)));
+    if has_constant && values.iter().any(is_wide) { Some(DType::F64) } else { dtype }
+}
+
+/// The items of a list or tuple as one array, which fails if their common type changes an integer.
+fn stack_unchanged(device: &Device, items: &[Value], beside: Option<DType>) -> Result<Array> {
+    let beside = match (beside, neighbouring_type(items)) {
+        (Some(DType::F64), None | Some(DType::F32)) => beside,
+        (_, own) => own,
+    };
+    let arrays: Vec<_> = items.iter().map(|item| item.clone().into_array(device, beside)).collect::<Result<_>>()?;
+    let mut stacked = crate::stack(&arrays, 0).checked()?;
+    let dtype = stacked.dtype();
+    let failure = |_| {
+        let advice = "pick one item, as in top_k(x, k)[1], or convert them with astype";
+        Error::new(
+            ErrorKind::Type,
+            format!("the items of a tuple or list have a common type that changes an integer; {advice}"),
+        )
+    };
+    for (item, array) in items.iter().zip(&arrays).filter(|_| dtype.is_float()) {
+        let is_changed = |number: &Scalar| match (number, number.convert(dtype)) {
+            (&Scalar::Int(whole), Ok(near)) if dtype == DType::F32 => near.to_f64() as f32 as i64 != whole,
+            (&Scalar::Int(whole), Ok(near)) => near.to_i64() != whole,
+            _ => false,
+        };
+        if block_of_numbers(item).is_some_and(|(_, numbers)| numbers.iter().any(is_changed)) {
+            return Err(failure(0));
+        }
+        if matches!(
+            (array.dtype(), dtype),
+            (DType::I64, _) | (DType::I32 | DType::U32, DType::F16 | DType::BF16 | DType::F32)
+        ) {
+            let flag = array.not_equal(array.astype(dtype)).any(..).select(0, -1);
+            stacked = stacked.guarded(flag, Origin { operation: "stack", location: Caller::line(), failure })?;
+        }
+    }
+    Ok(stacked)
+}
+
+/// A list of floats that integers are compared with, in a type that keeps its digits if the device has one.
+pub(super) fn for_comparison(device: &Device, value: Value, beside: Option<DType>) -> Value {
+    let (Some(dtype), Value::Sequence(_), Some((shape, numbers))) =
+        (beside.filter(|dtype| !dtype.is_float()), &value, block_of_numbers(&value))
+    else {
+        return value;
+    };
+    let is_whole = |number: &Scalar| number.convert(dtype).is_ok_and(|whole| whole.to_f64() == number.to_f64());
+    let exact = match literal_type(&numbers, beside) {
+        DType::F32 if numbers.iter().all(is_whole) => dtype,
+        DType::F32 if device.info().dtypes().contains(&DType::F64) => DType::F64,
+        _ => return value,
+    };
+    Array::from_scalars(device, &shape, numbers.into_iter(), exact).map_or(value, Value::Array)
 }
 
 pub(super) fn arrays(device: &Device, items: &[Value]) -> Result<Vec<Array>> {

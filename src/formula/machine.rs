@@ -90,6 +90,7 @@ impl<'a> Machine<'a> {
             Step::Store(slot) | Step::StoreAt(slot) => {
                 let mut target = self.pop();
                 if let Step::StoreAt(_) = step {
+                    target = target.plain();
                     let (value, index) = (self.pop(), self.pop());
                     indexing::write(&mut target, &index, value).await?;
                 }
@@ -110,10 +111,10 @@ impl<'a> Machine<'a> {
                 indexing::slice(&start, &stop, &step)?
             }
             Step::Subscript => {
-                let (index, target) = (self.pop(), self.pop());
+                let (index, target) = (self.pop(), self.pop().plain());
                 self.count_copies(indexing::read(&target, &index).await?)?
             }
-            Step::Attribute(name) => self.pop().attribute(name)?,
+            Step::Attribute(name) => self.pop().plain().attribute(name)?,
             Step::Call(function, parameters) => {
                 let mut values = self.stack.split_off(self.stack.len().saturating_sub(parameters.len()));
                 function.call(device, parameters, &mut values).await?
@@ -204,5 +205,5 @@ fn call_operation(device: &Device, name: &str, values: &mut [Value], has_keyword
         [Value::Number(number)] => host::function(name, *number).map(|result| Ok(Value::Number(result))),
         _ => None,
     }
-    .unwrap_or_else(|| arithmetic::apply(device, name, values).map(Value::Array))
+    .unwrap_or_else(|| arithmetic::call(device, name, values))
 }

@@ -15,6 +15,7 @@
 //! The package's `docs/formulas.md` describes the language, its functions and its limits.
 
 mod arithmetic;
+mod constant;
 mod convert;
 mod derivatives;
 mod error;
@@ -54,11 +55,13 @@ impl Formula {
 
     /// The blocking form of [`Self::evaluate_async`].
     #[cfg(not(target_arch = "wasm32"))]
+    #[track_caller]
     pub fn evaluate(
         &self,
         device: &Device,
         inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
     ) -> Result<Array, FormulaError> {
+        let _caller = crate::engine::Caller::enter(std::panic::Location::caller());
         pollster::block_on(self.evaluate_async(device, inputs))
     }
 

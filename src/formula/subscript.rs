@@ -32,10 +32,10 @@ impl Subscript {
                 Value::Index(index) => slices.push(*index),
                 Value::None => slices.push(Index::NewAxis),
                 Value::Number(Scalar::Int(_)) => slices.push(Index::At(item.integer()?)),
-                Value::Array(_) | Value::Sequence(_) if found.is_some() => {
+                Value::Array(_) | Value::Constant(_) | Value::Sequence(_) if found.is_some() => {
                     return Err(Error::new(ErrorKind::Index, "a subscript can have only one index array or mask"));
                 }
-                Value::Array(_) | Value::Sequence(_) => {
+                Value::Array(_) | Value::Constant(_) | Value::Sequence(_) => {
                     let mut array = item.clone().into_array(target.device(), None)?;
                     if array.is_empty() && matches!(item, Value::Sequence(_)) {
                         array = array.astype(DType::I32);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::constant::Constant;
 use super::host;
 use super::limits::{MAX_SEQUENCE_DEPTH, MAX_SEQUENCE_ITEMS};
 use crate::{Array, DType, Error, ErrorKind, Index, Result, Scalar};
@@ -9,6 +10,7 @@ use crate::{Array, DType, Error, ErrorKind, Index, Result, Scalar};
 #[derive(Clone, Default)]
 pub(super) enum Value {
     Array(Array),
+    Constant(Box<Constant>),
     Number(Scalar),
     Sequence(Sequence),
     Text(Arc<str>),
@@ -117,7 +119,7 @@ impl Value {
 
     pub(super) fn description(&self) -> String {
         match self {
-            Self::Array(_) => "an array".into(),
+            Self::Array(_) | Self::Constant(_) => "an array".into(),
             Self::Number(Scalar::Float(value)) => format!("the float {value:?}"),
             Self::Number(Scalar::Int(value)) => format!("the integer {value}"),
             Self::Number(_) => "a bool".into(),

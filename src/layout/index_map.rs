@@ -2,7 +2,8 @@
 
 use smallvec::smallvec;
 
-use super::{Folded, Layout, Strides};
+use super::{Axis, Folded, Layout, Strides};
+use crate::error::Result;
 
 /// The addresses `base + Σ c[k] * strides[k]` over a shape that is kept elsewhere. Axes of extent 1 have stride 0,
 /// so equal addresses mean equal maps.
@@ -28,6 +29,11 @@ impl Layout {
         }
         map
     }
+
+    /// The layout that has this map over this shape.
+    pub(crate) fn of_map(shape: &[usize], map: &IndexMap) -> Result<Self> {
+        Self::from_axes(map.base, shape.iter().zip(&map.strides).map(|(&extent, &stride)| Axis::new(extent, stride)))
+    }
 }
 
 impl IndexMap {
@@ -36,6 +42,11 @@ impl IndexMap {
     pub fn through(&self, shape: &[usize], inner: &Layout) -> Option<Self> {
         if inner.is_dense() {
             return Some(self.clone());
+        }
+        // Such is every literal.
+        if inner.axes().all(|axis| axis.step() == 0) {
+            let base = inner.axes().fold(inner.base(), |base, axis| base.wrapping_add(axis.address(0)));
+            return Some(Self { base, strides: Strides::from_elem(0, shape.len()) });
         }
         let inner = Folded::of(inner);
         let (extents, target) = (inner.extents(), &inner.maps()[0]);

@@ -1,6 +1,7 @@
 //! Comparison within a tolerance.
 
 use super::composed::composed;
+use super::integers;
 use crate::dtype::DType;
 use crate::engine::{Array, Call, Operand, Operation, Options, Output};
 use crate::error::Result;
@@ -52,13 +53,13 @@ fn isclose(call: &Call<'_>) -> Result<Array> {
     let common = call.common_type()?;
     let float = common.to_float().register();
     let (a, b) = (call.expr(0), call.expr(1));
-    let (x, y) = (a.astype(float), b.astype(float));
-    let mut distance = (&x - &y).map("abs");
-    if !common.is_float() {
-        // Large neighbours round to one float. Their own difference is exact unless it wraps.
-        let exact = a.zip("maximum", &b) - a.zip("minimum", &b);
-        distance = exact.zip("less", 0).select(distance, exact.astype(float));
+    let y = b.astype(float);
+    let distance = match integers::is_wide(common) {
+        true => integers::difference(&a.astype(common).0, &b.astype(common).0),
+        false if a.0.dtype().is_float() == b.0.dtype().is_float() => a.astype(float) - &y,
+        false => a.astype(float) - &y + (integers::rounded_off(&a, float)? - integers::rounded_off(&b, float)?),
     }
+    .map("abs");
     let within = distance.zip("less_equal", y.map("abs") * relative + absolute);
     Ok(within.zip("bitwise_and", y.map("isfinite")).zip("bitwise_or", a.zip("equal", b)).0)
 }

@@ -42,9 +42,16 @@ pub(super) fn join(
 }
 
 fn concatenate(device: &Device, arrays: &[Array], axis: &Axes) -> Result<Array> {
-    let axes = Dims::from_slice(&[axis.single(arrays[0].ndim())?]);
-    Ok(device.call("concat", arrays, Some(&Options::along(axes))))
+    let axis = axis.single(arrays[0].ndim())?;
+    let extent = |array: &Array| array.shape().get(axis).copied().unwrap_or(0);
+    let starts =
+        arrays.iter().scan(0_usize, |end, array| Some(std::mem::replace(end, end.saturating_add(extent(array)))));
+    let options = Options { axes: Dims::from_slice(&[axis]), ..Options::with_settings(Starts(starts.collect())) };
+    Ok(device.call("concat", arrays, Some(&options)))
 }
+
+/// Where each part starts on the axis.
+struct Starts(Vec<usize>);
 
 pub(super) fn operation() -> Operation {
     let regions = Algorithm::with_name("regions").suitability(|_| 0.8).implementation(|call| {
@@ -55,9 +62,8 @@ pub(super) fn operation() -> Operation {
     Operation::with_name("concat", rule).with_options().algorithm(regions).linear(
         Linearity::Joint,
         |call, part, gradient| {
-            let axis = call.axes()[0];
-            let start = call.operands()[..part].iter().map(|earlier| earlier.shape()[axis]).sum();
-            gradient.part(axis, start, call.operands()[part].shape()[axis])
+            let (axis, Starts(starts)) = (call.axes()[0], call.settings()?);
+            gradient.part(axis, starts[part], call.operands()[part].shape()[axis])
         },
     )
 }

@@ -7,12 +7,14 @@ mod einsum;
 mod elementwise;
 mod fused;
 mod gather;
+mod integers;
 mod join;
 mod matmul;
 mod ordered;
 mod random;
 mod reduce;
 mod resize;
+mod scaled;
 mod shape;
 mod windows;
 

@@ -20,6 +20,9 @@ impl Array {
     /// An element depends only on the seed and its row-major index, and has the same bits on every device. The numbers
     /// fuse with the work around them, and a new seed compiles nothing. They are not fit for cryptography.
     ///
+    /// There are 2²⁴ levels in `f32`, but only 2,048 in `f16` and 256 in `bf16`. Draw `f32` to compare with a small
+    /// probability.
+    ///
     /// ```
     /// use gridstride::{Array, DType, Device};
     ///

@@ -1,8 +1,9 @@
-//! Optimizers. They use the public API only.
+//! Optimizers.
 
 #[cfg(feature = "io")]
 mod state;
 
+use crate::engine::Caller;
 use crate::{Array, Arrays, DType, Error, ErrorKind, Result, eval};
 
 /// Moves parameters against their gradients, with one fused kernel for each parameter and step.
@@ -140,12 +141,13 @@ impl Optimizer {
         self.steps.into()
     }
 
-    /// Queues one step. The parameters must have the same shapes each time; on an error nothing changes.
+    /// Queues one step. The gradients must [pair](Arrays::pairs_with) with the parameters, which must have the same
+    /// shapes each time. On an error nothing changes.
     #[track_caller]
     pub fn step<P: Arrays>(&mut self, parameters: &mut P, gradients: &P) -> Result<()> {
-        let (old, gradients) = (parameters.to_arrays(), gradients.to_arrays());
-        let location = std::panic::Location::caller();
-        self.validate(&old, &gradients).map_err(|error| error.or_blame("step", location))?;
+        let (pair, location) = (parameters.pairs_with(gradients), std::panic::Location::caller());
+        let (old, gradients, _caller) = (parameters.to_arrays(), gradients.to_arrays(), Caller::enter(location));
+        self.validate(&old, &gradients, pair).map_err(|error| error.or_blame("step", location))?;
         let (mut new, mut state) = (Vec::new(), Vec::new());
         for (place, (parameter, gradient)) in old.iter().zip(&gradients).enumerate() {
             let fresh = || vec![widened(parameter).zeros_like(); self.method.running().len()];
@@ -187,7 +189,7 @@ impl Optimizer {
         }
     }
 
-    fn validate(&self, parameters: &[Array], gradients: &[Array]) -> Result<()> {
+    fn validate(&self, parameters: &[Array], gradients: &[Array], pair: bool) -> Result<()> {
         let refuse = |kind, cause: String| Err(Error::new(kind, cause));
         let settings = [
             ("learning rate", self.learning_rate, f64::INFINITY),
@@ -209,6 +211,9 @@ impl Optimizer {
                 ErrorKind::Argument,
                 format!("there are {} gradients for {count} parameters", gradients.len()),
             );
+        }
+        if !pair {
+            return refuse(ErrorKind::Argument, "the gradients have other keys or places than the parameters".into());
         }
         if known != 0 && known != count {
             return refuse(ErrorKind::Argument, format!("the state is for {known} parameters, not {count}"));

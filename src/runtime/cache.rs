@@ -1,12 +1,12 @@
 //! Compiled kernels, found by their plan without generating any source.
 
 use std::any::TypeId;
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use crate::error::Result;
 use crate::hal::{Code, DeviceInfo, Handle, Source};
+use crate::hash::QuickMap;
 use crate::sync::lock;
 
 const MAX_KERNELS: usize = 1024;
@@ -28,7 +28,7 @@ pub(super) struct KernelCache(Mutex<Entries>);
 #[derive(Default)]
 struct Entries {
     /// With the time of the last use.
-    kernels: HashMap<Vec<u8>, (Compiled, u64), BuildHasherDefault<WordHasher>>,
+    kernels: QuickMap<Vec<u8>, (Compiled, u64)>,
     clock: u64,
     /// The latest key, kept for its memory.
     key: Key,
@@ -45,22 +45,6 @@ impl Hasher for Key {
 
     fn finish(&self) -> u64 {
         self.0.len() as u64
-    }
-}
-
-/// Far quicker than the default hasher, whose defence against chosen keys a table of this size does not need.
-#[derive(Default)]
-struct WordHasher(u64);
-
-impl Hasher for WordHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        let (words, rest) = bytes.as_chunks();
-        let words = words.iter().map(|&word| u64::from_ne_bytes(word)).chain(rest.iter().map(|&byte| byte.into()));
-        self.0 = words.fold(self.0, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29));
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
     }
 }
 

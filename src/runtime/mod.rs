@@ -96,6 +96,16 @@ impl Runtime {
         lock(&self.pool).limit
     }
 
+    pub fn bytes_in_use(&self) -> u64 {
+        lock(&self.pool).used_bytes
+    }
+
+    /// What the memory limit leaves, if there is one.
+    pub fn free_bytes(&self) -> Option<u64> {
+        let pool = lock(&self.pool);
+        pool.limit.map(|limit| limit.saturating_sub(pool.used_bytes))
+    }
+
     pub fn set_memory_limit(&self, bytes: Option<u64>) {
         lock(&self.pool).limit = bytes;
         self.release_memory();

@@ -22,7 +22,7 @@ pub(super) struct Pool {
     /// With their sizes and the status of their last use, oldest first.
     free: VecDeque<(usize, Handle, Status)>,
     free_bytes: u64,
-    used_bytes: u64,
+    pub used_bytes: u64,
     peak_bytes: u64,
     /// As `peak_bytes`, but never reset.
     high_water_bytes: u64,

@@ -32,7 +32,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("sum(a)", &[4999], &[]),
     ("sum(a, axis=0)", &[67, 35], &[]),
     ("mean(a, 1) + var(a, 1) + std(a, 1) + logsumexp(a, 1) + norm(a, axis=1)", &[5, 3], &[]),
-    ("var(a, 1) + std(a, 1) + logsumexp(a, 1)", &[3, 301], &[]),
+    ("var(a, 1) + std(a, 1) + logsumexp(a, 1) + norm(a, axis=1)", &[3, 301], &[]),
     ("softmax(a, axis=1)", &[3, 301], &[]),
     ("log_softmax(a, axis=1) + layer_norm(a)", &[3, 301], &[]),
     ("a @ b", &[37, 19], &[19, 35]),
@@ -51,6 +51,8 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("searchsorted(sort(a[0]), b) + searchsorted(sort(a[0]), b, side='right')", &[2, 37], &[11]),
     ("i = astype(b * 4, int32); take(a, i[0], axis=1) + take_along_axis(a, i, axis=1)", &[3, 5], &[3, 7]),
     ("i = astype(b * 4, int32); y = index_add(a, i, b); y[i[:1]] = 2; y", &[5], &[37]),
+    ("i = astype(b * 64, int32); y = index_add(a, i, b[:, None]); y[i] = 2 * y[i]; y", &[67, 3], &[9]),
+    ("prod(a, 1) + norm(a, axis=1) + log_softmax(a.T, axis=0)[0]", &[3, 9], &[]),
     ("histogram(a, 5, (0, 1))[0] + bincount(astype(a * 4, int32), minlength=5)", &[37], &[]),
     ("a[a > 0.5]", &[37], &[]),
 ];

@@ -4,10 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::process::{self, HEAP};
-use super::{BACKENDS, assert_works, open, sized};
+use super::{BACKENDS, assert_works, open, planner, sized};
 use crate::formula::{Formula, Input};
-use crate::hal::Rehearsal;
-use crate::{Array, DType, Device, ops, s};
+use crate::{Array, DType, Device, s};
 
 /// The bytes of Rust's heap, and those of the whole process, which include the drivers'.
 fn host_memory() -> [usize; 2] {
@@ -104,8 +103,7 @@ fn one_formula_over_many_sizes_needs_few_kernels() {
     let formula = "y = x[k % 7:k % 7 + k, k % 5:k % 5 + 201 - k] * (k / 8); sum(softmax(y, axis=1) @ y.T + k, axis=0)";
     let formula = Formula::parse(formula).unwrap();
     for backend in BACKENDS {
-        // It plans as the real device does, and spares that the compilations.
-        let device = Device::new(Box::new(Rehearsal(open(backend).info().clone())), ops::built_in());
+        let device = planner(&open(backend));
         let x = Array::zeros(&device, [210, 212], DType::F32);
         x.eval().unwrap();
         for k in 1..=200 {

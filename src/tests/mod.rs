@@ -4,6 +4,7 @@
 //! `GRIDSTRIDE_TEST_LONG=1` runs them at full size, and `GRIDSTRIDE_TEST_LARGE=1` adds those that need a real GPU.
 
 mod algorithms;
+mod blow_ups;
 mod disk_cache;
 mod exit;
 mod failures;
@@ -14,17 +15,26 @@ mod long_runs;
 mod memory;
 mod oclgrind;
 mod process;
+mod programs;
 mod threads;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use crate::{Array, Device, Error, ErrorKind};
+use crate::hal::Rehearsal;
+use crate::{Array, Device, Error, ErrorKind, ops};
 
 const BACKENDS: [&str; 3] = ["cpu", "opencl", "wgpu"];
 
 fn open(backend: &str) -> Device {
     Device::open(backend).unwrap_or_else(|error| panic!("the tests need a {backend} device: {error}"))
+}
+
+/// A device that plans and counts as this one does, and runs nothing. Its reads fail.
+fn planner(like: &Device) -> Device {
+    let device = Device::new(Box::new(Rehearsal(like.info().clone())), ops::built_in());
+    device.set_memory_limit(None);
+    device
 }
 
 fn is_long() -> bool {

@@ -139,3 +139,54 @@ fn random_graphs() {
         }
     }
 }
+
+/// A linear function's gradient is its transpose: ⟨f(x), v⟩ = ⟨x, fᵀ(v)⟩. Whole numbers make that exact.
+fn assert_transposes(device: &Device, shape: &[usize], f: impl Fn(&Array) -> Array, context: &str) {
+    let random = &mut Random(3);
+    let x = upload(device, &random.array(shape, DType::F32), DType::F32);
+    let (y, pullback) = vjp(f, &x).unwrap();
+    let v = upload(device, &random.array(y.shape(), DType::F32), DType::F32);
+    assert_eq!(dot(&y, &v), dot(&x, &pullback.apply(&v).unwrap()), "{}: {context}", device.info());
+}
+
+#[test]
+fn convolutions_transpose_with_any_stride_dilation_and_padding() {
+    for device in devices() {
+        let random = &mut Random(5);
+        for _ in 0..if device.info().backend() == Backend::Cpu { 1500 } else { 4 } {
+            let mut pair = |low, high| [(); 2].map(|()| low + random.below(high - low));
+            let (window, stride, dilation, padding, spare) =
+                (pair(1, 6), pair(1, 8), pair(1, 5), pair(0, 7), pair(0, 9));
+            let [height, width] =
+                [0, 1].map(|k| ((window[k] - 1) * dilation[k] + spare[k]).saturating_sub(2 * padding[k]) + 1);
+            let (groups, shape) = (1 + random.below(2), [6, 2, window[0], window[1]]);
+            let weights = upload(device, &random.array(&shape, DType::F32), DType::F32);
+            let options = Conv2d::new().stride(stride).dilation(dilation).padding(padding).groups(groups);
+            let context = format!("{window:?} over {height} × {width} with {options:?}");
+            assert_transposes(device, &[2, 2 * groups, height, width], |x| x.conv2d(&weights, options), &context);
+        }
+    }
+}
+
+#[test]
+fn overlapping_windows_transpose_however_they_are_cut() {
+    for device in devices() {
+        for (length, window, step) in [(40, 7, 1), (40, 38, 1), (2000, 512, 128), (700, 300, 1), (1500, 600, -1)] {
+            let windows = |x: &Array| x.sliding_window_view([window], 0).slice(s![..;step, ..]);
+            assert_transposes(device, &[length], windows, &format!("windows of {window} in {length}"));
+        }
+        assert_transposes(device, &[13, 11], |x| x.t().sliding_window_view([5, 3], ..).flip(2), "a plane");
+    }
+}
+
+#[test]
+fn writes_by_a_few_indices_transpose() {
+    for device in devices() {
+        let places = Array::from_slice(device, [2, 2], &[7, -1, 7, 0]);
+        for axis in [0, 1] {
+            let values = |x: &Array| x.take(&(&places / 2).astype(DType::I32), axis) * 3.0;
+            assert_transposes(device, &[17, 20], |x| x.index_put(&places, values(x), axis), "index_put");
+            assert_transposes(device, &[17, 20], |x| x.index_add(&places, values(x), axis), "index_add");
+        }
+    }
+}

@@ -163,3 +163,19 @@ fn a_refused_step_changes_nothing() {
     }
     assert_eq!((optimizer.steps(), values(&x[0])), (1, vec![-0.001]));
 }
+
+#[test]
+fn gradients_must_pair_with_their_parameters() {
+    let x = vector(&Device::cpu(), &[1.0]);
+    let map = |keys: [&'static str; 2]| std::collections::BTreeMap::from(keys.map(|key| (key, x.clone())));
+    let mut parameters = (map(["a", "b"]), vec![Some(x.clone()), None]);
+    let mut optimizer = Optimizer::sgd().learning_rate(0.5);
+    for gradients in [(map(["b", "c"]), parameters.1.clone()), (map(["a", "b"]), vec![None, Some(x.clone())])] {
+        let error = optimizer.step(&mut parameters, &gradients).unwrap_err();
+        assert!(error.message().contains("other keys or places"), "{error}");
+        assert!(gridstride::jvp(|(map, _)| map["a"].clone(), &parameters, &gradients).is_err());
+    }
+    let gradients = parameters.clone();
+    optimizer.step(&mut parameters, &gradients).unwrap();
+    assert_eq!((optimizer.steps(), values(&parameters.0["b"])), (1, vec![0.5]));
+}

@@ -42,6 +42,13 @@ pub trait Arrays: Sized {
         let mut arrays = arrays.into_iter();
         self.map_arrays(&mut |own| arrays.next().unwrap_or_else(|| own.clone()))
     }
+
+    /// Whether each array of `other` is in the same place as its counterpart here: under the same key of a map, for
+    /// one. Optimizers and [`jvp`](crate::jvp) refuse collections that do not pair. It holds by default, so a struct
+    /// with maps, options or vectors should ask those.
+    fn pairs_with(&self, _other: &Self) -> bool {
+        true
+    }
 }
 
 impl Arrays for Array {
@@ -54,11 +61,19 @@ impl<T: Arrays> Arrays for Option<T> {
     fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
         self.as_ref().map(|item| item.map_arrays(f))
     }
+
+    fn pairs_with(&self, other: &Self) -> bool {
+        items_pair(self.as_slice(), other.as_slice())
+    }
 }
 
 impl<T: Arrays> Arrays for Vec<T> {
     fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
         self.iter().map(|item| item.map_arrays(f)).collect()
+    }
+
+    fn pairs_with(&self, other: &Self) -> bool {
+        items_pair(self, other)
     }
 }
 
@@ -66,12 +81,24 @@ impl<T: Arrays, const N: usize> Arrays for [T; N] {
     fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
         self.each_ref().map(|item| item.map_arrays(f))
     }
+
+    fn pairs_with(&self, other: &Self) -> bool {
+        items_pair(self, other)
+    }
+}
+
+fn items_pair<T: Arrays>(own: &[T], other: &[T]) -> bool {
+    own.len() == other.len() && own.iter().zip(other).all(|(own, other)| own.pairs_with(other))
 }
 
 /// A `HashMap` is no such collection, since two with the same keys can differ in order.
 impl<K: Clone + Ord, T: Arrays> Arrays for BTreeMap<K, T> {
     fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
         self.iter().map(|(key, item)| (key.clone(), item.map_arrays(f))).collect()
+    }
+
+    fn pairs_with(&self, other: &Self) -> bool {
+        self.keys().eq(other.keys()) && self.values().zip(other.values()).all(|(own, other)| own.pairs_with(other))
     }
 }
 
@@ -80,6 +107,10 @@ macro_rules! tuples {
         impl<$($item: Arrays),*> Arrays for ($($item,)*) {
             fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
                 ($(self.$place.map_arrays(f),)*)
+            }
+
+            fn pairs_with(&self, other: &Self) -> bool {
+                $(self.$place.pairs_with(&other.$place))&&*
             }
         }
     )*};

@@ -4,6 +4,7 @@
 
 mod collection;
 mod elementwise;
+mod overlaps;
 mod rules;
 mod tape;
 mod trace;

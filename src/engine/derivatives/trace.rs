@@ -63,7 +63,8 @@ impl Level {
             work.forward(&primals, &results, &tangents)?.into_iter().map(Mark::Tangent).collect()
         } else {
             let varying: Vec<_> = (0..links.len()).filter(|&operand| links[operand].is_some()).collect();
-            let record = work.reverse(&primals, &results, varying)?;
+            let kept: Vec<_> = primals.iter().map(Array::apart_from_its_base).collect::<Result<_>>()?;
+            let record = work.reverse(&kept, &results, varying)?;
             record.map_or_else(Vec::new, |reverse| Record::marks(links, reverse, &results))
         };
         results.iter_mut().zip(marks).try_for_each(|(result, mark)| result.mark(self, mark))?;
@@ -164,6 +165,24 @@ impl Array {
         let older = view.open_traces().next().cloned();
         view.trace = Some(Arc::new(Trace { level: level.clone(), mark, older }));
         Ok(())
+    }
+
+    /// For a tape, which would make each later write to a large array copy it by holding a small view of it. A pending
+    /// copy costs nothing, and such a write runs it first.
+    fn apart_from_its_base(&self) -> Result<Array> {
+        let view = self.view()?;
+        if view.layout.len() >= view.node.layout.len() / 4 || self.constant().is_some() {
+            return Ok(self.clone());
+        }
+        let mut copy = self.stop_gradient().copy()?;
+        for trace in view.open_traces().collect::<Vec<_>>().into_iter().rev() {
+            let mark = match &trace.mark {
+                Mark::Tangent(tangent) => Mark::Tangent(tangent.apart_from_its_base()?),
+                taped => taped.clone(),
+            };
+            copy.mark(&trace.level, mark)?;
+        }
+        Ok(copy)
     }
 
     /// Gives an array with the same values this one's marks.

@@ -7,7 +7,7 @@ use std::panic::Location;
 use super::collection::{Arrays, Outcome};
 use super::trace::Mode;
 use super::tracer::{Tape, Tracer};
-use crate::engine::Array;
+use crate::engine::{Array, Caller};
 use crate::error::{Error, Result, ensure};
 
 /// The gradient at `x` of the sum of what `f` gives, in the form of `x`.
@@ -74,6 +74,7 @@ pub fn jvp<X: Arrays, Y: Outcome>(f: impl FnOnce(&X) -> Y, x: &X, v: &X) -> Resu
     let push_forward = || {
         let (mut tracer, mut inputs, tangents) = (Tracer::new(Mode::Forward), x.to_arrays(), v.to_arrays());
         ensure_as_many("tangents", &tangents, inputs.len())?;
+        ensure!(v.pairs_with(x), Argument, "the tangents have other keys or places than their arrays");
         inputs.iter_mut().zip(&tangents).try_for_each(|(input, tangent)| tracer.watch(input, Some(tangent)))?;
         let y = f(&x.with_arrays(inputs)).into_result()?;
         let mut results = y.to_arrays();
@@ -100,6 +101,7 @@ impl<X: Arrays, Y: Arrays> Pullback<X, Y> {
     /// The gradient of the sum of the function's results, each multiplied by its counterpart in `v`.
     #[track_caller]
     pub fn apply(&self, v: &Y) -> Result<X> {
+        let _caller = Caller::enter(Location::caller());
         let cotangents = v.to_arrays();
         let gradients = ensure_as_many("cotangents", &cotangents, self.results)
             .and_then(|()| self.tape.clone().pull_back(&cotangents));
@@ -122,8 +124,10 @@ fn record<X: Arrays, Y: Outcome>(f: impl FnOnce(&X) -> Y, x: &X) -> Result<(Y::A
     Ok((y.with_arrays(results), tape))
 }
 
+#[track_caller]
 fn gradient<X: Arrays, Y: Outcome>(f: impl FnOnce(&X) -> Y, x: &X) -> Result<(Y::Arrays, X)> {
     let (y, tape) = record(f, x)?;
+    let _caller = Caller::enter(Location::caller());
     Ok((y, x.with_arrays(tape.gradient()?)))
 }
 

@@ -2,20 +2,14 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::tape::{Link, Record, Share};
 use super::trace::{Level, Mark, Mode, Results};
-use crate::dtype::DType;
-use crate::engine::{Array, Options, Output, Work};
+use crate::engine::{Array, Output};
 use crate::error::{Result, error};
-use crate::layout::{Dims, Layout};
-
-/// Overlapping windows with up to this many elements are added back one position at a time, and larger ones by index.
-const MAX_PASSES: usize = 32;
+use crate::layout::Layout;
 
 /// What a view makes of a layout. `None` if strides cannot express it, which they can for any dense layout.
-pub(in crate::engine) type Change<'a> = dyn Fn(&Layout) -> Result<Option<Layout>> + 'a;
+pub(crate) type Change<'a> = dyn Fn(&Layout) -> Result<Option<Layout>> + 'a;
 
 /// The row-major indices that a change picks from an array of this shape.
 fn picked(change: &Change<'_>, shape: &[usize]) -> Result<Layout> {
@@ -40,7 +34,7 @@ fn put_back(gradient: Array, region: &Layout, whole: &Output) -> Result<Vec<Shar
     let region = region.unbroadcast()?;
     let gradient = gradient.summed_to(region.shape())?;
     if region.repeats() {
-        return put_back_windows(gradient, region, whole);
+        return super::overlaps::put_back(&gradient, &region, whole);
     }
     if region.len() < whole.shape().iter().product() {
         return Ok(vec![Share { operand: 0, value: gradient, region: Some(region) }]);
@@ -48,29 +42,6 @@ fn put_back(gradient: Array, region: &Layout, whole: &Output) -> Result<Vec<Shar
     // Every element is there once, so this is a view too.
     let ordered = gradient.flip(&region.reversed_axes()[..]).permute_dims(&region.storage_order()[..]);
     Ok(vec![Share::whole(0, ordered.reshape(whole.shape()))])
-}
-
-/// As `put_back`, for a region that has some elements several times. The axes of a window usually come last.
-fn put_back_windows(gradient: Array, region: Layout, whole: &Output) -> Result<Vec<Share>> {
-    let mut shares = vec![(gradient.clone(), region.clone())];
-    for (axis, &extent) in region.shape().iter().enumerate().rev() {
-        if !shares[0].1.repeats() {
-            break;
-        }
-        if shares.len().saturating_mul(extent) > MAX_PASSES {
-            let (device, all) = (&gradient.device, Layout::dense([whole.shape().iter().product()])?);
-            let zeros = Output::new(all.shape(), whole.dtype()).zeros(device)?;
-            let indices = Array::pending(device, Work::Iota, smallvec![], all, DType::I32)?.with_layout(region)?;
-            let sums =
-                device.call("index_add", [&zeros, &indices, &gradient], Some(&Options::along(Dims::from_elem(0, 1))));
-            return Ok(vec![Share::whole(0, sums.reshape(whole.shape()))]);
-        }
-        let parts = shares.iter().flat_map(|(value, region)| {
-            (0..extent).map(move |place| Ok((value.part(axis, place, 1)?, region.narrow(axis, place, 1)?)))
-        });
-        shares = parts.collect::<Result<_>>()?;
-    }
-    Ok(shares.into_iter().map(|(value, region)| Share { operand: 0, value, region: Some(region) }).collect())
 }
 
 impl Level {

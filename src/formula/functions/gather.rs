@@ -2,6 +2,7 @@
 
 use super::arguments::{Arguments, count, number};
 use super::{Body, Function};
+use crate::formula::convert::for_comparison;
 use crate::formula::value::{Bracket, Value};
 use crate::{Array, DType, Error, ErrorKind, Interpolation, Result};
 
@@ -73,8 +74,9 @@ fn histogram(a: &mut Arguments<'_>) -> Result<Vec<Array>> {
         None => x.histogram(10, range),
         Some(bins @ Value::Number(_)) => x.histogram(count(bins)?, range),
         Some(edges) => {
-            let edges = edges.into_array(a.device, Some(x.dtype()).filter(|dtype| dtype.is_float()))?;
-            (x.histogram_with_edges(&edges), edges)
+            let beside = Some(x.dtype()).filter(|dtype| dtype.is_float());
+            let exact = for_comparison(a.device, edges.clone(), Some(x.dtype())).into_array(a.device, beside)?;
+            (x.histogram_with_edges(&exact), edges.into_array(a.device, beside)?)
         }
     };
     Ok(vec![counts, edges])

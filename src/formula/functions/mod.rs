@@ -11,6 +11,7 @@ mod table;
 mod windows;
 
 use self::arguments::Arguments;
+use super::constant;
 use super::value::{Bracket, Value};
 use crate::{Array, Device, Result};
 
@@ -81,6 +82,20 @@ impl Function {
         parameters: &[&'static str],
         values: &mut [Value],
     ) -> Result<Value> {
+        // A function that makes an array from nothing has the type that it is told.
+        let operand = parameters.iter().position(|&parameter| parameter == "x");
+        let literals = operand.and_then(|operand| Some((operand, constant::literals(device, values)?)));
+        let result = self.run(device, parameters, values).await?;
+        let Some((operand, mut wide)) = literals else { return Ok(result) };
+        let mut again = None;
+        if let Some(x) = wide.get_mut(operand).filter(|_| constant::lost_digits(&result)) {
+            *x = std::mem::take(x).widened(device);
+            again = Some(self.run(device, parameters, &mut wide).await);
+        }
+        Ok(constant::joined(result, again))
+    }
+
+    async fn run(&self, device: &Device, parameters: &[&'static str], values: &mut [Value]) -> Result<Value> {
         let arguments = &mut Arguments { device, function: self.name, parameters, values };
         match self.body {
             Body::One(body) => body(arguments).map(Value::Array),

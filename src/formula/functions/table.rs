@@ -123,10 +123,11 @@ fn linspace(a: &mut Arguments<'_>) -> Result<Array> {
         (Value::Number(start), Value::Number(stop)) => between(start.to_f64(), stop.to_f64(), dtype),
         // Ends that are arrays, as in `linspace(min(x), max(x))`: the points run along a new first axis.
         (start, stop) => {
-            let (start, stop) = (start.into_array(device, None)?, stop.into_array(device, None)?);
+            let is_wide = |end: &Value| matches!(end, Value::Array(array) if array.dtype() == DType::F64);
+            let wide = (dtype == DType::F64 || is_wide(&start) || is_wide(&stop)).then_some(DType::F64);
+            let (start, stop) = (start.into_array(device, wide)?, stop.into_array(device, wide)?);
             let new_axes: Vec<usize> = (1..=start.ndim().max(stop.ndim())).collect();
-            let precise = [dtype, start.dtype(), stop.dtype()].contains(&DType::F64);
-            let fraction = between(0.0, 1.0, if precise { DType::F64 } else { DType::F32 }).expand_dims(new_axes);
+            let fraction = between(0.0, 1.0, wide.unwrap_or(DType::F32)).expand_dims(new_axes);
             let values = start * (1.0 - &fraction) + stop * fraction;
             if dtype.is_float() { values } else { values.floor() }.astype(dtype)
         }
@@ -168,6 +169,8 @@ fn reduce_as(a: &mut Arguments<'_>, reduce: impl FnOnce(Array, Axes) -> Array) -
 fn spread(a: &mut Arguments<'_>, reduce: fn(Array, Axes, usize) -> Array) -> Result<Array> {
     let (x, ddof) = (a.x()?, a.optional("ddof", count)?.unwrap_or(0));
     let x = match a.optional("dtype", dtype)? {
+        // That is the type of their result in any case, and they keep their digits.
+        Some(DType::F32) if !x.dtype().is_float() => x,
         Some(dtype) if dtype.is_float() => x.astype(dtype),
         Some(dtype) => {
             return Err(Error::new(ErrorKind::Type, format!("{} needs a float type, not {dtype}", a.function)));

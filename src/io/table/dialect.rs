@@ -48,6 +48,7 @@ fn is_spaced(rows: Rows<'_>, rival: Score, mark: Option<Mark>, names: &[String])
     let has_labels = !names.is_empty() && rival.some_number == 0 && score.some_number > 0;
     if !(score.only_numbers > rival.only_numbers || has_labels)
         || rows.all().iter().take(SAMPLE).any(|row| row.has_any(names))
+        || has_header(rows)
     {
         return false;
     }
@@ -59,6 +60,18 @@ fn is_spaced(rows: Rows<'_>, rival: Score, mark: Option<Mark>, names: &[String])
         !names.is_empty() || first.is_some_and(|first| spaced.names_in_comments(&first).is_some())
     };
     singles == 0 || singles < score.only_numbers || (singles == score.only_numbers && mark.is_none() && has_names())
+}
+
+/// Whether the separator splits a first row of words into as many cells as the next.
+fn has_header(rows: Rows<'_>) -> bool {
+    let mut rows = rows.iter();
+    rows.next().zip(rows.next()).is_some_and(|(first, next)| {
+        first.cells.len() > 1 && first.cells.len() == next.cells.len() && !first.cells().any(starts_with_number)
+    })
+}
+
+fn starts_with_number(cell: &str) -> bool {
+    cell.split_whitespace().next().is_some_and(number::is_numeral)
 }
 
 /// The mark that the first telling cell shows. `1,234` tells nothing, since it reads either way.

@@ -123,14 +123,10 @@ fn could_be_numbered_names(first: &Row, below: Rows<'_>) -> bool {
     // Data that starts so goes on counting, as from `arange`.
     let breaks_off = || below.iter().next().is_some_and(|second| second.cell(0) != width.to_string());
     // A note may happen to have a word for each column.
-    let is_separated =
-        |names: Row| width == 1 || below.lines_of(&names).any(|line| line.as_bytes().contains(&below.separator));
-    if below.names_in_comments(first).is_some_and(is_separated) {
+    let is_separated = |names: Row| below.lines_of(&names).any(|line| line.as_bytes().contains(&below.separator));
+    // Too many single columns start with 0 for that to say anything.
+    if width == 1 || below.names_in_comments(first).is_some_and(is_separated) {
         false
-    } else if width == 1 {
-        // Many columns start with 0, but pandas writes no other bare integer among floats.
-        let mut values = below.iter().filter(|row| is_numeral(row.cell(0))).peekable();
-        values.peek().is_some() && values.all(has_floats)
     } else {
         (width > 3 && breaks_off()) || below.iter().any(has_floats)
     }

@@ -3,7 +3,7 @@
 mod subscripts;
 
 use std::borrow::Borrow;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet};
 
 use subscripts::Subscripts;
 
@@ -14,8 +14,8 @@ use crate::engine::{Array, Call, Operation, Options, Output};
 use crate::error::{Result, error};
 use crate::layout::Dims;
 
-/// The next pair is chosen among this many operands, which keeps the choice cheap however many there are.
-const CANDIDATES: usize = 12;
+/// Of the operands that share a label, only so many are weighed, which keeps the choice cheap however many there are.
+const CANDIDATES: usize = 6;
 
 /// NumPy's `einsum`: multiplies the operands, and sums over each letter that the result lacks.
 ///
@@ -73,13 +73,14 @@ fn contract(call: &Call<'_>) -> Result<Array> {
     let is_view = matches!(&factors[..], [only] if only.labels.iter().all(|label| subscripts.result.contains(label)));
     let working = if is_view { output.dtype() } else { accumulator(output.dtype()) };
     let summed = factors.into_iter().map(|factor| contraction.sum_private(factor, working));
-    let mut factors: VecDeque<_> = summed.collect::<Result<_>>()?;
+    let mut factors = Factors { all: BTreeMap::new(), by_label: vec![BTreeSet::new(); subscripts.extents.len()] };
+    summed.enumerate().try_for_each(|(place, factor)| factor.map(|factor| factors.insert(place, factor)))?;
     while let Some((first, second)) = contraction.best_pair(&factors)
-        && let (Some(b), Some(a)) = (factors.remove(second), factors.remove(first))
+        && let (Some(a), Some(b)) = (factors.remove(first), factors.remove(second))
     {
-        factors.push_front(contraction.multiply(&a, &b)?);
+        factors.insert(first, contraction.multiply(&a, &b)?);
     }
-    let last = factors.pop_front().ok_or_else(|| error!(Argument, "needs at least one array"))?;
+    let (_, last) = factors.all.pop_first().ok_or_else(|| error!(Argument, "needs at least one array"))?;
     last.arranged(&subscripts.result).cast(output.dtype()).map(|result| result.reshape(output.shape()))
 }
 
@@ -106,6 +107,32 @@ impl Factor {
     fn arranged(&self, order: &[usize]) -> Array {
         let axes = order.iter().filter_map(|label| self.labels.iter().position(|own| own == label));
         self.array.permute_dims(axes.collect::<Vec<_>>())
+    }
+}
+
+/// The factors that are left, by their places among the operands.
+struct Factors {
+    all: BTreeMap<usize, Factor>,
+    by_label: Vec<BTreeSet<usize>>,
+}
+
+impl Factors {
+    fn insert(&mut self, place: usize, factor: Factor) {
+        factor.labels.iter().for_each(|&label| _ = self.by_label[label].insert(place));
+        self.all.insert(place, factor);
+    }
+
+    fn remove(&mut self, place: usize) -> Option<Factor> {
+        let factor = self.all.remove(&place)?;
+        factor.labels.iter().for_each(|&label| _ = self.by_label[label].remove(&place));
+        Some(factor)
+    }
+
+    /// Pairs that share a label, and pairs of the first factors.
+    fn candidates(&self) -> impl Iterator<Item = (usize, usize)> {
+        let sharing = self.by_label.iter().map(|places| places.iter().copied().take(CANDIDATES).collect());
+        let groups = sharing.chain([self.all.keys().copied().take(CANDIDATES).collect::<Vec<_>>()]);
+        groups.flat_map(|places| pairs(places.len()).map(move |(first, second)| (places[first], places[second])))
     }
 }
 
@@ -136,13 +163,13 @@ impl Contraction<'_> {
     }
 
     /// The two factors whose product is smallest. Outer products come last.
-    fn best_pair(&self, factors: &VecDeque<Factor>) -> Option<(usize, usize)> {
-        pairs(factors.len().min(CANDIDATES)).min_by_key(|&(first, second)| {
-            let (a, b) = (&factors[first], &factors[second]);
+    fn best_pair(&self, factors: &Factors) -> Option<(usize, usize)> {
+        factors.candidates().min_by_key(|&(first, second)| {
+            let (a, b) = (&factors.all[&first], &factors.all[&second]);
             let [batch, rows, columns, inner] = self.roles(a, b);
             let kept = batch.iter().chain(&rows).chain(&columns);
             let len = kept.map(|&label| self.subscripts.extents[label]).fold(1, usize::saturating_mul);
-            (batch.is_empty() && inner.is_empty(), len)
+            (batch.is_empty() && inner.is_empty(), len, second, first)
         })
     }
 

@@ -37,12 +37,14 @@ impl Expr {
         self.apply(function, smallvec![self.into()])
     }
 
-    /// As `map`, for a row that is only a part of others.
-    pub(super) fn map_internal(&self, function: &str) -> Self {
-        self.or_failed(
-            super::find(super::maths::INTERNAL.iter(), function)
-                .and_then(|row| row.apply(std::slice::from_ref(&self.0))),
-        )
+    /// As `map`, for a row that may be only a part of others.
+    pub(in crate::ops) fn map_internal(&self, function: &str) -> Self {
+        self.or_failed(super::any_row(function).and_then(|row| row.apply(std::slice::from_ref(&self.0))))
+    }
+
+    /// As `zip`, for such a row.
+    pub(in crate::ops) fn zip_internal(&self, function: &str, other: Self) -> Self {
+        self.or_failed(super::any_row(function).and_then(|row| row.apply(&[self.0.clone(), other.0])))
     }
 
     /// The elementwise function of this name, such as `maximum` or `less`, with two operands.
@@ -69,7 +71,7 @@ impl Expr {
         }))
     }
 
-    fn or_failed(&self, result: Result<Array>) -> Self {
+    pub(in crate::ops) fn or_failed(&self, result: Result<Array>) -> Self {
         Self(result.unwrap_or_else(|error| Array::failed(self.0.device(), error)))
     }
 }

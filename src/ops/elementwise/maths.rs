@@ -139,6 +139,21 @@ table! { INTERNAL:
     ] => |_| [0];
     round_to_zero(a): Float = [F32 ("trunc(a)", "trunc(a)", T::trunc), F64 ("trunc_f64(a)", "trunc(a)", T::trunc)]
         => |_| [0];
+    // Cheaper than `maximum`, where a NaN reaches the result by another way.
+    larger(a, b): Float = [F32 | F64 ("max(a, b)", "fmax(a, b)", |a: T, b: T| if a > b { a } else { b })];
+    // A sum of exponentials whose largest term is 1 would round the others away. So that term is kept apart, as the
+    // sign: a negative number, or -0, stands for 1 plus its magnitude.
+    apart_exp(a): Float = [
+        F32 ("apart_exp_f32(a)", "a == 0 ? -0.0f : exp(a)", |a: T| if a == 0.0 { -0.0 } else { host::exp(a) }),
+        F64 ("apart_exp_f64(a)", "a == 0 ? -0.0 : exp(a)", |a: T| if a == 0.0 { -0.0 } else { a.exp() }),
+    ];
+    apart_add(a, b): Float = [F32 | F64 ("apart_add_{T}(a, b)", "apart_add_{T}(a, b)", |a: T, b: T| {
+        let sum = a.abs() + b.abs() + T::from(a.is_sign_negative() & b.is_sign_negative());
+        sum.copysign(T::from_bits(a.to_bits() | b.to_bits()))
+    })];
+    apart_log(a): Float = [F32 | F64 ("apart_log_{T}(a)", "apart_log_{T}(a)", |a: T| {
+        if a.is_sign_negative() { -a } else { a - 1.0 }.ln_1p()
+    })];
 }
 
 /// Integers are round already.
@@ -151,9 +166,10 @@ fn one_less_square(x: &Expr) -> Expr {
     (1.0 - x) * (1.0 + x)
 }
 
-/// `x / (x² + y²)`, without overflow on the way.
+/// `x / (x² + y²)`, without overflow on the way, and 0 at the origin.
 fn over_squared_radius(x: &Expr, y: &Expr) -> Expr {
     let radius = x.zip("hypot", y);
+    let radius = radius.zip("equal", 0).select(1, &radius);
     x / &radius / radius
 }
 

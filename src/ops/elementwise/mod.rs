@@ -67,6 +67,7 @@ pub use expr::Expr;
 #[cfg(feature = "formula")]
 pub(crate) use host_math::{floor_divide, remainder};
 
+use super::integers;
 use crate::codegen::Function;
 use crate::dtype::DType;
 use crate::engine::{
@@ -125,9 +126,14 @@ fn find(mut rows: impl Iterator<Item = &'static Row>, name: &str) -> Result<&'st
     rows.find(|row| row.name == name).ok_or_else(|| error!(Argument, "there is no elementwise function named {name}"))
 }
 
+/// Any row, those that are only parts of others included.
+fn any_row(name: &str) -> Result<&'static Row> {
+    find(public_rows().chain(maths::INTERNAL), name)
+}
+
 /// The scalar function of a row that has forms of its own.
 pub(super) fn function(name: &str) -> Result<&'static Function> {
-    match &row(name)?.body {
+    match &any_row(name)?.body {
         Body::Primitive(function) => Ok(function),
         Body::Derived(_) => Err(error!(Argument, "{name} is made of other functions")),
     }
@@ -206,6 +212,14 @@ impl Row {
 
     /// Adds this function to the operands' pending work.
     fn apply(&'static self, operands: &[Array]) -> Result<Array> {
+        if let (Typing::Compare, [a, b]) = (self.typing, operands) {
+            if integers::compare_inexactly(a, b) {
+                return self.apply(&integers::comparable(a, b)?);
+            } else if integers::compare_inexactly(b, a) {
+                let [b, a] = integers::comparable(b, a)?;
+                return self.apply(&[a, b]);
+            }
+        }
         let (output, working) = self.signature(operands)?;
         let mut operands = Cow::Borrowed(operands);
         for place in 0..operands.len() {

@@ -30,6 +30,7 @@ impl Elementwise {
 
 impl Plan for Elementwise {
     const PARAMS: &[&str] = &["rows", "columns", "shift", "blocks"];
+    const STORES_RESULTS: bool = true;
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 
     templates!(Elementwise, "elementwise.wgsl", "elementwise.cl");

@@ -22,6 +22,7 @@ struct Transpose {
 
 impl Plan for Transpose {
     const PARAMS: &[&str] = &["batches", "rows", "columns", "down", "across"];
+    const STORES_RESULTS: bool = true;
 
     templates!(Transpose, "transpose.wgsl", "transpose.cl");
 }

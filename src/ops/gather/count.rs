@@ -3,11 +3,13 @@
 use std::panic::Location;
 
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output};
+use crate::engine::{Algorithm, Array, Call, Caller, Implementation, Operation, Options, Origin, Output};
 use crate::error::{Error, Result, ensure, error};
+use crate::ops::integers::{self, LongDivision};
 use crate::ops::{Expr, create};
 use crate::runtime::Read;
 use crate::s;
+use crate::scalar::Scalar;
 
 const MAX_BINS: usize = 1 << 24;
 /// Stands for any value without a bin, so that the one read of the largest value reveals it.
@@ -40,7 +42,7 @@ impl Array {
     }
 
     /// The `i32` counts of all elements in equal bins, and the `bins + 1` edges of those. The range is by default
-    /// that of the elements, which must then be finite.
+    /// that of the elements, which must then be finite. Integers are counted between the exact edges, however those round.
     ///
     /// ```
     /// # use gridstride::{Array, Device};
@@ -51,7 +53,8 @@ impl Array {
     #[track_caller]
     pub fn histogram(&self, bins: usize, range: Option<(f64, f64)>) -> (Array, Array) {
         let dtype = if self.dtype() == DType::I64 { DType::F64 } else { self.dtype().to_float().register() };
-        let location = Location::caller();
+        let location = Caller::line();
+        let mut exact_edges = None;
         let edges = self.derive("histogram", || {
             ensure!((1..=MAX_BINS).contains(&bins), Argument, "takes 1 to {MAX_BINS} bins, not {bins}");
             let count = bins.saturating_add(1);
@@ -67,13 +70,52 @@ impl Array {
             // Rounded once, so that an element that is written like an edge falls on it.
             let (low, high) = (low - margin, high + margin);
             let edges: Vec<_> = (0..bins).map(|k| low + (high - low) * k as f64 / bins as f64).chain([high]).collect();
-            if dtype == DType::F64 {
-                return Ok(Array::from_slice(self.device(), [count], &edges));
-            }
-            Ok(Array::from_slice(self.device(), [count], &edges.iter().map(|&edge| edge as f32).collect::<Vec<_>>()))
+            let rounded = Array::from_scalars(self.device(), &[count], edges.iter().map(|&edge| edge.into()), dtype);
+            exact_edges = Some(edges);
+            rounded
         });
+        if integers::is_wide(self.dtype()) && edges.view().is_ok() {
+            let counts =
+                || exact_edges.map_or_else(|| self.count_spanned_integers(bins), |edges| self.count_integers(&edges));
+            return (self.derive("histogram", counts), edges);
+        }
         let failure = |_| error!(Argument, "the range is too narrow for these bins in this type; convert to float64");
         (self.count_between(&edges, "less", failure), edges)
+    }
+
+    /// Counts integers from the first that each bin has, up to the last of the last bin.
+    fn count_integers(&self, edges: &[f64]) -> Result<Array> {
+        let ((low, high), bins) = (self.dtype().integer_range().unwrap_or_default(), edges.len() - 1);
+        ensure!(edges.is_sorted_by(|a, b| a < b), Argument, "the range is too narrow for these bins in float64");
+        let reached = edges[..bins].partition_point(|&edge| edge.ceil() < high as f64 + 1.0);
+        if reached == 0 || edges[bins] < low as f64 {
+            return Ok(Array::zeros(self.device(), [bins], DType::I32));
+        }
+        // A float saturates as an integer.
+        let bounds = edges[..reached].iter().map(|edge| edge.ceil()).chain([edges[bins].floor()]).map(Scalar::Float);
+        let bounds = Array::from_scalars(self.device(), &[reached + 1], bounds, self.dtype())?;
+        Ok(self.count_in(&bounds).pad([(0, bins - reached)], 0))
+    }
+
+    /// The same for equal bins from the smallest element to the largest, whose distance may not fit in the type.
+    fn count_spanned_integers(&self, bins: usize) -> Result<Array> {
+        let ([low, high], dtype) = ([self.min(..), self.max(..)].map(Expr), self.dtype());
+        let [below, above] = [&low, &high].map(|end| end.zip("remainder", bins).astype(DType::I32));
+        let borrow = above.zip("less", &below).astype(dtype);
+        let width = high.zip("floor_divide", bins) - low.zip("floor_divide", bins) - borrow;
+        let (rest, steps) = ((above - below).zip("remainder", bins), create::indices(self.device(), bins + 1)?);
+        let [whole, fraction] = LongDivision::by(bins, DType::I32)
+            .and_then(|by| by.divide(by.digits(&steps, bins.ilog2() + 1).iter().map(|digit| digit * &rest), dtype))
+            .ok_or_else(|| error!(Limit, "{bins} bins are too many"))?;
+        let bounds = steps.astype(dtype) * width + whole + fraction.zip("greater", 0).astype(dtype) + &low;
+        // Equal elements lie in the middle of a range of 1.
+        let (is_point, is_past_middle) = (low.zip("equal", &high), steps.zip("greater", bins / 2).astype(dtype));
+        Ok(is_point.select(0, self).0.count_in(&is_point.select(is_past_middle, bounds).0))
+    }
+
+    #[track_caller]
+    fn count_in(&self, edges: &Array) -> Array {
+        self.device().call("histogram", [self, edges], Some(&Options::default()))
     }
 
     /// Evenly spaced edges from the smallest element to the largest, which never leave the device.
@@ -97,7 +139,7 @@ impl Array {
     /// Fails when it is read unless each edge stands in this relation to the next.
     #[track_caller]
     fn count_between(&self, edges: &Array, relation: &str, failure: fn(i32) -> Error) -> Array {
-        let location = Location::caller();
+        let location = Caller::line();
         let checked = edges.derive("histogram", || {
             ensure!(
                 edges.ndim() == 1 && edges.len() > 1,
@@ -108,7 +150,7 @@ impl Array {
             let flag = Expr(edges.slice(s![..-1])).zip(relation, edges.slice(s![1..])).0.all(0).select(-1, 0);
             edges.guarded(flag, Origin { operation: "histogram", location, failure })
         });
-        self.device().call("histogram", [self, &checked], Some(&Options::default()))
+        self.count_in(&checked)
     }
 }
 

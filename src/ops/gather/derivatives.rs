@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::{pick, pick_along};
+use crate::dtype::DType;
 use crate::engine::{Array, Call, Linearity, Operation, Options};
 use crate::error::Result;
 use crate::ops::create::indices;
@@ -18,6 +19,7 @@ pub(in crate::ops) fn attach(operation: Operation) -> Operation {
             0 => Ok(gradient.clone()),
             _ => pick(gradient, &call.operands()[1], call.axes()[0]),
         },
+        "index_put" => take_back_puts,
         _ => return operation,
     };
     operation.linear(Linearity::Indexed, transposed)
@@ -33,4 +35,19 @@ fn put_back_along(call: &Call<'_>, _: usize, gradient: &Array) -> Result<Array> 
     let sources =
         pick_along(&indices(call.device(), zeros.len())?.0.reshape(zeros.shape()), positions, call.axes()[0])?;
     Ok(added(&zeros.reshape([zeros.len()]), &sources, gradient, 0).reshape(zeros.shape()))
+}
+
+/// The gradient at a position goes to the last value that was put there, or else to the array.
+fn take_back_puts(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
+    let ([_, positions, _], axis, device) = (call.exactly()?, call.axes()[0], call.device());
+    let put = |x: &Array, values: &Array, axis| {
+        device.call("index_put", [x, positions, values], Some(&Options::along(smallvec![axis])))
+    };
+    if operand == 0 {
+        return Ok(put(gradient, &Array::literal(device, 0.into(), gradient.dtype())?, axis));
+    }
+    let places = indices(device, positions.len())?.0.reshape(positions.shape());
+    let lasts = put(&Array::zeros(device, [gradient.shape()[axis]], DType::I32), &places, 0);
+    let later: Vec<_> = (positions.ndim()..).take(gradient.ndim() - axis - 1).collect();
+    Ok(pick(&lasts, positions, 0)?.equal(places).expand_dims(later).select(pick(gradient, positions, axis)?, 0))
 }

@@ -2,18 +2,17 @@
 
 mod count;
 pub(super) mod derivatives;
+mod place;
 mod positions;
 mod range_sums;
 mod scatter;
 mod select;
 
-use std::panic::Location;
-
 use smallvec::smallvec;
 
 use super::Expr;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Origin, Output, Work};
+use crate::engine::{Algorithm, Array, Call, Caller, Implementation, Operation, Options, Origin, Output, Work};
 use crate::error::{Result, error};
 use crate::layout::{Axes, Dims, Layout, broadcast_shapes};
 
@@ -48,7 +47,7 @@ impl Array {
         if let Some(failed) = [self, indices].into_iter().chain(&values).find(|array| array.view().is_err()) {
             return failed.clone();
         }
-        let location = Location::caller();
+        let location = Caller::line();
         self.derive(operation, || {
             let axis = axis.single(self.ndim())?;
             let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
@@ -70,7 +69,13 @@ pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Ar
     if layout.len() == 0 {
         return Ok(Array::zeros(x.device(), layout.shape(), x.dtype()));
     }
-    let table = x.worth_storing()?;
+    let look_up = |table: &Array| look_up(table, positions, axis, &layout);
+    x.computed_where_picked((axis, positions), &layout, &look_up)?.map_or_else(|| look_up(x), Ok)
+}
+
+/// As `pick_along`, from storage, for a result with this layout.
+fn look_up(x: &Array, positions: &Array, axis: usize, layout: &Layout) -> Result<Array> {
+    let table = if x.is_counter() { x.clone() } else { x.worth_storing()? };
     let view = table.view()?;
     let map = view.layout.index_map();
     let addresses = if x.len() == x.shape()[axis] && (map.base, map.strides[axis]) == (0, 1) {
@@ -80,7 +85,11 @@ pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Ar
         let starts = every_address.with_layout(view.layout.narrow(axis, 0, 1)?)?;
         (Expr(positions.clone()) * map.strides[axis] as i64 + starts).0
     };
-    Array::pending(x.device(), Work::Lookup, smallvec![view.clone(), addresses.view()?.clone()], layout, x.dtype())
+    if x.is_counter() {
+        return Ok(addresses.broadcast_to(layout.shape()));
+    }
+    let operands = smallvec![view.clone(), addresses.view()?.clone()];
+    Array::pending(x.device(), Work::Lookup, operands, layout.clone(), x.dtype())
 }
 
 /// `x.take(positions, axis)`, for `i32` positions that are known to be in range.

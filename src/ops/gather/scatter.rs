@@ -1,6 +1,6 @@
 //! Writing by index. Sorting the indices turns that into a gather, so it needs no atomics and repeats bit for bit.
 
-use super::{pick, range_sums, taken_shape};
+use super::{pick, place, range_sums, taken_shape};
 use crate::engine::{Algorithm, Array, Call, Implementation, Operand, Operation, Output};
 use crate::error::Result;
 use crate::hal::Backend;
@@ -35,6 +35,9 @@ impl Array {
 
 /// Up to this many positions, visiting every update for each costs less than the launches of a sort.
 const FEW_POSITIONS: usize = 16;
+
+/// With at least this many positions for each index, only those that the indices name are worked on.
+const SPARSE: usize = 4;
 
 pub(super) fn operations() -> [Operation; 2] {
     let masked = Algorithm::with_name("masked").implementation(add_masked).suitability(|call| {
@@ -91,13 +94,45 @@ fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operat
         if positions.is_empty() || x.is_empty() {
             return Ok(Implementation::composition([x.clone()]));
         }
-        let [flat, values] = flattened(call)?;
-        let order = flat.order_below("argsort", x.shape()[axis]);
-        let keys = pick(&flat, &order, 0)?;
-        let bounds = keys.searchsorted(create::indices(x.device(), x.shape()[axis] + 1)?);
-        Ok(Implementation::composition([update(x, Updates { axis, values, order, keys, bounds })?]))
+        let updates = Updates::of(call, |_| Ok(create::indices(x.device(), x.shape()[axis] + 1)?.0))?;
+        Ok(Implementation::composition([update(x, updates)?]))
     });
-    Operation::with_name(name, rule).with_options().algorithm(sorted)
+    let is_sparse = |call: &Call<'_>| {
+        let (x, positions) = (&call.operands()[0], &call.operands()[1]);
+        !x.is_empty() && (1..=x.shape()[call.axes()[0]] / SPARSE).contains(&positions.len())
+    };
+    // It updates one row for each index, of which the last for each position gets that position's whole run.
+    let sparse = Algorithm::with_name("sparse").suitability(move |call| if is_sparse(call) { 0.85 } else { 0.0 });
+    let sparse = sparse.implementation(move |call| {
+        let (x, axis, count) = (&call.operands()[0], call.axes()[0], call.operands()[1].len());
+        let updates = Updates::of(call, |keys| {
+            let places = create::indices(x.device(), count + 1)?;
+            let keys = pick(keys, &places.zip("minimum", count - 1).0, 0)?;
+            Ok(places.zip("less", count).select(keys, x.shape()[axis]).0)
+        })?;
+        let (rows, targets) = (pick(x, &updates.keys, axis)?, updates.are_any()?.select(&updates.keys, -1).0);
+        Ok(Implementation::composition([place::placed(x, &update(&rows, updates)?, &targets, axis)?]))
+    });
+    Operation::with_name(name, rule).with_options().algorithm(sorted).algorithm(sparse)
+}
+
+impl Updates {
+    /// `starts` gets the keys, and gives the first key of each run and one past the last.
+    fn of(call: &Call<'_>, starts: impl FnOnce(&Array) -> Result<Array>) -> Result<Self> {
+        let (axis, [flat, values]) = (call.axes()[0], flattened(call)?);
+        let order = flat.order_below("argsort", call.operands()[0].shape()[axis]);
+        let keys = pick(&flat, &order, 0)?;
+        Ok(Self { axis, values, order, bounds: keys.searchsorted(starts(&keys)?), keys })
+    }
+
+    fn ends(&self) -> Result<Expr> {
+        self.bounds.part(0, 1, self.bounds.len() - 1).map(Expr)
+    }
+
+    /// For each run, whether it has an update.
+    fn are_any(&self) -> Result<Expr> {
+        Ok(self.ends()?.zip("greater", self.bounds.part(0, 0, self.bounds.len() - 1)?))
+    }
 }
 
 fn add(x: &Array, updates: Updates) -> Result<Array> {
@@ -110,9 +145,7 @@ fn add(x: &Array, updates: Updates) -> Result<Array> {
 }
 
 fn put(x: &Array, updates: Updates) -> Result<Array> {
-    let part = |start| updates.bounds.part(0, start, x.shape()[updates.axis]).map(Expr);
-    let (starts, ends) = (part(0)?, part(1)?);
     let others: Vec<_> = (0..x.ndim()).filter(|&axis| axis != updates.axis).collect();
-    let last = pick(&updates.order, &(&ends - 1).zip("maximum", 0).0, 0)?;
-    Ok(Expr(starts.zip("less", ends).0.expand_dims(others)).select(pick(&updates.values, &last, updates.axis)?, x).0)
+    let last = pick(&updates.order, &(updates.ends()? - 1).zip("maximum", 0).0, 0)?;
+    Ok(Expr(updates.are_any()?.0.expand_dims(others)).select(pick(&updates.values, &last, updates.axis)?, x).0)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice};
 
 use super::grid::{BATCH, COLUMNS, INNER, ROWS};
 use super::sizes::Sizes;
@@ -10,6 +10,7 @@ use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
+use crate::halves;
 use crate::runtime::Storage;
 
 /// The rows of one matrix in a workgroup. Each group packs the right operand anew, so it needs many.
@@ -25,7 +26,8 @@ impl Plan for Gemm {
 
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
     let known = sizes.clone();
-    sizes.pending(Work::Launch(Arc::new(move |job| run(&known, job))), 1, &a.unhalved()?, &b.unhalved()?)
+    let work = Work::Launch(Arc::new(move |job| run(&known, job)));
+    sizes.pending_in(a.dtype(), work, 1, &a.unhalved()?, &b.unhalved()?)
 }
 
 fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
@@ -40,7 +42,11 @@ fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
     }
     let [batches, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
     // `gemm` shares one product among threads better than bands do.
-    let band = if job.dtype.is_float() { if batches == 1 { rows } else { BAND } } else { 8 };
+    let band = if job.dtype.is_float() {
+        if batches == 1 && !(job.dtype.is_half() && rows > BAND) { rows } else { BAND }
+    } else {
+        8
+    };
     let groups = batches * rows.div_ceil(band);
     let result = invocation.allocate_result(job.layout.shape())?;
     invocation.launch(Gemm, &space, &[&result], |_| Access::Single, &[rows, columns, inner, band, groups], groups)?;
@@ -80,16 +86,26 @@ fn multiply_band<T: Pod>(
             1 => gemm::Parallelism::Rayon(0),
             _ => gemm::Parallelism::None,
         };
+        // A band of halves is summed in `f32` apart, and then rounded.
+        let dtype = operands.interface.operands[2].dtype;
+        let mut wide = vec![T::zeroed(); if dtype.is_half() { band.len() } else { 0 }];
         // SAFETY: the strides come from layouts inside the operands' buffers, which nothing writes meanwhile. The
         // result is dense, and this band of it belongs to this workgroup.
         unsafe {
             let (a, b) = (a.as_ptr::<T>().add(a_first), b.as_ptr::<T>().add(b_first));
-            let c = c.elements_mut::<T>(band).as_mut_ptr();
+            let sums = if dtype.is_half() { wide.as_mut_ptr() } else { c.elements_mut::<T>(band.clone()).as_mut_ptr() };
             #[rustfmt::skip]
             gemm::gemm(
-                height, columns, inner, c, 1, columns as isize, false, a, a_inner, a_row, b, b_column, b_inner,
+                height, columns, inner, sums, 1, columns as isize, false, a, a_inner, a_row, b, b_column, b_inner,
                 T::zeroed(), one, false, false, false, threads,
             );
+            if dtype.is_half() {
+                let round = if dtype == DType::F16 { halves::f16_to_bits } else { halves::bf16_to_bits };
+                c.elements_mut::<u16>(band)
+                    .iter_mut()
+                    .zip(cast_slice(&wide))
+                    .for_each(|(bits, &sum)| *bits = round(sum));
+            }
         }
         return;
     }

@@ -35,7 +35,7 @@ impl Array {
     }
 }
 
-/// Multiplies stacks of matrices of one type, whose leading axes broadcast. Halves give `f32`.
+/// Multiplies stacks of matrices of one type, whose leading axes broadcast. Halves may give `f32`.
 type Multiply = fn(Sizes, &Array, &Array) -> Result<Array>;
 
 fn algorithm(name: &str, score: fn(&Call<'_>, &Sizes) -> f32) -> Algorithm {

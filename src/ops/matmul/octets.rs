@@ -20,6 +20,7 @@ struct Octets;
 
 impl Plan for Octets {
     const PARAMS: &[&str] = &["quads", "line_quads", "length"];
+    const STORES_RESULTS: bool = true;
 
     templates!(Octets, "octets.wgsl", "octets.cl");
 }

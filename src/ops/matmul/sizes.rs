@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::grid::{Extents, sum_of_parts};
+use crate::dtype::DType;
 use crate::engine::{Array, Invocation, Job, Work};
 use crate::error::{Result, error};
 use crate::layout::{Dims, Folded, broadcast_shapes};
@@ -45,6 +46,11 @@ impl Sizes {
 
     /// The product, the sum of so many parts, as work for a kernel. The operands' matrices may be padded.
     pub fn pending(&self, work: Work, parts: usize, a: &Array, b: &Array) -> Result<Array> {
+        self.pending_in(a.dtype().unhalved(), work, parts, a, b)
+    }
+
+    /// As `pending`, for a kernel that stores this type.
+    pub fn pending_in(&self, dtype: DType, work: Work, parts: usize, a: &Array, b: &Array) -> Result<Array> {
         let with = |matrix: &[usize]| {
             let mut shape = Dims::from_slice(&self.batch);
             shape.extend_from_slice(matrix);
@@ -52,7 +58,7 @@ impl Sizes {
         };
         let view = |x: &Array| x.view()?.broadcast(&with(&x.shape()[x.ndim().saturating_sub(2)..]));
         let (views, shape) = (smallvec![view(a)?, view(b)?], with(&[self.rows, self.columns]));
-        sum_of_parts(a.device(), work, views, parts, &shape, a.dtype().unhalved())
+        sum_of_parts(a.device(), work, views, parts, &shape, dtype)
     }
 
     /// Adds the two operands to a kernel as direct ones, and returns its iteration space.

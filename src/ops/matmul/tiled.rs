@@ -32,6 +32,7 @@ struct Feed {
 
 impl Plan for Tiled {
     const PARAMS: &[&str] = grid::PARAMS;
+    const STORES_RESULTS: bool = true;
 
     fn threads(&self) -> usize {
         self.tile.threads[0] * self.tile.threads[1]

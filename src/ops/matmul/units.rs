@@ -32,6 +32,7 @@ struct Units {
 
 impl Plan for Units {
     const PARAMS: &[&str] = grid::PARAMS;
+    const STORES_RESULTS: bool = true;
 
     fn threads(&self) -> usize {
         self.warps() * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }

@@ -52,7 +52,7 @@ pub(super) fn dense(storage: Storage, shape: &[usize], dtype: DType) -> Result<P
 }
 
 /// An operand as fused work that leaves the kernel a binding for one more input.
-pub(super) fn fused_with_room(job: &Job<'_>, operand: &View) -> Result<Fused> {
+pub(in crate::ops) fn fused_with_room(job: &Job<'_>, operand: &View) -> Result<Fused> {
     let fused = Fused::of(job.device, std::slice::from_ref(operand))?;
     if fused.inputs.len() + 2 <= job.device.info().max_bindings() {
         return Ok(fused);

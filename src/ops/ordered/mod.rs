@@ -9,6 +9,8 @@ mod search;
 mod sort;
 mod tally;
 
+pub(super) use lines::fused_with_room;
+
 use crate::engine::Operation;
 
 pub(super) fn operations() -> impl Iterator<Item = Operation> {

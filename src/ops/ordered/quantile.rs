@@ -3,7 +3,7 @@
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, Index};
-use crate::ops::stack;
+use crate::ops::{integers, stack};
 
 impl Array {
     /// The middle element, or the mean of the two middle ones, as a float. NaN if there is one, or no element.
@@ -92,14 +92,29 @@ fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
     let axes: Dims = kept_axes(call).into_iter().chain(call.axes().iter().copied()).collect();
     let rows: Dims = output.shape()[1..].iter().copied().chain([count]).collect();
     let sorted = x.permute_dims(&axes[..]).reshape(&rows[..]).sort(-1);
-    let ranked =
-        |rank: usize| sorted.slice([Index::Ellipsis, Index::At(rank as isize)]).astype(output.dtype().register());
+    let unconverted = |rank: usize| sorted.slice([Index::Ellipsis, Index::At(rank as isize)]);
+    let ranked = |rank: usize| unconverted(rank).astype(output.dtype().register());
     // NaN sorts last.
     let last = ranked(count - 1);
     let values = shares(call)?.iter().map(|q| {
         let place = q * (count - 1) as f64;
         let (rank, fraction) = (place as usize, place.fract());
-        let value = if fraction == 0.0 { ranked(rank) } else { between(&ranked(rank), &ranked(rank + 1), fraction) };
+        let value = match fraction {
+            0.0 => ranked(rank),
+            _ if !integers::is_wide(x.dtype()) => between(&ranked(rank), &ranked(rank + 1), fraction),
+            0.5 => sorted
+                .slice([
+                    Index::Ellipsis,
+                    Index::Range { start: Some(rank as isize), stop: Some(rank as isize + 2), step: 1 },
+                ])
+                .mean(-1),
+            _ => {
+                let (near, far, share) =
+                    if fraction < 0.5 { (rank, rank + 1, fraction) } else { (rank + 1, rank, 1.0 - fraction) };
+                integers::plus(&unconverted(near), integers::difference(&unconverted(far), &unconverted(near)) * share)
+                    .0
+            }
+        };
         last.isnan().select(&last, value).astype(output.dtype())
     });
     let values: Vec<_> = values.collect();

@@ -8,10 +8,12 @@ use super::keys::Keys;
 use super::lines::{self, LINE, PART, POSITION};
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, templates};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Fused, Job, Operand, Operation, Output, Work};
+use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operand, Operation, Output, Work};
 use crate::error::{Result, ensure};
 use crate::hal::{Backend, WORKGROUP};
-use crate::layout::{Dims, IndexMap};
+use crate::layout::{Dims, IndexMap, Layout};
+use crate::ops::Expr;
+use crate::ops::integers::compare_inexactly;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
 
@@ -58,10 +60,24 @@ fn operation(name: &str, right: bool) -> Operation {
         if sorted.is_empty() {
             return call.pending(Work::Constant(Scalar::Int(0)), []);
         }
-        call.pending(
-            Work::Launch(Arc::new(move |job| search(job, right))),
-            [&sorted.cast(dtype)?, &values.cast(dtype)?],
-        )
+        let search = |values: &Array, right| {
+            let operands =
+                [sorted.cast(values.dtype())?, values.clone()].map(|array| array.stop_gradient().into_view());
+            let (work, layout) =
+                (Work::Launch(Arc::new(move |job| search(job, right))), Layout::dense(values.shape())?);
+            Array::pending(call.device(), work, operands.into_iter().collect::<Result<_>>()?, layout, DType::I32)
+        };
+        if !compare_inexactly(sorted, values) && !compare_inexactly(values, sorted) {
+            return Ok(Implementation::composition([search(&values.cast(dtype)?, right)?]));
+        }
+        // The sorted type has nothing between a value and what that becomes in it, so only the side is left to choose.
+        let near = match call.literal(1) {
+            Some(literal) => Array::literal(call.device(), literal, sorted.dtype().register())?,
+            None => values.cast(sorted.dtype().register())?,
+        };
+        let is_after = Expr(near.clone()).zip(if right { "less_equal" } else { "less" }, values);
+        let places = is_after.select(search(&near, true)?, search(&near, false)?);
+        Ok(Implementation::expression(call.expr(1).map("isnan").select(sorted.len(), places)))
     });
     Operation::with_name(name, rule).algorithm(bisection)
 }

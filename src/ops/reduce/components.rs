@@ -21,7 +21,11 @@ const MAX_STEPS: usize = 96;
 pub(super) fn run(reducer: &Reducer, job: &Job<'_>, fused: &Fused, axes: &[usize]) -> Result<Option<Storage>> {
     let (shape, steps) = (&fused.shape, fused.program.steps.len());
     let count: usize = axes.iter().map(|&axis| shape[axis]).product();
-    if reducer.finds_index || steps > MAX_STEPS || count < MIN_COUNT || count * job.layout.len() < MIN_ELEMENTS {
+    if fused.program.results.len() > 1
+        || steps > MAX_STEPS
+        || count < MIN_COUNT
+        || count * job.layout.len() < MIN_ELEMENTS
+    {
         return Ok(None);
     }
     let short = (0..shape.len()).filter(|axis| !axes.contains(axis) && (2..=MAX_UNROLLED).contains(&shape[*axis]));

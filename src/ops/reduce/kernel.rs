@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Reducer, folding, host};
+use super::{Partner, Reducer, folding, host};
 use crate::codegen::{Access, BLOCK, Body, HostKernel, Plan, Program, Text, templates};
-use crate::engine::{Fused, Invocation, Job, Place};
+use crate::dtype::DType;
+use crate::engine::{Array, Fused, Invocation, Job, Place, Work};
 use crate::error::{Result, error};
 use crate::hal::{Backend, WORKGROUP};
 use crate::layout::{Dims, Folded, IndexMap, Layout};
@@ -35,12 +36,12 @@ pub(super) struct Reduce {
     quads: bool,
     /// The steps whose loads are in flight together: 1, or a multiple of 4.
     depth: usize,
-    finds_index: bool,
+    has_partner: bool,
     /// The inputs that stay the same along the reduced axes, which a lane loads once.
     steady: SmallVec<[usize; 8]>,
 }
 
-/// `kept`, `reduced` and `span` count quads on the side that has them. A value's identity has two words, and an index's one.
+/// `kept`, `reduced` and `span` count quads on the side that has them. A value's identity has two words, and its partner's one.
 pub(super) const PARAMS: &[&str] = &[
     "kept",
     "reduced",
@@ -79,7 +80,7 @@ impl Reduce {
 
     /// The first of the words of a result's identity.
     pub fn identity_word(&self, result: usize) -> usize {
-        if self.finds_index { 2 * result } else { 0 }
+        if self.has_partner { 2 * result } else { 0 }
     }
 
     fn identity_text(&self, io: &Text<'_>) -> Vec<String> {
@@ -88,9 +89,21 @@ impl Reduce {
     }
 }
 
-/// Reduces the job's operands: the values, and their indices if the reducer finds one.
-pub(super) fn run(reducer: &Reducer, job: &Job<'_>, axes: &[usize]) -> Result<Storage> {
-    let fused = Fused::of(job.device, job.operands)?;
+/// A reduction of values, and perhaps of their partners, as pending work with a result of this type.
+pub(super) fn pending(
+    operands: &[Array],
+    dtype: DType,
+    axes: &[usize],
+    reduce: impl Fn(&Job<'_>, Fused, &[usize]) -> Result<Storage> + Send + Sync + 'static,
+) -> Result<Array> {
+    let (layout, axes) = (Layout::dense(super::without(operands[0].shape(), axes))?, Dims::from_slice(axes));
+    let work = Work::Launch(Arc::new(move |job| reduce(job, Fused::of(job.device, job.operands)?, &axes)));
+    let views = operands.iter().map(|operand| operand.view().cloned()).collect::<Result<_>>()?;
+    Array::pending(operands[0].device(), work, views, layout, dtype)
+}
+
+/// Reduces fused work to its last result.
+pub(super) fn run(reducer: &Reducer, job: &Job<'_>, fused: Fused, axes: &[usize]) -> Result<Storage> {
     #[cfg(not(target_arch = "wasm32"))]
     if let Some(result) = super::components::run(reducer, job, &fused, axes)? {
         return Ok(result);
@@ -132,6 +145,7 @@ fn pass(
     let program = &invocation.fused.program;
     let (dtypes, inputs) = (program.result_dtypes().collect::<Vec<_>>(), invocation.fused.inputs.len());
     let moves = |operand: usize, group| space.axes(group).any(|axis| space.maps()[operand].strides[axis] != 0);
+    let partner = reducer.partner(dtypes[0]);
     let plan = Reduce {
         combine: reducer.combine(&dtypes)?,
         along_rows,
@@ -141,7 +155,7 @@ fn pass(
             ..=MAX_UNROLLED_STEPS => 4,
             _ => 1,
         },
-        finds_index: reducer.finds_index,
+        has_partner: partner != Partner::None,
         steady: (0..inputs).filter(|&operand| !moves(operand, 1)).collect(),
     };
     let lies_across = |operand: usize| {
@@ -168,7 +182,8 @@ fn pass(
     let space = space.with_group(parts, |operand| if operand < inputs { 0 } else { result.len() as isize });
     let access = |operand| vectors.as_ref().and_then(|vectors| vectors.get(operand).copied()).unwrap_or(Access::Single);
     let [low, high] = reducer.identity(dtypes[0]).to_words(dtypes[0]).map(|word| word as usize);
-    let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, i32::MAX as usize];
+    let no_partner = if partner == Partner::Index { i32::MAX as usize } else { 0 };
+    let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, no_partner];
     let groups = if on_cpu { blocks.div_ceil(host::blocks_per_group(kept_lanes, span)) } else { blocks } * parts;
     invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
     Ok((results, parts))

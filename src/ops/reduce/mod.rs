@@ -7,19 +7,18 @@ mod folding;
 mod host;
 mod kernel;
 mod norms;
+mod product;
 mod reducer;
 #[cfg(not(target_arch = "wasm32"))]
 mod rows;
 mod statistics;
 
-use std::sync::Arc;
-
-use reducer::{REDUCERS, Reducer};
+use reducer::{Partner, REDUCERS, Reducer};
 
 use super::Expr;
 use super::create::indices;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output, Work};
+use crate::engine::{Algorithm, Array, Call, Implementation, Job, Operation, Options, Output};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, Index};
 
@@ -42,7 +41,8 @@ macro_rules! methods {
 methods! {
     /// The sum, added pairwise. That of `bool` is `i32`, and that of `u8` is `u32`. Halves add up in `f32`.
     sum;
-    /// The product, with the types of [`sum`](Array::sum).
+    /// The product, with the types of [`sum`](Array::sum). That of floats is right whenever it fits, whatever the
+    /// partial products come to.
     prod;
     /// The smallest element, or NaN if there is one.
     min;
@@ -86,10 +86,10 @@ pub(super) fn operations() -> impl Iterator<Item = Operation> {
     REDUCERS.iter().map(operation).chain(composed)
 }
 
-/// Whether a kernel can have this many buffers and words of parameters.
+/// Whether a kernel can have this many buffers and words of parameters, beside the zero that every kernel has.
 #[cfg(not(target_arch = "wasm32"))]
 fn fits(info: &crate::DeviceInfo, buffers: usize, words: usize) -> bool {
-    buffers <= info.max_bindings() && words * size_of::<u32>() <= info.max_parameter_bytes()
+    buffers <= info.max_bindings() && (words + 1) * size_of::<u32>() <= info.max_parameter_bytes()
 }
 
 /// The first operand's extents on the reduced axes.
@@ -111,8 +111,11 @@ fn places(call: &Call<'_>) -> Result<Array> {
 }
 
 fn kept_shape(call: &Call<'_>) -> Dims {
-    let extents = call.operands()[0].shape().iter().enumerate();
-    extents.filter(|(axis, _)| !call.axes().contains(axis)).map(|(_, &extent)| extent).collect()
+    without(call.operands()[0].shape(), call.axes())
+}
+
+fn without(shape: &[usize], axes: &[usize]) -> Dims {
+    shape.iter().enumerate().filter(|(axis, _)| !axes.contains(axis)).map(|(_, &extent)| extent).collect()
 }
 
 fn operation(reducer: &'static Reducer) -> Operation {
@@ -122,36 +125,50 @@ fn operation(reducer: &'static Reducer) -> Operation {
         ensure!(count(call) > 0 || !reducer.is_extreme(), Shape, "shape {shape:?} is empty along axes {axes:?}");
         Ok(vec![Output::new(kept_shape(call), reducer.result_type(x.dtype()))])
     };
-    let unrolled = Algorithm::with_name("unrolled")
-        .suitability(|call| if count(call) <= MAX_UNROLLED { 0.9 } else { 0.0 })
-        .implementation(|call| unroll(reducer, call));
-    let tree = Algorithm::with_name("tree").suitability(|_| 0.8).implementation(move |call| {
-        let [x] = call.exactly()?;
-        let mut operands = vec![x.cast(reducer.working_type(x.dtype()))?];
-        if reducer.finds_index {
-            operands.push(places(call)?.broadcast_to(x.shape()));
-        }
-        let axes = Dims::from_slice(call.axes());
-        call.pending_unhalved(Work::Launch(Arc::new(move |job| kernel::run(reducer, job, &axes))), &operands)
-    });
+    let algorithm = |name, reduce: fn(&'static Reducer, &Call<'_>, &Array) -> Result<Array>| {
+        Algorithm::with_name(name).implementation(move |call| {
+            let ([x], dtype) = (call.exactly()?, call.output()?.dtype());
+            let result = reduce(reducer, call, &x.cast(reducer.working_type(x.dtype()))?)?;
+            Ok(Implementation::composition([result.cast(dtype)?]))
+        })
+    };
+    let unrolled =
+        algorithm("unrolled", unroll).suitability(|call| if count(call) <= MAX_UNROLLED { 0.9 } else { 0.0 });
     let operation = Operation::with_name(reducer.name, rule).along_axes();
-    if reducer.finds_index { operation } else { operation.algorithm(unrolled) }.algorithm(tree)
+    if reducer.partner == Partner::Index { operation } else { operation.algorithm(unrolled) }
+        .algorithm(algorithm("tree", tree).suitability(|_| 0.8))
 }
 
-/// Combines the slices at each position of the reduced axes.
-fn unroll(reducer: &Reducer, call: &Call<'_>) -> Result<Implementation> {
-    let output = call.output()?;
-    let x = call.operands()[0].cast(output.dtype().unhalved())?;
+/// Reduces an array of the first operand's shape, in the reducer's working type, by a kernel.
+fn tree(reducer: &'static Reducer, call: &Call<'_>, x: &Array) -> Result<Array> {
+    let run = move |job: &Job<'_>, fused, axes: &[usize]| kernel::run(reducer, job, fused, axes);
+    match reducer.partner(x.dtype()) {
+        Partner::None => kernel::pending(std::slice::from_ref(x), x.dtype(), call.axes(), run),
+        Partner::Index => {
+            kernel::pending(&[x.clone(), places(call)?.broadcast_to(x.shape())], DType::I32, call.axes(), run)
+        }
+        Partner::Exponent => product::by_kernel(reducer, x, call.axes()),
+    }
+}
+
+/// The same by combining the slices at each position of the reduced axes.
+fn unroll(reducer: &'static Reducer, call: &Call<'_>, x: &Array) -> Result<Array> {
     let term = |mut position: usize| {
         let mut subscript = vec![Index::ALL; x.ndim()];
         for (&axis, extent) in call.axes().iter().zip(reduced_extents(call)) {
             subscript[axis] = Index::At((position % extent) as isize);
             position /= extent;
         }
-        Expr(x.slice(subscript))
+        x.slice(subscript)
     };
-    match (0..count(call)).map(term).reduce(|total, term| total.zip(reducer.function, term)) {
-        Some(total) => Ok(Implementation::expression(total.astype(output.dtype()))),
-        None => call.pending(Work::Constant(reducer.identity(output.dtype())), []),
-    }
+    let terms: Vec<_> = (0..count(call)).map(term).collect();
+    let total = match reducer.partner(x.dtype()) {
+        Partner::Exponent => product::of_factors(&terms),
+        _ => terms
+            .into_iter()
+            .map(Expr)
+            .reduce(|total, term| total.zip_internal(reducer.function, term))
+            .map(|all| all.0),
+    };
+    Ok(total.unwrap_or_else(|| Array::full(call.device(), kept_shape(call), reducer.identity(x.dtype()), x.dtype())))
 }

@@ -1,13 +1,17 @@
 //! Vector norms and layer normalisation.
 
+use super::statistics::floats;
 use super::{count, kept_shape};
 use crate::engine::{Array, Call, Operation, Options, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Axes;
+use crate::ops::Expr;
 use crate::ops::composed::composed;
+use crate::ops::scaled::{exponent, power_of_two};
 
 impl Array {
-    /// The square root of the sum of squares: a vector's length, or over two axes the Frobenius norm.
+    /// The square root of the sum of squares: a vector's length, or over two axes the Frobenius norm. It is right
+    /// whenever it fits, however large or small the squares are.
     #[track_caller]
     pub fn norm(&self, axes: impl Into<Axes>) -> Array {
         self.derive("norm", || Ok(self.vector_norm(2.0, axes)))
@@ -60,27 +64,41 @@ pub(super) fn operations() -> [Operation; 2] {
         .map(Operation::with_options)
 }
 
-/// The operand in a float type that has room for its squares.
-fn widened(call: &Call<'_>) -> Result<Array> {
-    call.operands()[0].cast(call.output()?.dtype().register())
+/// `sqrt(sum(x²) / divisor)`. The elements are first scaled by a power of two, so that no square overflows and only those
+/// underflow that do not count. Each use makes them anew, so that neither stores them.
+pub(super) fn root_of_squares(call: &Call<'_>, x: impl Fn() -> Array, divisor: usize) -> Array {
+    let (axes, first) = (call.axes(), x());
+    if count(call) == 0 {
+        return (first.sum(axes) / divisor).sqrt();
+    }
+    let (exponent, dtype) = (exponent(&Expr(first.abs().max(axes))), first.dtype());
+    let squares = (x() * power_of_two(&-&exponent, dtype).0.expand_dims(axes)).square().sum(axes);
+    if divisor == 1 { squares } else { squares / divisor }.sqrt() * power_of_two(&exponent, dtype).0
 }
 
 fn vector_norm(call: &Call<'_>) -> Result<Array> {
-    let (x, axes) = (widened(call)?, call.axes());
+    let (x, axes) = (floats(call, "vector_norm")?, call.axes());
     let norm = match *call.settings::<f64>()? {
         0.0 => x.not_equal(0).sum(axes),
         1.0 => x.abs().sum(axes),
-        2.0 => x.square().sum(axes).sqrt(),
+        2.0 => root_of_squares(call, || x.clone(), 1),
         f64::INFINITY if count(call) == 0 => x.sum(axes),
         f64::INFINITY => x.abs().max(axes),
         f64::NEG_INFINITY => x.abs().min(axes),
-        order => x.abs().pow(order).sum(axes).pow(order.recip()),
+        // Such powers are closer to 1 than the elements are.
+        order if order.abs() < 1.0 || count(call) == 0 => x.abs().pow(order).sum(axes).pow(order.recip()),
+        order => {
+            // In units of the element that counts most, no power is over 1.
+            let most = if order > 0.0 { x.abs().max(axes) } else { x.abs().min(axes) };
+            let unit = (most.isfinite() & most.not_equal(0)).select(&most, 1);
+            (x.abs() / unit.expand_dims(axes)).pow(order).sum(axes).pow(order.recip()) * unit
+        }
     };
     norm.cast(call.output()?.dtype())
 }
 
 fn layer_norm(call: &Call<'_>) -> Result<Array> {
-    let (x, axes) = (widened(call)?, Axes::kept(call.axes()));
+    let (x, axes) = (floats(call, "layer_norm")?, Axes::kept(call.axes()));
     let mean = x.mean(axes.clone());
     // Each use centres anew, so that neither stores the centred values.
     let deviation = ((&x - &mean).square().mean(axes) + *call.settings::<f64>()?).sqrt();

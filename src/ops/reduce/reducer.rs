@@ -12,8 +12,17 @@ pub(super) struct Reducer {
     /// The elementwise function that combines two values. It is associative and commutative.
     pub function: &'static str,
     start: Start,
-    /// Whether an index travels with each value, and is the result.
-    pub finds_index: bool,
+    pub partner: Partner,
+}
+
+/// The `i32` that travels with each value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Partner {
+    None,
+    /// It is the result.
+    Index,
+    /// For floats, whose values are then mantissas.
+    Exponent,
 }
 
 #[derive(Clone, Copy)]
@@ -25,17 +34,26 @@ enum Start {
 }
 
 pub(super) static REDUCERS: [Reducer; 8] = [
-    Reducer { name: "sum", function: "add", start: Start::Number(0), finds_index: false },
-    Reducer { name: "prod", function: "multiply", start: Start::Number(1), finds_index: false },
-    Reducer { name: "min", function: "minimum", start: Start::Highest, finds_index: false },
-    Reducer { name: "max", function: "maximum", start: Start::Lowest, finds_index: false },
-    Reducer { name: "argmin", function: "minimum", start: Start::Highest, finds_index: true },
-    Reducer { name: "argmax", function: "maximum", start: Start::Lowest, finds_index: true },
-    Reducer { name: "any", function: "bitwise_or", start: Start::Truth(false), finds_index: false },
-    Reducer { name: "all", function: "bitwise_and", start: Start::Truth(true), finds_index: false },
+    Reducer { name: "sum", function: "add", start: Start::Number(0), partner: Partner::None },
+    Reducer { name: "prod", function: "multiply", start: Start::Number(1), partner: Partner::Exponent },
+    Reducer { name: "min", function: "minimum", start: Start::Highest, partner: Partner::None },
+    Reducer { name: "max", function: "maximum", start: Start::Lowest, partner: Partner::None },
+    Reducer { name: "argmin", function: "minimum", start: Start::Highest, partner: Partner::Index },
+    Reducer { name: "argmax", function: "maximum", start: Start::Lowest, partner: Partner::Index },
+    Reducer { name: "any", function: "bitwise_or", start: Start::Truth(false), partner: Partner::None },
+    Reducer { name: "all", function: "bitwise_and", start: Start::Truth(true), partner: Partner::None },
 ];
 
+/// For `logsumexp`.
+pub(super) static SUM_APART: Reducer =
+    Reducer { name: "sum", function: "apart_add", start: Start::Number(0), partner: Partner::None };
+
 impl Reducer {
+    /// The partner of values of this type.
+    pub fn partner(&self, dtype: DType) -> Partner {
+        if self.partner == Partner::Exponent && !dtype.is_float() { Partner::None } else { self.partner }
+    }
+
     /// Whether it picks an element, and so needs one.
     pub fn is_extreme(&self) -> bool {
         matches!(self.start, Start::Lowest | Start::Highest)
@@ -53,7 +71,7 @@ impl Reducer {
     /// The type of the result for elements of this type.
     pub fn result_type(&self, dtype: DType) -> DType {
         match self.working_type(dtype) {
-            _ if self.finds_index => DType::I32,
+            _ if self.partner == Partner::Index => DType::I32,
             working if working.is_float() => dtype,
             working => working,
         }
@@ -70,12 +88,18 @@ impl Reducer {
     }
 
     /// The program from two partial results to one. Its arguments are the first one's parts, then the second one's.
-    /// The parts are a value and its index, or else separate values.
+    /// The parts are a value and its partner, or else separate values.
     pub fn combine(&self, parts: &[DType]) -> Result<Program> {
         let (mut program, dtype) = (Program::default(), parts[0]);
         let given: Vec<_> = (0..).zip(parts.repeat(2)).map(|(k, dtype)| program.push(Op::Argument(k), dtype)).collect();
+        if let (Partner::Exponent, &[a, a_exponent, b, b_exponent]) = (self.partner(dtype), &given[..]) {
+            let [mantissa, carry] = program.mantissa_product([a, b])?;
+            let sum = program.add_exponents([a_exponent, b_exponent])?;
+            program.results = [mantissa, program.add_exponents([sum, carry])?][..].into();
+            return Ok(program);
+        }
         let mut apply = |name, arguments: &[Value], dtype| program.apply(function(name)?, arguments, dtype);
-        let (true, &[a, a_index, b, b_index]) = (self.finds_index, &given[..]) else {
+        let (Partner::Index, &[a, a_index, b, b_index]) = (self.partner, &given[..]) else {
             let pairs = given.iter().zip(&given[parts.len()..]);
             let results = pairs.map(|(&a, &b)| apply(self.function, &[a, b], dtype)).collect::<Result<_>>()?;
             return Ok(Program { results, ..program });

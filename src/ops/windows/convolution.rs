@@ -37,7 +37,7 @@ impl Array {
     }
 }
 
-fn geometry(call: &Call<'_>) -> Result<Geometry> {
+pub(super) fn geometry(call: &Call<'_>) -> Result<Geometry> {
     let ([x, weights], options) = (call.exactly()?, call.settings::<Conv2d>()?);
     let (shape, groups) = (image_shape(x)?, options.groups);
     let &[filters, channels, height, width] = weights.shape() else {

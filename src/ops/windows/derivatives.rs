@@ -1,10 +1,13 @@
 //! The derivatives of convolution and correlation, which are convolutions and correlations themselves. Pooling is
 //! differentiated as a reduction over a view.
 
+use std::ops::Range;
+
 use super::Conv2d;
-use super::geometry::image_shape;
+use super::geometry::{Geometry, image_shape};
 use crate::engine::{Array, Call, Linearity, Operation};
 use crate::error::Result;
+use crate::layout::{Index, Layout};
 
 pub(in crate::ops) fn attach(operation: Operation) -> Operation {
     match operation.name() {
@@ -14,7 +17,7 @@ pub(in crate::ops) fn attach(operation: Operation) -> Operation {
                 return Ok(call.operands()[operand].zeros_like());
             }
             if operand == 0 {
-                by_images(x, weights, gradient, options)
+                by_images(&super::convolution::geometry(call)?, weights, gradient)
             } else {
                 by_weights(x, weights, gradient, options)
             }
@@ -25,25 +28,88 @@ pub(in crate::ops) fn attach(operation: Operation) -> Operation {
     }
 }
 
-/// Spaces the gradient out to the windows' places, and slides the flipped filters over it, channels for filters.
-fn by_images(x: &Array, weights: &Array, gradient: &Array, options: Conv2d) -> Result<Array> {
-    let [filters, channels, height, width] = image_shape(weights)?;
-    let (groups, mut spaced, mut padding) = (options.groups, gradient.clone(), [0; 2]);
-    for (k, padding) in padding.iter_mut().enumerate() {
-        let (axis, step) = (k + 2, if gradient.shape()[k + 2] > 1 { options.stride[k] } else { 1 });
-        let mut shape = spaced.view()?.layout.shape().to_vec();
-        shape[axis] *= step;
-        spaced = zero_padded(&spaced.expand_dims(axis + 1), axis + 1, 0, step as isize - 1)?.reshape(&shape);
-        let reach = (weights.shape()[axis] - 1) * options.dilation[k];
-        let before = reach as isize - options.padding[k] as isize;
-        let after = (x.shape()[axis] + options.padding[k]) as isize - shape[axis] as isize;
-        // The kernel reads as much of the padding as both sides have in place.
-        let both = before.min(after).max(0);
-        (spaced, *padding) = (zero_padded(&spaced, axis, before - both, after - both)?, both as usize);
+/// One axis of the images' gradient. Taps that are `period` apart reach the same pixels, so each of the first `phases`
+/// taps leads a convolution of its own with stride 1, whose results lie a stride apart.
+struct Phases {
+    phases: usize,
+    /// The taps of each phase, and their distance in the result's gradient.
+    taps: usize,
+    dilation: usize,
+    padding: usize,
+    /// The results of each phase.
+    count: usize,
+    /// Those that reach the image.
+    kept: Range<usize>,
+    /// Where the first of those and the image start, on a canvas that holds both.
+    offset: usize,
+    start: usize,
+}
+
+impl Phases {
+    fn of(geometry: &Geometry, k: usize) -> Self {
+        let Geometry { image, window, result, stride, padding, dilation, .. } = geometry;
+        let (stride, dilation, padding) = (stride[k], dilation[k], padding[k]);
+        let common = greatest_common_divisor(stride, dilation);
+        let phases = (stride / common).min(window[k]);
+        let taps = window[k].div_ceil(phases);
+        let (reach, span) = ((taps - 1) * (dilation / common), (phases - 1) * dilation);
+        let count = result[k] + reach;
+        let before = padding.saturating_sub(span).div_ceil(stride);
+        let end = count.min((padding + image[k]).div_ceil(stride));
+        // Results that lie in the padding on both sides are not computed.
+        let skipped = before.min(count - end).min(reach).min((count - 1) / 2);
+        let origin = padding.min(before * stride);
+        Self {
+            phases,
+            taps,
+            dilation: dilation / common,
+            padding: reach - skipped,
+            count: count - 2 * skipped,
+            kept: before - skipped..end - skipped,
+            offset: before * stride - origin,
+            start: padding - origin,
+        }
     }
-    let flipped = weights.reshape([groups, filters / groups, channels, height, width]).permute_dims([0, 2, 1, 3, 4]);
-    let flipped = flipped.flip([3, 4]).reshape([groups * channels, filters / groups, height, width]);
-    Ok(spaced.conv2d(&flipped, options.stride(1).padding(padding)))
+}
+
+fn greatest_common_divisor(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}
+
+/// Slides the flipped filters over the gradient, with a filter for each channel and phase, and interleaves the phases.
+fn by_images(geometry: &Geometry, weights: &Array, gradient: &Array) -> Result<Array> {
+    let Geometry { images, groups, channels, filters, image, window, stride, dilation, .. } = *geometry;
+    let [y, x] = [0, 1].map(|k| Phases::of(geometry, k));
+    if y.kept.is_empty() || x.kept.is_empty() {
+        return Array::zeros(gradient.device(), [images, groups * channels, image[0], image[1]], gradient.dtype())
+            .checked();
+    }
+    let spare = [(&y, 0), (&x, 1)].map(|(axis, k)| (0, axis.taps * axis.phases - window[k]));
+    let weights = weights.pad([(0, 0), (0, 0), spare[0], spare[1]], 0);
+    let weights = weights.reshape([groups, filters, channels, y.taps, y.phases, x.taps, x.phases]).flip([3, 5]);
+    let weights = weights.permute_dims([0, 2, 4, 6, 1, 3, 5]);
+    let weights = weights.reshape([groups * channels * y.phases * x.phases, filters, y.taps, x.taps]);
+    let options = Conv2d::new().groups(groups).dilation([y.dilation, x.dilation]).padding([y.padding, x.padding]);
+    let sums =
+        gradient.conv2d(&weights, options).reshape([images, groups * channels, y.phases, x.phases, y.count, x.count]);
+    let sums = sums.part(4, y.kept.start, y.kept.len())?.part(5, x.kept.start, x.kept.len())?;
+
+    let spans = [(&y, 0), (&x, 1)].map(|(axis, k)| (axis.phases - 1) * dilation[k] + 1);
+    let ends = [(&y, 0), (&x, 1)].map(|(axis, k)| axis.offset + (axis.kept.len() - 1) * stride[k] + 1);
+    let [height, width] = [(&y, 0), (&x, 1)].map(|(axis, k)| (ends[k] + spans[k] - 1).max(axis.start + image[k]));
+    let every = |start: usize, stop: usize, step: usize| Index::Range {
+        start: Some(start as isize),
+        stop: Some(stop as isize),
+        step: step as isize,
+    };
+    let [down, across] =
+        [(&y, 0), (&x, 1)].map(|(axis, k)| [every(axis.offset, ends[k], stride[k]), every(0, spans[k], dilation[k])]);
+    let (slices, order) = ([Index::Ellipsis, down[0], across[0], down[1], across[1]], [0, 1, 2, 4, 3, 5].into());
+    let place = |layout: &Layout| layout.windows(&spans, &[2, 3].into())?.slice(slices)?.permute(&order).map(Some);
+    let mut canvas =
+        Array::zeros(gradient.device(), [images, groups * channels, height, width], sums.dtype()).checked()?;
+    canvas.write(&place, sums.permute_dims([0, 1, 4, 2, 5, 3]).checked()?)?;
+    canvas.part(2, y.start, image[0])?.part(3, x.start, image[1])
 }
 
 /// Slides the gradient over the images, with the batch for channels. Stride and dilation swap their parts.
@@ -54,14 +120,6 @@ fn by_weights(x: &Array, weights: &Array, gradient: &Array, options: Conv2d) -> 
     let sums =
         x.conv2d(&gradient.permute_dims([1, 0, 2, 3]), options.stride(options.dilation).dilation(options.stride));
     Ok(sums.part(2, 0, down)?.part(3, 0, across)?.permute_dims([1, 0, 2, 3]))
-}
-
-/// Adds zeros to the ends of an axis. A negative number of them drops elements.
-fn zero_padded(x: &Array, axis: usize, before: isize, after: isize) -> Result<Array> {
-    let mut widths = vec![(0, 0); x.view()?.layout.shape().len()];
-    widths[axis] = (before.max(0) as usize, after.max(0) as usize);
-    let extent = x.shape()[axis].saturating_add_signed(before + after);
-    x.pad(widths, 0).part(axis, before.min(0).unsigned_abs(), extent)
 }
 
 /// Where the operand is the longer, `g[p] = Σ gradient[p - k] * other[k]`; elsewhere `g[k] = Σ gradient[o] * other[o + k]`.

@@ -58,6 +58,7 @@ struct Direct {
 impl Plan for Direct {
     const PARAMS: &[&str] =
         params!["threads", "strips", "all_filters", "filter_step", "tap_step", "identity0", "identity1"];
+    const STORES_RESULTS: bool = true;
 
     templates!(Direct, "windows.wgsl", "windows.cl");
 }

@@ -20,6 +20,7 @@ struct Convolution(Tiled);
 
 impl Plan for Convolution {
     const PARAMS: &[&str] = params!["batches", "rows", "columns", "inner", "part", "down", "across"];
+    const STORES_RESULTS: bool = true;
 
     fn threads(&self) -> usize {
         self.0.threads()

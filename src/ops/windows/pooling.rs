@@ -6,6 +6,7 @@ use super::{Conv2d, Pool2d, for_kernel, has_few_long_windows, reduction_score};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
 use crate::error::Result;
+use crate::ops::integers;
 use crate::ops::reduce::MAX_UNROLLED;
 
 impl Array {
@@ -57,10 +58,16 @@ fn operation(name: &str, combiner: Combiner) -> Operation {
         let combined = direct::combine(combiner, &geometry, &[&images])?;
         Ok(Implementation::composition([if is_mean { combined / geometry.taps() } else { combined }.cast(dtype)?]))
     });
-    let score = |call: &Call<'_>, geometry: Geometry| {
+    let score = move |call: &Call<'_>, geometry: Geometry| {
         // Such a reduction needs no kernel of its own.
         let unrolls = geometry.taps() <= MAX_UNROLLED && geometry.padding == [0, 0];
-        if unrolls || has_few_long_windows(&geometry) { 0.85 } else { reduction_score(&call.operands()[0], &geometry) }
+        // The kernel would round each integer first.
+        let is_exact = is_mean && integers::is_wide(call.operands()[0].dtype());
+        if unrolls || is_exact || has_few_long_windows(&geometry) {
+            0.85
+        } else {
+            reduction_score(&call.operands()[0], &geometry)
+        }
     };
     let reduction = Algorithm::with_name("reduction")
         .suitability(move |call| geometry(call).map_or(0.0, |geometry| score(call, geometry)))

@@ -9,24 +9,23 @@ use super::kernel::Scan;
 use crate::codegen::{HostOperands, Span, Tile};
 use crate::dtype::DType;
 use crate::ops::ordered::lines::{LINE, PART, POSITION};
+use crate::ops::scaled::{host_add_exponents, host_mantissa};
 
 pub(super) fn run(plan: &Scan, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let share = Share { plan, operands, params, group };
-    macro_rules! scan {
-        ($widen:expr, $narrow:expr, $add:expr, $multiply:expr) => {
-            match plan.running {
-                Running::Sum => share.scan($widen, $narrow, $add),
-                Running::Product => share.scan($widen, $narrow, $multiply),
-            }
-        };
-    }
-    match operands.interface.operands[operands.interface.first_output()].dtype.register() {
+    let (narrow, mantissa) = (|total| total as f32, |a: f64, b: f64| host_mantissa(a * b));
+    match (operands.interface.operands[operands.interface.first_output()].dtype.register(), plan.running) {
         // A wider total is as accurate as a tree.
-        DType::F32 => scan!(f64::from, |total| total as f32, |a, b| a + b, |a, b| a * b),
-        DType::F64 => scan!(identity::<f64>, identity, |a, b| a + b, |a, b| a * b),
+        (DType::F32, Running::Sum) => share.scan(f64::from, narrow, |a, b| a + b),
+        (DType::F32, _) => share.scan(f64::from, narrow, mantissa),
+        (DType::F64, Running::Sum) => share.scan(identity::<f64>, identity, |a, b| a + b),
+        (DType::F64, _) => share.scan(identity, identity, mantissa),
+        (_, Running::Exponent) => share.scan(identity, identity, host_add_exponents),
         // Arithmetic that wraps is the same with and without a sign.
-        DType::I64 => scan!(identity, identity, u64::wrapping_add, u64::wrapping_mul),
-        _ => scan!(identity, identity, u32::wrapping_add, u32::wrapping_mul),
+        (DType::I64, Running::Sum) => share.scan(identity, identity, u64::wrapping_add),
+        (DType::I64, _) => share.scan(identity, identity, u64::wrapping_mul),
+        (_, Running::Sum) => share.scan(identity, identity, u32::wrapping_add),
+        _ => share.scan(identity, identity, u32::wrapping_mul),
     }
 }
 

@@ -6,13 +6,12 @@
 //! scanned, and a last launch scans each part from its offset. No workgroup waits for another.
 
 use super::{Running, host};
-use crate::codegen::{Access, BLOCK, Body, COPY, HostKernel, Op, Plan, Program, Text, templates};
+use crate::codegen::{Access, BLOCK, Body, COPY, HostKernel, Plan, Program, Text, templates};
 use crate::dtype::DType;
 use crate::engine::{Fused, Invocation, Job};
 use crate::error::Result;
 use crate::hal::{Backend, WORKGROUP};
 use crate::layout::{Folded, Layout};
-use crate::ops::elementwise::function;
 use crate::ops::ordered::lines::{self, LINE, POSITION, PerPart};
 use crate::runtime::Storage;
 
@@ -76,9 +75,7 @@ pub(in crate::ops::ordered) fn scan(
     let division = Division::new(&invocation, &lines::space(&invocation, axis, &output));
     let parts = shape[axis].div_ceil(division.span);
     let per_part = PerPart::new(&shape, axis, parts)?;
-    let mut combine = Program::default();
-    let pair = [0, 1].map(|k| combine.push(Op::Argument(k), dtype));
-    combine.results = [combine.apply(function(running.function())?, &pair, dtype)?][..].into();
+    let combine = running.combine(dtype)?;
     let plan = Scan { running, combine, totals: false, along_rows: division.along_rows, stripes: division.stripes };
 
     // The operand after the inputs is the totals in the first launch, and the offsets in the last.

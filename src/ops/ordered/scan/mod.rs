@@ -2,15 +2,20 @@
 
 mod host;
 mod kernel;
+pub(super) mod product;
 
 use std::sync::Arc;
 
 pub(super) use kernel::scan;
 
 use super::lines::fused_with_room;
-use crate::engine::{Algorithm, Array, Call, Job, Operation, Options, Output, Work};
-use crate::layout::Axes;
+use crate::codegen::{Op, Program};
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Array, Call, Implementation, Job, Operation, Options, Output, Work};
+use crate::error::Result;
+use crate::layout::{Axes, Layout};
 use crate::ops::composed::accumulator;
+use crate::ops::elementwise::function;
 
 impl Array {
     /// The running sum along an axis, with the types of [`sum`](Array::sum).
@@ -30,7 +35,7 @@ impl Array {
 
     /// The running product along an axis, with the types of [`sum`](Array::sum).
     ///
-    /// Floats are multiplied as a tree, so a run of factors can overflow even though earlier ones are tiny or zero.
+    /// Each product of floats is right whenever it fits, whatever the other products come to.
     #[track_caller]
     pub fn cumprod(&self, axis: impl Into<Axes>) -> Array {
         self.call_along("cumprod", &axis.into(), Options::default())
@@ -40,21 +45,39 @@ impl Array {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Running {
     Sum,
+    /// Of integers.
     Product,
+    /// The product of mantissas, as a mantissa.
+    Mantissa,
+    /// A sum that does not wrap.
+    Exponent,
 }
 
 impl Running {
-    /// The elementwise function that combines two values.
-    fn function(self) -> &'static str {
-        match self {
-            Self::Sum => "add",
-            Self::Product => "multiply",
-        }
+    /// The program that combines two values.
+    fn combine(self, dtype: DType) -> Result<Program> {
+        let mut program = Program::default();
+        let pair = [0, 1].map(|k| program.push(Op::Argument(k), dtype));
+        let result = match self {
+            Self::Sum => program.apply(function("add")?, &pair, dtype)?,
+            Self::Product => program.apply(function("multiply")?, &pair, dtype)?,
+            Self::Mantissa => program.mantissa_product(pair)?[0],
+            Self::Exponent => program.add_exponents(pair)?,
+        };
+        program.results.push(result);
+        Ok(program)
     }
 
     fn identity(self) -> u8 {
-        u8::from(self == Self::Product)
+        u8::from(matches!(self, Self::Product | Self::Mantissa))
     }
+}
+
+/// The scan of an array, stored in its own type or, if that is `f32`, perhaps as halves.
+fn pending(x: &Array, axis: usize, running: Running, dtype: DType) -> Result<Array> {
+    let launch = move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running, job.dtype);
+    let operands = [x.view()?.clone()].into_iter().collect();
+    Array::pending(x.device(), Work::Launch(Arc::new(launch)), operands, Layout::dense(x.shape())?, dtype)
 }
 
 pub(super) fn operations() -> [Operation; 2] {
@@ -68,13 +91,14 @@ fn operation(name: &str, running: Running) -> Operation {
         Ok(vec![Output::new(x.shape(), dtype)])
     };
     let algorithm = Algorithm::with_name("reduce_then_scan").suitability(|_| 0.8).implementation(move |call| {
-        let (x, axis) = (call.operands()[0].cast(call.output()?.dtype().unhalved())?, call.axes()[0]);
-        let launch =
-            Arc::new(move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running, job.dtype));
-        match call.device().packs_apart(call.output()?.dtype(), x.len(), x.shape()[x.ndim() - 1]) {
-            true => call.pending_unhalved(Work::Launch(launch), [&x]),
-            false => call.pending(Work::Launch(launch), [&x]),
-        }
+        let (dtype, axis) = (call.output()?.dtype(), call.axes()[0]);
+        let x = call.operands()[0].cast(dtype.unhalved())?;
+        let result = match call.device().packs_apart(dtype, x.len(), x.shape()[x.ndim() - 1]) {
+            _ if running == Running::Product && dtype.is_float() => product::running(&x, axis),
+            true => pending(&x, axis, running, x.dtype()),
+            false => pending(&x, axis, running, dtype),
+        };
+        Ok(Implementation::composition([result?.cast(dtype)?]))
     });
     Operation::with_name(name, rule).along_axes().algorithm(algorithm)
 }

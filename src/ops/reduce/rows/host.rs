@@ -61,7 +61,7 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
             let mut source = |input, register: &mut Register| operands.lend_or_load(input, tile, register);
             block.copy_from_slice(element.run_borrowing(tile.lanes(), &mut source, None)[0]);
         }
-        for ([term, combine, identity, finish, change], is_last) in stages.iter_mut().zip([false, true]) {
+        for (stage, [term, combine, identity, finish, change]) in (1..).zip(&mut stages) {
             let previous = &*statistic.lanes(BLOCK);
             let totals = &mut totals[..length.next_power_of_two().min(BLOCK) * size];
             totals.copy_from_slice(apply(identity, size, &numbers, &previous[..totals.len()], previous));
@@ -76,7 +76,7 @@ pub(super) fn run(plan: &Rows, operands: &HostOperands<'_>, params: &[u32], grou
             let found = apply(finish, size, &numbers, &totals[..size], previous);
             let words = cast_slice(found).to_vec();
             statistic.fill(BLOCK, &words);
-            if is_last && plan.reduces {
+            if stage == plan.stages.len() && plan.reduces {
                 break;
             }
             for block in values.chunks_mut(BLOCK * size) {

@@ -9,7 +9,8 @@ mod stages;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{count, statistics::divisor};
+use super::statistics::{divisor, floats};
+use super::{MAX_UNROLLED, count};
 use crate::codegen::{Access, Body, HostKernel, Op, Plan, Program, Text, templates};
 use crate::engine::{Algorithm, Call, Fused, Job, Operation, Work};
 use crate::error::Result;
@@ -45,12 +46,17 @@ struct Rows {
 impl Plan for Rows {
     // `length` counts loads. Each number has two words.
     const PARAMS: &[&str] = &["rows", "length", "shift", "n0", "n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8", "n9"];
+    const STORES_RESULTS: bool = true;
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
     templates!(Rows, "rows.wgsl", "rows.cl");
 }
 
 impl Rows {
+    fn element_text(&self, io: &Text<'_>) -> Body {
+        Body::fused(&self.element, io.dialect, |_| String::new())
+    }
+
     fn text(&self, program: &Program, io: &Text<'_>) -> Body {
         let dtype = self.element.dtype(self.element.results[0]);
         Body::new(program, io.dialect, |k| match k {
@@ -63,11 +69,15 @@ impl Rows {
 
 /// Adds the algorithm to an operation that can be written as stages.
 pub(super) fn offer(operation: Operation) -> Operation {
-    let Some(stages) = stages::of_operation(operation.name()).map(Arc::new) else { return operation };
-    let algorithm =
-        Algorithm::with_name("single_pass").modes([]).suitability(|call| if suits(call) { 0.8 } else { 0.0 });
-    operation.algorithm(algorithm.implementation(move |call| {
-        let x = call.operands()[0].cast(call.output()?.dtype().unhalved())?;
+    let Some(stages) = stages::of_operation(operation.name()).map(Arc::<[_]>::from) else { return operation };
+    let name = operation.name().to_owned();
+    // Of the norms, only the usual one has stages. That of a short vector is better fused, as in all-pairs distances.
+    let is_norm = name == "vector_norm";
+    let suits_norm =
+        |call: &Call<'_>| call.settings().is_ok_and(|&order: &f64| order == 2.0) && count(call) > MAX_UNROLLED;
+    let score = move |call: &Call<'_>| if suits(call) && (!is_norm || suits_norm(call)) { 0.8 } else { 0.0 };
+    operation.algorithm(Algorithm::with_name("single_pass").modes([]).suitability(score).implementation(move |call| {
+        let x = floats(call, &name)?;
         let setting = call.settings::<f64>().map_or_else(|_| divisor(call) as f64, |&epsilon| epsilon);
         let task = Task { stages: stages.clone(), axes: call.axes().into(), lanes: lanes(call), setting };
         call.pending_unhalved(Work::Producer(Arc::new(move |job, epilogue| task.run(job, epilogue))), [&x])
@@ -95,7 +105,7 @@ fn lanes(call: &Call<'_>) -> usize {
 }
 
 struct Task {
-    stages: Arc<[Stage; 2]>,
+    stages: Arc<[Stage]>,
     axes: Dims,
     lanes: usize,
     setting: f64,

@@ -20,9 +20,11 @@ pub(super) enum Term {
     Lowest,
     Apply(&'static str, &'static [Term]),
     IsFinite(&'static Term),
+    /// The power of two that brings a number near 1.
+    Normaliser(&'static Term),
 }
 
-use Term::{Apply, Count, IsFinite, Lowest, One, Own, Setting, Statistic, Zero};
+use Term::{Apply, Count, IsFinite, Lowest, Normaliser, One, Own, Setting, Statistic, Zero};
 
 pub(super) fn numbers(count: usize, setting: f64) -> [f64; 5] {
     [0.0, 1.0, count as f64, setting, f64::NEG_INFINITY]
@@ -47,8 +49,14 @@ impl Stage {
         Self { term, combine: Apply("add", &[Own, Statistic]), identity: Zero, statistic, update }
     }
 
-    const fn max(statistic: Term, update: Term) -> Self {
-        Self { term: Own, combine: Apply("maximum", &[Own, Statistic]), identity: Lowest, statistic, update }
+    const fn max(term: Term, statistic: Term, update: Term) -> Self {
+        Self { term, combine: Apply("larger", &[Own, Statistic]), identity: Lowest, statistic, update }
+    }
+
+    /// A sum of exponentials that keeps one term of 1 apart.
+    const fn sum_apart(statistic: Term, update: Term) -> Self {
+        let (term, combine) = (Apply("apart_exp", &[Own]), Apply("apart_add", &[Own, Statistic]));
+        Self { term, combine, identity: Zero, statistic, update }
     }
 
     /// The programs' arguments are `Own`, `Statistic` and then the numbers.
@@ -86,6 +94,10 @@ impl Term {
                 let value = term.push(program, dtype)?;
                 return program.apply(function("isfinite")?, &[value], DType::Bool);
             }
+            Normaliser(term) => {
+                let value = term.push(program, dtype)?;
+                return Ok(program.normaliser(value)?[0]);
+            }
         };
         Ok(program.push(Op::Argument(argument), dtype))
     }
@@ -94,8 +106,7 @@ impl Term {
 const CENTRED: Term = Apply("subtract", &[Own, Statistic]);
 const SCALED: Term = Apply("multiply", &[Own, Statistic]);
 const SQUARE: Term = Apply("multiply", &[Own, Own]);
-const EXP: Term = Apply("exp", &[Own]);
-const LOG: Term = Apply("log", &[Own]);
+const LOG: Term = Apply("apart_log", &[Own]);
 const MEAN: Term = Apply("divide", &[Own, Count]);
 /// The setting is the divisor.
 const VARIANCE: Term = Apply("divide", &[Own, Setting]);
@@ -104,17 +115,27 @@ const DEVIATION: Term = Apply("sqrt", &[Apply("add", &[MEAN, Setting])]);
 
 const LESS_MEAN: Stage = Stage::sum(Own, MEAN, CENTRED);
 /// Subtracting an infinity would give NaN.
-const LESS_FINITE_MAX: Stage = Stage::max(Apply("select", &[IsFinite(&Own), Own, Zero]), CENTRED);
+const LESS_FINITE_MAX: Stage = Stage::max(Own, Apply("select", &[IsFinite(&Own), Own, Zero]), CENTRED);
+/// So that no square overflows, and only those underflow that do not count.
+const NEAR_ONE: Stage = Stage::max(Apply("abs", &[Own]), Normaliser(&Own), SCALED);
 
 /// An operation's result is the elements after its last stage, or that one's statistic if the result lacks the axes.
-pub(super) fn of_operation(name: &str) -> Option<[Stage; 2]> {
+pub(super) fn of_operation(name: &str) -> Option<Vec<Stage>> {
+    const RECIPROCAL: Term = Apply("divide", &[One, Own]);
     Some(match name {
-        "softmax" => [Stage::max(Own, Apply("exp", &[CENTRED])), Stage::sum(Own, Apply("divide", &[One, Own]), SCALED)],
-        "log_softmax" => [LESS_FINITE_MAX, Stage::sum(EXP, LOG, CENTRED)],
-        "logsumexp" => [LESS_FINITE_MAX, Stage::sum(EXP, Apply("add", &[LOG, Statistic]), Own)],
-        "layer_norm" => [LESS_MEAN, Stage::sum(SQUARE, Apply("divide", &[One, DEVIATION]), SCALED)],
-        "var" => [LESS_MEAN, Stage::sum(SQUARE, VARIANCE, Own)],
-        "std" => [LESS_MEAN, Stage::sum(SQUARE, Apply("sqrt", &[VARIANCE]), Own)],
+        "softmax" => vec![Stage::max(Own, Own, Apply("exp", &[CENTRED])), Stage::sum(Own, RECIPROCAL, SCALED)],
+        "log_softmax" => vec![LESS_FINITE_MAX, Stage::sum_apart(LOG, CENTRED)],
+        "logsumexp" => vec![LESS_FINITE_MAX, Stage::sum_apart(Apply("add", &[LOG, Statistic]), Own)],
+        "layer_norm" => vec![LESS_MEAN, Stage::sum(SQUARE, Apply("divide", &[One, DEVIATION]), SCALED)],
+        "var" => vec![LESS_MEAN, Stage::sum(SQUARE, VARIANCE, Own)],
+        "std" => {
+            vec![
+                LESS_MEAN,
+                NEAR_ONE,
+                Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[VARIANCE]), Statistic]), Own),
+            ]
+        }
+        "vector_norm" => vec![NEAR_ONE, Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[Own]), Statistic]), Own)],
         _ => return None,
     })
 }

@@ -1,0 +1,81 @@
+//! Writes a few rows into a copy of an array, at positions that are held on the device.
+
+use std::sync::Arc;
+
+use bytemuck::cast_slice_mut;
+
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, templates};
+use crate::engine::{Array, Fused, Job, Work};
+use crate::error::{Result, error};
+use crate::hal::{Backend, WORKGROUP};
+use crate::layout::{Dims, IndexMap, Layout};
+use crate::ops::ordered::fused_with_room;
+use crate::runtime::Storage;
+
+/// The groups of the iteration space. A row is all that lies at one position of the axis.
+const COLUMN: usize = 0;
+const ROW: usize = 1;
+
+/// Its direct operand has the position of each row.
+#[derive(Clone, Hash)]
+struct Place;
+
+impl Plan for Place {
+    const PARAMS: &[&str] = &["rows", "columns", "last"];
+    const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
+
+    templates!(Place, "place.wgsl", "place.cl");
+}
+
+/// `x` with each of `rows` at its position of the axis. The `i32` positions are all different, but for any that are
+/// negative, whose rows are left out.
+pub(super) fn placed(x: &Array, rows: &Array, positions: &Array, axis: usize) -> Result<Array> {
+    let operands = [x, rows, positions].into_iter().map(|array| array.view().cloned());
+    let work = Work::Launch(Arc::new(move |job| run(job, axis)));
+    Array::pending(x.device(), work, operands.collect::<Result<_>>()?, Layout::dense(x.shape())?, x.dtype())
+}
+
+fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
+    let [x, rows, positions] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
+    let (mut positions, shape, output) = (job.stored(positions)?, rows.layout.shape(), job.layout.index_map());
+    let mut invocation = job.invocation(fused_with_room(job, rows)?);
+    let result = job.store(Fused::of(job.device, std::slice::from_ref(x))?)?;
+
+    let along = |other| if other == axis { positions.map.strides[0] } else { 0 };
+    positions.map = IndexMap { base: positions.map.base, strides: (0..shape.len()).map(along).collect() };
+    invocation.direct.push(positions);
+    let (whole, others) = (invocation.space(&output), (0..shape.len()).filter(|&other| other != axis));
+    // Folding would drop the result's stride if there is only one row.
+    let space = whole.fold(&[&others.collect::<Dims>()]).with_group(shape[axis], |k| whole.maps()[k].strides[axis]);
+    let (rows, columns) = (space.len(ROW), space.len(COLUMN));
+    let groups = match job.device.info().backend() {
+        Backend::Cpu => rows.div_ceil(BLOCK / columns.min(BLOCK)) * columns.div_ceil(BLOCK),
+        _ => (rows * columns).div_ceil(WORKGROUP),
+    };
+    let params = [rows, columns, job.layout.shape()[axis] - 1];
+    invocation.launch(Place, &space, &[&result], |_| Access::Single, &params, groups)?;
+    Ok(result)
+}
+
+fn run_on_host(_: &Place, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+    let [rows, columns, last] = std::array::from_fn(|k| params[k] as usize);
+    let (height, across) = (BLOCK / columns.min(BLOCK), columns.div_ceil(BLOCK));
+    let rows = Span::within(ROW, group / across * height, height, rows);
+    let tile = Tile { rows, columns: Span::within(COLUMN, group % across * BLOCK, BLOCK, columns) };
+    let mut machine = operands.machine(tile.lanes());
+    machine.run(tile.lanes(), |input, block| operands.load(input, tile, block));
+    let mut positions = vec![0_i32; rows.len];
+    let first_column = Tile { rows, columns: Span { len: 1, ..tile.columns } };
+    operands.load(operands.interface.inputs, first_column, cast_slice_mut(&mut positions));
+    let dtype = operands.interface.operands[operands.interface.first_output()].dtype;
+    for (position, row) in
+        positions.into_iter().zip(machine.result(0).chunks(tile.columns.len * dtype.register().size()))
+    {
+        if let Ok(position) = usize::try_from(position) {
+            // SAFETY: no two rows have one position, and the result is dense.
+            unsafe {
+                operands.store(0, Tile { rows: Span { start: position.min(last), len: 1, ..rows }, ..tile }, row)
+            };
+        }
+    }
+}
