@@ -1,5 +1,5 @@
 {#- The twin of shaders/grid.wgsl. -#}
-typedef {{ io.body.arguments[0].ty }}4 Quad;
+typedef {{ io.body.parameters[1].ty }}4 Quad;
 
 // A workgroup's work. Past the last workgroup, its part of the inner axis is empty.
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
 } Share;
 
 // Workgroups go through bands of 8 rows of tiles, so that those that run together read little between them.
-INLINE Share share_of(const Params p, const uint group) {
+INLINE Share share_of(BINDINGS, const uint group) {
     const uint matrix = group / (p.down * p.across);
     const uint tile = group % (p.down * p.across);
     const uint top = (tile / p.across) & ~7u;
@@ -18,7 +18,7 @@ INLINE Share share_of(const Params p, const uint group) {
     const uint height = min(8u, p.down - top);
     const uint first = min(matrix / p.batches * p.part, p.inner);
     const Share share =
-        { along0(p, origin(p), matrix), top + rest % height, rest / height, first, min(first + p.part, p.inner) };
+        { along0(BOUND, origin(BOUND), matrix), top + rest % height, rest / height, first, min(first + p.part, p.inner) };
     return share;
 }
 
@@ -26,18 +26,18 @@ INLINE Share share_of(const Params p, const uint group) {
 // calls overlap, and their divisions are shared.
 INLINE void finish(BINDINGS, const At start, const uint row, const uint column, const uint step, const Quad sums) {
     {%- if io.stores_quads() %}
-    const At at = along1(p, along2(p, start, min(column, p.columns - 4)), min(row, p.rows - 1));
+    const At at = along1(BOUND, along2(BOUND, start, min(column, p.columns - 4)), min(row, p.rows - 1));
     const Inputs4 x = load4(BOUND, at);
     {%- for k in 0..4 %}
-    const Results y{{ k }} = compute(p, x.x{{ k }}, sums.s{{ k }});
+    const Results y{{ k }} = compute(BOUND, x.e[{{ k }}], sums.s{{ k }});
     {%- endfor %}
     if ((row < p.rows) & (column < p.columns)) {
         store4(BOUND, at, y0, y1, y2, y3);
     }
     {%- else %}
     {%- for k in 0..4 %}
-    const At at{{ k }} = along1(p, along2(p, start, min(column + {{ k }} * step, p.columns - 1)), min(row, p.rows - 1));
-    const Results y{{ k }} = compute(p, load(BOUND, at{{ k }}), sums.s{{ k }});
+    const At at{{ k }} = along1(BOUND, along2(BOUND, start, min(column + {{ k }} * step, p.columns - 1)), min(row, p.rows - 1));
+    const Results y{{ k }} = compute(BOUND, load(BOUND, at{{ k }}), sums.s{{ k }});
     {%- endfor %}
     {%- for k in 0..4 %}
     if ((row < p.rows) & (column + {{ k }} * step < p.columns)) {

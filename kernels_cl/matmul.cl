@@ -1,5 +1,4 @@
 {#- A register-tiled matrix product, finished by the program. See src/ops/matmul/tiled.rs. -#}
-{{ io.operands_text()? }}
 {%- let ty = io.direct()[0].ty %}
 {%- let sides = plan.sides(io) %}
 {%- let left = sides[0] %}
@@ -15,12 +14,12 @@ typedef uint4 {{ side.name }}_Starts;
 typedef uint {{ side.name }}_Cursor;
 
 // Where a quad's {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
-INLINE uint4 {{ side.name }}_starts(const Params p, const At start, const uint4 lines) {
+INLINE uint4 {{ side.name }}_starts(BINDINGS, const At start, const uint4 lines) {
     {%- if side.vector %}
-    return along{{ side.group }}(p, start, min(lines.x, (p.{{ side.extent }} - 1) & ~3u)).a{{ side.id }};
+    return along{{ side.group }}(BOUND, start, min(lines.x, (p.{{ side.extent }} - 1) & ~3u)).a{{ side.id }};
     {%- else %}
     const uint4 inside = min(lines, p.{{ side.extent }} - 1);
-    return (uint4)({% for k in 0..4 %}along{{ side.group }}(p, start, inside.s{{ k }}).a{{ side.id }}{% if !loop.last %}, {% endif %}{% endfor %});
+    return (uint4)({% for k in 0..4 %}along{{ side.group }}(BOUND, start, inside.s{{ k }}).a{{ side.id }}{% if !loop.last %}, {% endif %}{% endfor %});
     {%- endif %}
 }
 
@@ -64,7 +63,7 @@ kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void ru
     local Quad {{ side.name }}_slab[{{ depth * side.pitch }}];
     {%- endfor %}
 
-    const Share share = share_of(p, GROUP);
+    const Share share = share_of(BOUND, GROUP);
     if (share.first == share.end) {
         return;
     }
@@ -81,7 +80,7 @@ kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void ru
     const uint {{ name }}_k = THREAD {% if side.inner_first %}% {{ depth }}{% else %}/ {{ side.width }}{% endif %};
     const uint {{ name }}_place = THREAD {% if side.inner_first %}/ {{ depth }}{% else %}% {{ side.width }}{% endif %};
     {%- for set in 0..side.sets %}
-    const {{ name }}_Starts {{ name }}_starts{{ set }} = {{ name }}_starts(p, share.start,
+    const {{ name }}_Starts {{ name }}_starts{{ set }} = {{ name }}_starts(BOUND, share.start,
         {{ name }}_first + ({{ name }}_place + {{ set * side.width / side.sets }}) * {{ side.quad_step }} + (uint4)(0, 1, 2, 3) * {{ side.line_step }});
     {%- for turn in 0..side.turns %}
     Quad {{ name }}{{ set }}_{{ turn }} = 0;

@@ -2,7 +2,6 @@
 
     A tile is 128 × 128. Three stages of slabs, 32 deep, fill asynchronously. Each warp holds `blocks` of 16 rows by
     `pairs` of 16 columns, in the same registers for `mma` and `wgmma`. -#}
-{{ io.operands_text()? }}
 {%- let sides = plan.sides(io) %}
 {%- let threads = plan.threads() %}
 {%- let (blocks, pairs) = plan.warp_blocks() %}
@@ -53,7 +52,7 @@ kernel __attribute__((reqd_work_group_size({{ threads }}, 1, 1))) void run(BINDI
     local uint4 stages[3 * STAGE / 16] __attribute__((aligned(1024)));
     const uint base = (uint)(ulong)stages;
 
-    const Share share = share_of(p, GROUP);
+    const Share share = share_of(BOUND, GROUP);
     if (share.first == share.end) {
         return;
     }
@@ -76,7 +75,7 @@ kernel __attribute__((reqd_work_group_size({{ threads }}, 1, 1))) void run(BINDI
     {%- else %}
     const uint {{ name }}_line{{ q }} = THREAD % 16 * 8, {{ name }}_k{{ q }} = THREAD / 16 + {{ q * threads / 16 }};
     {%- endif %}
-    const uint {{ name }}_start{{ q }} = along{{ side.group }}(p, share.start, min({{ name }}_first + {{ name }}_line{{ q }}, {{ name }}_edge)).a{{ side.id }}
+    const uint {{ name }}_start{{ q }} = along{{ side.group }}(BOUND, share.start, min({{ name }}_first + {{ name }}_line{{ q }}, {{ name }}_edge)).a{{ side.id }}
         + {{ name }}_k{{ q }} * {{ name }}_stride;
     {%- endfor %}{% endfor %}
 

@@ -1,4 +1,5 @@
-{#- The twin of shaders/operands.wgsl. OpenCL C has no global bindings, so macros pass them along. -#}
+{#- OpenCL's form of shaders/operands.wgsl, with the same names. It has no global bindings, so every function takes
+    BINDINGS first, and a call passes BOUND. -#}
 typedef struct {
 {%- for name in io.params %}
     uint {{ name }};
@@ -27,8 +28,16 @@ typedef struct {
 } Inputs;
 
 typedef struct {
-    Inputs x0, x1, x2, x3;
+    Inputs e[4];
 } Inputs4;
+
+typedef struct {
+    uint index;
+} Thread;
+
+typedef struct {
+    uint3 group, size;
+} Grid;
 
 typedef struct {
 {%- for result in io.body.results %}
@@ -36,12 +45,12 @@ typedef struct {
 {%- endfor %}
 } Results;
 
-INLINE At origin(const Params p) {
+INLINE At origin(BINDINGS) {
     const At at = { {% for a in io.operands %}p.a{{ a.id }}_base, {% endfor %}};
     return at;
 }
 {% for axes in io.groups %}
-INLINE At along{{ loop.index0 }}(const Params p, At at, uint rest) {
+INLINE At along{{ loop.index0 }}(BINDINGS, At at, uint rest) {
     {%- for axis in axes %}
     {%- if loop.last %}
     const uint c{{ axis }} = rest;
@@ -96,25 +105,24 @@ INLINE Inputs4 load4(BINDINGS, const At at) {
     {%- for a in io.inputs() %}
     const {{ a.ty }}4 a{{ a.id }} = read4_{{ a.id }}(BOUND, at.a{{ a.id }});
     {%- endfor %}
-    const Inputs4 x = {
+    const Inputs4 x = { {
         {%- for lane in 0..4 %}
         { {% for a in io.inputs() %}a{{ a.id }}.s{{ lane }}, {% else %}0 {% endfor %}},
         {%- endfor %}
-    };
+    } };
     return x;
 }
 {% endif %}
-#define compute(p, x{% for given in io.body.arguments %}, {{ given.name }}{% endfor %}) program(BOUND, x
-    {%- for given in io.body.arguments %}, {{ given.name }}{% endfor %})
-INLINE Results program(BINDINGS, const Inputs x
-    {%- for given in io.body.arguments %}, const {{ given.ty }} {{ given.name }}{% endfor %}) {
-    {%- for (variable, value) in io.body.statements %}
+{%- for routine in io.routines() %}
+INLINE {{ routine.ty }} {{ routine.name }}(BINDINGS{% for given in routine.parameters %}, const {{ given.ty }} {{ given.name }}{% endfor %}) {
+    {%- for (variable, value) in routine.statements %}
     const {{ variable.ty }} {{ variable.name }} = {{ value }};
     {%- endfor %}
-    const Results r = { {% for result in io.body.results %}{{ result.name }}, {% endfor %}};
+    const {{ routine.ty }} r = { {% for result in routine.results %}{{ result.name }}, {% endfor %}};
     return r;
 }
-{% if io.stores_quads() %}
+{% endfor %}
+{%- if io.stores_quads() %}
 INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     ((global {{ b.element }}4*)b{{ b.id }})[at.a{{ a.id }} >> 2] =

@@ -13,7 +13,7 @@ typedef Corners right_Starts;
 typedef Tap right_Cursor;
 
 // Windows past the edge repeat the last one, and are never stored.
-INLINE Corners right_starts(const Params p, const At start, const uint4 windows) {
+INLINE Corners right_starts(BINDINGS, const At start, const uint4 windows) {
     const uint4 columns = min(windows, p.columns - 1);
     const uint4 lines = columns / p.result_width;
     const uint4 images = lines / p.result_height;

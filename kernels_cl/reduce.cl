@@ -1,15 +1,5 @@
 {#- One pass of a reduction. A work-group is a rectangle of kept × reduced lanes; see src/ops/reduce/kernel.rs. -#}
-{{ io.operands_text()? }}
-{%- let body = plan.combine_text(io) %}
 {%- let width = plan.width() %}
-INLINE Results combine(const Results a, const Results b) {
-    {%- for (variable, value) in body.statements %}
-    const {{ variable.ty }} {{ variable.name }} = {{ value }};
-    {%- endfor %}
-    const Results r = { {% for result in body.results %}{{ result.name }}, {% endfor %}};
-    return r;
-}
-
 // The partial results of one thread.
 typedef struct {
     {%- for k in 0..width %}
@@ -17,20 +7,20 @@ typedef struct {
     {%- endfor %}
 } Partial;
 
-INLINE Partial merge(const Partial a, const Partial b) {
-    const Partial merged = { {% for k in 0..width %}combine(a.r{{ k }}, b.r{{ k }}), {% endfor %}};
+INLINE Partial merge(BINDINGS, const Partial a, const Partial b) {
+    const Partial merged = { {% for k in 0..width %}combine(BOUND, a.r{{ k }}, b.r{{ k }}), {% endfor %}};
     return merged;
 }
 {%- let loads = plan.loads() %}
 
-typedef {% if plan.quads %}Inputs4{% else %}struct { Inputs x0; }{% endif %} Loaded;
+typedef {% if plan.quads %}Inputs4{% else %}struct { Inputs e[1]; }{% endif %} Loaded;
 
 INLINE Loaded load_step(BINDINGS, const At start, const uint step) {
     {%- if !plan.quads %}
-    const Loaded x = {load(BOUND, along1(p, start, step))};
+    const Loaded x = { { load(BOUND, along1(BOUND, start, step)) } };
     return x;
     {%- else %}
-    return load4(BOUND, along1(p, start, step{% if plan.along_rows %} * 4{% endif %}));
+    return load4(BOUND, along1(BOUND, start, step{% if plan.along_rows %} * 4{% endif %}));
     {%- endif %}
 }
 
@@ -38,14 +28,14 @@ INLINE Loaded load_step(BINDINGS, const At start, const uint step) {
 INLINE Partial fetch(BINDINGS, const At start, const Loaded steady, const uint step) {
     Loaded x = load_step(BOUND, start, step);
     {%- for id in plan.steady %}{% for k in 0..loads %}
-    x.x{{ k }}.a{{ id }} = steady.x{{ k }}.a{{ id }};
+    x.e[{{ k }}].a{{ id }} = steady.e[{{ k }}].a{{ id }};
     {%- endfor %}{% endfor %}
     {%- if plan.quads && plan.along_rows %}
     const Partial fetched = {
-        combine(combine(compute(p, x.x0), compute(p, x.x1)), combine(compute(p, x.x2), compute(p, x.x3))),
+        combine(BOUND, combine(BOUND, compute(BOUND, x.e[0]), compute(BOUND, x.e[1])), combine(BOUND, compute(BOUND, x.e[2]), compute(BOUND, x.e[3]))),
     };
     {%- else %}
-    const Partial fetched = { {% for k in 0..loads %}compute(p, x.x{{ k }}), {% endfor %}};
+    const Partial fetched = { {% for k in 0..loads %}compute(BOUND, x.e[{{ k }}]), {% endfor %}};
     {%- endif %}
     return fetched;
 }
@@ -69,7 +59,7 @@ KERNEL void run(BINDINGS) {
     {%- endif %}
     const uint kept = (GROUP % p.blocks) * p.kept_lanes + kept_lane;
     const uint first = min(kept, p.kept - 1) * {{ width }};
-    const At start = along0(p, origin(p), first);
+    const At start = along0(BOUND, origin(BOUND), first);
     const Loaded steady = load_step(BOUND, start, 0);
 
     const Results identity = { {% for value in plan.identity_text(io) %}{{ value }}, {% endfor %}};
@@ -83,25 +73,25 @@ KERNEL void run(BINDINGS) {
         const Partial f{{ k }} = fetch(BOUND, start, steady, step + {{ k }} * lanes);
         {%- endfor %}
         {%- for k in (0..plan.depth).step_by(4) %}
-        total = merge(total, merge(merge(f{{ k }}, f{{ k + 1 }}), merge(f{{ k + 2 }}, f{{ k + 3 }})));
+        total = merge(BOUND, total, merge(BOUND, merge(BOUND, f{{ k }}, f{{ k + 1 }}), merge(BOUND, f{{ k + 2 }}, f{{ k + 3 }})));
         {%- endfor %}
     }
     {%- endif %}
     for (; step < end; step += lanes) {
-        total = merge(total, fetch(BOUND, start, steady, step));
+        total = merge(BOUND, total, fetch(BOUND, start, steady, step));
     }
 
     partials[THREAD] = total;
     for (uint distance = lanes >> 1; distance > 0; distance >>= 1) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (reduced_lane < distance) {
-            total = merge(total, partials[THREAD + distance * spacing]);
+            total = merge(BOUND, total, partials[THREAD + distance * spacing]);
             partials[THREAD] = total;
         }
     }
     if (reduced_lane == 0 && kept < p.kept) {
         {%- for k in 0..width %}
-        store(BOUND, along2(p, along0(p, origin(p), first + {{ k }}), part), total.r{{ k }});
+        store(BOUND, along2(BOUND, along0(BOUND, origin(BOUND), first + {{ k }}), part), total.r{{ k }});
         {%- endfor %}
     }
 }

@@ -2,7 +2,7 @@
 
     origin(), along<group>(at, index)    a position, as an address in every operand
     load(at), load4(at)                  the program's inputs there, or at four neighbours
-    compute(inputs)                      the program
+    compute(inputs)                      the program; a plan's routines are functions like it
     store(at, y), store4(at, y0, ...)    its results
     read<id>(address), read4_<id>(...)   one operand
 -#}
@@ -124,13 +124,15 @@ fn load4(at: At) -> array<Inputs, 4> {
     );
 }
 {% endif %}
-fn compute(x: Inputs{% for given in io.body.arguments %}, {{ given.name }}: {{ given.ty }}{% endfor %}) -> Results {
-    {%- for (variable, value) in io.body.statements %}
+{%- for routine in io.routines() %}
+fn {{ routine.name }}({% for given in routine.parameters %}{{ given.name }}: {{ given.ty }}, {% endfor %}) -> {{ routine.ty }} {
+    {%- for (variable, value) in routine.statements if io.defines_routines %}
     let {{ variable.name }} = {{ value }};
     {%- endfor %}
-    return Results({% for result in io.body.results %}{{ result.name }}, {% endfor %});
+    return {{ routine.ty }}({% for result in routine.results if io.defines_routines %}{{ result.name }}, {% endfor %});
 }
-{% if io.stores_quads() %}
+{% endfor %}
+{%- if io.stores_quads() %}
 fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     {%- if b.packed %}

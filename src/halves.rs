@@ -1,6 +1,6 @@
 //! Conversions to and from the two-byte floats, which round to the nearest value and ties to the even one.
 //!
-//! These are the twins of `shaders/convert.wgsl`. Unlike those of the `half` crate they vectorise, and never round twice.
+//! These are the twins of `shaders/library/convert.wgsl`. Unlike those of the `half` crate they vectorise, and never round twice.
 
 const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();

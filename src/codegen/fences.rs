@@ -4,6 +4,7 @@
 //! fence is one integer instruction with a zero that is only known at run time. A product may still contract into the
 //! sum after it, and squares may be added in any order, since neither loses digits.
 
+use super::text::words;
 use super::{Op, Program, Value};
 use crate::dtype::DType;
 
@@ -71,7 +72,7 @@ impl Fences {
             for argument in arguments.map(|value| origins[usize::from(value)]) {
                 fences.result[argument] |= !is_safe(argument);
             }
-            let is_binary = super::text::words(form.wgsl).any(|word| word == "b") && program.steps[a].dtype.is_float();
+            let is_binary = words(form.wgsl).any(|word| word == "b") && program.steps[a].dtype.is_float();
             let may_cancel = is_binary && step.dtype.is_float() && !matches!(kind, Kind::Product | Kind::Squares);
             fences.second[k] = may_cancel && sources[a] & sources[b] != 0;
             origins.push(if is_copy { a } else { k });

@@ -3,35 +3,32 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::Dialect;
 use super::text::{specialise, words};
 use crate::hal::Features;
 
+/// The libraries that OpenCL gets in translation.
+const PORTABLE: &str = concat!(
+    include_str!("../../shaders/library/random.wgsl"),
+    "\n",
+    include_str!("../../shaders/library/order.wgsl"),
+);
+
 static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     definitions(&[
-        include_str!("../../shaders/math.wgsl"),
-        include_str!("../../shaders/integers.wgsl"),
-        include_str!("../../shaders/convert.wgsl"),
-        include_str!("../../shaders/random.wgsl"),
+        include_str!("../../shaders/library/math.wgsl"),
+        include_str!("../../shaders/library/integers.wgsl"),
+        include_str!("../../shaders/library/convert.wgsl"),
+        PORTABLE,
         // WebGPU has no f64.
         #[cfg(not(target_arch = "wasm32"))]
-        include_str!("../../shaders/math_f64.wgsl"),
+        include_str!("../../shaders/library/math_f64.wgsl"),
         #[cfg(not(target_arch = "wasm32"))]
-        include_str!("../../shaders/angles_f64.wgsl"),
-    ])
-});
-
-static OPENCL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
-    definitions(&[
-        include_str!("../../kernels_cl/math.cl"),
-        include_str!("../../kernels_cl/integers.cl"),
-        include_str!("../../kernels_cl/convert.cl"),
-        include_str!("../../kernels_cl/random.cl"),
+        include_str!("../../shaders/library/angles_f64.wgsl"),
     ])
 });
 
 static EXACT_HALVES: LazyLock<Vec<Definition>> =
-    LazyLock::new(|| definitions(&[include_str!("../../shaders/exact_halves.wgsl")]));
+    LazyLock::new(|| definitions(&[include_str!("../../shaders/library/exact_halves.wgsl")]));
 
 /// The words that a kernel may use only after a directive.
 const WGSL_DIRECTIVES: &[(&str, &str)] = &[
@@ -39,7 +36,6 @@ const WGSL_DIRECTIVES: &[(&str, &str)] = &[
     ("u16", "enable wgpu_int16;\n\n"),
     ("coopMultiplyAdd", "enable f16;\nenable wgpu_cooperative_matrix;\n\n"),
 ];
-const OPENCL_DIRECTIVES: &[(&str, &str)] = &[("double", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n")];
 
 /// Starts a line that lists the types for which its block is repeated.
 const FOR_EACH: &str = "// for T in ";
@@ -73,11 +69,33 @@ fn definitions(libraries: &[&str]) -> Vec<Definition> {
     lines.split(|line| line.trim().is_empty()).flat_map(texts).filter_map(definition).collect()
 }
 
-/// The kernel, after the definitions that it names and those that they name.
-pub(super) fn link(kernel: &str, dialect: Dialect, features: &Features) -> String {
-    let (library, directives) =
-        if dialect.is_wgsl() { (&*WGSL, WGSL_DIRECTIVES) } else { (&*OPENCL, OPENCL_DIRECTIVES) };
-    let replacements = if cfg!(not(target_arch = "wasm32")) && features.exact_halves { &EXACT_HALVES[..] } else { &[] };
+/// What must come before a kernel in WGSL.
+pub(super) fn wgsl(kernel: &str, features: &Features) -> String {
+    link(kernel, &WGSL, if features.exact_halves { &EXACT_HALVES } else { &[] }, WGSL_DIRECTIVES)
+}
+
+/// What must come before a kernel in OpenCL C.
+#[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+pub(super) fn opencl(kernel: &str) -> crate::Result<String> {
+    use crate::hal::program::SourceFile;
+    use crate::hal::wgsl::Module;
+
+    static OPENCL: LazyLock<crate::Result<Vec<Definition>>> = LazyLock::new(|| {
+        let portable = [SourceFile { name: "the library".into(), text: PORTABLE.into() }];
+        let is_portable = |name: &str| words(PORTABLE).any(|word| word == name);
+        Ok(definitions(&[
+            include_str!("../../kernels_cl/library/math.cl"),
+            include_str!("../../kernels_cl/library/integers.cl"),
+            include_str!("../../kernels_cl/library/convert.cl"),
+            &Module::new(&portable)?.functions_in_opencl(&is_portable, &Default::default())?,
+        ]))
+    });
+    let directives = &[("double", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n")];
+    Ok(link(kernel, OPENCL.as_ref().map_err(Clone::clone)?, &[], directives))
+}
+
+/// The directives and the definitions that a kernel names, and those that they name.
+fn link(kernel: &str, library: &[Definition], replacements: &[Definition], directives: &[(&str, &str)]) -> String {
     let text_of = |name: &str| {
         replacements.iter().chain(library).find(|definition| definition.name == name).map(|found| &*found.text)
     };
@@ -87,5 +105,5 @@ pub(super) fn link(kernel: &str, dialect: Dialect, features: &Features) -> Strin
     }
     let enabled = directives.iter().filter(|(word, _)| named.contains(word)).map(|&(_, directive)| directive);
     let used = library.iter().map(|definition| &*definition.name).filter(|name| named.contains(name));
-    enabled.chain(used.filter_map(text_of)).chain([kernel]).collect()
+    enabled.chain(used.filter_map(text_of)).collect()
 }

@@ -9,10 +9,10 @@ mod fences;
 mod function;
 mod interface;
 mod library;
-#[cfg(not(target_arch = "wasm32"))]
 mod pairs;
 mod program;
 mod register;
+mod routine;
 mod text;
 mod tile;
 mod user;
@@ -26,7 +26,8 @@ pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
 pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Step, Value};
 pub(crate) use register::Register;
-pub(crate) use text::{Body, Dialect, Text};
+pub(crate) use routine::{Routine, Takes};
+pub(crate) use text::{Dialect, Text};
 pub(crate) use tile::{HostOperands, Span, Tile};
 pub(crate) use user::{BlockFunction, Declaration, UserCode};
 
@@ -50,34 +51,39 @@ pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
         crate::hal::WORKGROUP
     }
 
-    /// Its template in the text's dialect, if it has any.
-    fn render(&self, _: &Text<'_>) -> askama::Result<String> {
-        Err(askama::Error::custom("it is for the CPU only"))
+    /// The scalar programs that its template calls, besides `compute`.
+    fn routines(&self) -> Vec<Routine<'_>> {
+        Vec::new()
+    }
+
+    /// What follows the prelude in WGSL, unless it is for the CPU only.
+    fn wgsl(&self, _: &Text<'_>) -> Rendered {
+        Ok(None)
+    }
+
+    /// The same in OpenCL C, for the few kernels that are not translated from their WGSL.
+    #[cfg_attr(not(all(feature = "opencl", not(target_arch = "wasm32"))), allow(dead_code))]
+    fn opencl(&self, _: &Text<'_>) -> Rendered {
+        Ok(None)
     }
 }
+
+pub(crate) type Rendered = askama::Result<Option<String>>;
 
 /// Does one workgroup's share of a plan, given the plan's own parameters and the group's number.
 pub(crate) type HostKernel<P> = fn(&P, &HostOperands<'_>, &[u32], usize);
 
-/// Defines [`Plan::render`] from twin templates, in which the plan is `plan` and the [`Text`] is `io`.
-macro_rules! templates {
-    ($plan:tt, $wgsl:tt, $opencl:tt) => {
-        fn render(&self, io: &$crate::codegen::Text<'_>) -> askama::Result<String> {
+/// Defines [`Plan::wgsl`] or [`Plan::opencl`] from a template, in which the plan is `plan` and the [`Text`] is `io`.
+macro_rules! template {
+    ($dialect:ident: $plan:tt, $path:tt) => {
+        fn $dialect(&self, io: &$crate::codegen::Text<'_>) -> $crate::codegen::Rendered {
             // askama writes paths relative to the file that names the derive, and rustc reads them relative to the
             // caller's. Unless the name is the caller's, the crate does not build as a dependency.
             use askama::Template as $plan;
 
             #[derive($plan)]
-            #[template(path = $wgsl, escape = "none")]
-            struct Wgsl<'a> {
-                #[allow(dead_code, reason = "some plans have no variants")]
-                plan: &'a self::$plan,
-                io: &'a $crate::codegen::Text<'a>,
-            }
-
-            #[derive($plan)]
-            #[template(path = $opencl, escape = "none")]
-            struct OpenCl<'a> {
+            #[template(path = $path, escape = "none")]
+            struct Page<'a> {
                 #[allow(dead_code, reason = "some plans have no variants")]
                 plan: &'a self::$plan,
                 io: &'a $crate::codegen::Text<'a>,
@@ -86,29 +92,26 @@ macro_rules! templates {
             // Through `dyn`, since a copy of `String`'s code for each piece of text would bloat the wasm module.
             let mut text = String::new();
             let out: &mut dyn std::fmt::Write = std::hint::black_box(&mut text);
-            if io.dialect.is_wgsl() {
-                askama::Template::render_into(&Wgsl { plan: self, io }, out)?;
-            } else {
-                askama::Template::render_into(&OpenCl { plan: self, io }, out)?;
-            }
-            Ok(text)
+            askama::Template::render_into(&Page { plan: self, io }, out)?;
+            Ok(Some(text))
         }
     };
 }
 
-pub(crate) use templates;
+pub(crate) use template;
 
-/// The text that every kernel starts with. It is a template of its own, so that a binary holds its code only once.
-struct Operands;
+/// The text that every kernel starts with.
+struct Prelude;
 
-impl Operands {
-    templates!(Operands, "operands.wgsl", "operands.cl");
+impl Prelude {
+    template!(wgsl: Prelude, "operands.wgsl");
+    #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+    template!(opencl: Prelude, "operands.cl");
 }
 
-impl Text<'_> {
-    pub fn operands_text(&self) -> askama::Result<String> {
-        Operands.render(self)
-    }
+fn written(rendered: Rendered) -> Result<String> {
+    let text = rendered.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
+    text.ok_or_else(|| error!(Compile, "the kernel is for the CPU only"))
 }
 
 #[derive(Clone, Hash)]
@@ -118,25 +121,50 @@ pub(crate) struct Kernel<P> {
 }
 
 impl<P: Plan> Kernel<P> {
-    fn text(&self, dialect: Dialect, features: &Features) -> Result<Code> {
-        let kernel = self.plan.render(&Text::new::<P>(&self.interface, dialect, features));
-        let kernel = kernel.map_err(|cause| error!(Compile, "cannot write the kernel: {cause}"))?;
-        // WGSL needs its directives first, and OpenCL C its definitions.
-        let functions = self.interface.program.user_text();
-        let kernel = if dialect.is_wgsl() { kernel + "\n" + &functions } else { functions + &kernel };
-        Ok(Code::Text(library::link(&kernel, dialect, features).into()))
+    fn wgsl(&self, features: &Features) -> Result<String> {
+        let io = Text::new(self, Dialect::Wgsl, features);
+        let (prelude, body) = (written(Prelude.wgsl(&io))?, written(self.plan.wgsl(&io))?);
+        let kernel = format!("{prelude}\n{body}\n{}", self.interface.program.user_text());
+        Ok(library::wgsl(&kernel, features) + &kernel)
+    }
+
+    #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+    fn opencl(&self, features: &Features) -> Result<String> {
+        let io = Text::new(self, Dialect::OpenCl, features);
+        let body = match self.plan.opencl(&io).transpose().filter(|_| !features.translates_all) {
+            Some(own) => written(own.map(Some))?,
+            None => self.translated()?,
+        };
+        let kernel = format!("{}{}\n{body}", self.interface.program.user_text(), written(Prelude.opencl(&io))?);
+        Ok(library::opencl(&kernel)? + &kernel)
+    }
+
+    /// Its WGSL as OpenCL C. The WGSL prelude only declares there what the OpenCL one defines.
+    #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+    fn translated(&self) -> Result<String> {
+        use crate::hal::program::SourceFile;
+        use crate::hal::wgsl::Module;
+        use crate::hal::wgsl::to_opencl::Options;
+
+        let plain = Features { atomic_below: size_of::<u32>(), ..Features::default() };
+        let io = Text::new(self, Dialect::Wgsl, &plain).only_declaring();
+        let prelude = written(Prelude.wgsl(&io))?;
+        let kernel = format!("{prelude}\n{}", written(self.plan.wgsl(&io))?);
+        let library = library::wgsl(&kernel, &plain);
+        let options = Options { prelude: library.len()..library.len() + prelude.len(), ..Options::default() };
+        let source = [SourceFile { name: "the kernel".into(), text: library + &kernel }];
+        Ok(Module::new(&source)?.kernel_in_opencl("run", &[], "run", &options)?.0)
     }
 }
 
 impl<P: Plan> runtime::Kernel for Kernel<P> {
     fn source(&self, device: &DeviceInfo) -> Result<Source> {
         let code = match device.backend() {
-            Backend::Wgpu => self.text(Dialect::Wgsl, &device.features)?,
-            Backend::OpenCl => self.text(Dialect::OpenCl, &device.features)?,
-            Backend::Cpu => {
+            Backend::Wgpu => Code::Text(self.wgsl(&device.features)?.into()),
+            #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+            Backend::OpenCl => Code::Text(self.opencl(&device.features)?.into()),
+            _ => {
                 let Self { plan, interface } = self.clone();
-                // Their loops would add too much to a browser's download.
-                #[cfg(not(target_arch = "wasm32"))]
                 let interface = Interface { program: interface.program.paired(), ..interface };
                 let run = P::ON_HOST.ok_or_else(|| error!(Compile, "the kernel is for GPUs only"))?;
                 Code::Native(Arc::new(move |buffers, params, group| {

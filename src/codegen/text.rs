@@ -1,7 +1,7 @@
 //! An interface as the templates see it.
 
-use super::fences::{Contact, Fences};
-use super::{Access, Interface, Op, Plan, Program};
+use super::routine::Spelled;
+use super::{Access, Interface, Kernel, Plan};
 use crate::dtype::DType;
 use crate::hal::Features;
 
@@ -75,7 +75,11 @@ pub(crate) struct Text<'a> {
     pub operands: Vec<Operand>,
     /// The axes of each group, innermost first.
     pub groups: Vec<Vec<usize>>,
-    pub body: Body,
+    /// The fused work, and the plan's own routines.
+    pub body: Spelled,
+    routines: Vec<Spelled>,
+    /// Whether those have their statements.
+    pub defines_routines: bool,
     interface: &'a Interface,
 }
 
@@ -102,21 +106,8 @@ pub(crate) struct Operand {
     dtype: DType,
 }
 
-/// A program's statements, and which of their variables are its results.
-pub(crate) struct Body {
-    pub arguments: Vec<Variable>,
-    pub statements: Vec<(Variable, String)>,
-    pub results: Vec<Variable>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Variable {
-    pub name: String,
-    pub ty: &'static str,
-}
-
 impl<'a> Text<'a> {
-    pub(super) fn new<P: Plan>(interface: &'a Interface, dialect: Dialect, features: &Features) -> Self {
+    pub(super) fn new<P: Plan>(Kernel { plan, interface }: &'a Kernel<P>, dialect: Dialect, features: &Features) -> Self {
         let buffers: Vec<_> = (interface.buffers.iter().enumerate())
             .map(|(id, slot)| Buffer {
                 id,
@@ -140,9 +131,24 @@ impl<'a> Text<'a> {
         let mut axes = 0..;
         let groups = interface.ranks.iter().map(|&rank| axes.by_ref().take(rank).collect::<Vec<_>>());
         let groups = groups.map(|group| group.into_iter().rev().collect()).collect();
-        let contact = Contact { arguments: true, results: !P::STORES_RESULTS };
-        let body = Body::spell(&interface.program, dialect, &|k| format!("given{k}"), contact);
-        Self { dialect, params: interface.parameter_names(P::PARAMS), buffers, operands, groups, body, interface }
+        let body = Spelled::compute(&interface.program, dialect, P::STORES_RESULTS);
+        let routines = plan.routines().into_iter().map(|routine| routine.spelled(dialect)).collect();
+        let params = interface.parameter_names(P::PARAMS);
+        Self { dialect, params, buffers, operands, groups, body, routines, defines_routines: true, interface }
+    }
+
+    #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+    pub(super) fn only_declaring(self) -> Self {
+        Self { defines_routines: false, ..self }
+    }
+
+    pub fn routines(&self) -> impl Iterator<Item = &Spelled> {
+        [&self.body].into_iter().chain(&self.routines)
+    }
+
+    /// The type that a routine gives.
+    pub fn type_of(&self, routine: &str) -> &'static str {
+        self.routines().find(|found| found.name == routine).map_or("", |found| found.ty)
     }
 
     /// The operands that the program reads.
@@ -193,55 +199,6 @@ impl Operand {
 
     pub fn is_staged(&self) -> bool {
         self.access == Access::Staged
-    }
-}
-
-impl Body {
-    /// Spells a program, in which `argument` names what the kernel hands in.
-    pub fn new(program: &Program, dialect: Dialect, argument: impl Fn(usize) -> String) -> Self {
-        Self::spell(program, dialect, &argument, Contact { arguments: false, results: false })
-    }
-
-    /// As `new`, for the user's work, which must not mix with the kernel's own.
-    pub fn fused(program: &Program, dialect: Dialect, argument: impl Fn(usize) -> String) -> Self {
-        Self::spell(program, dialect, &argument, Contact { arguments: true, results: true })
-    }
-
-    fn spell(program: &Program, dialect: Dialect, argument: &dyn Fn(usize) -> String, contact: Contact) -> Self {
-        // OpenCL C keeps the order of its arithmetic.
-        let fences = dialect.is_wgsl().then(|| Fences::of(program, contact));
-        let is_fenced =
-            |value: usize| fences.as_ref().map_or((false, false), |all| (all.result[value], all.second[value]));
-        let variable =
-            |value: usize| Variable { name: format!("v{value}"), ty: dialect.register(program.steps[value].dtype) };
-        let mut arguments = Vec::new();
-        let statements = (program.steps.iter().enumerate())
-            .map(|(value, step)| {
-                let (fences_result, fences_second) = is_fenced(value);
-                let expression = match step.op {
-                    Op::Input(k) => format!("x.a{k}"),
-                    Op::Lookup(k, address) if dialect == Dialect::Wgsl => format!("read{k}(u32(v{address}))"),
-                    Op::Lookup(k, address) => format!("read{k}(BOUND, v{address})"),
-                    Op::Constant(k) => dialect.decode("p.constant", k.into(), step.dtype),
-                    Op::Argument(k) => {
-                        arguments.push(Variable { name: argument(k.into()), ..variable(value) });
-                        argument(k.into())
-                    }
-                    Op::Apply(form, values) => {
-                        let spelling = if dialect == Dialect::Wgsl { form.wgsl } else { form.opencl };
-                        let rename = |word: &str| match ["a", "b", "c"].iter().position(|&name| name == word) {
-                            Some(1) if fences_second => format!("disguise_{}(v{})", variable(value).ty, values[1]),
-                            Some(k) => format!("v{}", values[k]),
-                            None => word.to_owned(),
-                        };
-                        words(&specialise(spelling, Dialect::Wgsl.register(form.dtype))).map(rename).collect()
-                    }
-                };
-                let fenced = || format!("fence_{}({expression})", variable(value).ty);
-                (variable(value), if fences_result { fenced() } else { expression })
-            })
-            .collect();
-        Self { arguments, statements, results: program.results.iter().map(|&value| variable(value.into())).collect() }
     }
 }
 

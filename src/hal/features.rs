@@ -12,6 +12,10 @@ pub(crate) struct Features {
     pub subgroup_sizes: Option<[usize; 2]>,
     /// Whether a thread can have 255 registers, as on every card of NVIDIA's.
     pub many_registers: bool,
+    /// Whether the compiler keeps the sums of a tile with more rows than columns in those registers.
+    pub fits_tall_tiles: bool,
+    /// Whether kernels that have OpenCL C of their own are translated from WGSL all the same.
+    pub translates_all: bool,
     /// Whether WGSL's `pack2x16float` and its inverse round to even and keep subnormals, infinities and NaN.
     pub exact_halves: bool,
     /// Elements of fewer bytes than this share a word of WGSL's, so that only atomics can store one alone.

@@ -19,6 +19,8 @@ mod status;
 mod waiter;
 #[cfg(feature = "wgpu")]
 pub(crate) mod wgpu;
+#[cfg(all(any(feature = "opencl", feature = "wgpu"), not(target_arch = "wasm32")))]
+pub(crate) mod wgsl;
 
 use std::any::Any;
 use std::pin::Pin;

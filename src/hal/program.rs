@@ -5,7 +5,7 @@ use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::scalar::Scalar;
 
-/// The type through which a kernel asks for an array's index mapping; see `shaders/layout.wgsl`.
+/// The type through which a kernel asks for an array's index mapping; see `shaders/library/layout.wgsl`.
 pub(crate) const LAYOUT_TYPE: &str = "gs_layout";
 
 /// A device that takes users' programs. The contract of [`Hardware`](super::Hardware) holds here too.
@@ -32,11 +32,13 @@ pub(crate) struct SourceFile {
     pub text: String,
 }
 
-/// A program in the backend's own language.
+/// A program in WGSL, or for OpenCL perhaps in OpenCL C.
 pub(crate) struct Recipe<'a> {
     pub sources: &'a [SourceFile],
+    pub is_wgsl: bool,
     /// With names that are identifiers, and values that are finite.
     pub constants: &'a [(String, Scalar)],
+    /// For the OpenCL compiler. With WGSL, they could undo its checks.
     pub options: &'a str,
     /// None stands for all.
     pub kernels: &'a [String],
@@ -62,6 +64,8 @@ pub(crate) struct Built {
 pub(crate) struct UserKernel {
     pub info: KernelInfo,
     pub parameters: Vec<Parameter>,
+    /// If so, it checks its own bounds, and runs in whole workgroups.
+    pub is_wgsl: bool,
     pub(super) handle: Handle,
 }
 

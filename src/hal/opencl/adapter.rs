@@ -15,6 +15,8 @@ use crate::sync::lock;
 
 /// OpenCL bounds the bytes of a kernel's arguments, not their number. This many leave room for the parameters.
 const BINDINGS: usize = 24;
+/// Set, it has every kernel translated from WGSL, to compare the translation with the kernels in OpenCL C.
+const TRANSLATE_ALL: &str = "GRIDSTRIDE_OPENCL_FROM_WGSL";
 
 pub(crate) fn adapters() -> Result<Vec<Adapter>> {
     // Loaders and drivers start up in the first listing, and not all of them guard that against other threads.
@@ -94,6 +96,11 @@ fn describe(platform: &PlatformInfo, device: Device, index: usize) -> opencl3::R
     let has_i64 = device.profile()? == "FULL_PROFILE" || device.extensions()?.contains("cles_khr_int64");
     let has_f64 = device.extensions()?.contains("cl_khr_fp64");
     let workgroup_memory_bytes = device.local_mem_size()? as usize;
+    let mut features = super::nvidia::features(device);
+    if std::env::var_os(TRANSLATE_ALL).is_some() {
+        // Matrix units are reached through PTX, which WGSL cannot hold.
+        (features.translates_all, features.matrix_units) = (true, None);
+    }
     Ok(DeviceInfo {
         backend: Backend::OpenCl,
         index,
@@ -108,6 +115,6 @@ fn describe(platform: &PlatformInfo, device: Device, index: usize) -> opencl3::R
         workgroup_memory_bytes,
         compute_units: Some(device.max_compute_units()?),
         description: description(platform, device).into(),
-        features: super::nvidia::features(device),
+        features,
     })
 }

@@ -14,7 +14,7 @@ use crate::hal::{DeviceInfo, DeviceKind, HOPPER_ONLY};
 
 pub(super) struct Compiler {
     device: Device,
-    options: &'static CStr,
+    pub options: &'static CStr,
     cache: Option<DiskCache>,
 }
 

@@ -21,7 +21,7 @@ pub(super) struct OpenCl {
     pub(super) waiter: Waiter,
     info: DeviceInfo,
     pub(super) device: Device,
-    compiler: Compiler,
+    pub(super) compiler: Compiler,
     pub(super) relay: Arc<Relay>,
     pub(super) context: Object,
 }

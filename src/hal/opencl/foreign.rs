@@ -38,6 +38,6 @@ impl<'a> Raw<'a> {
     }
 
     pub fn kernel(kernel: &UserKernel) -> Result<cl_kernel> {
-        Ok(lock(kernel.handle.get::<LockedKernel>()?).raw())
+        Ok(lock(&kernel.handle.get::<LockedKernel>()?.object).raw())
     }
 }

@@ -13,6 +13,7 @@ mod queue;
 mod relay;
 mod signature;
 mod source;
+mod translated;
 
 pub(crate) use adapter::adapters;
 #[cfg(feature = "opencl3-0_12")]

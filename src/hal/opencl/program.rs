@@ -1,4 +1,4 @@
-//! Users' programs in OpenCL C.
+//! Users' programs in OpenCL C, and the launches of those in either language.
 
 use std::ffi::CString;
 use std::ptr::null;
@@ -10,17 +10,30 @@ use opencl3::{command_queue, kernel, program};
 use super::device::OpenCl;
 use super::objects::{Buffer, Object, failure};
 use super::source::Joined;
+use super::translated::Translation;
 use super::{compiler, signature};
 use crate::error::{Error, Result, ensure, error};
 use crate::hal::program::{Binding, Built, Programs, Recipe, UserKernel};
 use crate::hal::{Handle, Status};
 use crate::sync::lock;
 
-/// The lock covers a kernel's arguments, from setting them to the launch.
-pub(super) type LockedKernel = Mutex<Object>;
+pub(super) struct LockedKernel {
+    /// The lock covers its arguments, from setting them to the launch.
+    pub object: Mutex<Object>,
+    pub translation: Option<Translation>,
+}
+
+pub(super) fn kernel_named(program: &Object, name: &str) -> Result<Object> {
+    let name = CString::new(name).map_err(|_| error!(Device, "the driver gave a malformed kernel name"))?;
+    // SAFETY: the release function is that for kernels.
+    unsafe { Object::own(kernel::create_kernel(program.raw(), &name), kernel::release_kernel) }
+}
 
 impl Programs for OpenCl {
     fn build(&self, recipe: &Recipe<'_>) -> Result<Built> {
+        if recipe.is_wgsl {
+            return self.build_wgsl(recipe);
+        }
         let options = CString::new(format!("-cl-kernel-arg-info {}", recipe.options))
             .map_err(|_| error!(Argument, "the build options contain a NUL character"))?;
         let joined = Joined::new(recipe);
@@ -34,14 +47,12 @@ impl Programs for OpenCl {
         let written: Vec<_> = present.iter().copied().map(signature::as_written).collect();
         let make = |name: &str| {
             let known_as = present.iter().copied().find(|known| signature::as_written(known) == name).unwrap_or(name);
-            let c_name =
-                CString::new(known_as).map_err(|_| error!(Device, "the driver gave a malformed kernel name"))?;
-            // SAFETY: the release function is that for kernels.
-            let kernel = unsafe { Object::own(kernel::create_kernel(made.raw(), &c_name), kernel::release_kernel) }?;
+            let kernel = kernel_named(&made, known_as)?;
             Ok(UserKernel {
                 info: signature::info(kernel.raw(), self.device.id(), name).map_err(failure)?,
                 parameters: signature::parameters(kernel.raw()).map_err(failure)?,
-                handle: Handle::new(LockedKernel::new(kernel)),
+                is_wgsl: false,
+                handle: Handle::new(LockedKernel { object: kernel.into(), translation: None }),
             })
         };
         let kernels = recipe.select(&written)?.into_iter().map(make).collect::<Result<_>>()?;
@@ -56,9 +67,11 @@ impl Programs for OpenCl {
         workgroup: Option<[usize; 3]>,
     ) -> Result<Status> {
         self.waiter.note_user();
-        let queue = self.relay.queue();
-        let locked = lock(kernel.handle.get::<LockedKernel>()?);
-        for ((index, binding), parameter) in (0..).zip(bindings).zip(&kernel.parameters) {
+        let LockedKernel { object, translation } = kernel.handle.get()?;
+        let translated = translation.as_ref().map(|translation| translation.launch(self, bindings, threads)).transpose()?;
+        let (bindings, threads) = translated.as_ref().map_or((bindings, threads), |(bindings, threads)| (bindings, threads));
+        let (queue, locked) = (self.relay.queue(), lock(object));
+        for (index, binding) in (0..).zip(bindings) {
             let buffer;
             let (size, value) = match binding {
                 Binding::Buffer(handle, _) => {
@@ -70,7 +83,9 @@ impl Programs for OpenCl {
             };
             // SAFETY: the value has that size and the form that the parameter's role takes, and the lock is held.
             unsafe { kernel::set_kernel_arg(locked.raw(), index, size, value) }.map_err(|code| {
-                error!(Argument, "the driver refused {size} bytes for `{}`: {}", parameter.name, failure(code))
+                let parameter = kernel.parameters.get(index as usize).filter(|_| !kernel.is_wgsl);
+                let name = parameter.map_or("a binding".into(), |parameter| format!("`{}`", parameter.name));
+                error!(Argument, "the driver refused {size} bytes for {name}: {}", failure(code))
             })?;
         }
         let (rank, local) = (threads.len() as u32, workgroup.as_ref().map_or(null(), |extents| extents.as_ptr()));

@@ -15,7 +15,7 @@ pub(super) struct Joined {
 impl Joined {
     /// The sources after what they can use, marked so that the compiler counts lines as their author does.
     pub fn new(recipe: &Recipe<'_>) -> Self {
-        let mut text = String::from(include_str!("../../../kernels_cl/layout.cl"));
+        let mut text = String::from(include_str!("../../../kernels_cl/library/layout.cl"));
         for (name, value) in recipe.constants {
             // With no parentheses, as from `-D`, so that a macro can paste the number to a name.
             text += &match *value {
@@ -55,7 +55,7 @@ mod tests {
         let sources = &[("a.cl", "first\nsecond\n"), ("b.cl", "\n\nthird")]
             .map(|(name, text)| SourceFile { name: name.into(), text: text.into() });
         let constants = &[("N".into(), Scalar::Int(1))];
-        let joined = Joined::new(&Recipe { sources, constants, options: "", kernels: &[] });
+        let joined = Joined::new(&Recipe { sources, is_wgsl: false, constants, options: "", kernels: &[] });
         for (word, place) in [("first", "a.cl:1"), ("second", "a.cl:2"), ("third", "b.cl:3")] {
             let line = 1 + joined.text.lines().position(|line| line == word).unwrap();
             let log = joined.localised(&format!("failed\n<kernel>:{line}:5: error: no\n{word}"));

@@ -9,13 +9,9 @@ mod device;
 #[cfg(feature = "wgpu-31")]
 mod foreign;
 mod groups;
-#[cfg(not(target_arch = "wasm32"))]
-mod module;
 mod objects;
 #[cfg(not(target_arch = "wasm32"))]
 mod program;
-#[cfg(not(target_arch = "wasm32"))]
-mod signature;
 mod staging;
 mod submitter;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]

@@ -4,14 +4,11 @@
 use std::num::NonZero;
 use std::sync::Mutex;
 
-use wgpu::naga::ShaderStage;
-
 use super::device::Wgpu;
-use super::module::Module;
 use super::objects::Buffer;
-use super::signature::{Contents, Signature, Slot};
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::hal::program::{Binding, Built, KernelInfo, Programs, Recipe, UserKernel};
+use crate::hal::wgsl::{Contents, Module, Signature, Slot};
 use crate::hal::{Handle, Hardware, Status};
 use crate::sync::lock;
 
@@ -29,15 +26,13 @@ impl Programs for Wgpu {
         let module = Module::new(recipe.sources)?;
         let shader = self.shader(&module.text)?;
         let overrides = module.overrides(recipe.constants)?;
-        let overrides: Vec<_> = overrides.iter().map(|(key, value)| (&**key, *value)).collect();
-
-        let (entries, limits) = (&module.ir.entry_points, self.gpu.device.limits());
-        let present = entries.iter().filter(|entry| entry.stage == ShaderStage::Compute).map(|entry| &*entry.name);
+        let constants: Vec<_> = overrides.iter().map(|(key, value)| (&**key, *value)).collect();
+        let max_uniform_bytes = self.gpu.device.limits().max_uniform_buffer_binding_size;
         let make = |name: &str| {
-            let entry = entries.iter().position(|entry| entry.name == name).unwrap_or_default();
-            self.user_kernel(&shader, name, &overrides, Signature::of(&module, entry, &overrides, &limits)?)
+            let signature = Signature::of(&module, name, &overrides, self.describe(), max_uniform_bytes)?;
+            self.user_kernel(&shader, name, &constants, signature)
         };
-        let kernels = recipe.select(&present.collect::<Vec<_>>())?.into_iter().map(make).collect::<Result<_>>()?;
+        let kernels = recipe.select(&module.kernels())?.into_iter().map(make).collect::<Result<_>>()?;
         Ok(Built { program: Handle::new(shader), kernels })
     }
 
@@ -95,13 +90,6 @@ impl Wgpu {
         signature: Signature,
     ) -> Result<UserKernel> {
         let Signature { parameters, slots, workgroup, workgroup_memory_bytes } = signature;
-        let (device, room) = (self.describe(), self.describe().workgroup_memory_bytes());
-        device.ensure_allows_workgroup(workgroup)?;
-        ensure!(
-            workgroup_memory_bytes <= room,
-            Limit,
-            "`{name}` needs {workgroup_memory_bytes} bytes of local memory, past the limit of {room} on {device}"
-        );
         let mut groups: Vec<_> = slots.iter().map(|slot| slot.place.group).collect();
         groups.sort_unstable();
         groups.dedup();
@@ -138,22 +126,26 @@ impl Wgpu {
         Ok(UserKernel {
             info,
             parameters,
+            is_wgsl: true,
             handle: Handle::new(Pipeline { raw, slots, groups, launching: Mutex::default() }),
         })
     }
 
     fn submit_launch(&self, pipeline: &Pipeline, bindings: &[Binding], [x, y, z]: [u32; 3]) -> Result<wgpu::PollType> {
+        let mut resources = Vec::new();
+        for (slot, uniform) in &pipeline.slots {
+            resources.push(self.resource(slot.contents.binding(bindings)?, uniform.as_ref())?);
+        }
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline.raw);
         for (group, layout) in &pipeline.groups {
-            let members = pipeline.slots.iter().filter(|(slot, _)| slot.place.group == *group);
-            let entries = members.map(|(slot, uniform)| {
-                let resource = self.resource(&slot.contents, uniform.as_ref(), bindings)?;
-                Ok(wgpu::BindGroupEntry { binding: slot.place.binding, resource })
+            let members = pipeline.slots.iter().zip(&resources).filter(|((slot, _), _)| slot.place.group == *group);
+            let entries = members.map(|((slot, _), (buffer, size))| wgpu::BindGroupEntry {
+                binding: slot.place.binding,
+                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size: *size }),
             });
-            let descriptor =
-                wgpu::BindGroupDescriptor { label: None, layout, entries: &entries.collect::<Result<Vec<_>>>()? };
+            let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries.collect::<Vec<_>>() };
             pass.set_bind_group(*group, &self.gpu.device.create_bind_group(&descriptor), &[]);
         }
         pass.dispatch_workgroups(x, y, z);
@@ -161,35 +153,15 @@ impl Wgpu {
         Ok(self.gpu.submit(Some(encoder)))
     }
 
-    /// What a slot is bound to. A uniform is filled for the next submission.
-    fn resource<'a>(
-        &self,
-        contents: &Contents,
-        uniform: Option<&'a Buffer>,
-        bindings: &'a [Binding],
-    ) -> Result<wgpu::BindingResource<'a>> {
-        let mismatch = || error!(Argument, "an argument does not have its parameter's form");
-        match contents {
-            Contents::Storage(parameter) => {
-                let Binding::Buffer(handle, bytes) = &bindings[*parameter] else { return Err(mismatch()) };
-                // No more than the array, so that `arrayLength` and the bounds checks go by it.
-                let size = NonZero::new(bytes.next_multiple_of(4) as u64);
-                Ok(wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                    buffer: &handle.get::<Buffer>()?.raw,
-                    offset: 0,
-                    size,
-                }))
+    /// The buffer that a slot is bound to, and how much of it. A uniform is filled for the next submission.
+    fn resource(&self, binding: Binding, uniform: Option<&Buffer>) -> Result<(wgpu::Buffer, Option<NonZero<u64>>)> {
+        match (binding, uniform) {
+            (Binding::Buffer(handle, bytes), _) => Ok((handle.get::<Buffer>()?.raw.clone(), NonZero::new(bytes as u64))),
+            (Binding::Bytes(block), Some(uniform)) => {
+                self.gpu.queue.write_buffer(&uniform.raw, 0, &block);
+                Ok((uniform.raw.clone(), None))
             }
-            Contents::Uniform(_, members) => {
-                let buffer = &uniform.ok_or_else(mismatch)?.raw;
-                let mut block = vec![0; buffer.size() as usize];
-                for &(parameter, offset) in members {
-                    let Binding::Bytes(bytes) = &bindings[parameter] else { return Err(mismatch()) };
-                    block.get_mut(offset..offset + bytes.len()).ok_or_else(mismatch)?.copy_from_slice(bytes);
-                }
-                self.gpu.queue.write_buffer(buffer, 0, &block);
-                Ok(buffer.as_entire_binding())
-            }
+            _ => Err(error!(Argument, "an argument does not have its parameter's form")),
         }
     }
 }

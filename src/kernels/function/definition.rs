@@ -43,17 +43,18 @@ impl Definition {
         info.ensure_takes(dtype)?;
 
         let lacking = |language| error!(Argument, "{name} has no body in {language}, which {info} needs");
-        let code = if info.backend() == Backend::Cpu {
-            UserCode::Rust(self.rust.clone().ok_or_else(|| lacking("Rust"))?)
-        } else {
-            let (dialect, body, language) = match info.backend() {
-                Backend::OpenCl => (Dialect::OpenCl, &self.opencl, "OpenCL C"),
-                _ => (Dialect::Wgsl, &self.wgsl, "WGSL"),
-            };
-            let opening = self.declaration.opening(dialect);
-            let rest = format!("{}\n}}\n", body.as_ref().ok_or_else(|| lacking(language))?);
-            trial::compile(device, &self.declaration, &opening, &rest).await?;
-            UserCode::Text(opening + &rest)
+        let (declaration, ended) = (&self.declaration, |body: &String| format!("{body}\n}}\n"));
+        let code = match (info.backend(), self.opencl.as_ref().map(ended), self.wgsl.as_ref().map(ended)) {
+            (Backend::Cpu, ..) => UserCode::Rust(self.rust.clone().ok_or_else(|| lacking("Rust"))?),
+            #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
+            (Backend::OpenCl, None, Some(rest)) => UserCode::Text(trial::translate(device, declaration, &rest)?),
+            (Backend::OpenCl, rest, _) => {
+                let rest = rest.ok_or_else(|| lacking("OpenCL C or WGSL"))?;
+                UserCode::Text(trial::compile(device, declaration, Dialect::OpenCl, &rest).await?)
+            }
+            (Backend::Wgpu, _, rest) => {
+                UserCode::Text(trial::compile(device, declaration, Dialect::Wgsl, &rest.ok_or_else(|| lacking("WGSL"))?).await?)
+            }
         };
 
         let function = self.declaration.leak(code);

@@ -35,7 +35,8 @@ native!(f32, f64, i32, u32, i64);
 ///
 /// [Added](Device::add_function_async) to a device, it is an elementwise operation for [`Device::apply`] and for
 /// formulas, which broadcasts, takes views and fuses like any other. Its operands are converted to `T`, and one of a
-/// wider type is an error. A device needs only the body in its own language. Kernels may call that with any values,
+/// wider type is an error. A device needs only one body: Rust on the CPU, and WGSL on a GPU. OpenCL prefers one in
+/// OpenCL C. Kernels may call that with any values,
 /// beyond those in the arrays.
 ///
 /// ```

@@ -8,7 +8,7 @@ use crate::discovery::{DeviceFilter, named_by_environment};
 use crate::engine::Device;
 use crate::error::{Result, error};
 use crate::hal::program::{Built, UserKernel};
-use crate::hal::{KernelInfo, PlatformInfo};
+use crate::hal::{Backend, KernelInfo, PlatformInfo};
 
 /// A [`Program`] built for one device, with its kernels ready to [launch](ExecutionContext::launch).
 ///
@@ -96,7 +96,8 @@ impl fmt::Debug for ExecutionContext {
 }
 
 /// Chooses the device of an [`ExecutionContext`]. The default is to open the one that `GRIDSTRIDE_DEVICE` names, or
-/// else the best that runs one of the program's languages.
+/// else the best that runs one of the program's languages. A program in WGSL alone gets OpenCL only if no wgpu device
+/// will do.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ExecutionContextBuilder {
@@ -129,11 +130,15 @@ impl ExecutionContextBuilder {
             Place::On(device) => device,
             Place::Best(None) if named_by_environment().is_some() => Device::best_async().await?,
             Place::Best(filter) => {
-                let program = program.clone();
-                let runs_it = DeviceFilter::new("a language of the program", move |device| {
-                    !program.sources(device.backend()).is_empty()
-                });
-                Device::find_async(&filter.into_iter().fold(runs_it, DeviceFilter::and)).await?
+                let find = async |suits: fn(&Program, Backend) -> bool| {
+                    let program = program.clone();
+                    let runs_it = DeviceFilter::new("a language of the program", move |device| suits(&program, device.backend()));
+                    Device::find_async(&filter.iter().cloned().fold(runs_it, DeviceFilter::and)).await
+                };
+                match find(Program::is_native_to).await {
+                    Err(_) if !program.is_native_to(Backend::OpenCl) => find(Program::runs_on).await?,
+                    found => found?,
+                }
             }
         };
         Ok(ExecutionContext { built: program.build_on(&device)?, program, device })

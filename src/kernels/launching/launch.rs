@@ -8,7 +8,7 @@ use crate::dtype::DType;
 use crate::engine::Exposure;
 use crate::error::{Result, ensure, error};
 use crate::hal::program::{Binding, Parameter, Role, UserKernel};
-use crate::hal::{Backend, DeviceInfo, KernelInfo};
+use crate::hal::DeviceInfo;
 
 /// A kernel with its arguments, which go by the names that its source gives them.
 ///
@@ -65,7 +65,7 @@ impl<'a> Launch<'a> {
     /// OpenCL C has no bounds checks, so it needs [`run_trusted`](Launch::run_trusted).
     #[track_caller]
     pub fn run(self, threads: impl AsRef<[usize]>) -> Result<()> {
-        if self.context.device().info().backend() == Backend::OpenCl {
+        if self.context.built.kernels.iter().any(|kernel| !kernel.is_wgsl) {
             let refusal = error!(Argument, "OpenCL C has no bounds checks, so it needs the unsafe run_trusted");
             return Err(refusal.blame(self.kernel, Location::caller()));
         }
@@ -91,7 +91,7 @@ impl<'a> Launch<'a> {
         let (device, kernel) = (self.context.device(), self.context.kernel(self.kernel)?);
         let idle = threads.contains(&0);
         self.check_arguments(kernel, idle)?;
-        let workgroup = self.checked_workgroup(device.info(), &kernel.info, threads)?;
+        let workgroup = self.checked_workgroup(device.info(), kernel, threads)?;
         if idle {
             return Ok(());
         }
@@ -187,16 +187,16 @@ impl<'a> Launch<'a> {
     fn checked_workgroup(
         &self,
         device: &DeviceInfo,
-        kernel: &KernelInfo,
+        kernel: &UserKernel,
         threads: &[usize],
     ) -> Result<Option<[usize; 3]>> {
         let rank = threads.len();
         ensure!((1..=3).contains(&rank), Argument, "a launch has one to three dimensions, and {threads:?} has {rank}");
         let padded = |extents: &[usize]| std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1));
-        let required = kernel.required_workgroup();
+        let required = kernel.info.required_workgroup();
         let workgroup = match (&self.workgroup, required) {
             (None, None) => return Ok(None),
-            (None, Some(_)) if device.backend() == Backend::Wgpu => return Ok(required),
+            (None, Some(_)) if kernel.is_wgsl => return Ok(required),
             (None, Some(required)) => required,
             (Some(asked), _) => {
                 let suits = asked.len() == rank && !asked.contains(&0);

@@ -1,4 +1,4 @@
-//! An array's index mapping as `gs_layout`, which `shaders/layout.wgsl` and `kernels_cl/layout.cl` declare.
+//! An array's index mapping as `gs_layout`, which `layout.wgsl` and `layout.cl` in the libraries declare.
 
 use crate::layout::{Folded, Layout};
 

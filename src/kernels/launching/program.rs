@@ -12,6 +12,8 @@ use crate::scalar::Scalar;
 
 /// Kernels in OpenCL C, in WGSL or in both, for an [`ExecutionContext`](crate::ExecutionContext) to build.
 ///
+/// WGSL runs on wgpu, and on OpenCL if the program has no OpenCL C.
+///
 /// The sources of one language are joined in the order given. A file is read at once, and a failure to read it is
 /// reported by the build. Clones are cheap, and a device compiles a program and its clones only once.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +66,7 @@ impl Program {
         })
     }
 
-    /// Adds options for the OpenCL compiler, such as `-cl-fast-relaxed-math` or `-I include`.
+    /// Adds options for compiling OpenCL C, such as `-cl-fast-relaxed-math` or `-I include`.
     pub fn build_options(self, options: &str) -> Self {
         self.with(|parts| parts.options.extend([options, " "]))
     }
@@ -83,12 +85,18 @@ impl Program {
         self
     }
 
-    pub(super) fn sources(&self, backend: Backend) -> &[SourceFile] {
+    /// Whether it has a source in the backend's own language.
+    pub(super) fn is_native_to(&self, backend: Backend) -> bool {
         match backend {
-            Backend::OpenCl => &self.0.opencl,
-            Backend::Wgpu => &self.0.wgsl,
-            Backend::Cpu => &[],
+            Backend::OpenCl => !self.0.opencl.is_empty(),
+            Backend::Wgpu => !self.0.wgsl.is_empty(),
+            Backend::Cpu => false,
         }
+    }
+
+    /// OpenCL runs WGSL too.
+    pub(super) fn runs_on(&self, backend: Backend) -> bool {
+        backend == Backend::OpenCl || self.is_native_to(backend)
     }
 
     /// Finds the faults that need no device.
@@ -104,16 +112,14 @@ impl Program {
     }
 
     pub(super) fn build_on(&self, device: &Device) -> Result<Arc<Built>> {
-        let (info, Parts { constants, options, kernels, .. }) = (device.info(), &*self.0);
-        let sources = self.sources(info.backend());
-        let lack = match info.backend() {
-            Backend::OpenCl => "runs OpenCL C, and the program has none",
-            Backend::Wgpu => "runs WGSL, and the program has none",
-            Backend::Cpu => "runs neither OpenCL C nor WGSL",
+        let (info, Parts { opencl, wgsl, constants, options, kernels, .. }) = (device.info(), &*self.0);
+        let lack = if info.backend() == Backend::Cpu { "neither OpenCL C nor WGSL" } else { "WGSL, and the program has none" };
+        ensure!(self.runs_on(info.backend()), Argument, "{info} runs {lack}");
+        let recipe = match info.backend() == Backend::OpenCl && !opencl.is_empty() {
+            true => Recipe { sources: opencl, is_wgsl: false, constants, options, kernels },
+            false => Recipe { sources: wgsl, is_wgsl: true, constants, options: "", kernels },
         };
-        ensure!(!sources.is_empty(), Argument, "{info} {lack}");
-        let built =
-            device.runtime().build_once(&(self.0.clone() as _), &Recipe { sources, constants, options, kernels })?;
+        let built = device.runtime().build_once(&(self.0.clone() as _), &recipe)?;
         ensure!(!built.kernels.is_empty(), Compile, "the program has no kernel");
         Ok(built)
     }

@@ -1,5 +1,5 @@
 //! Mathematical functions. WGSL's built-in ones are inaccurate or undefined over part of their range, so its forms
-//! call `shaders/math.wgsl`.
+//! call `shaders/library/math.wgsl`.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 

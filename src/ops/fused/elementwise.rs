@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::codegen::{Access, HostKernel, HostOperands, Plan, Span, Tile, templates};
+use crate::codegen::{Access, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::engine::Traversal;
 use crate::error::Result;
 use crate::hal::WORKGROUP;
@@ -33,7 +33,8 @@ impl Plan for Elementwise {
     const STORES_RESULTS: bool = true;
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 
-    templates!(Elementwise, "elementwise.wgsl", "elementwise.cl");
+    template!(wgsl: Elementwise, "elementwise/elementwise.wgsl");
+    template!(opencl: Elementwise, "elementwise.cl");
 }
 
 /// How each operand gives quads along the last axis, if none takes more than one load or store for them.

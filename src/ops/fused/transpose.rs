@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::elementwise;
-use crate::codegen::{Access, Plan, templates};
+use crate::codegen::{Access, Plan, template};
 use crate::engine::Traversal;
 use crate::error::Result;
 use crate::layout::Dims;
@@ -24,7 +24,7 @@ impl Plan for Transpose {
     const PARAMS: &[&str] = &["batches", "rows", "columns", "down", "across"];
     const STORES_RESULTS: bool = true;
 
-    templates!(Transpose, "transpose.wgsl", "transpose.cl");
+    template!(wgsl: Transpose, "elementwise/transpose.wgsl");
 }
 
 /// An axis other than the last along which some inputs lie, and those inputs, if both axes fill half a tile.

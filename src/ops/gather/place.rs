@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice_mut;
 
-use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, templates};
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::{Result, error};
 use crate::hal::{Backend, WORKGROUP};
@@ -24,7 +24,7 @@ impl Plan for Place {
     const PARAMS: &[&str] = &["rows", "columns", "last"];
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 
-    templates!(Place, "place.wgsl", "place.cl");
+    template!(wgsl: Place, "gather/place.wgsl");
 }
 
 /// `x` with each of `rows` at its position of the axis. The `i32` positions are all different, but for any that are

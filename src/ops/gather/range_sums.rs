@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice};
 
-use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, templates};
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, template};
 use crate::engine::{Array, Fused, Job, Place, Work};
 use crate::error::{Result, error};
 use crate::hal::{Backend, WORKGROUP};
@@ -46,7 +46,7 @@ impl Plan for RangeSums {
     const PARAMS: &[&str] = &["sums", "columns", "terms", "fan", "size", "lanes", "column_lanes", "across"];
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 
-    templates!(RangeSums, "range_sums.wgsl", "range_sums.cl");
+    template!(wgsl: RangeSums, "gather/range_sums.wgsl");
 }
 
 /// `x` plus, at each position of the axis, the `terms` whose places are in its run of `order`.

@@ -1,5 +1,5 @@
 //! What the GPU products share: each workgroup sums one part of the inner axis for one tile of one matrix, and hands
-//! the sums to the fused work. `shaders/grid.wgsl` is the kernels' side of it.
+//! the sums to the fused work. `shaders/matmul/grid.wgsl` is the kernels' side of it.
 
 use smallvec::SmallVec;
 

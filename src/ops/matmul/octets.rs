@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::smallvec;
 
 use super::tuning::{LINE_ALIGNMENT, MIN_ALIGNED_LINE};
-use crate::codegen::{Access, Plan, templates};
+use crate::codegen::{Access, Plan, template};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
 use crate::hal::WORKGROUP;
@@ -22,7 +22,7 @@ impl Plan for Octets {
     const PARAMS: &[&str] = &["quads", "line_quads", "length"];
     const STORES_RESULTS: bool = true;
 
-    templates!(Octets, "octets.wgsl", "octets.cl");
+    template!(wgsl: Octets, "matmul/octets.wgsl");
 }
 
 /// The same matrices in whole octets, perhaps with zeros after them, and whether the octets run along the rows. They

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::grid::{self, COLUMNS, Grid, INNER, ROWS};
 use super::sizes::Sizes;
 use super::tuning::{self, Right, Tile};
-use crate::codegen::{Access, Plan, Text, templates};
+use crate::codegen::{Access, Plan, Text, template};
 use crate::engine::{Array, Invocation, Job, Work};
 use crate::error::Result;
 use crate::layout::Folded;
@@ -38,7 +38,8 @@ impl Plan for Tiled {
         self.tile.threads[0] * self.tile.threads[1]
     }
 
-    templates!(Tiled, "matmul.wgsl", "matmul.cl");
+    template!(wgsl: Tiled, "matmul/matmul.wgsl");
+    template!(opencl: Tiled, "matmul.cl");
 }
 
 /// One operand as the templates see it.

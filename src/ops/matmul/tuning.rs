@@ -3,7 +3,7 @@
 use super::grid::{Extents, Grid};
 use crate::dtype::DType;
 use crate::error::{Result, error};
-use crate::hal::{Backend, DeviceInfo, DeviceKind};
+use crate::hal::{DeviceInfo, DeviceKind};
 
 /// The shape of a workgroup of the tiled product. Pairs are for rows, then columns.
 #[derive(Clone, Copy, Hash)]
@@ -94,7 +94,7 @@ impl Tile {
         let has_room = info.features.many_registers
             && match right {
                 Right::Windows => false,
-                _ if rows > columns => info.backend() == Backend::OpenCl,
+                _ if rows > columns => info.features.fits_tall_tiles,
                 _ => right == Right::Vectors,
             };
         // Each line of a slab may have a quad of padding.

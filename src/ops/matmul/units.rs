@@ -7,7 +7,7 @@ use super::grid::{self, Extents, Grid, INNER, ROWS};
 use super::octets::{OCTET, in_octets};
 use super::sizes::Sizes;
 use super::tuning::{self, MIN_WARPGROUP_INNER, MIN_WIDE_INNER, UNITS_PACE, WIDE_UNITS_PACE};
-use crate::codegen::{Access, Plan, Text, templates};
+use crate::codegen::{Access, Plan, Text, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Call, Fused, Job, Work};
 use crate::error::{Result, error};
@@ -38,7 +38,8 @@ impl Plan for Units {
         self.warps() * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }
     }
 
-    templates!(Units, "matrix_units.wgsl", "matrix_units.cl");
+    template!(wgsl: Units, "matmul/matrix_units.wgsl");
+    template!(opencl: Units, "matrix_units.cl");
 }
 
 /// One operand as the templates see it.

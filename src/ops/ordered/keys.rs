@@ -3,11 +3,11 @@
 use bytemuck::cast_slice;
 
 use super::lines::{LINE, POSITION};
-use crate::codegen::{BLOCK, Body, Function, HostOperands, Machine, Op, Program, Span, Text, Tile, forms};
+use crate::codegen::{BLOCK, Function, HostOperands, Machine, Op, Program, Span, Tile, forms, Routine, Takes};
 use crate::dtype::DType;
 use crate::error::Result;
 
-/// A key's words, least significant first. The functions that they name are in the `keys` templates.
+/// A key's words, least significant first. The functions that they name are in `shaders/library/order.wgsl`.
 static WORDS: [Function; 2] = [
     Function {
         name: "sort",
@@ -80,12 +80,8 @@ impl Keys {
         self.key.results.len()
     }
 
-    pub fn element_text(&self, io: &Text<'_>) -> Body {
-        Body::new(&self.element, io.dialect, |_| String::new())
-    }
-
-    pub fn key_text(&self, io: &Text<'_>) -> Body {
-        Body::new(&self.key, io.dialect, |_| "element".into())
+    pub fn routines(&self) -> Vec<Routine<'_>> {
+        vec![Routine::new("element_of", &self.element, Takes::Inputs), Routine::new("key_of", &self.key, Takes::Values(1))]
     }
 
     pub fn on_host(&self) -> HostKeys<'_> {

@@ -6,7 +6,7 @@ use bytemuck::cast_slice;
 
 use super::keys::Keys;
 use super::lines::{self, LINE, PART, POSITION};
-use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, templates};
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, template, Routine};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operand, Operation, Output, Work};
 use crate::error::{Result, ensure};
@@ -91,7 +91,11 @@ impl Plan for Search {
     const PARAMS: &[&str] = &["values", "length", "right"];
     const ON_HOST: Option<HostKernel<Self>> = Some(search_on_host);
 
-    templates!(Search, "search.wgsl", "search.cl");
+    fn routines(&self) -> Vec<Routine<'_>> {
+        self.keys.routines()
+    }
+
+    template!(wgsl: Search, "ordered/search.wgsl");
 }
 
 /// The values form one line, and the sorted elements are its parts.

@@ -9,7 +9,7 @@ use bytemuck::cast_slice;
 use smallvec::smallvec;
 
 use super::lines::{self, LINE, PART, POSITION, PerPart};
-use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, templates};
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operation, Options, Work};
 use crate::error::Result;
@@ -75,7 +75,7 @@ impl Plan for Tally {
     const PARAMS: &[&str] = &["length", "span", "bins", "window", "windows", "copies"];
     const ON_HOST: Option<HostKernel<Self>> = Some(count_on_host);
 
-    templates!(Tally, "tally.wgsl", "tally.cl");
+    template!(wgsl: Tally, "ordered/tally.wgsl");
 }
 
 fn count(job: &Job<'_>, span: usize, window: usize) -> Result<Storage> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Partner, Reducer, folding, host};
-use crate::codegen::{Access, BLOCK, Body, HostKernel, Plan, Program, Text, templates};
+use crate::codegen::{Access, BLOCK, HostKernel, Plan, Program, Text, template, Routine, Takes};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Invocation, Job, Place, Work};
 use crate::error::{Result, error};
@@ -59,7 +59,12 @@ impl Plan for Reduce {
     const PARAMS: &[&str] = PARAMS;
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
-    templates!(Reduce, "reduce.wgsl", "reduce.cl");
+    fn routines(&self) -> Vec<Routine<'_>> {
+        vec![Routine::new("combine", &self.combine, Takes::Results)]
+    }
+
+    template!(wgsl: Reduce, "reduce/reduce.wgsl");
+    template!(opencl: Reduce, "reduce.cl");
 }
 
 impl Reduce {
@@ -71,11 +76,6 @@ impl Reduce {
     /// The positions in a step.
     fn loads(&self) -> usize {
         if self.quads { 4 } else { 1 }
-    }
-
-    fn combine_text(&self, io: &Text<'_>) -> Body {
-        let parts = self.combine.results.len();
-        Body::new(&self.combine, io.dialect, |k| format!("{}.y{}", if k < parts { "a" } else { "b" }, k % parts))
     }
 
     /// The first of the words of a result's identity.

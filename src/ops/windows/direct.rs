@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::geometry::{Geometry, params, pin};
 use super::host;
-use crate::codegen::{Access, Body, Op, Plan, Program, Text, templates};
+use crate::codegen::{Access, Op, Plan, Program, Text, template, Routine, Takes};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
@@ -60,14 +60,15 @@ impl Plan for Direct {
         params!["threads", "strips", "all_filters", "filter_step", "tap_step", "identity0", "identity1"];
     const STORES_RESULTS: bool = true;
 
-    templates!(Direct, "windows.wgsl", "windows.cl");
+    fn routines(&self) -> Vec<Routine<'_>> {
+        let arguments = self.combine.steps.iter().filter(|step| matches!(step.op, Op::Argument(_))).count();
+        vec![Routine::new("combine", &self.combine, Takes::Values(arguments))]
+    }
+
+    template!(wgsl: Direct, "windows/windows.wgsl");
 }
 
 impl Direct {
-    fn combine_text(&self, io: &Text<'_>) -> Body {
-        Body::new(&self.combine, io.dialect, |k| ["total", "element", "weight"][k].into())
-    }
-
     fn identity_text(&self, io: &Text<'_>) -> String {
         io.dialect.decode("p.identity", 0, self.combine.dtype(0))
     }

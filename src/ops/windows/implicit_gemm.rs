@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::geometry::{Geometry, params, pin};
-use crate::codegen::{Plan, Text};
+use crate::codegen::{Plan, Text, Rendered};
 use crate::dtype::DType;
 use crate::engine::{Array, Device, Fused, Job, Work};
 use crate::error::Result;
@@ -26,8 +26,12 @@ impl Plan for Convolution {
         self.0.threads()
     }
 
-    fn render(&self, io: &Text<'_>) -> askama::Result<String> {
-        self.0.render(io)
+    fn wgsl(&self, io: &Text<'_>) -> Rendered {
+        self.0.wgsl(io)
+    }
+
+    fn opencl(&self, io: &Text<'_>) -> Rendered {
+        self.0.opencl(io)
     }
 }
 

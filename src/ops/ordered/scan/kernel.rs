@@ -6,7 +6,7 @@
 //! scanned, and a last launch scans each part from its offset. No workgroup waits for another.
 
 use super::{Running, host};
-use crate::codegen::{Access, BLOCK, Body, COPY, HostKernel, Plan, Program, Text, templates};
+use crate::codegen::{Access, BLOCK, COPY, HostKernel, Plan, Program, template, Routine, Takes};
 use crate::dtype::DType;
 use crate::engine::{Fused, Invocation, Job};
 use crate::error::Result;
@@ -43,13 +43,11 @@ impl Plan for Scan {
     const PARAMS: &[&str] = &["lines", "length", "block_lines", "lanes", "blocks", "parts", "span"];
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
-    templates!(Scan, "scan.wgsl", "scan.cl");
-}
-
-impl Scan {
-    fn combine_text(&self, io: &Text<'_>) -> Body {
-        Body::new(&self.combine, io.dialect, |k| ["a", "b"][k].into())
+    fn routines(&self) -> Vec<Routine<'_>> {
+        vec![Routine::new("combine", &self.combine, Takes::Values(2))]
     }
+
+    template!(wgsl: Scan, "ordered/scan.wgsl");
 }
 
 /// How workgroups share the lines. On the CPU, `lanes` is the number of positions in a block.

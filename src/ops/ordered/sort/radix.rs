@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Order, host, positions};
-use crate::codegen::{Access, HostKernel, Op, Plan, Text, templates};
+use crate::codegen::{Access, HostKernel, Op, Plan, Text, template, Routine};
 use crate::dtype::DType;
 use crate::engine::{Fused, Job, Place};
 use crate::error::{Result, error};
@@ -37,7 +37,11 @@ impl Plan for Count {
     const PARAMS: &[&str] = PARAMS;
     const ON_HOST: Option<HostKernel<Self>> = Some(host::count);
 
-    templates!(Count, "sort_count.wgsl", "sort_count.cl");
+    fn routines(&self) -> Vec<Routine<'_>> {
+        self.keys.routines()
+    }
+
+    template!(wgsl: Count, "ordered/sort_count.wgsl");
 }
 
 /// Moves each tile's elements, given how many of each digit there are up to its end.
@@ -52,7 +56,11 @@ impl Plan for Scatter {
     const PARAMS: &[&str] = PARAMS;
     const ON_HOST: Option<HostKernel<Self>> = Some(host::scatter);
 
-    templates!(Scatter, "sort_scatter.wgsl", "sort_scatter.cl");
+    fn routines(&self) -> Vec<Routine<'_>> {
+        self.keys.routines()
+    }
+
+    template!(wgsl: Scatter, "ordered/sort_scatter.wgsl");
 }
 
 impl Scatter {

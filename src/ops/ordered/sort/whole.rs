@@ -4,7 +4,7 @@
 //! to a power of two with pairs that come last. The elements themselves are fetched once their places are known.
 
 use super::{Order, give_positions, host};
-use crate::codegen::{Access, HostKernel, Plan, templates};
+use crate::codegen::{Access, HostKernel, Plan, template, Routine};
 use crate::dtype::DType;
 use crate::engine::{Fused, Job};
 use crate::error::Result;
@@ -34,7 +34,11 @@ impl Plan for WholeRows {
     const PARAMS: &[&str] = &["rows", "length", "shift", "slots", "flip"];
     const ON_HOST: Option<HostKernel<Self>> = Some(host::sort_rows);
 
-    templates!(WholeRows, "sort_rows.wgsl", "sort_rows.cl");
+    fn routines(&self) -> Vec<Routine<'_>> {
+        self.keys.routines()
+    }
+
+    template!(wgsl: WholeRows, "ordered/sort_rows.wgsl");
 }
 
 pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::statistics::{divisor, floats};
 use super::{MAX_UNROLLED, count};
-use crate::codegen::{Access, Body, HostKernel, Op, Plan, Program, Text, templates};
+use crate::codegen::{Access, HostKernel, Op, Plan, Program, template, Routine, Takes};
 use crate::engine::{Algorithm, Call, Fused, Job, Operation, Work};
 use crate::error::Result;
 use crate::hal::{Backend, WORKGROUP};
@@ -49,22 +49,14 @@ impl Plan for Rows {
     const STORES_RESULTS: bool = true;
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
-    templates!(Rows, "rows.wgsl", "rows.cl");
-}
-
-impl Rows {
-    fn element_text(&self, io: &Text<'_>) -> Body {
-        Body::fused(&self.element, io.dialect, |_| String::new())
+    fn routines(&self) -> Vec<Routine<'_>> {
+        let stages = self.stages.iter().enumerate().flat_map(|(stage, programs)| {
+            programs.iter().map(move |(name, program)| Routine::new(format!("{name}{stage}"), program, Takes::Values(2)))
+        });
+        stages.chain([Routine::new("element", &self.element, Takes::Inputs)]).collect()
     }
 
-    fn text(&self, program: &Program, io: &Text<'_>) -> Body {
-        let dtype = self.element.dtype(self.element.results[0]);
-        Body::new(program, io.dialect, |k| match k {
-            0 => "a".into(),
-            1 => "b".into(),
-            _ => io.dialect.decode("p.n", 2 * (k - 2), dtype),
-        })
-    }
+    template!(wgsl: Rows, "reduce/rows.wgsl");
 }
 
 /// Adds the algorithm to an operation that can be written as stages.

@@ -1,0 +1,75 @@
+{#- Rows that stay in registers through several reductions; see src/ops/reduce/rows. -#}
+{%- let ty = io.type_of("element") %}
+// Exchanges use its two sides in turn, so one barrier each is enough.
+var<workgroup> board: array<{{ ty }}, 512>;
+
+@compute @workgroup_size(256)
+fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
+    let first_row = (grid.group.y * grid.size.x + grid.group.x) * (256u >> p.shift);
+    if first_row >= p.rows {
+        return;
+    }
+    let lanes = 1u << p.shift;
+    let lane = thread & (lanes - 1u);
+    let row = first_row + (thread >> p.shift);
+    // Past the last row or the end of one, a thread loads the last again, which spares it a branch.
+    let start = along0(origin(), min(row, p.rows - 1u));
+    {%- for i in 0..plan.loads %}
+    let x{{ i }} = load{% if plan.width == 4 %}4{% endif %}(along1(start, min({{ i }}u * lanes + lane, p.length - 1u) * {{ plan.width }}u));
+    {%- endfor %}
+    {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}
+    var v{{ i }}_{{ k }} = element(x{{ i }}{% if plan.width == 4 %}[{{ k }}]{% endif %});
+    {%- endfor %}{% endfor %}
+
+    var side = 0u;
+    var statistic = {{ ty }}();
+    {%- for s in 0..plan.stages.len() %}
+    {
+        var total = identity{{ s }}(statistic, statistic);
+        {%- for i in 0..plan.loads %}
+        {%- for k in 0..plan.width %}
+        let t{{ i }}_{{ k }} = term{{ s }}(v{{ i }}_{{ k }}, statistic);
+        {%- endfor %}
+        {%- if plan.width == 4 %}
+        let t{{ i }} = combine{{ s }}(combine{{ s }}(t{{ i }}_0, t{{ i }}_1), combine{{ s }}(t{{ i }}_2, t{{ i }}_3));
+        {%- else %}
+        let t{{ i }} = t{{ i }}_0;
+        {%- endif %}
+        total = select(total, combine{{ s }}(total, t{{ i }}), {{ i }}u * lanes + lane < p.length);
+        {%- endfor %}
+        // Each round joins up to four neighbouring totals, in the same order for all of their lanes.
+        for (var distance = 1u; distance < lanes; distance *= 4u) {
+            board[side + thread] = total;
+            workgroupBarrier();
+            let first = side + (thread & ~((3u * distance) & (lanes - 1u)));
+            total = combine{{ s }}(board[first], board[first + distance]);
+            if 2u * distance < lanes {
+                total = combine{{ s }}(total, combine{{ s }}(board[first + 2u * distance], board[first + 3u * distance]));
+            }
+            side ^= 256u;
+        }
+        statistic = statistic{{ s }}(total, statistic);
+        {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}
+        v{{ i }}_{{ k }} = update{{ s }}(v{{ i }}_{{ k }}, statistic);
+        {%- endfor %}{% endfor %}
+    }
+    {%- endfor %}
+
+    {%- if plan.reduces %}
+    if lane == 0u && row < p.rows {
+        store(start, compute(load(start), statistic));
+    }
+    {%- else %}
+    {%- for i in 0..plan.loads %}
+    if {{ i }}u * lanes + lane < p.length && row < p.rows {
+        let at = along1(start, ({{ i }}u * lanes + lane) * {{ plan.width }}u);
+        {%- if plan.width == 4 %}
+        let x = load4(at);
+        store4(at{% for k in 0..4 %}, compute(x[{{ k }}], v{{ i }}_{{ k }}){% endfor %});
+        {%- else %}
+        store(at, compute(load(at), v{{ i }}_0));
+        {%- endif %}
+    }
+    {%- endfor %}
+    {%- endif %}
+}

@@ -1,0 +1,9 @@
+//! WGSL as `naga` reads it, for wgpu and for OpenCL.
+
+mod module;
+mod signature;
+#[cfg(feature = "opencl")]
+pub(crate) mod to_opencl;
+
+pub(crate) use module::Module;
+pub(super) use signature::{Contents, Signature, Slot};
