@@ -29,6 +29,10 @@ CLIFF = 2.0
 #: For the class `pairs`, as a multiple of eager PyTorch's time.
 PAIRS_OVER_EAGER = 0.5
 
+#: How far an element may be from eager PyTorch's, relative to its own size plus the typical one. PyTorch keeps some
+#: running sums of halves in halves.
+TOLERANCE = {"float16": 5e-2, "bfloat16": 1e-1, "float32": 1e-3, "float64": 1e-9}
+
 MIB = 1 << 20
 #: The scratch memory that any workload may take, and what some classes may add as a multiple of their inputs.
 SCRATCH_BYTES = 32 * MIB
@@ -101,8 +105,22 @@ class Scorecard:
             return f"{arrays:.0f} + **{scratch:.0f} > {allowed / MIB:.0f}**"
         return f"{arrays:.0f} + {scratch:.0f} ≤ {allowed / MIB:.0f}"
 
+    def agrees_with_torch(self, work: Record, backend: str) -> bool:
+        """Whether the samples do, where both have any. None stands for what is not finite."""
+        ours, theirs = (self.records.get((work["name"], peer), {}).get("samples") for peer in (backend, TORCH[0]))
+        if not ours or not theirs:
+            return True
+        typical = statistics.median([abs(value) for value in theirs if value] or [0])
+        tolerance = TOLERANCE[work.get("dtype", "float32")]
+        return all(
+            got == want or (None not in (got, want) and abs(got - want) <= tolerance * (abs(want) + typical))
+            for got, want in zip(ours, theirs, strict=True)
+        )
+
     def judge_workload(self, work: Record) -> Iterator[list[str]]:
         name, native = work["name"], [backend for backend in self.backends if backend != PLAIN]
+        differing = (backend for backend in self.backends if not self.agrees_with_torch(work, backend))
+        self.misses += [f"PyTorch's result for {name} on {backend}" for backend in differing]
         times = [f"{ms:.4g}" if (ms := self.ms(work, peer)) else "" for peer in (*TORCH, *self.backends)]
         wanted = targets(work) if self.file == MAIN_FILE else dict.fromkeys(BACKENDS, CLIFF)
         ratios = [

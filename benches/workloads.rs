@@ -1,28 +1,12 @@
-//! `cargo bench --features cli --bench workloads -- [OPTIONS]`, with the options of `gridstride bench`.
+//! `cargo bench --features cli --bench workloads -- [OPTIONS]` runs `gridstride bench [OPTIONS]`.
 
-mod harness;
+use std::process::{Command, ExitCode};
+use std::{env, io};
 
-use std::process::ExitCode;
-
-use clap::Parser;
-
-/// Times workloads.
-#[derive(Parser)]
-struct Arguments {
-    /// Cargo passes this when it benchmarks, and not when it tests all targets.
-    #[arg(long, hide = true)]
-    bench: bool,
-    #[command(flatten)]
-    options: harness::Options,
-}
-
-fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    if !arguments.bench {
-        return ExitCode::SUCCESS;
-    }
-    harness::run(&arguments.options).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    })
+fn main() -> io::Result<ExitCode> {
+    // Cargo passes this flag when it benchmarks, and not when it tests all targets.
+    let (flag, options): (Vec<_>, Vec<_>) = env::args_os().skip(1).partition(|argument| argument == "--bench");
+    let passed = flag.is_empty()
+        || Command::new(env!("CARGO_BIN_EXE_gridstride")).arg("bench").args(options).status()?.success();
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

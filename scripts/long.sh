@@ -11,7 +11,7 @@ source scripts/setup.sh
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
 long_tests() {
-    GRIDSTRIDE_TEST_LONG=1 cargo test --locked --features cli --lib -- --show-output
+    GRIDSTRIDE_TEST_LONG=1 GRIDSTRIDE_TEST_ALL_BACKENDS=1 cargo test --locked --features cli --lib -- --show-output
 }
 
 long_fuzz() {

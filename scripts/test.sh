@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the tests need (see setup.sh), then runs every check, on all three backends and in a browser.
-# Needs no GPU. With --long it goes on to the slow checks of long.sh and check_package.sh.
+# Needs no GPU. With --long it goes on to the slow checks of check_api.sh, long.sh and check_package.sh.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 [[ $# == 0 || $* == --long ]] || { echo "usage: $0 [--long]" >&2 && exit 2; }
@@ -11,6 +11,8 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 scratch=$target/scratch
 mkdir -p "$scratch"
 features=cli,opencl3-0_12,wgpu-31
+release=2fd0d78
+export GRIDSTRIDE_TEST_ALL_BACKENDS=1
 
 step() {
     printf '\n== [%d s] %s\n' "$SECONDS" "$*"
@@ -93,7 +95,9 @@ step npm --prefix web test --silent
 
 if [[ $# == 1 ]]; then
     step "$target/debug/gridstride" check --device opencl "$fresh"
+    GRIDSTRIDE_OPENCL_FROM_WGSL=1 step "$target/debug/gridstride" check --device opencl "${stored[@]}"
     step npm --prefix web run --silent check -- "$fresh"
+    step scripts/check_api.sh "$release"
     step scripts/long.sh
     step scripts/check_package.sh
 fi

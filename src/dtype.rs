@@ -32,62 +32,118 @@ pub enum DType {
     F64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+}
+
+/// What a GPU must have for a type, beyond plain WebGPU.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Capability {
+    Int64,
+    /// Kernels on `f64` work on its bits too, so this takes 64-bit integers as well.
+    Float64,
+}
+
+/// How WGSL's buffers of 32-bit words hold a type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Packing {
+    /// As its register.
+    None,
+    /// Four to a word.
+    Bytes,
+    /// Two to a word. The libraries convert them with functions whose names have this stem.
+    Halves(&'static str),
+}
+
+/// All that the rest of the crate may know of a type.
+pub(crate) struct Facts {
+    name: &'static str,
+    pub kind: Kind,
+    size: usize,
+    /// The type that holds a value of it inside a kernel.
+    register: DType,
+    pub packing: Packing,
+    /// What its buffers are made of, in WGSL and in OpenCL C.
+    pub storage: [&'static str; 2],
+    pub needs: Option<Capability>,
+}
+
 impl DType {
     /// Every type.
     pub const ALL: &'static [DType] =
         &[Self::Bool, Self::U8, Self::I32, Self::U32, Self::I64, Self::F16, Self::BF16, Self::F32, Self::F64];
 
+    #[inline]
+    pub(crate) const fn facts(self) -> &'static Facts {
+        use {Capability::*, DType as T, Kind::*, Packing as P};
+
+        macro_rules! table {
+            ($($dtype:ident: $name:literal $kind:ident $size:literal $register:ident, $packing:expr, $storage:expr, $needs:expr;)*) => {
+                match self {$(
+                    T::$dtype => &Facts { name: $name, kind: $kind, size: $size, register: T::$register, packing: $packing, storage: $storage, needs: $needs },
+                )*}
+            };
+        }
+        table! {
+            Bool: "bool"     Bool     1 U32, P::Bytes,          ["u32", "uchar"],  None;
+            U8:   "uint8"    Unsigned 1 U32, P::Bytes,          ["u32", "uchar"],  None;
+            I32:  "int32"    Signed   4 I32, P::None,           ["i32", "int"],    None;
+            U32:  "uint32"   Unsigned 4 U32, P::None,           ["u32", "uint"],   None;
+            I64:  "int64"    Signed   8 I64, P::None,           ["i64", "long"],   Some(Int64);
+            F16:  "float16"  Float    2 F32, P::Halves("f16"),  ["u32", "ushort"], None;
+            BF16: "bfloat16" Float    2 F32, P::Halves("bf16"), ["u32", "ushort"], None;
+            F32:  "float32"  Float    4 F32, P::None,           ["f32", "float"],  None;
+            F64:  "float64"  Float    8 F64, P::None,           ["f64", "double"], Some(Float64);
+        }
+    }
+
     /// NumPy's name for the type.
     pub const fn name(self) -> &'static str {
-        match self {
-            Self::Bool => "bool",
-            Self::U8 => "uint8",
-            Self::I32 => "int32",
-            Self::U32 => "uint32",
-            Self::I64 => "int64",
-            Self::F16 => "float16",
-            Self::BF16 => "bfloat16",
-            Self::F32 => "float32",
-            Self::F64 => "float64",
-        }
+        self.facts().name
     }
 
     /// Bytes per element, on the host and on every device.
     pub const fn size(self) -> usize {
-        match self {
-            Self::Bool | Self::U8 => 1,
-            Self::F16 | Self::BF16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::F64 => 8,
-        }
+        self.facts().size
     }
 
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+        matches!(self.facts().kind, Kind::Float)
     }
 
-    /// Whether this is a float of two bytes.
+    /// Whether this is a float that kernels hold in a wider one.
     pub(crate) const fn is_half(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16)
+        self.is_float() && self.is_packed()
+    }
+
+    /// Whether an element is only part of a word.
+    pub(crate) const fn is_packed(self) -> bool {
+        !matches!(self.facts().packing, Packing::None)
     }
 
     /// The type in which sums and other work of several steps are done: `f32` for a half, or else the type itself.
     pub(crate) const fn unhalved(self) -> Self {
-        if self.is_half() { Self::F32 } else { self }
+        if self.is_float() { self.register() } else { self }
     }
 
     /// The type that holds a value of this one inside a kernel.
     pub(crate) const fn register(self) -> Self {
-        match self {
-            Self::Bool | Self::U8 => Self::U32,
-            other => other.unhalved(),
-        }
+        self.facts().register
     }
 
     /// The number of 32-bit words in its register.
     pub(crate) const fn words(self) -> usize {
         self.register().size() / size_of::<u32>()
+    }
+
+    /// The float type that takes as many registers.
+    pub(crate) const fn float_of_its_register(self) -> Self {
+        if matches!(self.register(), Self::I64 | Self::F64) { Self::F64 } else { Self::F32 }
     }
 
     /// The result type of a floating-point function of this type.
@@ -97,13 +153,12 @@ impl DType {
 
     /// The smallest and largest value of an integer type or `bool`.
     pub(crate) const fn integer_range(self) -> Option<(i64, i64)> {
-        match self {
-            Self::Bool => Some((0, 1)),
-            Self::U8 => Some((0, u8::MAX as i64)),
-            Self::I32 => Some((i32::MIN as i64, i32::MAX as i64)),
-            Self::U32 => Some((0, u32::MAX as i64)),
-            Self::I64 => Some((i64::MIN, i64::MAX)),
-            Self::F16 | Self::BF16 | Self::F32 | Self::F64 => None,
+        let unused_bits = 64 - 8 * self.size();
+        match self.facts().kind {
+            Kind::Bool => Some((0, 1)),
+            Kind::Signed => Some((i64::MIN >> unused_bits, i64::MAX >> unused_bits)),
+            Kind::Unsigned => Some((0, (u64::MAX >> unused_bits) as i64)),
+            Kind::Float => None,
         }
     }
 

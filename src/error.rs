@@ -70,7 +70,9 @@ impl Error {
 
     /// Blames a call, in place of any call inside it.
     pub(crate) fn blame(&self, operation: &str, location: &'static Location<'static>) -> Self {
-        let message = format!("{operation}: {}", &self.0.message[self.0.cause..]);
+        let cause = &self.0.message[self.0.cause..];
+        // A cause in an argument has a colon of its own.
+        let message = format!("{operation}{} {cause}", if cause.starts_with("argument `") { ',' } else { ':' });
         Self(Arc::new(Details { kind: self.0.kind, message, cause: operation.len() + 2, location: Some(location) }))
     }
 

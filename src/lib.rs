@@ -25,7 +25,7 @@
 //! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG and JPEG files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
-//! | `cli` | `formula`, `io` and the `gridstride` command. |
+//! | `cli` | `cpu`, `formula`, `io` and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 // The hooks for `tests` go unused in builds without it.
@@ -61,8 +61,9 @@ mod web;
 pub use discovery::{DeviceFilter, Inventory};
 pub use dtype::{DType, Element, Float};
 pub use engine::{
-    Algorithm, Array, Arrays, Call, Choice, Device, Explanation, Implementation, KernelReport, Mode, Operand,
-    Operation, Outcome, Output, Pullback, eval, grad, jvp, stop_gradient, value_and_grad, vjp,
+    Algorithm, Array, Arrays, Attribute, Call, Choice, Device, Explanation, FromAttribute, Implementation,
+    KernelReport, Mode, Operand, Operation, Outcome, Output, Pullback, eval, grad, jvp, stop_gradient, value_and_grad,
+    vjp,
 };
 pub use error::{Error, ErrorKind, Result};
 #[cfg(not(target_arch = "wasm32"))]
@@ -80,5 +81,5 @@ pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
 
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]
 struct Manual;

@@ -45,7 +45,7 @@ fn bad_arguments_name_their_cause() {
         (Array::from_slice(device, [3], &[1]).check(), "shape [3] does not have 1 elements"),
         (Array::arange(device, 0, 1, 0, DType::I32).check(), "step 0"),
         (concat([] as [Array; 0], 0).check(), "at least one array"),
-        ((&x + Array::ones(&devices()[1], [3], DType::F32)).check(), "separately opened devices"),
+        ((&x + Array::ones(&Device::cpu(), [3], DType::F32)).check(), "separately opened devices"),
         (updated(x.slice(s![0]), &x), "shape [2, 3] cannot update [3]"),
         (updated(bytes.clone(), &x), "float32 cannot update uint8"),
         (x.to_vec::<i32>().map(drop), "holds float32, not int32"),

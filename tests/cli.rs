@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-const BACKENDS: [&str; 3] = ["cpu", "opencl", "wgpu"];
+use crate::common::{backends, has};
+
 const PHOTO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/cat.png");
 
 fn command(arguments: &[&str]) -> Command {
@@ -93,7 +94,7 @@ fn a_missing_device_is_an_error() {
 fn devices_lists_every_backend() {
     let listing: Value = serde_json::from_str(&run(0, &["devices", "--json"]).0).unwrap();
     let (text, _) = run(0, &["devices"]);
-    for backend in BACKENDS {
+    for &backend in backends() {
         let device = listing["devices"].as_array().unwrap().iter().find(|device| device["backend"] == backend);
         let device = device.unwrap_or_else(|| panic!("no {backend} in {listing}"));
         assert!(device["dtypes"].as_array().unwrap().contains(&json!("float32")));
@@ -271,7 +272,7 @@ fn slices_and_chains_fuse_into_one_kernel() {
     let [x, y, z] = ["x", "y", "z"].map(|name| input(name, &format!("fuse-{name}.npy"), "ones((64, 64))"));
     for name in ["stencil", "chain", "stepped_add"] {
         let formula = workloads.iter().find(|work| work["name"] == name).unwrap()["formula"].as_str().unwrap();
-        for backend in BACKENDS {
+        for &backend in backends() {
             let (out, _) = run(0, &["eval", formula, &x, &y, &z, "--device", backend, "--explain"]);
             assert_eq!(kernel_count(&out), 1, "{name} on {backend}:\n{out}");
         }
@@ -282,7 +283,7 @@ fn slices_and_chains_fuse_into_one_kernel() {
 fn explain_shows_the_algorithm_that_add_chose() {
     let (x, row) = (input("x", "add-x.npy", "ones((4, 8))"), input("row", "add-row.npy", "ones(8)"));
     for (formula, algorithm) in [("x + x", "elementwise"), ("x + 1", "scalar"), ("x + row", "broadcast")] {
-        for backend in BACKENDS {
+        for &backend in backends() {
             let (out, _) = run(0, &["eval", formula, &x, &row, "--device", backend, "--explain"]);
             assert_has(&out, &format!("add: {algorithm}"));
         }
@@ -291,7 +292,9 @@ fn explain_shows_the_algorithm_that_add_chose() {
 
 #[test]
 fn source_shows_each_kernel_in_its_language() {
-    for (backend, keyword) in [("opencl", "get_local_id"), ("wgpu", "@compute")] {
+    for (backend, keyword) in
+        [("opencl", "get_local_id"), ("wgpu", "@compute")].into_iter().filter(|(name, _)| has(name))
+    {
         assert_has(&run(0, &["eval", "arange(4) + 1", "--device", backend, "--explain", "--source"]).0, keyword);
         assert!(!run(0, &["eval", "arange(4) + 1", "--device", backend, "--explain"]).0.contains(keyword));
     }
@@ -304,7 +307,7 @@ fn every_backend_finds_the_edges_of_the_photograph() {
     let grey = |x, y| photo.get_pixel(x, y).0.map(f64::from).iter().sum::<f64>() / 3.0;
     let edge = |x, y| 4.0 * (grey(x + 1, y + 1) - grey(x, y + 1)).hypot(grey(x + 1, y + 1) - grey(x + 1, y));
 
-    let pictures = BACKENDS.map(|backend| {
+    let pictures = backends().iter().map(|&backend| {
         let path = scratch(&format!("edges-{backend}.png"));
         let (out, _) = run(0, &["eval", formula, &format!("x={PHOTO}"), "-o", &path, "--device", backend, "--explain"]);
         assert_eq!(kernel_count(&out), 1, "{backend}:\n{out}");
@@ -312,11 +315,12 @@ fn every_backend_finds_the_edges_of_the_photograph() {
         assert_eq!(picture.dimensions(), (450, 299));
         picture
     });
+    let pictures: Vec<_> = pictures.collect();
     for (x, y, _) in pictures[0].enumerate_pixels() {
-        let mut levels = pictures.each_ref().map(|picture| picture.get_pixel(x, y).0[0]);
+        let mut levels = pictures.iter().map(|picture| picture.get_pixel(x, y).0[0]).collect::<Vec<_>>();
         assert!(levels.iter().all(|&level| (f64::from(level) - edge(x, y).min(255.0)).abs() <= 1.0), "({x}, {y})");
         levels.sort_unstable();
-        assert!(levels[2] - levels[0] <= 1, "({x}, {y}): {levels:?}");
+        assert!(levels[levels.len() - 1] - levels[0] <= 1, "({x}, {y}): {levels:?}");
     }
 }
 
@@ -348,7 +352,7 @@ fn check_passes_right_cases() {
         case(json!({"formula": "astype(x, float64) * 2", "expect": {"shape": [3], "data": [3, "inf", "nan"]}})),
     ];
     let path = file("right.jsonl", cases.map(|case| case.to_string()).join("\n\n"));
-    for backend in BACKENDS {
+    for &backend in backends() {
         assert_eq!(run(0, &["check", &path, "--device", backend]).0, "4 passed, 0 failed\n");
     }
 }
@@ -439,6 +443,11 @@ fn workloads(name: &str) -> String {
         {"name": "sum", "class": "stream", "formula": "x[::-1] + y.T", "inputs": {"x": [33, 17], "y": [17, 33]}},
         {"name": "rows", "class": "stream", "formula": "g = x - 1; softmax(g * g)", "inputs": {"x": [5, 70]}},
         {"name": "steps", "class": "latency", "formula": "tanh(x @ y)", "feed_back": 5, "inputs": square},
+        {"name": "rows_of", "class": "stream", "formula": "z[i]", "inputs": {"x": [9, 4], "i": [50]},
+         "prepare": {"z": "x @ x.T", "i": "astype((i + 1) * 4.5, int32)"}},
+        {"name": "root", "class": "stream", "formula": "-sqrt(x + 2)", "inputs": square, "residual": "(result**2 - x - 2) / eps"},
+        {"name": "no_root", "class": "broken", "formula": "x", "inputs": square, "residual": "(result**2 - x - 2) / eps"},
+        {"name": "product", "class": "dense", "formula": "x @ x", "inputs": {"x": [64, 64]}},
         {"name": "exotic", "class": "other", "formula": "frobnicate(x)", "inputs": square},
         {"name": "vast", "class": "other", "formula": "x + 1", "inputs": {"x": [1 << 20, 1 << 20]}},
         {"name": "noise", "class": "other", "formula": "sum(x - mean(x))", "inputs": square},
@@ -451,13 +460,17 @@ fn workloads(name: &str) -> String {
 fn bench_times_what_it_can_verify_on_every_backend() {
     let (out, _) = run(0, &["bench", "--workloads", &workloads("all.json"), "--only", "stream,steps,other", "--json"]);
     let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    for backend in BACKENDS {
+    for &backend in backends() {
         let lines: Vec<_> = lines.iter().filter(|line| line["peer"] == format!("gridstride-{backend}")).collect();
         let statuses: Vec<_> = lines.iter().map(|line| &line["status"]).collect();
-        assert_eq!(statuses, ["ok", "ok", "ok", "unsupported", "exceeds limits", "cannot be verified"], "{out}");
-        assert!(lines[..3].iter().all(|line| line["ms"].as_f64().unwrap() > 0.0 && line["device"].is_string()));
-        assert!(lines[3..].iter().all(|line| line["ms"].is_null() && line["reason"].is_string()));
-        assert_eq!(lines[0]["kernels"], 1);
+        assert_eq!(
+            statuses,
+            ["ok", "ok", "ok", "ok", "ok", "unsupported", "exceeds limits", "cannot be verified"],
+            "{out}"
+        );
+        assert!(lines[..5].iter().all(|line| line["ms"].as_f64().unwrap() > 0.0 && line["device"].is_string()));
+        assert!(lines[5..].iter().all(|line| line["ms"].is_null() && line["reason"].is_string()));
+        assert_eq!([&lines[0]["kernels"], &lines[3]["input_bytes"]], [1, 4 * (81 + 50)]);
         assert!(lines[2]["kernels"].as_f64().unwrap() >= 5.0);
     }
 }
@@ -469,7 +482,9 @@ fn bench_prints_tables_explanations_and_errors() {
         |status, rest: &[&str]| run(status, &[&["bench", "--device", "cpu", "--workloads", &path], rest].concat());
     assert_has(&bench(0, &["--only", "sum"]).0, "GB/s");
     assert_eq!(kernel_count(&bench(0, &["--only", "sum", "--explain"]).0), 1);
-    assert_has(&bench(1, &["--only", "broken"]).0, "failed: ");
+    assert_has(&bench(0, &["--only", "product"]).0, "TFLOP/s");
+    let (broken, _) = bench(1, &["--only", "broken"]);
+    assert!(broken.matches("failed: ").count() == 2 && broken.contains("the residual is"), "{broken}");
     assert_has(&bench(1, &["--only", "sum,typo"]).1, "typo");
     assert_has(&run(1, &["bench", "--workloads", &file("none.json", "[{}]")]).1, "none.json");
 }

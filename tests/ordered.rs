@@ -4,7 +4,7 @@
 
 use std::cmp::Ordering;
 
-use crate::common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, backends, devices, download, upload, wrap};
 use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{ArrayD, Axis, IxDyn, arr1};
 use gridstride::{Array, Axes, DType, ErrorKind, s};
@@ -320,7 +320,7 @@ fn ten_runs_give_the_same_bits_without_the_host() {
     for (shape, axis) in shapes.into_iter().chain(large_shapes().into_iter().skip(1).step_by(3)) {
         let mut random = Random(12);
         let values = Host::from_shape_simple_fn(shape, || random.between(-1.0, 1.0));
-        for name in ["cpu", "opencl", "wgpu"] {
+        for name in backends() {
             // A device of its own, whose counters no other test moves.
             let device = gridstride::Device::open(name).unwrap();
             let (x, axis) = (upload(&device, &values, DType::F32), axis as isize);

@@ -1,6 +1,6 @@
 //! `uniform` and `normal` on every backend: their bits against a reference Threefry, and their distributions.
 
-use crate::common::{devices, download};
+use crate::common::{backends, devices, download};
 use gridstride::{Array, DType, Device, ErrorKind, s};
 
 const FLOATS: [(DType, u32); 4] = [(DType::BF16, 8), (DType::F16, 11), (DType::F32, 24), (DType::F64, 53)];
@@ -141,7 +141,7 @@ fn views_show_the_same_numbers() {
 
 #[test]
 fn they_fuse_and_a_new_seed_compiles_nothing() {
-    for name in ["cpu", "opencl", "wgpu"] {
+    for name in backends() {
         // A device of its own, whose counters no other test moves.
         let device = Device::open(name).unwrap();
         let step = |seed: u64| {

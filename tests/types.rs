@@ -1,6 +1,6 @@
 //! `f16`, `bf16`, `f64` and `i64`: conversions, result types, rounding, accumulation and storage.
 
-use crate::common::{Random, Storage, assert_close, assert_same, devices, download, upload, wrap};
+use crate::common::{Random, Storage, assert_close, assert_same, devices, download, has, upload, wrap};
 use gridstride::DType::{self, BF16, Bool, F16, F32, F64, I32, I64, U8, U32};
 use gridstride::half::{bf16, f16};
 use gridstride::ndarray::{Array1, ArrayD, Axis, Ix2};
@@ -250,6 +250,9 @@ fn halves_accumulate_in_f32() {
 
 #[test]
 fn halves_take_two_bytes() {
+    if !has("wgpu") {
+        return;
+    }
     for dtype in HALVES {
         let device = Device::open("wgpu").unwrap();
         let x = upload(&device, &ArrayD::zeros(vec![1 << 16]), dtype);

@@ -2,7 +2,9 @@
 //!
 //! With `GRIDSTRIDE_TEST_LARGE` set, the largest arrays have about 2^24 elements.
 
-use crate::common::{Random, Storage, assert_close, assert_same, check_property, devices, download, upload, wrap};
+use crate::common::{
+    Random, Storage, assert_close, assert_same, backends, check_property, devices, download, upload, wrap,
+};
 use gridstride::ndarray::{Array4, ArrayD, Dimension, Ix4, IxDyn, indices};
 use gridstride::{Array, Backend, Conv2d, DType, Device, ErrorKind, Pool2d};
 use proptest::array::{uniform2, uniform4};
@@ -250,7 +252,7 @@ fn a_bias_and_an_activation_run_in_the_kernel_and_nothing_else_is_stored() {
         let values = shapes.map(|shape| random.array(&shape, DType::F32));
         let want = expected_conv(&values[0], &values[1], window, groups, DType::F32) + &values[2];
         let want = want.mapv(|value| value.max(0.0)) + &values[3];
-        for name in ["cpu", "opencl", "wgpu"] {
+        for name in backends() {
             // A device of its own, whose counters no other test moves.
             let device = Device::open(name).unwrap();
             let [x, w, bias, skip] = values.each_ref().map(|values| upload(&device, values, DType::F32));

@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import math
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -26,13 +27,12 @@ BATCH_SECONDS = 0.1
 MAX_CALLS = 100
 #: As in the harness, which says why.
 WARM_UP_SECONDS = 0.5
+CHECKED_STEPS = 2
+SHARED_SAMPLES = 16
 
-SAME_NAME = (
-    *("abs", "sqrt", "square", "exp", "log", "sin", "cos", "tanh", "erf", "hypot", "maximum", "minimum", "where"),
-    *("relu", "sigmoid", "sum", "mean", "cumsum", "flip", "matmul", "conv2d", "max_pool2d", "argmin", "argmax"),
-    *("bincount", "int32"),
-)
-FUNCTIONS: dict[str, Any] = {name: getattr(torch, name) for name in SAME_NAME} | {
+FUNCTIONS: dict[str, Any] = (vars(torch) | vars(torch.linalg) | vars(torch.fft)) | {
+    "torch": torch,
+    "F": torch.nn.functional,
     "max": torch.amax,
     "min": torch.amin,
     "var": partial(torch.var, correction=0),
@@ -45,27 +45,53 @@ FUNCTIONS: dict[str, Any] = {name: getattr(torch, name) for name in SAME_NAME} |
     "sort": lambda x, axis=-1: torch.sort(x, axis).values,
     "layer_norm": lambda x, weight=None, bias=None: torch.nn.functional.layer_norm(x, x.shape[-1:], weight, bias),
     "astype": lambda x, dtype: x.to(dtype),
+    "matrix_transpose": lambda x: x.mT,
+    "grad": lambda function, x: torch.func.grad(lambda x: function(x).sum())(x),
+    **{name: partial(getattr(torch, name), device="cuda") for name in ("arange", "eye", "randn")},
     "zeros": lambda shape: torch.zeros(shape, device="cuda"),
     "index_add": lambda x, indices, values, axis=0: torch.index_add(x, axis, indices, values),
 }
 
 
+def uniform(stream: int, shape: list[int]) -> torch.Tensor:
+    """The harness's numbers: the top 24 bits of SplitMix64. Signed integers wrap around as unsigned ones do."""
+
+    def shifted(bits: torch.Tensor, places: int) -> torch.Tensor:
+        return (bits >> places) & ((1 << (64 - places)) - 1)
+
+    bits = (torch.arange(math.prod(shape), device="cuda") + (stream << 48) + 1) * (0x9E3779B97F4A7C15 - (1 << 64))
+    bits = (bits ^ shifted(bits, 30)) * (0xBF58476D1CE4E5B9 - (1 << 64))
+    bits = (bits ^ shifted(bits, 27)) * (0x94D049BB133111EB - (1 << 64))
+    return (shifted(bits, 40).float() / (1 << 23) - 1).reshape(shape)
+
+
+def input_names(work: Record) -> list[str]:
+    return list(work["inputs"] | work.get("prepare", {}))
+
+
 def make_inputs(work: Record) -> list[torch.Tensor]:
     dtype = getattr(torch, work.get("dtype", "float32"))
-    # Whole steps of 2^-23, as in the harness: 1 + x is then exact, and an index made from it stays in range.
-    steps = [torch.randint(-(1 << 23), 1 << 23, shape, device="cuda") for shape in work["inputs"].values()]
-    return [(step.float() / (1 << 23)).to(dtype) for step in steps]
+    inputs = {name: uniform(stream, shape).to(dtype) for stream, (name, shape) in enumerate(work["inputs"].items())}
+    for name, formula in (work.get("prepare", {}) | work.get("torch_prepare", {})).items():
+        inputs[name] = eval(formula, FUNCTIONS | inputs)
+    return [inputs[name] for name in input_names(work)]
 
 
-def milliseconds(function: Callable[..., torch.Tensor], work: Record) -> float:
-    """The median time of one call, in which the result may replace the first input many times."""
+def measure(function: Callable[..., torch.Tensor], work: Record) -> Record:
+    """The median time of one call, in which the result may replace the first input many times, and some elements."""
     first, *rest = make_inputs(work)
     steps = work.get("feed_back", 1)
 
-    def run() -> None:
+    def run(steps: int = steps) -> torch.Tensor:
         x = first
         for _ in range(steps):
             x = function(x, *rest)
+        return x
+
+    def samples() -> list[float | None]:
+        flat = run(min(steps, CHECKED_STEPS)).flatten()
+        places = [k * (len(flat) - 1) // (SHARED_SAMPLES - 1) for k in range(SHARED_SAMPLES) if len(flat)]
+        return [value if math.isfinite(value) else None for value in flat[places].double().tolist()]
 
     def batch(calls: int) -> float:
         start = time.perf_counter()
@@ -79,22 +105,22 @@ def milliseconds(function: Callable[..., torch.Tensor], work: Record) -> float:
     # Each batch of the warm-up sizes the next.
     while time.perf_counter() - start < WARM_UP_SECONDS:
         calls = max(1, min(MAX_CALLS, int(BATCH_SECONDS / batch(calls))))
-    return statistics.median(batch(calls) for _ in range(7)) * 1e3
+    return {"ms": statistics.median(batch(calls) for _ in range(7)) * 1e3, "samples": samples()}
 
 
 def translate(work: Record) -> Callable[..., torch.Tensor]:
     """The formula as a function of the inputs, with a dense result."""
-    formula = work["formula"].replace("x[::-1, ::-1]", "flip(x, (0, 1))")  # PyTorch has no negative steps
+    formula: str = work.get("torch") or work["formula"]
     *steps, result = (statement.strip() for statement in formula.split(";"))
     body = "; ".join([*steps, f"return ({result}).contiguous()"])
     scope = dict(FUNCTIONS)
     # PyTorch tells functions apart by where they were written.
-    exec(compile(f"def formula({', '.join(work['inputs'])}): {body}", work.get("name", "limit"), "exec"), scope)  # noqa: S102
+    exec(compile(f"def formula({', '.join(input_names(work))}): {body}", work.get("name", "limit"), "exec"), scope)  # noqa: S102
     function: Callable[..., torch.Tensor] = scope["formula"]
     return function
 
 
-def report(work: Record, peer: str, **outcome: float | str | None) -> None:
+def report(work: Record, peer: str, **outcome: object) -> None:
     line = {"workload": work["name"], "peer": peer, "device": torch.cuda.get_device_name(), **outcome}
     print(json.dumps(line), flush=True)
 
@@ -127,10 +153,10 @@ def compile_and_time(workloads: list[Record], compiled: Barrier, turn: Lock) -> 
     with turn:
         for work in workloads:
             with reporting(work, "torch"):
-                report(work, "torch", ms=milliseconds(translate(work), work))
+                report(work, "torch", **measure(translate(work), work))
             if work["name"] in functions:
                 with reporting(work, "torch.compile"):
-                    report(work, "torch.compile", ms=milliseconds(functions[work["name"]], work))
+                    report(work, "torch.compile", **measure(functions[work["name"]], work))
             torch.cuda.empty_cache()
 
 
@@ -139,7 +165,7 @@ def report_limits() -> None:
 
     def rate(amount: int, formula: str, shape: list[int], dtype: str = "float32") -> float:
         work = {"formula": formula, "inputs": {"x": shape, "y": shape}, "dtype": dtype}
-        return amount / milliseconds(translate(work), work) * 1e3
+        return amount / float(measure(translate(work), work)["ms"]) * 1e3
 
     torch.backends.cuda.matmul.allow_tf32 = False
     count, side = 1 << 28, 8192

@@ -7,11 +7,8 @@ use super::text::{specialise, words};
 use crate::hal::Features;
 
 /// The libraries that OpenCL gets in translation.
-const PORTABLE: &str = concat!(
-    include_str!("../../shaders/library/random.wgsl"),
-    "\n",
-    include_str!("../../shaders/library/order.wgsl"),
-);
+const PORTABLE: &str =
+    concat!(include_str!("../../shaders/library/random.wgsl"), "\n", include_str!("../../shaders/library/order.wgsl"),);
 
 static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     definitions(&[

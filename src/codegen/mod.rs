@@ -83,8 +83,8 @@ macro_rules! template {
 
             #[derive($plan)]
             #[template(path = $path, escape = "none")]
+            #[allow(dead_code, reason = "some templates have no variants")]
             struct Page<'a> {
-                #[allow(dead_code, reason = "some plans have no variants")]
                 plan: &'a self::$plan,
                 io: &'a $crate::codegen::Text<'a>,
             }
@@ -121,10 +121,14 @@ pub(crate) struct Kernel<P> {
 }
 
 impl<P: Plan> Kernel<P> {
+    fn user_text(&self) -> String {
+        user::definitions(self.plan.routines().iter().map(|routine| routine.program).chain([&self.interface.program]))
+    }
+
     fn wgsl(&self, features: &Features) -> Result<String> {
         let io = Text::new(self, Dialect::Wgsl, features);
         let (prelude, body) = (written(Prelude.wgsl(&io))?, written(self.plan.wgsl(&io))?);
-        let kernel = format!("{prelude}\n{body}\n{}", self.interface.program.user_text());
+        let kernel = format!("{prelude}\n{body}\n{}", self.user_text());
         Ok(library::wgsl(&kernel, features) + &kernel)
     }
 
@@ -135,7 +139,7 @@ impl<P: Plan> Kernel<P> {
             Some(own) => written(own.map(Some))?,
             None => self.translated()?,
         };
-        let kernel = format!("{}{}\n{body}", self.interface.program.user_text(), written(Prelude.opencl(&io))?);
+        let kernel = format!("{}{}\n{body}", self.user_text(), written(Prelude.opencl(&io))?);
         Ok(library::opencl(&kernel)? + &kernel)
     }
 
@@ -146,7 +150,7 @@ impl<P: Plan> Kernel<P> {
         use crate::hal::wgsl::Module;
         use crate::hal::wgsl::to_opencl::Options;
 
-        let plain = Features { atomic_below: size_of::<u32>(), ..Features::default() };
+        let plain = Features { atomic_bytes: true, atomic_halves: true, ..Features::default() };
         let io = Text::new(self, Dialect::Wgsl, &plain).only_declaring();
         let prelude = written(Prelude.wgsl(&io))?;
         let kernel = format!("{prelude}\n{}", written(self.plan.wgsl(&io))?);
@@ -174,7 +178,7 @@ impl<P: Plan> runtime::Kernel for Kernel<P> {
             }
         };
         let written_buffers = self.interface.buffers.iter().filter(|buffer| buffer.written).count();
-        let trusted = self.interface.program.user_text().is_empty();
+        let trusted = self.user_text().is_empty();
         let read_buffers = self.interface.buffers.len() - written_buffers;
         Ok(Source { code, trusted, read_buffers, written_buffers, threads: self.plan.threads() })
     }

@@ -89,7 +89,7 @@ impl Program {
 
     /// Whether some result is stored as part of a word, and so best in quads.
     pub fn has_narrow_results(&self) -> bool {
-        self.result_dtypes().any(|dtype| dtype.size() < 4)
+        self.result_dtypes().any(DType::is_packed)
     }
 
     /// The number of words that its constants take.

@@ -81,7 +81,12 @@ impl Spelled {
         });
         let parameters = [named("x", "Inputs")].into_iter().chain(given).collect();
         let contact = Contact { arguments: true, results: !stores_results };
-        Self { name: "compute".into(), parameters, ty: "Results", ..Self::new(program, dialect, &|k, _| format!("given{k}"), contact) }
+        Self {
+            name: "compute".into(),
+            parameters,
+            ty: "Results",
+            ..Self::new(program, dialect, &|k, _| format!("given{k}"), contact)
+        }
     }
 
     /// Only the statements and the results.
@@ -92,7 +97,7 @@ impl Spelled {
             |value: usize| fences.as_ref().map_or((false, false), |all| (all.result[value], all.second[value]));
         let variable =
             |value: usize| Variable { name: format!("v{value}"), ty: dialect.register(program.steps[value].dtype) };
-                let statements = (program.steps.iter().enumerate())
+        let statements = (program.steps.iter().enumerate())
             .map(|(value, step)| {
                 let (fences_result, fences_second) = is_fenced(value);
                 let expression = match step.op {

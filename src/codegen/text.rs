@@ -2,7 +2,7 @@
 
 use super::routine::Spelled;
 use super::{Access, Interface, Kernel, Plan};
-use crate::dtype::DType;
+use crate::dtype::{DType, Packing};
 use crate::hal::Features;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,10 +19,12 @@ impl Dialect {
 
     /// The type of a variable that holds one element.
     pub(super) fn register(self, dtype: DType) -> &'static str {
-        match self {
-            Self::Wgsl => names(dtype.register()).0,
-            Self::OpenCl => names(dtype.register()).1,
-        }
+        self.storage(dtype.register())
+    }
+
+    /// What buffers of a type are made of.
+    fn storage(self, dtype: DType) -> &'static str {
+        dtype.facts().storage[usize::from(!self.is_wgsl())]
     }
 
     /// The value in the parameter `{stem}{first}`, and for a 64-bit type in the next one too.
@@ -34,19 +36,6 @@ impl Dialect {
             (Self::OpenCl, 1) => format!("as_{register}({low})"),
             (Self::OpenCl, _) => format!("as_{register}(upsample({high}, {low}))"),
         }
-    }
-}
-
-/// What buffers of a type are made of, in WGSL and in OpenCL C.
-fn names(dtype: DType) -> (&'static str, &'static str) {
-    match dtype {
-        DType::Bool | DType::U8 => ("u32", "uchar"),
-        DType::F16 | DType::BF16 => ("u32", "ushort"),
-        DType::I32 => ("i32", "int"),
-        DType::U32 => ("u32", "uint"),
-        DType::I64 => ("i64", "long"),
-        DType::F32 => ("f32", "float"),
-        DType::F64 => ("f64", "double"),
     }
 }
 
@@ -107,14 +96,18 @@ pub(crate) struct Operand {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new<P: Plan>(Kernel { plan, interface }: &'a Kernel<P>, dialect: Dialect, features: &Features) -> Self {
+    pub(super) fn new<P: Plan>(
+        Kernel { plan, interface }: &'a Kernel<P>,
+        dialect: Dialect,
+        features: &Features,
+    ) -> Self {
         let buffers: Vec<_> = (interface.buffers.iter().enumerate())
             .map(|(id, slot)| Buffer {
                 id,
-                element: if dialect == Dialect::Wgsl { names(slot.dtype).0 } else { names(slot.dtype).1 },
+                element: dialect.storage(slot.dtype),
                 written: slot.written,
-                packed: slot.dtype.size() == 1,
-                half: slot.dtype.is_half().then_some(if slot.dtype == DType::F16 { "f16" } else { "bf16" }),
+                packed: slot.dtype.facts().packing == Packing::Bytes,
+                half: if let Packing::Halves(stem) = slot.dtype.facts().packing { Some(stem) } else { None },
                 wide: interface.operands.iter().any(|operand| operand.buffer == Some(id) && operand.access.is_vector()),
                 atomic: features.stores_by_atomics(slot.dtype),
             })

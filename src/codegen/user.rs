@@ -55,17 +55,15 @@ impl Form {
     }
 }
 
-impl Program {
-    /// The definitions of the users' functions that it calls.
-    pub(super) fn user_text(&self) -> String {
-        let mut texts: Vec<&str> = Vec::new();
-        for step in &self.steps {
-            if let Op::Apply(Form { user: Some(UserCode::Text(text)), .. }, _) = step.op
-                && !texts.contains(&&**text)
-            {
-                texts.push(text);
-            }
+/// The definitions of the users' functions that these programs call.
+pub(super) fn definitions<'a>(programs: impl IntoIterator<Item = &'a Program>) -> String {
+    let mut texts: Vec<&str> = Vec::new();
+    for step in programs.into_iter().flat_map(|program| &program.steps) {
+        if let Op::Apply(Form { user: Some(UserCode::Text(text)), .. }, _) = step.op
+            && !texts.contains(&&**text)
+        {
+            texts.push(text);
         }
-        texts.concat()
     }
+    texts.concat()
 }

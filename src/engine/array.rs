@@ -180,7 +180,7 @@ impl Array {
     }
 
     /// One value everywhere in a dense layout.
-    pub(super) fn repeated(device: &Device, layout: Layout, value: Scalar, dtype: DType) -> Result<Self> {
+    pub(crate) fn repeated(device: &Device, layout: Layout, value: Scalar, dtype: DType) -> Result<Self> {
         let value = match value.convert(dtype)? {
             Scalar::Float(value) if dtype == DType::F32 => (value as f32).into(),
             value => value,
@@ -239,5 +239,14 @@ impl From<&Array> for Operand {
 impl<T: Into<Scalar>> From<T> for Operand {
     fn from(value: T) -> Self {
         Self(OperandKind::Literal(value.into()))
+    }
+}
+
+impl From<Operand> for super::Value {
+    fn from(operand: Operand) -> Self {
+        match operand.0 {
+            OperandKind::Array(array) => Self::Array(array),
+            OperandKind::Literal(number) => Self::Number(number),
+        }
     }
 }

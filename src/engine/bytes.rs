@@ -64,7 +64,7 @@ impl Array {
     }
 
     /// Fails if an index behind this array was out of range. It reads from the device only if one may have been.
-    pub(crate) fn verdict(&self) -> Result<crate::Read<()>> {
+    pub(crate) fn check_guards(&self) -> Result<crate::Read<()>> {
         Ok(crate::Read::new(self.view()?.node.guards().resolve(&self.device)?))
     }
 }

@@ -1,13 +1,13 @@
 //! What rules and algorithms are told about one call of an operation, and what they answer.
 
-use std::any::Any;
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::{Array, Device, Invocation, Work};
+use super::signature::{Signature, in_argument};
+use super::{Array, Attribute, Device, FromAttribute, Invocation, Value, Work};
 use crate::dtype::DType;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::layout::{Dims, Folded, Layout};
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -40,27 +40,31 @@ impl Output {
     }
 }
 
-/// What a built-in operation takes besides arrays.
+/// What one call gives besides operands.
 #[derive(Clone, Default)]
-pub(crate) struct Options {
-    pub axes: Dims,
-    /// The result, for an operation that is told it.
-    pub requested: Option<Output>,
-    /// Whatever else it takes, in a type that its own family knows.
-    pub settings: Option<Arc<dyn Any + Send + Sync>>,
+pub(crate) struct Attributes {
+    /// The attribute `axis` of a built-in operation, as distinct axes of the first operand.
+    pub axes: Option<Dims>,
+    /// Built-in callers may add hints, which no signature has and which change no result.
+    named: SmallVec<[(Cow<'static, str>, Value); 3]>,
 }
 
-impl Options {
-    pub fn along(axes: Dims) -> Self {
-        Self { axes, ..Self::default() }
+impl Attributes {
+    pub fn along(axes: &[usize]) -> Self {
+        Self { axes: Some(Dims::from_slice(axes)), ..Self::default() }
     }
 
-    pub fn requesting(shape: &[usize], dtype: DType) -> Self {
-        Self { requested: Some(Output::new(shape, dtype)), ..Self::default() }
+    pub fn of(name: &'static str, value: impl Into<Attribute>) -> Self {
+        Self::default().with(name, value)
     }
 
-    pub fn with_settings(settings: impl Any + Send + Sync) -> Self {
-        Self { settings: Some(Arc::new(settings)), ..Self::default() }
+    pub fn with(mut self, name: &'static str, value: impl Into<Attribute>) -> Self {
+        self.set(name.into(), value.into().0);
+        self
+    }
+
+    pub fn set(&mut self, name: Cow<'static, str>, value: Value) {
+        self.named.push((name, value));
     }
 }
 
@@ -77,15 +81,16 @@ pub(crate) struct Traversal<'a> {
 pub struct Call<'a> {
     pub(super) device: &'a Device,
     pub(super) operands: &'a [Array],
-    pub(super) options: Option<&'a Options>,
+    pub(super) attributes: Option<&'a Attributes>,
+    pub(super) signature: &'a Signature,
     pub(super) outputs: &'a [Output],
     pub(super) results: &'a [Array],
     pub(super) traversal: Option<&'a Traversal<'a>>,
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(device: &'a Device, operands: &'a [Array], options: Option<&'a Options>) -> Self {
-        Self { device, operands, options, outputs: &[], results: &[], traversal: None }
+    pub(super) fn new(device: &'a Device, operands: &'a [Array], attributes: Option<&'a Attributes>) -> Self {
+        Self { device, operands, attributes, signature: Signature::EMPTY, outputs: &[], results: &[], traversal: None }
     }
 
     pub(super) fn traversing(traversal: &'a Traversal<'a>) -> Self {
@@ -119,15 +124,26 @@ impl<'a> Call<'a> {
         self.operands.get(operand)?.literal_value()
     }
 
-    /// The axes that a reduction, a running sum or a sort works along, ascending. A reduction's result lacks them.
+    /// The axes that a built-in operation with the attribute `axis` works along, ascending. A reduction's result lacks them.
     pub fn axes(&self) -> &'a [usize] {
-        self.options.map_or(&[], |options| &options.axes)
+        self.attributes.and_then(|attributes| attributes.axes.as_deref()).unwrap_or_default()
     }
 
-    /// What was given to [`Options::with_settings`].
-    pub(crate) fn settings<T: Any>(&self) -> Result<&'a T> {
-        let given = self.options.and_then(|options| options.settings.as_deref()?.downcast_ref());
-        given.ok_or_else(|| error!(Argument, "its settings are missing"))
+    /// The value of an attribute that the operation declares, or else its default.
+    ///
+    /// A built-in operation gets its attributes in their plainest form. For example, `sum` never sees `keepdims`, a
+    /// `dtype` or a negative `axis`, because its caller sees to those.
+    pub fn attribute<T: FromAttribute>(&self, name: &str) -> Result<T> {
+        ensure!(!self.signature.has_operand(name), Argument, "`{name}` is an operand, and no attribute");
+        let axes = self.attributes.and_then(|attributes| attributes.axes.as_deref()).filter(|_| name == "axis");
+        let axes = axes.map(|axes| if let &[axis] = axes { Attribute::from(axis).0 } else { Attribute::from(axes).0 });
+        let value = self.signature.or_default(name, axes.as_ref().or_else(|| self.given(name)))?;
+        value.read().map_err(|error| in_argument(name, &error))
+    }
+
+    /// An attribute or a hint, as it was given.
+    pub(crate) fn given(&self, name: &str) -> Option<&'a Value> {
+        self.attributes?.named.iter().find(|(known, _)| known == name).map(|(_, value)| value)
     }
 
     /// The results that the rule described. Empty in the rule itself.
@@ -140,10 +156,9 @@ impl<'a> Call<'a> {
         self.results
     }
 
-    /// The only result of a built-in operation: that from the rule, or in the rule that which was asked for.
+    /// The first result that the rule described.
     pub(crate) fn output(&self) -> Result<&'a Output> {
-        let requested = || self.options?.requested.as_ref();
-        self.outputs.first().or_else(requested).ok_or_else(|| error!(Argument, "no result was described"))
+        self.outputs.first().ok_or_else(|| error!(Argument, "no result was described"))
     }
 
     pub(crate) fn traversal(&self) -> Option<&'a Traversal<'a>> {

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::{Algorithm, Array, Elementwise, Implementation, Level, Operation, Options, Work};
+use super::{Algorithm, Array, Attributes, Call, Elementwise, Implementation, Level, Operation, Output, Work};
 use crate::codegen::{COPY, Function, cast_to};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -13,7 +13,8 @@ pub(crate) fn astype() -> Operation {
         let [x] = call.exactly()?;
         Ok(Implementation::composition([x.cast(call.output()?.dtype())?]))
     });
-    Operation::with_name("astype", |call| Ok(vec![call.output()?.clone()])).with_options().algorithm(elementwise)
+    let rule = |call: &Call<'_>| Ok(vec![Output::new(call.exactly::<1>()?[0].shape(), call.attribute("dtype")?)]);
+    Operation::with_name("astype", rule).operand("x").required_attribute("dtype").algorithm(elementwise)
 }
 
 impl Array {
@@ -24,8 +25,7 @@ impl Array {
         if dtype == self.dtype() {
             return self.clone();
         }
-        let options = Options::requesting(self.shape(), dtype);
-        self.device.call("astype", [self], Some(&options))
+        self.device.call("astype", [self], Some(&Attributes::of("dtype", dtype)))
     }
 
     /// As `astype`, inside an algorithm.

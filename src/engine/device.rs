@@ -4,11 +4,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::backlog::Backlogs;
-use super::registry::Needs;
 use super::report::Log;
-use super::{Algorithm, Array, Operation};
+use super::{Algorithm, Array, FUSED, Operation, Reserved};
 use crate::error::{Result, ensure, error};
-use crate::hal::{DeviceInfo, Hardware, Rehearsal};
+use crate::hal::{DeviceInfo, DryRun, Hardware};
 use crate::hash::QuickMap;
 use crate::runtime::{Counters, Read, Runtime};
 use crate::sync::lock;
@@ -19,19 +18,34 @@ use crate::sync::lock;
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
+#[derive(Clone, Default)]
+struct Registry {
+    built_in: QuickMap<Arc<str>, Arc<Operation>>,
+    added: QuickMap<Arc<str>, Arc<Operation>>,
+}
+
+impl Registry {
+    fn ensure_free(&self, name: &str) -> Result<()> {
+        let is_reserved = self.built_in.get(name).is_some_and(|known| known.reserved == Reserved::Everywhere);
+        ensure!(!is_reserved && !self.added.contains_key(name), Argument, "there is already an operation named {name}");
+        Ok(())
+    }
+}
+
 struct Shared {
     runtime: Runtime,
-    operations: Mutex<QuickMap<Arc<str>, Arc<Operation>>>,
+    operations: Mutex<Registry>,
     log: Log,
     backlogs: Backlogs,
 }
 
 impl Device {
     pub(crate) fn new(hardware: Box<dyn Hardware>, operations: impl IntoIterator<Item = Operation>) -> Self {
-        Self::with_registry(hardware, operations.into_iter().map(|op| (op.name.clone(), Arc::new(op))).collect())
+        let built_in = operations.into_iter().map(|operation| (operation.name.clone(), Arc::new(operation))).collect();
+        Self::with_registry(hardware, Registry { built_in, added: QuickMap::default() })
     }
 
-    fn with_registry(hardware: Box<dyn Hardware>, operations: QuickMap<Arc<str>, Arc<Operation>>) -> Self {
+    fn with_registry(hardware: Box<dyn Hardware>, operations: Registry) -> Self {
         Self(Arc::new(Shared {
             runtime: Runtime::new(hardware),
             operations: Mutex::new(operations),
@@ -41,15 +55,15 @@ impl Device {
     }
 
     /// A device that plans like this one and runs nothing.
-    pub(super) fn rehearsal(&self) -> Self {
-        let stage = Self::with_registry(Box::new(Rehearsal(self.info().clone())), lock(&self.0.operations).clone());
+    pub(super) fn dry_run(&self) -> Self {
+        let stage = Self::with_registry(Box::new(DryRun(self.info().clone())), lock(&self.0.operations).clone());
         stage.set_memory_limit(None);
         stage
     }
 
     /// The device of a failed array that was made from no others.
     pub(crate) fn nowhere() -> Self {
-        Self::new(Box::new(Rehearsal(DeviceInfo::host())), [])
+        Self::new(Box::new(DryRun(DeviceInfo::host())), [])
     }
 
     pub(crate) fn runtime(&self) -> &Runtime {
@@ -126,43 +140,66 @@ impl Device {
         self.0.runtime.ready()
     }
 
-    /// Whether [`apply`](Device::apply) can call an operation of this name.
+    /// Whether there is an operation of this name that [`apply`](Device::apply) can call with operands alone, and
+    /// that takes [algorithms](Device::add_algorithm).
     pub fn can_apply(&self, name: &str) -> bool {
-        self.operation(name).is_ok_and(|operation| operation.goes_by_name())
+        self.operation_named(name).is_some_and(|operation| operation.takes_operands_alone())
     }
 
-    /// Adds an operation, under a name that is free, to this device alone.
+    /// Adds an operation to this device alone, under a name that is free.
+    ///
+    /// A name that is free stays so. If a later release has a built-in operation of that name, this one still answers
+    /// to it in [`apply`](Device::apply) and in formulas, and only the built-in methods call the other.
     pub fn add_operation(&self, operation: Operation) -> Result<()> {
         operation.validate()?;
         let mut operations = lock(&self.0.operations);
-        ensure!(
-            !operations.contains_key(&operation.name),
-            Argument,
-            "there is already an operation named {}",
-            operation.name
-        );
-        operations.insert(operation.name.clone(), Arc::new(operation));
+        operations.ensure_free(&operation.name)?;
+        operations.added.insert(operation.name.clone(), Arc::new(operation));
         Ok(())
     }
 
     /// Adds an algorithm to an operation, on this device alone. It competes in all later calls.
     ///
-    /// The operation is one that [`apply`](Device::apply) can call, or one that needs only [axes](crate::Call::axes):
-    /// `sum`, `prod`, `min`, `max`, `argmin`, `argmax`, `any`, `all`, `cumsum`, `cumprod`, `sort`, `argsort` or `top_k`.
+    /// Views, and functions that are short for other operations, have no algorithms and take none.
     pub fn add_algorithm(&self, operation: &str, algorithm: Algorithm) -> Result<()> {
-        let mut operations = lock(&self.0.operations);
-        let entry =
-            operations.get_mut(operation).ok_or_else(|| error!(Argument, "there is no operation named {operation}"))?;
-        let is_open = entry.needs != Needs::Options;
-        ensure!(is_open, Argument, "{operation} takes no further algorithms, because they could not read its options");
+        let Registry { built_in, added } = &mut *lock(&self.0.operations);
+        let entry = added.get_mut(operation).or(built_in.get_mut(operation));
+        let entry = entry.ok_or_else(|| error!(Argument, "there is no operation named {operation}"))?;
+        ensure!(
+            !entry.is_shorthand(),
+            Argument,
+            "{operation} is a view or short for other operations, and has no algorithms"
+        );
+        ensure!(operation != FUSED, Argument, "{operation} runs pending work, which a call does not show");
         let extended = Operation::clone(entry).algorithm(algorithm);
         extended.validate()?;
         *entry = Arc::new(extended);
         Ok(())
     }
 
+    pub(crate) fn ensure_free(&self, name: &str) -> Result<()> {
+        lock(&self.0.operations).ensure_free(name)
+    }
+
+    /// The built-in operation of this name.
     pub(crate) fn operation(&self, name: &str) -> Result<Arc<Operation>> {
-        lock(&self.0.operations).get(name).cloned().ok_or_else(|| error!(Argument, "there is no such operation"))
+        lock(&self.0.operations)
+            .built_in
+            .get(name)
+            .cloned()
+            .ok_or_else(|| error!(Argument, "there is no such operation"))
+    }
+
+    /// The operation that a user means by this name.
+    pub(crate) fn operation_named(&self, name: &str) -> Option<Arc<Operation>> {
+        let Registry { built_in, added } = &*lock(&self.0.operations);
+        added.get(name).or_else(|| built_in.get(name).filter(|found| !found.signature.is_internal)).cloned()
+    }
+
+    #[cfg(feature = "formula")]
+    pub(crate) fn operation_in_formulas(&self, name: &str) -> Option<Arc<Operation>> {
+        let is_reserved = |found: &Arc<Operation>| found.reserved != Reserved::Nowhere && !found.signature.is_internal;
+        self.operation(name).ok().filter(is_reserved).or_else(|| self.operation_named(name))
     }
 
     pub(crate) fn ensure_holds(&self, array: &Array) -> Result<()> {

@@ -5,88 +5,83 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::caller::{AtWork, Caller, Nesting};
+use super::caller::{AtWork, Caller, Line, Nesting};
 use super::derivatives::{Modes, Results};
-use super::{Array, Call, Device, Implementation, Level, Operand, Operation, Options};
+use super::{Array, Attributes, Call, Choice, Device, Implementation, Level, Operand, Operation};
 use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 
 impl Device {
-    /// Calls an operation with one result by its name: an elementwise function, `matmul`, `dot`, or one that was added.
-    #[track_caller]
-    pub fn apply(&self, operation: &str, operands: impl IntoIterator<Item: Into<Operand>>) -> Array {
-        self.call(operation, operands, None)
-    }
-
-    /// As [`apply`](Device::apply), for any number of results.
-    #[track_caller]
-    pub fn apply_all(&self, operation: &str, operands: impl IntoIterator<Item: Into<Operand>>) -> Result<Vec<Array>> {
-        self.call_all(operation, operands, None)
-    }
-
+    /// Calls a built-in operation, whatever a user has added under its name, and past its entry.
     #[track_caller]
     pub(crate) fn call_all(
         &self,
         name: &str,
         operands: impl IntoIterator<Item: Into<Operand>>,
-        options: Option<&Options>,
-    ) -> Result<Vec<Array>> {
-        self.dispatch(name, operands.into_iter().map(Into::into).collect(), options, Location::caller())
-            .map(SmallVec::into_vec)
+        attributes: Option<&Attributes>,
+    ) -> Result<Results> {
+        let (operands, location) = (operands.into_iter().map(Into::into).collect(), Location::caller());
+        self.dispatch_built_in(name, operands, attributes, location)
     }
 
+    /// The same for one result.
     #[track_caller]
     pub(crate) fn call(
         &self,
         name: &str,
         operands: impl IntoIterator<Item: Into<Operand>>,
-        options: Option<&Options>,
+        attributes: Option<&Attributes>,
     ) -> Array {
-        let location = Location::caller();
-        match self
-            .dispatch(name, operands.into_iter().map(Into::into).collect(), options, location)
-            .map(SmallVec::into_inner)
-        {
-            Ok(Ok([result])) => result,
-            Ok(Err(all)) => {
-                Array::failed(self, error!(Argument, "has {} results; use apply_all", all.len()).blame(name, location))
-            }
-            Err(error) => Array::failed(self, error),
-        }
+        let only = |mut results: Results| results.pop().ok_or_else(|| error!(Argument, "{name} has no result"));
+        self.call_all(name, operands, attributes).and_then(only).unwrap_or_else(|error| Array::failed(self, error))
     }
 
-    fn dispatch(
+    fn dispatch_built_in(
         &self,
         name: &str,
         operands: SmallVec<[Operand; 3]>,
-        options: Option<&Options>,
-        location: &'static Location<'static>,
+        attributes: Option<&Attributes>,
+        location: Line,
     ) -> Result<Results> {
-        // An operand's error keeps its own blame.
-        operands.iter().filter_map(Operand::array).try_for_each(|array| array.view().map(drop))?;
+        match self.operation(name) {
+            Ok(operation) => self.dispatch(name, operation, operands, attributes, location),
+            // Such is the device of an array that had none to be on.
+            Err(error) => failed_operand(&operands).and(Err(error.blame(name, location))),
+        }
+    }
+
+    pub(crate) fn dispatch(
+        &self,
+        name: &str,
+        operation: Arc<Operation>,
+        operands: SmallVec<[Operand; 3]>,
+        attributes: Option<&Attributes>,
+        location: Line,
+    ) -> Result<Results> {
+        failed_operand(&operands)?;
         let run = || {
             let (_caller, _nesting) = (Caller::enter(location), Nesting::enter()?);
-            let operation = self.operation(name)?;
-            ensure!(
-                operation.goes_by_name() || options.is_some(),
-                Argument,
-                "takes options, so it must be called as a method"
-            );
             let operands = operation.literals.resolve(self, operands)?;
             operands.iter().try_for_each(|operand| self.ensure_holds(operand))?;
-            Call::new(self, &operands, options).run(operation, Caller::line(), Modes::default())
+            Call::new(self, &operands, attributes).run(operation, Caller::line(), Modes::default())
         };
         run().map_err(|error: crate::Error| error.blame(name, location))
     }
 }
 
+/// An operand's error keeps its own blame.
+fn failed_operand(operands: &[Operand]) -> Result<()> {
+    operands.iter().filter_map(Operand::array).try_for_each(|array| array.view().map(drop))
+}
+
 impl Array {
     /// Calls an operation along one of this array's axes.
     #[track_caller]
-    pub(crate) fn call_along(&self, name: &str, axis: &Axes, options: Options) -> Array {
+    pub(crate) fn call_along(&self, name: &str, axis: &Axes, attributes: Attributes) -> Array {
         self.derive(name, || {
-            let axes = smallvec![axis.single(self.ndim())?];
-            Ok(self.device().call(name, [self], Some(&Options { axes, ..options })))
+            let mut attributes = attributes;
+            attributes.axes = Some(smallvec![axis.single(self.ndim())?]);
+            Ok(self.device().call(name, [self], Some(&attributes)))
         })
     }
 }
@@ -99,19 +94,22 @@ impl Call<'_> {
         location: &'static Location<'static>,
         mut modes: Modes,
     ) -> Result<Results> {
-        let outputs = (operation.rule)(&self)?;
-        let (constants, mut call): (Vec<_>, _);
-        call = Call { outputs: &outputs, ..self };
-        if let Some(level) = Level::newest(call.operands) {
+        let outputs = (operation.rule)(&Call { signature: &operation.signature, ..self })?;
+        let (constants, mut operands): (Vec<_>, _);
+        operands = self.operands;
+        if let Some(level) = Level::newest(operands) {
             if !outputs.iter().any(|output| output.dtype().is_float()) {
-                constants = call.operands.iter().map(Array::stop_gradient).collect();
-                call.operands = &constants;
+                constants = operands.iter().map(Array::stop_gradient).collect();
+                operands = &constants;
             } else if operation.derivatives.serve(level.mode) {
-                return level.apply_rule(operation, &call, location, modes);
+                return level.apply_rule(operation, &Call { outputs: &outputs, ..self }, location, modes);
             }
-            modes = call.operands.iter().flat_map(Array::levels).fold(modes, |modes, level| modes.with(level.mode));
+            modes = operands.iter().flat_map(Array::levels).fold(modes, |modes, level| modes.with(level.mode));
         }
-        let choice = operation.choose(&call, location, modes)?;
+        let call = Call { operands, outputs: &outputs, ..self };
+        let (scores, winner) = operation.score(&Call { signature: &operation.signature, ..call }, modes)?;
+        let choice = Choice { operation, scores, winner, location };
+        let call = Call { signature: &choice.operation.signature, ..call };
         let at_work = AtWork::enter(&choice);
         let Implementation(results) = choice.implement(&call)?;
         drop(at_work);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::fusion_group::{FusionGroup, Placement};
 use super::node::{Node, Pending};
 use super::schedule::Purpose;
 use super::snapshot::prepare;
-use super::survey::{Fate, Survey};
 use super::{Array, Choice, Device, Fused, Invocation, Place, View, Work};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
@@ -124,6 +124,7 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
         let Some(pending) = node.pending() else { continue };
         let done = match &pending.work {
             Work::Launch(launch) => launch(&Job::new(device, &node, &pending)).map(|storage| node.publish(storage)),
+            Work::Joint(joint) => joint.run(&Job::new(device, &node, &pending)),
             Work::Producer(_) => store_together(device, &[View::whole(node)]),
             _ => {
                 let alike = |other: &mut Arc<Node>| {
@@ -162,17 +163,17 @@ fn store_together(device: &Device, roots: &[View]) -> Result<()> {
         return roots.iter().try_for_each(nothing);
     }
     prepare(device, roots, Purpose::Store)?;
-    let mut survey = Survey::for_results(device, roots);
-    let left_out = |&(id, _): &(u64, _)| survey.visits[survey.place(id)].fate == Fate::Load;
-    if survey.results.iter().any(left_out) {
-        drop(survey);
+    let mut fusion = FusionGroup::for_results(device, roots);
+    let left_out = |&(id, _): &(u64, _)| fusion.visits[fusion.place(id)].placement == Placement::Materialized;
+    if fusion.results.iter().any(left_out) {
+        drop(fusion);
         // A lone root is left out only if it has just been stored.
         let halves = roots.chunks(roots.len().div_ceil(2)).filter(|half| half.len() < roots.len());
         return halves.into_iter().try_for_each(|half| store_together(device, half));
     }
-    let mut fused = Fused::from_survey(device, layout.shape(), &mut survey)?;
+    let mut fused = Fused::from_group(device, layout.shape(), &mut fusion)?;
     fused.program.leave_rounding_to_the_store();
-    let producer = survey.visits.iter().find(|visit| visit.fate == Fate::Produce);
+    let producer = fusion.visits.iter().find(|visit| visit.placement == Placement::Producer);
     let results = if let Some((node, pending)) = producer.and_then(|visit| Some((&visit.node, visit.pending.as_ref()?)))
         && let Work::Producer(produce) = &pending.work
     {

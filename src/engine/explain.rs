@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::evaluate::evaluate;
+use super::joint::Joint;
 use super::node::{Node, Pending, State};
-use super::{Array, Device, Explanation, View};
+use super::{Array, Device, Explanation, View, Work};
 use crate::error::Result;
 
 impl Array {
     /// The kernels that [`eval`](Array::eval) would launch now. Runs, compiles and allocates nothing.
     pub fn explain(&self) -> Result<Explanation> {
-        let stage = self.device.rehearsal();
+        let stage = self.device.dry_run();
         let root = &self.view()?.node;
         let mut open = BTreeMap::from([(root.id, root.clone())]);
         let mut originals = Vec::new();
@@ -24,9 +25,12 @@ impl Array {
             open.extend(node.guards().flags().map(|flag| (flag.id, flag.clone())).filter(|_| pending.is_some()));
             originals.push((node, pending));
         }
-        let mut copies = BTreeMap::new();
+        let (mut copies, mut joints) = (BTreeMap::new(), BTreeMap::new());
         for (node, pending) in originals.iter().rev() {
-            copies.insert(node.id, copy_node(&stage, node, pending.as_deref(), &copies)?);
+            copies.insert(node.id, copy_node(&stage, node, pending.as_deref(), &copies, &mut joints)?);
+        }
+        for [original, copy] in joints.values() {
+            copy.stand_in_for(original, |node| copies.get(&node.id).map(Arc::downgrade));
         }
         // The schedule depends on what else holds each node, so the copies get as many holders of each kind.
         let mut holds = Vec::new();
@@ -48,12 +52,20 @@ fn copy_node(
     node: &Node,
     pending: Option<&Pending>,
     copies: &BTreeMap<u64, Arc<Node>>,
+    joints: &mut BTreeMap<*const Joint, [Arc<Joint>; 2]>,
 ) -> Result<Arc<Node>> {
+    // Joint work knows its nodes, and must not store the originals.
+    let mut copy_work = |work: &Work| match work {
+        Work::Joint(joint) => Work::Joint(
+            joints.entry(Arc::as_ptr(joint)).or_insert_with(|| [joint.clone(), joint.detached().into()])[1].clone(),
+        ),
+        other => other.clone(),
+    };
     let copy_view = |view: &View| View { node: copies[&view.node.id].clone(), ..view.clone() };
     let state = match pending {
         None => State::Stored(stage.runtime().allocate(node.layout.shape(), node.dtype)?),
         Some(pending) => State::Pending(Pending {
-            work: pending.work.clone(),
+            work: copy_work(&pending.work),
             operands: pending.operands.iter().map(copy_view).collect(),
             choices: pending.choices.clone(),
             source: pending.source.clone(),

@@ -1,13 +1,13 @@
-//! Turns a survey into one program over stored operands.
+//! Turns a fusion group into one program over stored operands.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::evaluate::{evaluate, storage_of};
+use super::fusion_group::{FusionGroup, Link, Placement};
 use super::schedule::Purpose;
 use super::snapshot::prepare;
-use super::survey::{Fate, Link, Survey};
 use super::{Choice, Device, Place, View, Work};
 use crate::codegen::{CLAMP_ADDRESS, Op, Program, Value};
 use crate::dtype::DType;
@@ -29,7 +29,7 @@ impl Fused {
     /// The program whose results are these views, which have one shape with some elements. Runs whatever it reads.
     pub fn of(device: &Device, views: &[View]) -> Result<Self> {
         prepare(device, views, Purpose::Read)?;
-        Self::from_survey(device, views[0].layout.shape(), &mut Survey::for_operands(device, views))
+        Self::from_group(device, views[0].layout.shape(), &mut FusionGroup::for_operands(device, views))
     }
 
     /// The program whose results are these stored operands.
@@ -45,15 +45,15 @@ impl Fused {
         self.program.push(Op::Constant(first), dtype)
     }
 
-    pub(super) fn from_survey(device: &Device, shape: &[usize], survey: &mut Survey) -> Result<Self> {
-        evaluate(device, survey.take_prerequisites())?;
+    pub(super) fn from_group(device: &Device, shape: &[usize], fusion: &mut FusionGroup) -> Result<Self> {
+        evaluate(device, fusion.take_prerequisites())?;
         let (mut fused, positions) = (Self::loading(shape, Vec::new()), shape.iter().product::<usize>());
         // The values of each visit, one for each of its maps.
-        let mut values: SmallVec<[SmallVec<[Value; 4]>; 8]> = survey.visits.iter().map(|_| SmallVec::new()).collect();
-        let find = |values: &[SmallVec<[Value; 4]>], &(id, map): &Link| values[survey.place(id)][map];
-        for (place, visit) in survey.visits.iter().enumerate().rev() {
+        let mut values: SmallVec<[SmallVec<[Value; 4]>; 8]> = fusion.visits.iter().map(|_| SmallVec::new()).collect();
+        let find = |values: &[SmallVec<[Value; 4]>], &(id, map): &Link| values[fusion.place(id)][map];
+        for (place, visit) in fusion.visits.iter().enumerate().rev() {
             let dtype = visit.node.dtype;
-            let pending = visit.pending.as_ref().filter(|_| visit.fate == Fate::Inline);
+            let pending = visit.pending.as_ref().filter(|_| visit.placement == Placement::Inline);
             for (k, map) in visit.maps.iter().enumerate() {
                 let value = match pending.map(|pending| (&pending.work, pending.operands.len())) {
                     Some((&Work::Constant(value), _)) => fused.push_constant(value, dtype),
@@ -65,12 +65,12 @@ impl Fused {
                     Some((Work::Lookup, _)) => {
                         let [table, address] = [0, 1].map(|operand| find(&values, &visit.links[2 * k + operand]));
                         // Lanes past the end of an array compute on padding, and any algorithm may have made the addresses.
-                        let len = survey.visits[survey.place(visit.links[2 * k].0)].node.layout.len();
+                        let len = fusion.visits[fusion.place(visit.links[2 * k].0)].node.layout.len();
                         let last = fused.push_constant((len - 1).into(), DType::I32);
                         let address = fused.program.apply(&CLAMP_ADDRESS, &[address, last], DType::I32)?;
                         fused.program.look_up(table, address)?
                     }
-                    None if visit.fate == Fate::Produce => fused.program.push(Op::Argument(0), dtype),
+                    None if visit.placement == Placement::Producer => fused.program.push(Op::Argument(0), dtype),
                     iota_or_stored => {
                         let storage: Option<Arc<_>> =
                             iota_or_stored.is_none().then(|| storage_of(device, &visit.node)).transpose()?;
@@ -87,7 +87,7 @@ impl Fused {
                 }
             }
         }
-        fused.program.results = survey.results.iter().map(|link| find(&values, link)).collect();
+        fused.program.results = fusion.results.iter().map(|link| find(&values, link)).collect();
         Ok(fused)
     }
 }

@@ -74,7 +74,7 @@ impl Guard {
         if let Some(join) = known.find(|join| pair.iter().all(|guard| join.covers(guard))) {
             return Ok(join);
         }
-        let worse = device.apply("maximum", pair.map(|guard| Array::of_node(device, guard.flag.clone())));
+        let worse = device.call("maximum", pair.map(|guard| Array::of_node(device, guard.flag.clone())), None);
         let join = Self::new(worse, pair[0].origin, Some(pair.map(|guard| guard.flag.id)))?;
         pair.iter().for_each(|guard| *lock(&guard.join) = Arc::downgrade(&join));
         Ok(join)

@@ -84,7 +84,8 @@ impl<'a> Invocation<'a> {
         let space = space.fold(&[&space.in_memory_order(space.maps().len() - 1, 0..space.extents().len())]);
         let operation = self.device.operation(FUSED)?;
         let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
-        let choice = operation.choose(&Call::traversing(&traversal), Location::caller(), Default::default())?;
+        let (scores, winner) = operation.score(&Call::traversing(&traversal), Default::default())?;
+        let choice = Choice { operation, scores, winner, location: Location::caller() };
         self.elementwise = Some(choice.clone());
         let traversal = Traversal { invocation: self, space: &space, outputs, fresh };
         choice.implement(&Call::traversing(&traversal)).map(drop)

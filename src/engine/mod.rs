@@ -3,6 +3,8 @@
 mod array;
 mod assign;
 mod backlog;
+#[cfg(not(target_arch = "wasm32"))]
+mod bindings;
 mod budget;
 mod bytes;
 mod call;
@@ -13,24 +15,28 @@ mod device;
 mod dispatch;
 mod evaluate;
 mod explain;
-#[cfg(not(target_arch = "wasm32"))]
-mod exposure;
 mod fusion;
+mod fusion_group;
 mod guard;
 mod invocation;
+mod joint;
 mod node;
 mod picking;
 mod registry;
 mod report;
 mod schedule;
+mod signature;
 mod snapshot;
-mod survey;
 mod transfer;
+#[cfg_attr(not(feature = "formula"), allow(dead_code, reason = "only formulas make every kind of value"))]
+mod value;
 mod views;
 
 pub use array::{Array, Operand};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use bindings::Bindings;
+pub(crate) use call::{Attributes, Traversal};
 pub use call::{Call, Implementation, Output};
-pub(crate) use call::{Options, Traversal};
 pub(crate) use caller::Caller;
 pub(crate) use cast::astype;
 #[cfg(feature = "formula")]
@@ -40,14 +46,17 @@ pub(crate) use derivatives::{Elementwise, Level, Linearity};
 pub use device::Device;
 pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use exposure::Exposure;
 pub(crate) use fusion::Fused;
 pub(crate) use guard::{FLAG_PARTS, Origin};
 pub(crate) use invocation::{Invocation, Place};
 pub(crate) use node::{View, Work};
-pub(crate) use registry::Literals;
 #[cfg(test)]
 pub(crate) use registry::probe::Probe;
 pub use registry::{Algorithm, Operation};
+pub(crate) use registry::{Literals, Reserved};
 pub use report::{Choice, Explanation, KernelReport};
+pub(crate) use signature::{Arguments, Awaited, Entry, Parameter, Role};
+#[cfg(feature = "formula")]
+pub(crate) use value::Constant;
+pub use value::{Attribute, FromAttribute};
+pub(crate) use value::{Bracket, Sequence, Value};

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::caller::Line;
 use super::derivatives::Trace;
 use super::guard::Guards;
+use super::joint::Joint;
 use super::schedule::mix;
 use super::{Choice, Fused, Job, Operation};
 use crate::codegen::Function;
@@ -111,6 +112,8 @@ pub(crate) enum Work {
     Lookup,
     /// Kernels of its own.
     Launch(Arc<Launcher>),
+    /// Kernels that give other nodes too.
+    Joint(Arc<Joint>),
     /// A kernel of its own, which hands each element to fused work as its argument and stores that work's results.
     Producer(Arc<Producer>),
 }
@@ -126,7 +129,7 @@ impl Work {
             Self::Constant(_) => 1,
             Self::Iota => 2,
             Self::Lookup => 3,
-            Self::Launch(_) | Self::Producer(_) => 4,
+            Self::Launch(_) | Self::Joint(_) | Self::Producer(_) => 4,
             Self::Apply(function) => function.name.bytes().map(u32::from).fold(0, mix),
         }
     }

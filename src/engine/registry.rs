@@ -4,14 +4,14 @@
 pub(super) mod probe;
 
 use std::fmt;
-use std::panic::Location;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::array::OperandKind;
 use super::derivatives::{Modes, Rules};
-use super::{Array, Call, Choice, Device, Implementation, Operand, Output};
+use super::signature::Signature;
+use super::{Array, Call, Device, Implementation, Operand, Output};
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::hal::Backend;
@@ -87,6 +87,27 @@ impl Algorithm {
         self.implementation_for(Backend::OpenCl, implement).implementation_for(Backend::Wgpu, implement)
     }
 
+    /// Sets one implementation that the GPU backends run with one planner, and the CPU with another.
+    pub(crate) fn planned<P: Copy + Send + Sync + 'static>(
+        self,
+        [gpu, cpu]: [P; 2],
+        implement: impl Fn(&Call<'_>, P) -> Result<Implementation> + Copy + Send + Sync + 'static,
+    ) -> Self {
+        self.implementation(move |call| implement(call, gpu))
+            .implementation_for(Backend::Cpu, move |call| implement(call, cpu))
+    }
+
+    /// Sets its suitability, likewise.
+    pub(crate) fn planned_suitability<P: Copy + Send + Sync + 'static>(
+        self,
+        [gpu, cpu]: [P; 2],
+        score: impl Fn(&Call<'_>, P) -> f32 + Send + Sync + 'static,
+    ) -> Self {
+        self.suitability(move |call| {
+            score(call, if call.device().info().backend() == Backend::Cpu { cpu } else { gpu })
+        })
+    }
+
     pub(super) fn implementor(&self, backend: Backend) -> Option<&Implementor> {
         let serves = |(only, _): &&(Option<Backend>, _)| only.is_none_or(|only| only == backend);
         self.implementations.iter().rev().find(serves).map(|(_, implement)| &**implement)
@@ -126,19 +147,17 @@ pub struct Operation {
     pub(super) rule: Arc<Rule>,
     pub(super) algorithms: Vec<Algorithm>,
     pub(super) derivatives: Rules,
-    pub(super) literals: Literals,
-    pub(super) needs: Needs,
+    pub(crate) literals: Literals,
+    pub(crate) signature: Signature,
+    pub(crate) reserved: Reserved,
 }
 
-/// What a call needs besides operands.
+/// Where a user's operation cannot take a built-in one's name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Needs {
-    /// So [`Device::apply`] can make it.
-    Nothing,
-    /// Which a [`Call`] shows.
-    Axes,
-    /// Which only built-in algorithms can read.
-    Options,
+pub(crate) enum Reserved {
+    Nowhere,
+    InFormulas,
+    Everywhere,
 }
 
 impl Operation {
@@ -150,7 +169,8 @@ impl Operation {
             algorithms: Vec::new(),
             derivatives: Rules::default(),
             literals: Literals::Beside,
-            needs: Needs::Nothing,
+            signature: Signature::default(),
+            reserved: Reserved::Nowhere,
         }
     }
 
@@ -164,16 +184,18 @@ impl Operation {
         Self { literals, ..self }
     }
 
-    pub(crate) fn with_options(self) -> Self {
-        Self { needs: Needs::Options, ..self }
+    /// A function whose entry only calls other operations, or makes a view.
+    pub(crate) fn shorthand(name: &str) -> Self {
+        Self::with_name(name, |_| Err(error!(Argument, "has no rule")))
     }
 
-    pub(crate) fn along_axes(self) -> Self {
-        Self { needs: Needs::Axes, ..self }
+    pub(super) fn is_shorthand(&self) -> bool {
+        self.signature.entry.is_some() && self.algorithms.is_empty()
     }
 
-    pub(super) fn goes_by_name(&self) -> bool {
-        self.needs == Needs::Nothing
+    /// Whether operands are all that a call needs to reach its rule.
+    pub(super) fn takes_operands_alone(&self) -> bool {
+        !(self.is_shorthand() || self.signature.is_internal || self.signature.needs_attributes())
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -182,20 +204,15 @@ impl Operation {
             let taken = self.algorithms[..place].iter().any(|earlier| earlier.name == *name);
             ensure!(!taken, Argument, "{} already has an algorithm named {name}", self.name);
         }
-        Ok(())
+        self.signature.validate()
     }
 
     pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
-    /// Picks among the algorithms that serve the device and these derivative modes.
-    pub(super) fn choose(
-        self: Arc<Self>,
-        call: &Call<'_>,
-        location: &'static Location<'static>,
-        modes: Modes,
-    ) -> Result<Choice> {
+    /// The score of each algorithm, and the number of the best that serves the device and these derivative modes.
+    pub(super) fn score(&self, call: &Call<'_>, modes: Modes) -> Result<(SmallVec<[f32; 4]>, usize)> {
         let backend = call.device().info().backend();
         let mut scores = SmallVec::<[f32; 4]>::new();
         let (mut winner, mut unserved) = (None, None);
@@ -219,13 +236,18 @@ impl Operation {
             Some(mode) => error!(Derivative, "no algorithm of {} has a derivative in {mode} mode", self.name),
             None => error!(Argument, "no algorithm suits {:?}", call.operands()),
         })?;
-        Ok(Choice { operation: self, scores, winner, location })
+        Ok((scores, winner))
     }
 }
 
 impl fmt::Debug for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Operation").field(&self.name).field(&self.algorithms).finish()
+        let Self { name, signature, algorithms, .. } = self;
+        f.debug_tuple("Operation")
+            .field(&format_args!("{name}{signature}"))
+            .field(&signature.description)
+            .field(algorithms)
+            .finish()
     }
 }
 
@@ -234,7 +256,9 @@ impl fmt::Debug for Operation {
 pub(crate) enum Literals {
     /// That of the arrays beside them.
     Beside,
-    /// The same, but with the range and precision of `f32` beside a half, so that `halves * 1e-9` is not zero.
+    /// The same, for operands of which only the order counts. A list of floats beside integers keeps its digits.
+    Compared,
+    /// As `Beside`, but with the range and precision of `f32` beside a half, so that `halves * 1e-9` is not zero.
     Arithmetic,
     /// As `Arithmetic`, in the float type for those arrays, so that `bytes / 300` is no error.
     Float,

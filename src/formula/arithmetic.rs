@@ -2,41 +2,12 @@
 
 use std::cmp::Ordering;
 
-use smallvec::SmallVec;
-
-use super::convert::{for_comparison, neighbouring_type};
+use super::call::operator as call;
+use super::host;
 use super::limits::MAX_SEQUENCE_ITEMS;
 use super::operator::{Binary, Unary};
 use super::value::{Sequence, Value, too_many_items};
-use super::{constant, host};
-use crate::{Array, Device, Error, ErrorKind, Operand, Result, Scalar};
-
-/// The operations whose results depend only on the order of their operands' values.
-const COMPARISONS: [&str; 8] =
-    ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "searchsorted", "searchsorted_right"];
-
-/// Runs a registered operation on `values`, which are left empty.
-pub(super) fn apply(device: &Device, operation: &str, values: &mut [Value]) -> Result<Array> {
-    let beside = neighbouring_type(values);
-    let compares = COMPARISONS.contains(&operation);
-    let operands = values
-        .iter_mut()
-        .map(std::mem::take)
-        .map(|value| if compares { for_comparison(device, value, beside) } else { value }.into_operand(device, beside));
-    Ok(device.apply(operation, operands.collect::<Result<SmallVec<[Operand; 3]>>>()?))
-}
-
-/// As `apply`, where the result may be a constant.
-pub(super) fn call(device: &Device, operation: &str, values: &mut [Value]) -> Result<Value> {
-    let literals = constant::literals(device, values);
-    let result = Value::Array(apply(device, operation, values)?);
-    let Some(literals) = literals else { return Ok(result) };
-    let again = constant::lost_digits(&result).then(|| {
-        let mut wide: Vec<_> = literals.into_iter().map(|value| value.widened(device)).collect();
-        apply(device, operation, &mut wide).map(Value::Array)
-    });
-    Ok(constant::joined(result, again))
-}
+use crate::{Device, Error, ErrorKind, Result, Scalar};
 
 pub(super) fn unary(device: &Device, operator: Unary, operand: Value) -> Result<Value> {
     match (operator, &operand) {
@@ -59,7 +30,7 @@ pub(super) fn binary(device: &Device, operator: Binary, left: Value, right: Valu
             Some(Value::sequence(a.bracket, a.items.iter().chain(b.items.iter()).cloned()))
         }
         (Binary::Multiply, Value::Sequence(sequence), count) | (Binary::Multiply, count, Value::Sequence(sequence)) => {
-            count.integer().ok().map(|count| repeat(sequence, count))
+            count.read::<isize>().ok().map(|count| repeat(sequence, count))
         }
         (Binary::Equal | Binary::NotEqual, ..) => {
             equal(&left, &right).map(|equal| Ok(Value::Number(Scalar::Bool(equal == (operator == Binary::Equal)))))

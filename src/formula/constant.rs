@@ -1,31 +1,9 @@
 //! Functions of literals. Their type is that of a new array, but beside `float64` they keep their digits.
 
-use super::value::Value;
-use crate::{Array, DType, Device, Result};
-
-/// An array that is made of literals alone.
-#[derive(Clone)]
-pub(super) struct Constant {
-    pub array: Array,
-    /// The same, from literals in `float64`. It stays pending unless it is used.
-    precise: Array,
-}
-
-impl Constant {
-    pub fn beside(self, dtype: Option<DType>) -> Array {
-        if dtype == Some(DType::F64) && self.array.dtype() == DType::F32 { self.precise } else { self.array }
-    }
-}
+use crate::engine::{Constant, Value};
+use crate::{DType, Device, Result};
 
 impl Value {
-    pub(super) fn is_literal(&self) -> bool {
-        match self {
-            Self::Array(_) => false,
-            Self::Sequence(sequence) => sequence.items.iter().all(Self::is_literal),
-            _ => true,
-        }
-    }
-
     /// As an array of `float64`, if it holds numbers.
     pub(super) fn widened(self, device: &Device) -> Self {
         let wide = self.clone().into_array(device, Some(DType::F64));

@@ -5,7 +5,7 @@ use super::value::{Sequence, Value};
 use crate::{Error, ErrorKind, Index, Layout, Result};
 
 pub(super) fn slice(start: &Value, stop: &Value, step: &Value) -> Result<Value> {
-    let bound = |value: &Value| if let Value::None = value { Ok(None) } else { value.integer().map(Some) };
+    let bound = |value: &Value| if let Value::None = value { Ok(None) } else { value.read::<isize>().map(Some) };
     Ok(Value::Index(Index::Range { start: bound(start)?, stop: bound(stop)?, step: bound(step)?.unwrap_or(1) }))
 }
 
@@ -33,7 +33,7 @@ pub(super) fn item(items: &[Value], index: &Value, noun: &str) -> Result<Value> 
 
 /// Where [`item`] finds it.
 pub(super) fn position(items: &[Value], index: &Value, noun: &str) -> Result<usize> {
-    let index = index.integer()?;
+    let index = index.read::<isize>()?;
     let position = if index < 0 { items.len().checked_add_signed(index) } else { Some(index.unsigned_abs()) };
     position.filter(|&position| position < items.len()).ok_or_else(|| {
         Error::new(ErrorKind::Index, format!("index {index} is out of range: the number of {noun} is {}", items.len()))

@@ -6,7 +6,7 @@ use super::limits::{MAX_REPEATED_STEPS, MAX_SEQUENCE_ITEMS};
 use super::operator::Binary;
 use super::program::{Program, Slot, Step};
 use super::value::{Value, too_many_items};
-use super::{arithmetic, host, indexing};
+use super::{arithmetic, call, indexing};
 use crate::{Array, Device, Error, ErrorKind, Index, Result};
 
 /// One evaluation.
@@ -115,12 +115,11 @@ impl<'a> Machine<'a> {
                 self.count_copies(indexing::read(&target, &index).await?)?
             }
             Step::Attribute(name) => self.pop().plain().attribute(name)?,
-            Step::Call(function, parameters) => {
-                let mut values = self.stack.split_off(self.stack.len().saturating_sub(parameters.len()));
-                function.call(device, parameters, &mut values).await?
-            }
-            Step::Apply { name, count, has_keywords } => {
-                self.consume(*count, |values| call_operation(device, name, values, *has_keywords))?
+            Step::Call { name, count, keywords } => {
+                let start = self.stack.len().saturating_sub(*count);
+                let result = call::function(device, name, &mut self.stack[start..], keywords).await;
+                self.stack.truncate(start);
+                result?
             }
             Step::BeginTerms => return self.begin_terms(),
             Step::TermIndex => Value::count(self.terms.last().map_or(0, |term| term.j)),
@@ -192,18 +191,4 @@ impl<'a> Machine<'a> {
         }
         if j == 0 { Ok(self.pop()) } else { self.combine(operator) }
     }
-}
-
-fn call_operation(device: &Device, name: &str, values: &mut [Value], has_keywords: bool) -> Result<Value> {
-    if !device.can_apply(name) {
-        return Err(Error::new(ErrorKind::Argument, format!("unknown function `{name}`")));
-    }
-    if has_keywords {
-        return Err(Error::new(ErrorKind::Argument, format!("{name} takes no keyword arguments")));
-    }
-    match values {
-        [Value::Number(number)] => host::function(name, *number).map(|result| Ok(Value::Number(result))),
-        _ => None,
-    }
-    .unwrap_or_else(|| arithmetic::call(device, name, values))
 }

@@ -12,14 +12,13 @@
 //! # Ok::<(), gridstride::Error>(())
 //! ```
 //!
-//! The package's `docs/formulas.md` describes the language, its functions and its limits.
+//! The package's `docs/formulas.md` describes the language and its limits, and `docs/functions.md` its functions.
 
 mod arithmetic;
+mod call;
 mod constant;
-mod convert;
 mod derivatives;
 mod error;
-mod functions;
 mod host;
 mod indexing;
 mod lexer;

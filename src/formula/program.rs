@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::error::Span;
-use super::functions::Function;
 use super::operator::{Binary, Unary};
 use super::value::Bracket;
 use crate::Scalar;
@@ -38,13 +37,11 @@ pub(super) enum Step {
     /// Pops an index and what it indexes.
     Subscript,
     Attribute(Box<str>),
-    /// Pops an argument for each of these parameters.
-    Call(&'static Function, Box<[&'static str]>),
-    /// Calls an operation of the device, which is not known until evaluation.
-    Apply {
+    /// Pops so many arguments, of which the last go by these keywords. The device tells what the name means.
+    Call {
         name: Box<str>,
         count: usize,
-        has_keywords: bool,
+        keywords: Box<[Box<str>]>,
     },
     /// Starts the body of `sumJs` or `prodJs`.
     BeginTerms,

@@ -31,7 +31,7 @@ impl Subscript {
             match item {
                 Value::Index(index) => slices.push(*index),
                 Value::None => slices.push(Index::NewAxis),
-                Value::Number(Scalar::Int(_)) => slices.push(Index::At(item.integer()?)),
+                Value::Number(Scalar::Int(_)) => slices.push(Index::At(item.read::<isize>()?)),
                 Value::Array(_) | Value::Constant(_) | Value::Sequence(_) if found.is_some() => {
                     return Err(Error::new(ErrorKind::Index, "a subscript can have only one index array or mask"));
                 }

@@ -1,6 +1,6 @@
 //! What a device offers beyond plain WebGPU and OpenCL 1.2.
 
-use crate::dtype::DType;
+use crate::dtype::{DType, Packing};
 
 /// The extras that kernels may use. The default is none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,14 +18,19 @@ pub(crate) struct Features {
     pub translates_all: bool,
     /// Whether WGSL's `pack2x16float` and its inverse round to even and keep subnormals, infinities and NaN.
     pub exact_halves: bool,
-    /// Elements of fewer bytes than this share a word of WGSL's, so that only atomics can store one alone.
-    pub atomic_below: usize,
+    /// Whether bytes, and halves, share a word of WGSL's, so that only atomics can store one alone.
+    pub atomic_bytes: bool,
+    pub atomic_halves: bool,
     pub matrix_units: Option<MatrixUnits>,
 }
 
 impl Features {
     pub fn stores_by_atomics(&self, dtype: DType) -> bool {
-        dtype.size() < self.atomic_below
+        match dtype.facts().packing {
+            Packing::None => false,
+            Packing::Bytes => self.atomic_bytes,
+            Packing::Halves(_) => self.atomic_halves,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Features;
 use super::description::Description;
-use crate::dtype::DType;
+use crate::dtype::{Capability, DType};
 use crate::error::{Result, ensure};
 
 /// What kernels on 64-bit types may take: twice what WebGPU guarantees to those on 32-bit types.
@@ -134,11 +134,15 @@ impl DeviceInfo {
         Ok(())
     }
 
-    /// The types of a GPU whose driver has or lacks the 64-bit ones. Kernels on `f64` work on its bits too.
+    /// The types of a GPU whose driver has or lacks the 64-bit ones.
     #[allow(dead_code, reason = "only GPU backends use it")]
     pub(super) fn gpu_dtypes(has_i64: bool, has_f64: bool, workgroup_memory_bytes: usize) -> Vec<DType> {
         let has_i64 = has_i64 && workgroup_memory_bytes >= WIDE_WORKGROUP_MEMORY;
-        let takes = |dtype: &DType| dtype.size() < 8 || (has_i64 && (has_f64 || !dtype.is_float()));
+        let takes = |dtype: &DType| match dtype.facts().needs {
+            None => true,
+            Some(Capability::Int64) => has_i64,
+            Some(Capability::Float64) => has_i64 && has_f64,
+        };
         DType::ALL.iter().copied().filter(takes).collect()
     }
 

@@ -3,6 +3,7 @@
 #[cfg(feature = "cpu")]
 pub(crate) mod cpu;
 mod description;
+mod dry_run;
 mod features;
 mod host_buffer;
 #[cfg(not(target_arch = "wasm32"))]
@@ -13,7 +14,6 @@ pub(crate) mod opencl;
 #[cfg(not(target_arch = "wasm32"))]
 #[cfg_attr(not(all(feature = "opencl", feature = "wgpu")), allow(dead_code))]
 pub(crate) mod program;
-mod rehearsal;
 mod status;
 #[cfg(all(any(feature = "opencl", feature = "wgpu"), not(target_arch = "wasm32")))]
 mod waiter;
@@ -27,6 +27,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 pub use description::{PlatformInfo, Profile};
+pub(crate) use dry_run::DryRun;
 pub(crate) use features::Features;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use features::{HOPPER_ONLY, MatrixUnits};
@@ -36,10 +37,9 @@ pub(crate) use host_memory::HOST_MEMORY;
 pub use info::{Backend, DeviceInfo, DeviceKind};
 #[cfg(not(target_arch = "wasm32"))]
 pub use program::KernelInfo;
-pub(crate) use rehearsal::Rehearsal;
 pub(crate) use status::Status;
 #[cfg(all(test, feature = "wgpu"))]
-pub(crate) use status::Verdict;
+pub(crate) use status::StatusSender;
 
 use crate::error::{Result, error};
 

@@ -1,7 +1,7 @@
 //! Users' own programs, as a backend builds, describes and launches them.
 
 use super::{DeviceInfo, Handle, Status};
-use crate::dtype::DType;
+use crate::dtype::{DType, Kind};
 use crate::error::{Result, ensure};
 use crate::scalar::Scalar;
 
@@ -154,11 +154,12 @@ pub(crate) enum Number {
 
 impl Number {
     pub fn of(dtype: DType) -> Option<Self> {
-        match dtype {
-            DType::BF16 => None,
-            DType::F16 | DType::F32 | DType::F64 => Some(Self::Float(dtype.size())),
-            DType::I32 | DType::I64 => Some(Self::Signed(dtype.size())),
-            DType::Bool | DType::U8 | DType::U32 => Some(Self::Unsigned(dtype.size())),
+        match dtype.facts().kind {
+            // Neither language has it.
+            _ if dtype == DType::BF16 => None,
+            Kind::Float => Some(Self::Float(dtype.size())),
+            Kind::Signed => Some(Self::Signed(dtype.size())),
+            Kind::Bool | Kind::Unsigned => Some(Self::Unsigned(dtype.size())),
         }
     }
 

@@ -68,21 +68,21 @@ impl Status {
 /// The backend's end of one open call. Dropping it fails the call, so that nothing waits for ever.
 #[cfg(feature = "wgpu")]
 #[derive(Default)]
-pub(crate) struct Verdict(Arc<Outcome>);
+pub(crate) struct StatusSender(Arc<Outcome>);
 
 #[cfg(feature = "wgpu")]
-impl Verdict {
+impl StatusSender {
     pub fn status(&self) -> Status {
         Status(smallvec::smallvec![self.0.clone()])
     }
 
-    pub fn give(self, result: Result<()>) {
+    pub fn send(self, result: Result<()>) {
         self.0.result.get_or_init(|| result);
     }
 }
 
 #[cfg(feature = "wgpu")]
-impl Drop for Verdict {
+impl Drop for StatusSender {
     fn drop(&mut self) {
         self.0.result.get_or_init(|| Err(crate::error::error!(Device, "the device was closed before the work ran")));
         let waiting = std::mem::take(&mut *lock(&self.0.waiting));

@@ -47,9 +47,14 @@ impl Axes {
         Ok(axes)
     }
 
-    /// The axes of a reduction, in ascending order.
+    /// The axes of a reduction.
+    pub(crate) fn in_given_order(&self, rank: usize) -> Result<Dims> {
+        Self { kept: false, ..self.clone() }.resolve(rank)
+    }
+
+    /// The same in ascending order.
     pub(crate) fn ascending(&self, rank: usize) -> Result<Dims> {
-        Ok(sorted_axes(Self { kept: false, ..self.clone() }.resolve(rank)?, |axis| axis as isize))
+        Ok(sorted_axes(self.in_given_order(rank)?, |axis| axis as isize))
     }
 }
 

@@ -1,16 +1,12 @@
 //! Comparison within a tolerance.
 
+use super::by_name::on_operands;
 use super::composed::composed;
 use super::integers;
 use crate::dtype::DType;
-use crate::engine::{Array, Call, Operand, Operation, Options, Output};
+use crate::engine::{Arguments, Array, Attributes, Call, Operand, Operation, Output};
 use crate::error::Result;
 use crate::layout::broadcast_shapes;
-
-struct Tolerance {
-    relative: f64,
-    absolute: f64,
-}
 
 impl Array {
     /// Whether `|self - other| <= atol + rtol * |other|`, element by element. NumPy's defaults are `1e-5` and `1e-8`.
@@ -18,8 +14,8 @@ impl Array {
     /// An infinity is close only to itself, and NaN to nothing.
     #[track_caller]
     pub fn isclose(&self, other: impl Into<Operand>, rtol: f64, atol: f64) -> Array {
-        let options = Options::with_settings(Tolerance { relative: rtol, absolute: atol });
-        self.device().call("isclose", [self.into(), other.into()], Some(&options))
+        let tolerances = Attributes::of("rtol", rtol).with("atol", atol);
+        self.device().call("isclose", [self.into(), other.into()], Some(&tolerances))
     }
 
     /// Whether [`isclose`](Array::isclose) holds everywhere, as a `bool` array of rank 0.
@@ -40,16 +36,38 @@ impl Array {
     }
 }
 
-pub(super) fn operations() -> [Operation; 1] {
+pub(super) fn operations() -> Vec<Operation> {
     let rule = |call: &Call<'_>| {
         let [a, b] = call.exactly()?;
         Ok(Output::new(broadcast_shapes([a.shape(), b.shape()].into_iter())?, DType::Bool))
     };
-    [composed("isclose", rule, isclose).with_options()]
+    let declared = |operation: Operation| {
+        operation
+            .operand("a")
+            .operand("b")
+            .attribute("rtol", 1e-5)
+            .attribute("atol", 1e-8)
+            .attribute("equal_nan", false)
+    };
+    vec![
+        declared(composed("isclose", rule, isclose))
+            .description("Whether `abs(a - b) <= atol + rtol * abs(b)`, element by element."),
+        declared(Operation::shorthand("allclose")).entry(allclose).description("Whether `isclose` holds everywhere."),
+    ]
+}
+
+fn allclose(a: &mut Arguments<'_>) -> Result<Array> {
+    let mut attributes = Attributes::default();
+    for name in ["rtol", "atol", "equal_nan"] {
+        attributes.set(name.into(), a.get(name)?);
+    }
+    let operands = &mut [a.get("a")?, a.get("b")?];
+    let close = on_operands(a.device, &a.device.operation("isclose")?, operands, Some(&attributes))?;
+    Ok(close.into_array(a.device, None)?.all(..))
 }
 
 fn isclose(call: &Call<'_>) -> Result<Array> {
-    let Tolerance { relative, absolute } = *call.settings()?;
+    let (relative, absolute) = (call.attribute::<f64>("rtol")?, call.attribute::<f64>("atol")?);
     let common = call.common_type()?;
     let float = common.to_float().register();
     let (a, b) = (call.expr(0), call.expr(1));
@@ -61,5 +79,11 @@ fn isclose(call: &Call<'_>) -> Result<Array> {
     }
     .map("abs");
     let within = distance.zip("less_equal", y.map("abs") * relative + absolute);
-    Ok(within.zip("bitwise_and", y.map("isfinite")).zip("bitwise_or", a.zip("equal", b)).0)
+    let close = within.zip("bitwise_and", y.map("isfinite")).zip("bitwise_or", a.zip("equal", &b));
+    Ok(if call.attribute("equal_nan")? {
+        close.zip("bitwise_or", a.map("isnan").zip("bitwise_and", b.map("isnan")))
+    } else {
+        close
+    }
+    .0)
 }

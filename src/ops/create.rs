@@ -1,30 +1,158 @@
 //! Arrays made from nothing. They are expressions, so they take no memory until something needs them stored.
 
 use super::Expr;
+use super::convert::literal_type;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Device, Implementation, Operation, Options, Work};
+use crate::engine::{
+    Algorithm, Arguments, Array, Attributes, Call, Device, Implementation, Operation, Output, Value, Work,
+};
 use crate::error::{Result, ensure, error};
+use crate::layout::Layout;
 use crate::runtime::MAX_ELEMENTS;
 use crate::scalar::Scalar;
 
-pub(super) fn operations() -> [Operation; 2] {
-    let operation = |name, implement: fn(&Call<'_>) -> Result<Implementation>| {
-        let algorithm = Algorithm::with_name("expression").suitability(|_| 0.8).implementation(implement);
-        Operation::with_name(name, |call| Ok(vec![call.output()?.clone()])).with_options().algorithm(algorithm)
+pub(super) fn operations() -> Vec<Operation> {
+    let expression = |implement: fn(&Call<'_>) -> Result<Implementation>| {
+        Algorithm::with_name("expression").suitability(|_| 0.8).implementation(implement)
     };
-    [
-        operation("full", |call| {
-            let value = call.literal(0).ok_or_else(|| error!(Argument, "takes a literal"))?;
-            call.pending(Work::Constant(value), [])
-        }),
-        operation("arange", |call| call.pending(Work::Iota, [])),
+    let constant = expression(|call| {
+        let (output, value) = (call.output()?, call.attribute("fill_value")?);
+        Ok(Implementation::composition([Array::repeated(
+            call.device(),
+            Layout::dense(output.shape())?,
+            value,
+            output.dtype(),
+        )?]))
+    });
+    let of_shape = |name, entry| {
+        Operation::shorthand(name).entry(entry).required_attribute("shape").attribute("dtype", DType::F32)
+    };
+    let like = |name, entry| Operation::shorthand(name).entry(entry).operand("x|a");
+    vec![
+        of_shape("zeros", |a| Ok(Array::zeros(a.device, a.get::<Vec<usize>>("shape")?, a.get("dtype")?)))
+            .description("Zeros."),
+        of_shape("ones", |a| Ok(Array::ones(a.device, a.get::<Vec<usize>>("shape")?, a.get("dtype")?)))
+            .description("Ones."),
+        Operation::with_name("full", |call| Ok(vec![requested(call)?]))
+            .required_attribute("shape")
+            .required_attribute("fill_value")
+            .attribute("dtype", None::<DType>)
+            .description("One value everywhere, by default in that value's type.")
+            .entry(full)
+            .algorithm(constant),
+        like("zeros_like", |a| Ok(model(a)?.zeros_like()))
+            .attribute("dtype", None::<DType>)
+            .description("Zeros in the shape of `x`."),
+        like("ones_like", |a| Ok(model(a)?.ones_like()))
+            .attribute("dtype", None::<DType>)
+            .description("Ones in the shape of `x`."),
+        like("full_like", full_like)
+            .required_attribute("fill_value")
+            .attribute("dtype", None::<DType>)
+            .description("One value in the shape of `x`."),
+        // Its algorithms get only `stop`, and count from 0 in `int32`.
+        Operation::with_name("arange", |call| Ok(vec![Output::new([call.attribute("stop")?], DType::I32)]))
+            .attribute("start", None::<f64>)
+            .attribute("stop", None::<f64>)
+            .attribute("step", 1)
+            .attribute("dtype", None::<DType>)
+            .description("Counts from `start` up to but not including `stop`. One number alone is `stop`.")
+            .entry(arange)
+            .algorithm(expression(|call| call.pending(Work::Iota, []))),
+        Operation::shorthand("linspace")
+            .required_attribute("start")
+            .required_attribute("stop")
+            .attribute("num", 50)
+            .attribute("endpoint", true)
+            .keywords_only()
+            .attribute("dtype", DType::F32)
+            .description("Evenly spaced numbers. Between two arrays, they run along a new first axis.")
+            .entry(linspace),
+        Operation::shorthand("eye")
+            .required_attribute("N")
+            .attribute("M", None::<usize>)
+            .attribute("k", 0)
+            .attribute("dtype", DType::F32)
+            .description("A matrix with ones on the diagonal `k`. It is square unless `M` is given.")
+            .entry(|a| {
+                let rows = a.get("N")?;
+                Ok(Array::eye(
+                    a.device,
+                    rows,
+                    a.get::<Option<usize>>("M")?.unwrap_or(rows),
+                    a.get("k")?,
+                    a.get("dtype")?,
+                ))
+            }),
     ]
+}
+
+/// The result of an operation that is told its `shape` and `dtype`.
+pub(super) fn requested(call: &Call<'_>) -> Result<Output> {
+    Ok(Output::new(call.attribute::<Vec<usize>>("shape")?, call.attribute("dtype")?))
+}
+
+fn full(a: &mut Arguments<'_>) -> Result<Array> {
+    let (shape, dtype) = (a.get::<Vec<usize>>("shape")?, a.get::<Option<DType>>("dtype")?);
+    Ok(match a.get("fill_value")? {
+        Value::Number(fill) => Array::full(a.device, shape, fill, dtype.unwrap_or(literal_type(&[fill], None))),
+        fill => {
+            let fill = fill.into_array(a.device, dtype)?;
+            fill.astype(dtype.unwrap_or(fill.dtype())).broadcast_to(shape)
+        }
+    })
+}
+
+/// The operand, in the type asked for.
+fn model(a: &mut Arguments<'_>) -> Result<Array> {
+    let x = a.x()?;
+    Ok(x.astype(a.get::<Option<DType>>("dtype")?.unwrap_or(x.dtype())))
+}
+
+fn full_like(a: &mut Arguments<'_>) -> Result<Array> {
+    let x = model(a)?;
+    Ok(match a.get("fill_value")? {
+        Value::Number(fill) => x.full_like(fill),
+        fill => fill.into_array(a.device, Some(x.dtype()))?.astype(x.dtype()).broadcast_to(x.shape()),
+    })
+}
+
+fn arange(a: &mut Arguments<'_>) -> Result<Array> {
+    let (start, stop) = match (a.get("start")?, a.get("stop")?) {
+        (Some(start), Some(stop)) => (start, stop),
+        (Some(stop), None) | (None, Some(stop)) => (Scalar::Int(0), stop),
+        (None, None) => return Err(error!(Argument, "needs the argument `stop`")),
+    };
+    let step = a.get("step")?;
+    let dtype = a.get::<Option<DType>>("dtype")?.unwrap_or(literal_type(&[start, stop, step], Some(DType::I32)));
+    Ok(Array::arange(a.device, start, stop, step, dtype))
+}
+
+fn linspace(a: &mut Arguments<'_>) -> Result<Array> {
+    let (device, dtype, points) = (a.device, a.get::<DType>("dtype")?, a.get::<usize>("num")?);
+    let endpoint = a.get::<bool>("endpoint")? || points == 0;
+    let between = |start: f64, stop: f64, dtype| {
+        let last = if endpoint { stop } else { stop - (stop - start) / points as f64 };
+        Array::linspace(device, start, last, points, dtype)
+    };
+    Ok(match (a.get("start")?, a.get("stop")?) {
+        (Value::Number(start), Value::Number(stop)) => between(start.to_f64(), stop.to_f64(), dtype),
+        (start, stop) => {
+            let is_wide = |end: &Value| matches!(end, Value::Array(array) if array.dtype() == DType::F64);
+            let wide = (dtype == DType::F64 || is_wide(&start) || is_wide(&stop)).then_some(DType::F64);
+            let (start, stop) = (start.into_array(device, wide)?, stop.into_array(device, wide)?);
+            let new_axes: Vec<usize> = (1..=start.ndim().max(stop.ndim())).collect();
+            let fraction = between(0.0, 1.0, wide.unwrap_or(DType::F32)).expand_dims(new_axes);
+            let values = start * (1.0 - &fraction) + stop * fraction;
+            if dtype.is_float() { values } else { values.floor() }.astype(dtype)
+        }
+    })
 }
 
 /// 0, 1, 2 and so on, as `i32`.
 pub(super) fn indices(device: &Device, count: usize) -> Result<Expr> {
     ensure!(count <= MAX_ELEMENTS, Limit, "{count} elements are more than the limit of {MAX_ELEMENTS}");
-    Ok(Expr(device.call("arange", None::<Array>, Some(&Options::requesting(&[count], DType::I32)))))
+    Ok(Expr(device.call("arange", None::<Array>, Some(&Attributes::of("stop", count)))))
 }
 
 /// `start + i * step` in a float type.
@@ -46,13 +174,8 @@ impl Array {
     /// An array with `value` everywhere.
     #[track_caller]
     pub fn full(device: &Device, shape: impl AsRef<[usize]>, value: impl Into<Scalar>, dtype: DType) -> Array {
-        Array::attempt(device, "full", || {
-            Ok(device.call(
-                "full",
-                [Array::literal(device, value.into(), dtype)?],
-                Some(&Options::requesting(shape.as_ref(), dtype)),
-            ))
-        })
+        let attributes = Attributes::of("shape", shape.as_ref()).with("fill_value", value.into()).with("dtype", dtype);
+        device.call("full", None::<Array>, Some(&attributes))
     }
 
     /// An array of zeros.

@@ -34,7 +34,7 @@ pub(super) fn comparable(integers: &Array, floats: &Array) -> Result<[Array; 2]>
             if literal.fract() == 0.0 { [x.0, whole] } else { [x.zip("greater", whole).select(1, -1).0, zero()?] }
         }
         // Any integer stands for them all.
-        Some(_) => [(x * 0).astype(floats.dtype()).0, floats.clone()],
+        Some(_) => [x.zip("bitwise_and", 0).astype(floats.dtype()).0, floats.clone()],
         None => {
             let y = Expr(floats.stop_gradient().unhalved()?);
             // Rounding keeps the order, so only where it makes a tie does the float need to be an integer.

@@ -3,7 +3,9 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use crate::engine::{Algorithm, Array, Call, Device, Fused, Job, Linearity, Operation, Options, Output, Work};
+use crate::engine::{
+    Algorithm, Array, Attributes, Call, Device, Fused, Job, Linearity, Operation, Output, Value, Work,
+};
 use crate::error::{Result, ensure, error};
 use crate::layout::{Axes, Dims};
 use crate::runtime::Storage;
@@ -46,26 +48,38 @@ fn concatenate(device: &Device, arrays: &[Array], axis: &Axes) -> Result<Array> 
     let extent = |array: &Array| array.shape().get(axis).copied().unwrap_or(0);
     let starts =
         arrays.iter().scan(0_usize, |end, array| Some(std::mem::replace(end, end.saturating_add(extent(array)))));
-    let options = Options { axes: Dims::from_slice(&[axis]), ..Options::with_settings(Starts(starts.collect())) };
-    Ok(device.call("concat", arrays, Some(&options)))
+    // Where each part starts, so that the gradient of one need not add up those before it.
+    let attributes = Attributes::along(&[axis]).with("starts", starts.collect::<Vec<_>>());
+    Ok(device.call("concat", arrays, Some(&attributes)))
 }
 
-/// Where each part starts on the axis.
-struct Starts(Vec<usize>);
-
-pub(super) fn operation() -> Operation {
+pub(super) fn operations() -> Vec<Operation> {
     let regions = Algorithm::with_name("regions").suitability(|_| 0.8).implementation(|call| {
         let (axis, dtype) = (call.axes()[0], call.output()?.dtype());
         let parts = call.operands().iter().filter(|part| !part.is_empty()).map(|part| part.cast(dtype));
         call.pending(Work::Launch(Arc::new(move |job| fill_regions(job, axis))), &parts.collect::<Result<Vec<_>>>()?)
     });
-    Operation::with_name("concat", rule).with_options().algorithm(regions).linear(
-        Linearity::Joint,
-        |call, part, gradient| {
-            let (axis, Starts(starts)) = (call.axes()[0], call.settings()?);
-            gradient.part(axis, starts[part], call.operands()[part].shape()[axis])
-        },
-    )
+    let declared = |operation: Operation| operation.operand_list("arrays").attribute("axis", 0);
+    vec![
+        declared(Operation::with_name("concat", rule))
+            .description("Joins arrays along an axis. With `None` for that, they are flattened first.")
+            .entry(|a| {
+                let arrays = a.arrays("arrays")?;
+                Ok(match a.get::<Option<isize>>("axis")? {
+                    Some(axis) => concat(arrays, axis),
+                    None => concat(arrays.iter().map(|array| array.reshape([-1])), 0),
+                })
+            })
+            .algorithm(regions)
+            .linear(Linearity::Joint, |call, part, gradient| {
+                let (axis, starts) = (call.axes()[0], call.given("starts").and_then(Value::items).unwrap_or_default());
+                let start = starts.get(part).ok_or_else(|| error!(Argument, "the parts' places are missing"))?;
+                gradient.part(axis, start.read()?, call.operands()[part].shape()[axis])
+            }),
+        declared(Operation::shorthand("stack"))
+            .description("Joins arrays of one shape along a new axis.")
+            .entry(|a| Ok(stack(a.arrays("arrays")?, a.axis()?))),
+    ]
 }
 
 fn rule(call: &Call<'_>) -> Result<Vec<Output>> {

@@ -1,7 +1,9 @@
 //! The built-in operations. Each family keeps its methods, rules and algorithms together.
 
+mod by_name;
 mod closeness;
 mod composed;
+mod convert;
 mod create;
 mod einsum;
 mod elementwise;
@@ -13,11 +15,15 @@ mod matmul;
 mod ordered;
 mod random;
 mod reduce;
+mod reserved;
 mod resize;
 mod scaled;
 mod shape;
+mod views;
 mod windows;
 
+#[cfg(feature = "formula")]
+pub(crate) use by_name::{Started, on_operands, start};
 pub use einsum::einsum;
 pub use elementwise::Expr;
 #[cfg(feature = "formula")]
@@ -27,21 +33,43 @@ pub use resize::Interpolation;
 pub use shape::PadMode;
 pub use windows::{Conv2d, Pair, Pool2d};
 
-use crate::engine::{self, Operation};
+use crate::engine::Operation;
+
+type Family = fn() -> Vec<Operation>;
+
+/// Each family of operations, with its heading in the manual.
+pub(crate) const FAMILIES: &[(&str, Family)] = &[
+    ("Element by element", elementwise::operations),
+    ("Closeness", closeness::operations),
+    ("New arrays", create::operations),
+    ("Random numbers", random::operations),
+    ("Views", views::operations),
+    ("Joining", join::operations),
+    ("Moving and masking", shape::operations),
+    ("Reductions and normalisation", reduce::operations),
+    ("Order", ordered::operations),
+    ("Indices and counts", gather::operations),
+    ("Matrix products", matmul::operations),
+    ("Sums of products", einsum::operations),
+    ("Windows", windows::operations),
+    ("Resampling", resize::operations),
+    ("Fused work", fused::operations),
+];
 
 /// What every device starts with.
 pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
-    [engine::astype(), fused::operation(), resize::operation(), join::operation()]
-        .into_iter()
-        .chain(create::operations())
-        .chain(elementwise::operations())
-        .chain(gather::operations().map(gather::derivatives::attach))
-        .chain(random::operations())
-        .chain(reduce::operations().map(reduce::derivatives::attach))
-        .chain(ordered::operations().map(ordered::derivatives::attach))
-        .chain(matmul::operations().map(matmul::derivatives::attach))
-        .chain(shape::operations())
-        .chain(closeness::operations())
-        .chain(einsum::operations())
-        .chain(windows::operations().map(windows::derivatives::attach))
+    FAMILIES.iter().flat_map(|(_, operations)| operations()).map(|mut operation| {
+        operation.reserved = reserved::of(operation.name());
+        operation
+    })
+}
+
+/// The built-in operation that this name means in a formula on every device, if there is one.
+#[cfg(feature = "formula")]
+pub(crate) fn reserved_in_formulas(name: &str) -> Option<&'static Operation> {
+    use crate::engine::Reserved;
+
+    static RESERVED: std::sync::LazyLock<Vec<Operation>> =
+        std::sync::LazyLock::new(|| built_in().filter(|operation| operation.reserved != Reserved::Nowhere).collect());
+    RESERVED.iter().find(|operation| operation.name() == name && !operation.signature.is_internal)
 }

@@ -6,11 +6,11 @@
 use std::f64::consts::TAU;
 
 use super::Expr;
-use super::create::indices;
+use super::create::{indices, requested};
 use crate::codegen::{Function, form};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Device, Implementation, Operation, Options, Output, Work};
-use crate::error::{Result, ensure};
+use crate::engine::{Algorithm, Arguments, Array, Attributes, Call, Device, Implementation, Operation, Output, Work};
+use crate::error::{Result, ensure, error};
 use crate::layout::Layout;
 use crate::scalar::Scalar;
 
@@ -47,35 +47,45 @@ impl Array {
     }
 }
 
-/// The halves of the seed are the operands, and so parameters of the kernel.
 #[track_caller]
 fn draw(name: &str, device: &Device, shape: &[usize], seed: u64, dtype: DType) -> Array {
-    Array::attempt(device, name, || {
-        let [low, high] =
-            [seed as u32, (seed >> 32) as u32].map(|half| Array::literal(device, half.into(), DType::U32));
-        Ok(device.call(name, [low?, high?], Some(&Options::requesting(shape, dtype))))
-    })
+    // An attribute holds the seed's bits as an `i64`.
+    let attributes = Attributes::of("shape", shape).with("seed", seed as i64).with("dtype", dtype);
+    device.call(name, None::<Array>, Some(&attributes))
 }
 
-pub(super) fn operations() -> [Operation; 2] {
-    let operation = |name, sample: fn(&Stream<'_>, DType) -> Result<Expr>| {
+pub(super) fn operations() -> Vec<Operation> {
+    let operation = |name, sample: fn(&Stream, DType) -> Result<Expr>| {
         let threefry = Algorithm::with_name("threefry").suitability(|_| 0.8).implementation(move |call| {
             let dtype = call.output()?.dtype();
             Ok(Implementation::expression(sample(&Stream::of(call)?, dtype)?.astype(dtype)))
         });
-        Operation::with_name(name, rule).with_options().algorithm(threefry)
+        let operation = Operation::with_name(name, rule).required_attribute("shape|size").required_attribute("seed");
+        operation.attribute("dtype", DType::F32).entry(entry).algorithm(threefry)
     };
-    [operation("uniform", |stream, dtype| stream.fraction(&FIRST_WORD, dtype)), operation("normal", box_muller)]
+    vec![
+        operation("uniform", |stream, dtype| stream.fraction(&FIRST_WORD, dtype))
+            .description("Random numbers in [0, 1), which have the same bits on every device."),
+        operation("normal", box_muller).description("Random numbers with mean 0 and variance 1."),
+    ]
+}
+
+fn entry(a: &mut Arguments<'_>) -> Result<Array> {
+    let seed = a.convert("seed", |seed| match seed.read()? {
+        Scalar::Int(seed @ 0..) => Ok(seed as u64),
+        other => Err(error!(Argument, "{other} is not an integer from 0 up")),
+    })?;
+    Ok(draw(a.operation.name(), a.device, &a.get::<Vec<usize>>("shape")?, seed, a.get("dtype")?))
 }
 
 fn rule(call: &Call<'_>) -> Result<Vec<Output>> {
-    let output = call.output()?;
+    let output = requested(call)?;
     ensure!(output.dtype().is_float(), Type, "needs a float type, not {}", output.dtype());
-    Ok(vec![output.clone()])
+    Ok(vec![output])
 }
 
 /// A point at a random angle, whose distance from the origin is that of a pair of normal numbers.
-fn box_muller(stream: &Stream<'_>, dtype: DType) -> Result<Expr> {
+fn box_muller(stream: &Stream, dtype: DType) -> Result<Expr> {
     let (tail, turn) = if dtype == DType::F64 {
         (1.0 - stream.fraction(&FIRST_WORD, dtype)?, stream.fraction(&SECOND_WORD, dtype)?)
     } else {
@@ -87,16 +97,20 @@ fn box_muller(stream: &Stream<'_>, dtype: DType) -> Result<Expr> {
 }
 
 /// The hashes under one key, for each element of a call's result.
-struct Stream<'a> {
+struct Stream {
     index: Expr,
-    key: &'a [Array; 2],
+    /// The halves of the seed, which as literals are parameters of the kernel.
+    key: [Array; 2],
 }
 
-impl<'a> Stream<'a> {
-    fn of(call: &Call<'a>) -> Result<Self> {
+impl Stream {
+    fn of(call: &Call<'_>) -> Result<Self> {
         let shape = call.output()?.shape();
         let index = indices(call.device(), Layout::dense(shape)?.len())?.0.reshape(shape);
-        Ok(Self { index: Expr(index).astype(DType::U32), key: call.exactly()? })
+        let seed = call.attribute::<i64>("seed")?;
+        let [low, high] =
+            [seed as u32, (seed >> 32) as u32].map(|half| Array::literal(call.device(), half.into(), DType::U32));
+        Ok(Self { index: Expr(index).astype(DType::U32), key: [low?, high?] })
     }
 
     fn word(&self, which: &'static Function, counter: &Expr) -> Result<Expr> {

@@ -5,9 +5,8 @@ use std::str::FromStr;
 use super::Expr;
 use super::gather::pick;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::{Error, Result, ensure, error};
-use crate::layout::Dims;
 
 /// The longest axis, before or after. The weights for one are worked out on the host.
 const MAX_EXTENT: usize = 1 << 24;
@@ -28,16 +27,20 @@ impl FromStr for Interpolation {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "nearest" => Ok(Self::Nearest),
-            "linear" => Ok(Self::Linear),
-            "cubic" => Ok(Self::Cubic),
-            _ => Err(error!(Argument, "the interpolation {name:?} is not nearest, linear or cubic")),
-        }
+        let found = [Self::Nearest, Self::Linear, Self::Cubic].into_iter().find(|known| known.name() == name);
+        found.ok_or_else(|| error!(Argument, "the interpolation {name:?} is not nearest, linear or cubic"))
     }
 }
 
 impl Interpolation {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Nearest => "nearest",
+            Self::Linear => "linear",
+            Self::Cubic => "cubic",
+        }
+    }
+
     /// How far an element's influence reaches.
     fn radius(self) -> f64 {
         if self == Self::Cubic { 2.0 } else { 1.0 }
@@ -61,24 +64,28 @@ impl Array {
     /// up to 2²⁴ exactly.
     #[track_caller]
     pub fn resize(&self, extents: impl AsRef<[usize]>, interpolation: Interpolation) -> Array {
-        let mut shape = Dims::from_slice(extents.as_ref());
-        shape.extend(self.shape().iter().skip(shape.len()).copied());
-        let requested = Some(Output::new(shape, self.dtype()));
-        self.device().call("resize", [self], Some(&Options { requested, ..Options::with_settings(interpolation) }))
+        let attributes = Attributes::of("shape", extents.as_ref()).with("method", interpolation.name());
+        self.device().call("resize", [self], Some(&attributes))
     }
 }
 
-pub(super) fn operation() -> Operation {
+fn interpolation(call: &Call<'_>) -> Result<Interpolation> {
+    call.attribute::<String>("method")?.parse()
+}
+
+pub(super) fn operations() -> Vec<Operation> {
     let rule = |call: &Call<'_>| {
-        let (old, new) = (call.exactly::<1>()?[0].shape(), call.output()?.shape());
+        let ([x], mut new, _) = (call.exactly()?, call.attribute::<Vec<usize>>("shape")?, interpolation(call)?);
+        let old = x.shape();
+        new.extend(old.iter().skip(new.len()));
         let possible = old.len() == new.len() && (new.contains(&0) || !old.contains(&0));
         ensure!(possible, Shape, "cannot resize {old:?} to {new:?}");
-        let short = old.iter().zip(new).all(|(&from, &to)| from == to || from.max(to) <= MAX_EXTENT);
+        let short = old.iter().zip(&new).all(|(&from, &to)| from == to || from.max(to) <= MAX_EXTENT);
         ensure!(short, Limit, "{old:?} or {new:?} has an axis past the limit of {MAX_EXTENT}");
-        Ok(vec![call.output()?.clone()])
+        Ok(vec![Output::new(new, x.dtype())])
     };
     let separable = Algorithm::with_name("separable").suitability(|_| 0.8).implementation(|call| {
-        let ([x], output, &interpolation) = (call.exactly()?, call.output()?, call.settings()?);
+        let ([x], output, interpolation) = (call.exactly()?, call.output()?, interpolation(call)?);
         if output.shape().contains(&0) {
             return Ok(Implementation::composition([Array::zeros(x.device(), output.shape(), x.dtype())]));
         }
@@ -89,7 +96,10 @@ pub(super) fn operation() -> Operation {
             if x.dtype().is_float() { resized } else { resized.map("round") }.astype(x.dtype()),
         ))
     });
-    Operation::with_name("resize", rule).with_options().algorithm(separable)
+    let resize =
+        Operation::with_name("resize", rule).operand("x").required_attribute("shape").attribute("method", "linear");
+    let description = "Resamples the leading axes as Pillow does, also with `'cubic'`. With `'nearest'`, a tie goes to the later element.";
+    vec![resize.description(description).algorithm(separable)]
 }
 
 fn resample(x: &Array, axis: usize, extent: usize, interpolation: Interpolation) -> Result<Array> {
@@ -113,7 +123,7 @@ fn resample(x: &Array, axis: usize, extent: usize, interpolation: Interpolation)
         positions.extend((first..first + taps).map(|position| position as i32));
         weights.extend((first..first + taps).map(|position| weight(position) / total));
     }
-    let working = if x.dtype().size() == 8 { DType::F64 } else { DType::F32 };
+    let working = x.dtype().float_of_its_register();
     let weights = match working {
         DType::F64 => Array::from_slice(device, [extent, taps], &weights),
         _ => {

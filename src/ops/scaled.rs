@@ -145,6 +145,11 @@ impl Scaled {
         Self { mantissa: join(|scaled| &scaled.mantissa), exponent: join(|scaled| &scaled.exponent) }
     }
 
+    /// The value over `2^exponent`.
+    fn in_units_of(&self, exponent: &Expr) -> Expr {
+        Expr(Self { exponent: &self.exponent - exponent, ..self.clone() }.value())
+    }
+
     /// `x * 2^exponent`.
     fn normalised(x: Expr, exponent: &Expr) -> Self {
         let own = Self::of(&x.0);
@@ -168,7 +173,6 @@ impl Add for &Scaled {
         let counting =
             |own: &Scaled, other: &Scaled| own.mantissa.zip("equal", 0).select(&other.exponent, &own.exponent);
         let larger = counting(self, other).zip("maximum", counting(other, self));
-        let aligned = |term: &Scaled| Expr(Scaled { exponent: &term.exponent - &larger, ..term.clone() }.value());
-        Scaled::normalised(aligned(self) + aligned(other), &larger)
+        Scaled::normalised(self.in_units_of(&larger) + other.in_units_of(&larger), &larger)
     }
 }

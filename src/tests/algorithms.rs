@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::faulty::Faulty;
 use super::oclgrind::{self, Oclgrind};
 use super::process;
-use super::{is_large, is_long, open};
+use super::{backends, has, is_large, is_long, open};
 use crate::engine::Probe;
 use crate::formula::Formula;
 use crate::hal::Hardware;
@@ -159,7 +159,7 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
 #[test]
 fn every_algorithm_is_right_in_memory_full_of_nan() {
     // OpenCL takes minutes to compile them all.
-    for backend in ["cpu", "wgpu"].into_iter().chain((is_long() || is_large()).then_some("opencl")) {
+    for backend in backends().iter().filter(|&&backend| backend != "opencl" || is_long() || is_large()) {
         run_algorithms(Faulty::over(open(backend)), Poison::All, true);
     }
 }
@@ -168,6 +168,7 @@ fn every_algorithm_is_right_in_memory_full_of_nan() {
 fn so_it_is_with_bounds_checks() {
     match process::case() {
         Some(_) => run_algorithms(Faulty::over(open("wgpu")), Poison::All, is_long()),
+        None if !has("wgpu") => {}
         None => _ = process::run(process::child(so_it_is_with_bounds_checks, "").env("GRIDSTRIDE_PLAIN_WEBGPU", "1")),
     }
 }

@@ -1,6 +1,6 @@
 //! Ordinary programs cost what eager work would. Each runs on every backend, and is then planned at ten times its size.
 
-use super::{BACKENDS, open, planner};
+use super::{backends, open, planner};
 use crate::formula::Formula;
 use crate::{Array, Conv2d, Counters, DType, Device, Pool2d, einsum, grad, s, stack};
 
@@ -8,7 +8,7 @@ const MIB: u64 = 1 << 20;
 
 /// Gives `program` each device with the scale 1, and one that only plans as that does with the scale 10.
 fn at_both_sizes(program: impl Fn(&Device, usize)) {
-    for backend in BACKENDS {
+    for &backend in backends() {
         let device = open(backend);
         program(&device, 1);
         program(&planner(&device), 10);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::process::{self, Scratch};
-use super::{assert_works, open};
+use super::{assert_works, has, open};
 use crate::hal::opencl::disk_cache::DiskCache;
 
 fn cache(folder: &Scratch, compiler: &str) -> DiskCache {
@@ -78,6 +78,9 @@ fn writers_at_once_leave_whole_files() {
 fn a_later_process_uses_the_file_or_replaces_it() {
     if process::case().is_some() {
         return assert_works(&open("opencl"));
+    }
+    if !has("opencl") {
+        return;
     }
     let folder = Scratch::new("programs");
     let run = |place: &Path| {

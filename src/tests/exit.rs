@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
-use super::{BACKENDS, open, process, sized};
+use super::{backends, open, open_each, process, sized};
 use crate::{Array, DType, DeviceKind};
 
 const WAYS: [&str; 6] = ["static", "thread-local", "exit", "drop", "thread", "beside others"];
@@ -42,7 +42,7 @@ fn leave(backend: &str, way: &str) {
         "thread-local" => keep_locally(),
         "thread" => std::thread::scope(|scope| scope.spawn(keep_locally).join().unwrap()),
         "drop" => drop(busy(backend)),
-        "beside others" => std::mem::forget((busy(backend), BACKENDS.map(open))),
+        "beside others" => std::mem::forget((busy(backend), open_each(backends()))),
         _ => {
             let _held = busy(backend);
             std::process::exit(0)
@@ -56,7 +56,7 @@ fn exit_with_queued_work_succeeds() {
         let (backend, way) = case.split_once(' ').unwrap();
         return leave(backend, way);
     }
-    for backend in BACKENDS {
+    for &backend in backends() {
         let runs = sized(WAYS.len(), 100);
         let (next, longest) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let take_turns = || {

@@ -5,8 +5,8 @@ use std::fs;
 
 use super::faulty::{Call, Fault, Faulty, Script};
 use super::process::{self, Scratch};
-use super::{BACKENDS, assert_says, assert_works, open, without_hanging};
-use crate::hal::Rehearsal;
+use super::{assert_says, assert_works, backends, has_all, open, without_hanging};
+use crate::hal::DryRun;
 use crate::sync::lock;
 use crate::{Array, Backend, DType, Device, DeviceInfo, Error, ErrorKind, Inventory, Result, s};
 
@@ -80,14 +80,14 @@ fn fail_each_call(backend: &str) {
 
 #[test]
 fn any_call_can_fail() {
-    for backend in BACKENDS {
+    for &backend in backends() {
         without_hanging(move || fail_each_call(backend));
     }
 }
 
 #[test]
 fn a_lost_device_says_so_and_another_can_be_opened() {
-    for backend in ["opencl", "wgpu"] {
+    for &backend in &backends()[1..] {
         without_hanging(move || {
             let device = open(backend);
             let x = Array::from_slice(&device, [3], &[1, 2, 3]);
@@ -122,6 +122,9 @@ fn missing_drivers_are_explained() {
         }
         return;
     }
+    if !has_all() {
+        return;
+    }
     let folder = Scratch::new("drivers");
     let child = |reasons| {
         let mut child = process::child(missing_drivers_are_explained, reasons);
@@ -142,7 +145,7 @@ fn missing_drivers_are_explained() {
 #[test]
 fn missing_types_are_refused_by_name_where_they_would_be_made() {
     let info = DeviceInfo::host().without_wide_types();
-    let device = Device::new(Box::new(Rehearsal(info)), crate::ops::built_in());
+    let device = Device::new(Box::new(DryRun(info)), crate::ops::built_in());
     let x = Array::ones(&device, [2], DType::F16);
     x.check().unwrap();
     for (array, call, name) in [

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use crate::error::{Error, Result, error};
-use crate::hal::{Code, DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status, Verdict};
+use crate::hal::{Code, DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status, StatusSender};
 use crate::sync::lock;
 use crate::{Device, ops};
 
@@ -35,7 +35,7 @@ pub struct Script {
     pub fault: Option<(usize, Fault)>,
     pub calls: Vec<Call>,
     /// The late failure, until the next read or flush gives it.
-    verdict: Option<Verdict>,
+    status_sender: Option<StatusSender>,
     invalid: Option<(Handle, Status)>,
 }
 
@@ -75,7 +75,9 @@ impl Faulty {
             Some((first, Fault::Lost)) if number >= first => Err(error!(Device, "the device was lost")),
             Some((due, Fault::AtOnce)) if number == due => Err(injected()),
             Some((due, Fault::NoRoom)) if number == due => Err(error!(OutOfMemory, "an injected fault")),
-            Some((due, Fault::Late)) if number == due => Ok(Some(script.verdict.insert(Verdict::default()).status())),
+            Some((due, Fault::Late)) if number == due => {
+                Ok(Some(script.status_sender.insert(StatusSender::default()).status()))
+            }
             _ => Ok(script.invalid.clone().filter(|(bad, _)| uses.iter().any(|used| used.is(bad))).map(|(_, why)| why)),
         }
     }
@@ -89,8 +91,8 @@ impl Faulty {
     }
 
     fn judge(&self) {
-        let verdict = lock(&self.script).verdict.take();
-        verdict.into_iter().for_each(|verdict| verdict.give(Err(injected())));
+        let status_sender = lock(&self.script).status_sender.take();
+        status_sender.into_iter().for_each(|status_sender| status_sender.send(Err(injected())));
     }
 }
 

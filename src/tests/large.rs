@@ -1,7 +1,7 @@
 //! Arrays at the limits of a device and of an index.
 
 use super::faulty::Faulty;
-use super::{BACKENDS, assert_says, assert_works, is_large, is_long, open};
+use super::{assert_says, assert_works, backends, is_large, is_long, open, open_each};
 use crate::runtime::MAX_ELEMENTS;
 use crate::{Array, DType, Device, ErrorKind, Index, Result};
 
@@ -54,7 +54,7 @@ fn assert_at_the_limit(device: &Device, dtype: DType) {
 
 #[test]
 fn arrays_work_up_to_the_limit_and_are_refused_past_it() {
-    for backend in BACKENDS {
+    for &backend in backends() {
         let mut device = open(backend);
         // Lavapipe's own limit is within reach of any machine.
         if !((is_large() && backend != "cpu") || (is_long() && backend == "wgpu")) {
@@ -72,7 +72,7 @@ fn arrays_work_up_to_the_limit_and_are_refused_past_it() {
 #[test]
 fn views_past_32_bits_give_right_values_or_name_the_limit() {
     const WIDTH: usize = 1 << 16;
-    for device in BACKENDS.map(open) {
+    for device in open_each(backends()) {
         for rows in [(1 << 15) + 1, (1 << 16) + 1] {
             let x = pattern(&device, WIDTH, DType::F32).broadcast_to([rows, WIDTH]);
             let refused = |result: Result<()>| assert_says(&result.unwrap_err(), ErrorKind::Limit, MAX_ELEMENTS);

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::process::{self, HEAP};
-use super::{BACKENDS, assert_works, open, planner, sized};
+use super::{assert_works, backends, open, planner, sized};
 use crate::formula::{Formula, Input};
 use crate::{Array, DType, Device, s};
 
@@ -22,7 +22,7 @@ fn assert_flat(what: &str, [heap, resident]: [usize; 2], allowed: [usize; 2]) {
 
 #[test]
 fn steps_hold_memory_flat_with_reads_and_without() {
-    process::isolated(steps_hold_memory_flat_with_reads_and_without, &BACKENDS, |backend| {
+    process::isolated(steps_hold_memory_flat_with_reads_and_without, backends(), |backend| {
         let (device, steps) = (open(backend), sized(2000, 1_000_000));
         for reads in [false, true] {
             let mut x = Array::from_slice(&device, [4], &[0, 1, 2, 3]);
@@ -62,7 +62,7 @@ fn steps_hold_memory_flat_with_reads_and_without() {
 
 #[test]
 fn uploads_wait_for_the_device() {
-    process::isolated(uploads_wait_for_the_device, &BACKENDS, |backend| {
+    process::isolated(uploads_wait_for_the_device, backends(), |backend| {
         let (device, values) = (open(backend), vec![1_u8; 1 << 20]);
         let upload =
             |count| (0..count).for_each(|_| Array::from_slice(&device, [values.len()], &values).check().unwrap());
@@ -75,7 +75,7 @@ fn uploads_wait_for_the_device() {
 
 #[test]
 fn closed_devices_leave_nothing() {
-    process::isolated(closed_devices_leave_nothing, &BACKENDS, |backend| {
+    process::isolated(closed_devices_leave_nothing, backends(), |backend| {
         let entries = || ["task", "fd"].map(|list| std::fs::read_dir(format!("/proc/self/{list}")).unwrap().count());
         let cycle = |count| {
             for _ in 0..count {
@@ -102,7 +102,7 @@ fn closed_devices_leave_nothing() {
 fn one_formula_over_many_sizes_needs_few_kernels() {
     let formula = "y = x[k % 7:k % 7 + k, k % 5:k % 5 + 201 - k] * (k / 8); sum(softmax(y, axis=1) @ y.T + k, axis=0)";
     let formula = Formula::parse(formula).unwrap();
-    for backend in BACKENDS {
+    for &backend in backends() {
         let device = planner(&open(backend));
         let x = Array::zeros(&device, [210, 212], DType::F32);
         x.eval().unwrap();

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::process::{self, HEAP};
-use super::{BACKENDS, assert_says, assert_works, is_large, open};
+use super::{assert_says, assert_works, backends, is_large, open, open_each};
 use crate::{Array, DType, Device, Error, ErrorKind, s};
 
 /// Stores arrays of this many `i32`s until one fails, and checks those that did not.
@@ -28,7 +28,7 @@ fn assert_intact(held: &[Array]) {
 #[test]
 fn a_limit_frees_the_pool_and_then_reports_the_bytes() {
     const LIMIT: u64 = 1 << 20;
-    for device in BACKENDS.map(open) {
+    for device in open_each(backends()) {
         device.set_memory_limit(Some(LIMIT));
         let one = Array::full(&device, [1 << 19], 1, DType::I32);
         assert_says(&one.eval().unwrap_err(), ErrorKind::OutOfMemory, "2097152 bytes beside the 0 in use");
@@ -59,7 +59,7 @@ fn a_limit_frees_the_pool_and_then_reports_the_bytes() {
 #[test]
 #[ignore = "needs a real GPU to itself"]
 fn a_full_gpu_reports_the_bytes_and_goes_on() {
-    for device in &["opencl", "wgpu"].map(open) {
+    for device in &open_each(&backends()[1..]) {
         assert_eq!(device.info().kind(), crate::DeviceKind::Discrete);
         let (mut held, error) = fill(device, 1 << 28);
         assert_says(
@@ -86,7 +86,7 @@ fn the_processor_is_limited_to_the_memory_of_its_host() {
 #[test]
 fn a_host_without_memory_aborts_nothing() {
     // A real GPU's memory is not the host's, and its driver reserves addresses of its own.
-    let backends = if is_large() { &BACKENDS[..1] } else { &BACKENDS };
+    let backends = if is_large() { &backends()[..1] } else { backends() };
     process::isolated(a_host_without_memory_aborts_nothing, backends, |backend| {
         let device = open(backend);
         assert_works(&device);

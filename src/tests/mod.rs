@@ -4,14 +4,19 @@
 //! `GRIDSTRIDE_TEST_LONG=1` runs them at full size, and `GRIDSTRIDE_TEST_LARGE=1` adds those that need a real GPU.
 
 mod algorithms;
+#[path = "../../tests/common/backends.rs"]
+mod backends;
 mod blow_ups;
 mod disk_cache;
 mod exit;
 mod failures;
+mod fast_math;
 mod faulty;
 mod inputs;
 mod large;
+mod later_built_ins;
 mod long_runs;
+mod manual;
 mod memory;
 mod oclgrind;
 mod process;
@@ -21,18 +26,14 @@ mod threads;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use crate::hal::Rehearsal;
+use crate::hal::DryRun;
 use crate::{Array, Device, Error, ErrorKind, ops};
 
-const BACKENDS: [&str; 3] = ["cpu", "opencl", "wgpu"];
-
-fn open(backend: &str) -> Device {
-    Device::open(backend).unwrap_or_else(|error| panic!("the tests need a {backend} device: {error}"))
-}
+use backends::{backends, has, has_all, open, open_each};
 
 /// A device that plans and counts as this one does, and runs nothing. Its reads fail.
 fn planner(like: &Device) -> Device {
-    let device = Device::new(Box::new(Rehearsal(like.info().clone())), ops::built_in());
+    let device = Device::new(Box::new(DryRun(like.info().clone())), ops::built_in());
     device.set_memory_limit(None);
     device
 }

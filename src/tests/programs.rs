@@ -1,7 +1,7 @@
 //! Random programs with loops give the same values lazily as step by step, with about as much memory and a bounded set
 //! of kernels.
 
-use super::{BACKENDS, is_large, open, planner, sized};
+use super::{backends, is_large, open, planner, sized};
 use crate::{Array, Axes, Counters, DType, Device, grad, s};
 
 /// What `docs/limits.md` allows laziness beyond twice the memory of eager work.
@@ -16,7 +16,7 @@ const EXACT: &[Update] = &[
     |a, b, _| ((a + 4096.0) - 4096.0) * 0.5 + b * 0.25,
     |a, b, _| ((a * 16384.0 + b) - a * 16384.0) * 0.5 + 0.3,
     |a, b, _| (a - (a - b * 0.000_976_562_5)) * 512.0 + a * 0.25,
-    |a, b, _| ((a + b) + 0.1).abs() * 0.25 - (a - a),
+    |a, b, _| ((a + b) + 0.1).abs() * 0.25 - (a - a.clone()),
     |a, b, _| a.greater(b).select(a * 0.5, b - 0.7).maximum(-1.0),
     |a, b, _| (a.flip(0) + b.t()) * 0.5,
     |a, b, _| (a - b.max(Axes::kept(1))) * 0.25,
@@ -138,7 +138,7 @@ impl Program {
 
 #[test]
 fn lazy_and_eager_runs_agree() {
-    for backend in BACKENDS {
+    for &backend in backends() {
         // Compiling is slow on emulated GPUs.
         let programs = if backend == "cpu" {
             sized(200, 2000)
@@ -161,9 +161,9 @@ fn lazy_and_eager_runs_agree() {
 
 #[test]
 fn lazy_runs_need_few_kernels_and_little_memory() {
-    for (first, backend) in BACKENDS.into_iter().enumerate() {
+    for (first, backend) in backends().iter().copied().enumerate() {
         let like = open(backend);
-        for program in (first as u64..sized(48, 1000) as u64).step_by(BACKENDS.len()).map(Program::new) {
+        for program in (first as u64..sized(48, 1000) as u64).step_by(backends().len()).map(Program::new) {
             let cost = |steps, is_eager| -> Counters {
                 let device = planner(&like);
                 program.run(&device, 1024, steps, is_eager);

@@ -4,7 +4,7 @@ use std::sync::Barrier;
 
 use rayon::prelude::*;
 
-use super::{BACKENDS, assert_works, open, sized, without_hanging};
+use super::{assert_works, backends, open, sized, without_hanging};
 use crate::hal::PROMPT_READ_BYTES;
 use crate::{Array, DType, s};
 
@@ -29,7 +29,7 @@ fn use_input(shared: &Array, thread: usize) {
 
 #[test]
 fn threads_get_the_results_of_one() {
-    for backend in BACKENDS.repeat(sized(1, 10)) {
+    for backend in backends().repeat(sized(1, 10)) {
         without_hanging(move || {
             let (shared, start) = (&shared_input(backend), &Barrier::new(THREADS));
             std::thread::scope(|scope| {
@@ -46,7 +46,7 @@ fn threads_get_the_results_of_one() {
 
 #[test]
 fn so_do_the_threads_of_rayon() {
-    for backend in BACKENDS.repeat(sized(1, 10)) {
+    for backend in backends().repeat(sized(1, 10)) {
         without_hanging(move || {
             let shared = shared_input(backend);
             let pool = rayon::ThreadPoolBuilder::new().num_threads(sized(4, THREADS)).build().unwrap();
@@ -57,7 +57,7 @@ fn so_do_the_threads_of_rayon() {
 
 #[test]
 fn a_read_keeps_its_values_and_may_be_dropped_half_way() {
-    for backend in BACKENDS {
+    for &backend in backends() {
         without_hanging(move || {
             let device = open(backend);
             // The larger one moves in three pieces, the last of them ragged.

@@ -61,8 +61,8 @@ impl ArrayHandle {
     pub fn lend(&self, copy: &Function) -> Outcome<Promise> {
         let storage = self.0.dense_storage()?;
         let status = lend(copy, |copy| self.0.device().runtime().copy_out(&storage, copy))?;
-        let verdict = self.0.verdict()?;
-        Ok(promise(async { Ok(status.resolve().await.and(verdict.await).map(|()| JsValue::UNDEFINED)?) }))
+        let guards = self.0.check_guards()?;
+        Ok(promise(async { Ok(status.resolve().await.and(guards.await).map(|()| JsValue::UNDEFINED)?) }))
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Expected values are held as `f64`, which is exact for every type but `i64`. Tests of its whole range use `i64`s.
 
+mod backends;
+
 use std::sync::OnceLock;
 
 use gridstride::half::{bf16, f16};
@@ -10,16 +12,17 @@ use gridstride::{Array, Backend, DType, Device, Index};
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-/// The best device of each backend. A missing backend fails the test.
+pub use backends::{backends, has, has_all, open_each};
+
+/// The best device of each backend, with the CPU first.
 pub fn devices() -> &'static [Device] {
-    static DEVICES: OnceLock<[Device; 3]> = OnceLock::new();
+    static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
     DEVICES.get_or_init(fresh_devices)
 }
 
 /// The same, newly opened, for a test that changes a registry or reads counters.
-pub fn fresh_devices() -> [Device; 3] {
-    ["cpu", "opencl", "wgpu"]
-        .map(|name| Device::open(name).unwrap_or_else(|error| panic!("the tests need a {name} device: {error}")))
+pub fn fresh_devices() -> Vec<Device> {
+    open_each(backends())
 }
 
 /// How many times its usual cases a property test checks: `GRIDSTRIDE_TEST_ROUNDS`, for a longer search.

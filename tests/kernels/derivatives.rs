@@ -3,10 +3,10 @@
 use gridstride::ErrorKind::Derivative;
 use gridstride::{Array, Device, Operand, Result, grad, jvp};
 
-use super::functions::{fresh_devices, huber};
+use super::functions::huber;
 use super::launches::saxpy;
 use super::{assert_fails, contexts};
-use crate::common::devices;
+use crate::common::{devices, fresh_devices};
 
 #[test]
 fn a_functions_derivative_serves_both_modes_and_nests() {
@@ -39,7 +39,7 @@ fn nothing_drops_a_derivative_in_silence() {
     let cpu = Device::cpu();
     cpu.add_function(&huber()).unwrap();
     assert_refuses(&cpu, "huber", |x| Ok(cpu.apply("huber", [x, x])));
-    assert_refuses(&cpu, "to_device", |x| x.to_device(&devices()[2])?.to_device(&cpu));
+    assert_refuses(&cpu, "to_device", |x| x.to_device(&devices()[0])?.to_device(&cpu));
     assert_refuses(&cpu, "split_across", |x| x.split_across(devices(), |_, part| Ok(part)));
     for context in contexts() {
         let (device, constant) = (context.device(), Array::from_slice(context.device(), [1], &[2.0_f32]));
@@ -48,5 +48,7 @@ fn nothing_drops_a_derivative_in_silence() {
         assert_refuses(device, "saxpy", |y| launch(&constant, y.clone()));
     }
     #[cfg(feature = "wgpu-31")]
-    assert_refuses(&devices()[2], "to_buffer", |x| gridstride::interop::wgpu_31::to_buffer(x).map(|_| x.clone()));
+    for wgpu in crate::common::open_each(&["wgpu"]) {
+        assert_refuses(&wgpu, "to_buffer", |x| gridstride::interop::wgpu_31::to_buffer(x).map(|_| x.clone()));
+    }
 }

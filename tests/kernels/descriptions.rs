@@ -4,6 +4,8 @@ use gridstride::{Backend, DType, Device, DeviceFilter, DeviceKind, ErrorKind, Ex
 
 use super::{assert_fails, build, contexts, program};
 
+use crate::common::{has, has_all};
+
 #[test]
 fn platforms_and_devices_describe_themselves() {
     let inventory = Inventory::scan();
@@ -28,6 +30,9 @@ fn platforms_and_devices_describe_themselves() {
 
 #[test]
 fn filters_combine() {
+    if !has_all() {
+        return;
+    }
     let inventory = Inventory::scan();
     let passing = |filter: DeviceFilter| {
         let passes = |backend| inventory.devices().any(|device| device.backend() == backend && filter.matches(device));
@@ -57,6 +62,9 @@ fn no_match_lists_what_there_is() {
 
 #[test]
 fn the_builder_finds_a_device_for_the_programs_language() {
+    if !has("opencl") {
+        return;
+    }
     let builder = ExecutionContext::builder(Program::new().opencl("kernel void clear(global int *x) { *x = 0; }"));
     assert_eq!(builder.clone().build().unwrap().device().info().backend(), Backend::OpenCl);
     let elsewhere = builder.filter(DeviceFilter::backend(Backend::Wgpu)).build();
@@ -65,7 +73,7 @@ fn the_builder_finds_a_device_for_the_programs_language() {
 
 #[test]
 fn a_context_describes_its_kernels() {
-    let [opencl, wgpu] = contexts();
+    let [opencl, wgpu] = contexts() else { return };
     for context in [opencl, wgpu] {
         let mut names: Vec<_> = context.kernels().collect();
         names.sort_unstable();

@@ -5,12 +5,7 @@ use gridstride::ndarray::{Axis, Zip};
 use gridstride::{Array, Backend, DType, Device, Operand, ScalarFunction, s};
 
 use super::assert_fails;
-use crate::common::{Random, Storage, assert_same};
-
-/// Devices of a test's own, since it adds to their registries.
-pub fn fresh_devices() -> [Device; 3] {
-    ["cpu", "opencl", "wgpu"].map(|name| Device::open(name).unwrap())
-}
+use crate::common::{Random, Storage, assert_same, fresh_devices, open_each};
 
 /// The Huber loss. The names of its parameters are also those of variables in the generated kernels.
 pub fn huber() -> ScalarFunction<f32, 2> {
@@ -41,13 +36,15 @@ fn a_function_takes_views_broadcasts_and_fuses() {
 #[test]
 fn a_function_goes_into_the_kernels_of_other_families() {
     // OpenCL C takes its text in the same way, and far longer to compile.
-    for device in ["cpu", "wgpu"].map(|name| Device::open(name).unwrap()) {
+    for device in open_each(&["cpu", "wgpu"]) {
         device.add_function(&huber()).unwrap();
         let loss = |x: &Array| device.apply("huber", [x.into(), Operand::from(2.0)]);
         let values = |x: Array| x.to_vec::<f32>().unwrap();
         let x = Array::from_slice(&device, [3], &[3.0_f32, -1.0, 2.0]);
         assert_eq!(values(loss(&x).sort(0)), [0.5, 2.0, 4.0]);
         assert_eq!(values(loss(&x).cumsum(0)), [4.0, 4.5, 6.5]);
+        let rows = Array::from_slice(&device, [2, 64], &[3.0_f32, -1.0].repeat(64));
+        assert_eq!(values(loss(&rows).var(1)), [1.75 * 1.75; 2]);
         let ones = Array::from_slice(&device, [40, 40], &[1.0_f32; 1600]);
         assert_eq!(values(loss(&loss(&ones).matmul(&ones))), [38.0; 1600]);
     }
@@ -83,10 +80,27 @@ fn formulas_call_a_function() {
 #[test]
 fn a_wgsl_body_keeps_its_bounds_checks() {
     let body = "var table = array(7, 7, 7); table[i] = 7; return table[0];";
-    let device = Device::open("wgpu").unwrap();
-    device.add_function(&ScalarFunction::<i32, 1>::new("stray", ["i"]).wgsl(body)).unwrap();
-    let indices = Array::from_slice(&device, [3], &[1, 1 << 28, -(1 << 28)]);
-    assert_eq!(device.apply("stray", [indices]).to_vec::<i32>().unwrap(), [7; 3]);
+    for device in &fresh_devices()[1..] {
+        device.add_function(&ScalarFunction::<i32, 1>::new("stray", ["i"]).wgsl(body)).unwrap();
+        let indices = Array::from_slice(device, [3], &[1, 1 << 28, -(1 << 28)]);
+        assert_eq!(device.apply("stray", [indices]).to_vec::<i32>().unwrap(), [7; 3]);
+    }
+}
+
+#[test]
+fn bodies_in_wgsl_alone_share_a_kernel_on_every_gpu_backend() {
+    let steps =
+        "var n = x; var count = 0; while n > 1 { n = select(3 * n + 1, n / 2, n % 2 == 0); count++; } return count;";
+    let collatz = ScalarFunction::<i32, 1>::new("collatz", ["x"]).wgsl(steps);
+    let quotient = ScalarFunction::<i32, 2>::new("quotient", ["global", "p"]).wgsl("return array(global / p, 0)[0];");
+    for device in &fresh_devices()[1..] {
+        device.add_function(&collatz).and(device.add_function(&quotient)).unwrap();
+        let [x, divisors] = [[6, 27, 7], [0, 10, -1]].map(|values| Array::from_slice(device, [3], &values));
+        let sums = device.apply("quotient", [device.apply("collatz", [x]), divisors]).cumsum(0);
+        assert_eq!(sums.to_vec::<i32>().unwrap(), [8, 19, 3], "{}", device.info());
+        let broken = ScalarFunction::<f32, 1>::new("broken", ["x"]).wgsl("\n\nreturn x + missing;");
+        assert_fails(device.add_function(&broken), Compile, &["broken:3:12", "missing"]);
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
 use super::{assert_fails, contexts};
-use crate::common::{Random, assert_same, devices, upload};
+use crate::common::{Random, assert_same, devices, has, upload};
 
 /// A program with a wgpu device of its own.
 struct Application {
@@ -108,6 +108,9 @@ const SHAREABLE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_S
 
 #[test]
 fn an_application_renders_from_a_result_with_no_host_transfer() {
+    if !has("wgpu") {
+        return;
+    }
     let (application, device) = Application::start();
     let cells = application.buffer(&[0.0, 0.0, 2.0, 1.0], SHAREABLE);
     let centres = (interop::from_buffer(&device, &cells, [2, 2], DType::F32) + 0.5) / 2.0 - 1.0;
@@ -125,6 +128,9 @@ fn an_application_renders_from_a_result_with_no_host_transfer() {
 
 #[test]
 fn buffers_pass_both_ways_uncopied_and_keep_their_values() {
+    if !has("wgpu") {
+        return;
+    }
     let (application, device) = Application::start();
     let theirs = application.buffer(&[1.0, 2.0, 3.0, 4.0], SHAREABLE);
     let mut x = interop::from_buffer(&device, &theirs, [4], DType::F32);
@@ -144,6 +150,9 @@ fn buffers_pass_both_ways_uncopied_and_keep_their_values() {
 
 #[test]
 fn a_buffer_that_kernels_cannot_bind_is_copied_on_the_device() {
+    if !has("wgpu") {
+        return;
+    }
     let (application, device) = Application::start();
     for (values, usage) in [(&[1.0, 2.0, 3.0][..], SHAREABLE), (&[1.0, 2.0, 3.0, 4.0], BufferUsages::COPY_SRC)] {
         let x = interop::from_buffer(&device, &application.buffer(values, usage), [3], DType::F32);
@@ -156,6 +165,9 @@ fn a_buffer_that_kernels_cannot_bind_is_copied_on_the_device() {
 
 #[test]
 fn textures_pass_both_ways() {
+    if !has("wgpu") {
+        return;
+    }
     let (application, device) = Application::start();
     let formats = [
         (TextureFormat::Rgba8UnormSrgb, DType::U8, 4),
@@ -175,6 +187,9 @@ fn textures_pass_both_ways() {
 
 #[test]
 fn what_cannot_be_shared_is_refused_without_troubling_the_application() {
+    if !has("wgpu") {
+        return;
+    }
     let (application, device) = Application::start();
     let import = |buffer: &wgpu::Buffer, len, dtype| interop::from_buffer(&device, buffer, [len], dtype).check();
     let buffer = application.buffer(&[0.0; 4], SHAREABLE);
@@ -206,6 +221,9 @@ fn what_cannot_be_shared_is_refused_without_troubling_the_application() {
 
 #[test]
 fn the_application_keeps_its_handlers_and_a_loss_is_an_error() {
+    if !has("wgpu") {
+        return;
+    }
     let (application, calls) = (Application::with_limits(wgpu::Limits::default()), Arc::new(AtomicUsize::new(0)));
     let (errors, losses) = (calls.clone(), calls.clone());
     application.gpu.on_uncaptured_error(Arc::new(move |_| _ = errors.fetch_add(1, Ordering::Relaxed)));
@@ -226,7 +244,7 @@ fn the_raw_objects_belong_together() {
     use opencl3::command_queue::{CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, get_command_queue_info};
     use opencl3::kernel::{CL_KERNEL_PROGRAM, get_kernel_info};
 
-    let [cl, wgsl] = contexts();
+    let [cl, wgsl] = contexts() else { return };
     let (queue, kernel) = (opencl::queue(cl.device()).unwrap(), opencl::kernel(cl, "saxpy").unwrap());
     let of_queue = |question| get_command_queue_info(queue, question).unwrap().to_ptr();
     assert_eq!(of_queue(CL_QUEUE_CONTEXT), opencl::context(cl.device()).unwrap() as isize);

@@ -99,7 +99,8 @@ fn opencl_takes_a_struct_by_value_and_pastes_a_constant() {
         #define PASTE(a, b) a##b
         #define FLOATS(width) PASTE(float, width)
         kernel void mix(settings_layout settings, global FLOATS(WIDTH)* y) { *y = settings.gain * settings.count; }";
-    let context = build(gridstride::Program::new().opencl(source).define("WIDTH", 2), contexts()[0].device()).unwrap();
+    let Some(opencl) = super::context_on(gridstride::Backend::OpenCl) else { return };
+    let context = build(gridstride::Program::new().opencl(source).define("WIDTH", 2), opencl.device()).unwrap();
     let (settings, mut y) = ([1.5_f32.to_bits(), 4], floats(&context, &[0.0; 2]));
     run(context.launch("mix").arg_as_bytes("settings", bytemuck::bytes_of(&settings)).arg("y", &mut y), [1]).unwrap();
     assert_eq!(y.to_vec::<f32>().unwrap(), [6.0; 2]);
@@ -210,7 +211,7 @@ fn an_index_out_of_range_reaches_what_a_kernel_makes_of_it() {
 
 #[test]
 fn an_algorithm_launches_a_program_without_keeping_its_device_open() {
-    for name in ["opencl", "wgpu"] {
+    for name in &crate::common::backends()[1..] {
         let (device, program, witness) = (Device::open(name).unwrap(), program(), std::sync::Arc::new(()));
         let held = witness.clone();
         let by_kernel = Algorithm::with_name("by_kernel").implementation(move |call| {

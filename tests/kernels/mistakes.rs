@@ -1,10 +1,10 @@
 //! Each mistake gives an error that names its cause, and leaves the device usable.
 
 use gridstride::ErrorKind::{Argument, Compile, Io, Limit, Shape, Type};
-use gridstride::{Array, DType, Device, ExecutionContext, Program};
+use gridstride::{Array, Backend, DType, Device, ExecutionContext, Program};
 
 use super::launches::saxpy;
-use super::{assert_fails, build, contexts, program, run};
+use super::{assert_fails, build, context_on, contexts, program, run};
 
 /// Runs `mistakes` with two arrays, and then a sound launch, which shows that neither they nor the device changed.
 fn on_each_backend(mistakes: impl Fn(&ExecutionContext, &Array, &mut Array)) {
@@ -22,11 +22,15 @@ fn a_syntax_error_has_its_line_in_the_users_source() {
         let broken = program().opencl("\nvoid f() {\n    int k = 1 +;\n}").wgsl("\nfn f() {\n    let k = 1 +;\n}");
         assert_fails(build(broken, context.device()), Compile, &["source2:3:16", "expected expression"]);
     });
-    let wgsl = |source: &str| build(Program::new().wgsl(source), contexts()[1].device());
-    assert_fails(wgsl("fn f() -> f32 {\n    let k = 1u;\n    return k;\n}"), Compile, &["source1:", "u32"]);
-    assert_fails(wgsl("\nfn f() {"), Compile, &["source1:2:"]);
-    assert_fails(wgsl("override N: u32; @compute @workgroup_size(N) fn f() {}"), Compile, &["`f`", "N"]);
-    assert_fails(wgsl("enable wgpu_ray_query; @compute @workgroup_size(1) fn f() {}"), Compile, &["wgpu_ray_query"]);
+    on_each_backend(|context, _, _| {
+        let wgsl = |source: &str| build(Program::new().wgsl(source), context.device());
+        assert_fails(wgsl("fn f() -> f32 {\n    let k = 1u;\n    return k;\n}"), Compile, &["source1:", "u32"]);
+        assert_fails(wgsl("\nfn f() {"), Compile, &["source1:2:"]);
+        assert_fails(wgsl("override N: u32; @compute @workgroup_size(N) fn f() {}"), Compile, &["`f`", "N"]);
+    });
+    let Some(wgpu) = context_on(Backend::Wgpu) else { return };
+    let rays = Program::new().wgsl("enable wgpu_ray_query; @compute @workgroup_size(1) fn f() {}");
+    assert_fails(build(rays, wgpu.device()), Compile, &["wgpu_ray_query"]);
 }
 
 #[test]
@@ -44,11 +48,13 @@ fn a_missing_kernel_is_named_beside_those_there_are() {
 
 #[test]
 fn a_program_can_be_wrong_before_any_compiler_sees_it() {
-    let [opencl, wgpu] = contexts().each_ref().map(ExecutionContext::device);
+    let [opencl, wgpu] = contexts() else { return };
+    let [opencl, wgpu] = [opencl.device(), wgpu.device()];
     assert_fails(build(program().wgsl_file("absent.wgsl"), wgpu), Io, &["absent.wgsl"]);
     assert_fails(build(Program::new(), wgpu), Argument, &["no source"]);
     assert_fails(build(Program::new().wgsl(""), wgpu), Compile, &["no kernel"]);
-    assert_fails(build(Program::new().wgsl(""), opencl), Argument, &["runs OpenCL C"]);
+    assert_fails(build(Program::new().wgsl(""), opencl), Compile, &["no kernel"]);
+    assert_fails(build(Program::new().opencl(""), wgpu), Argument, &["runs WGSL"]);
     assert_fails(build(program(), &Device::cpu()), Argument, &["neither"]);
     assert_fails(build(program().define("A B", 1), opencl), Argument, &["\"A B\""]);
     assert_fails(build(program().define("A", f64::NAN), opencl), Argument, &["finite"]);
@@ -105,7 +111,7 @@ fn rows_of_three_do_not_pass_for_vectors_of_three() {
 
 #[test]
 fn wgsl_refuses_a_fraction_for_an_integer_and_a_uniform_too_large() {
-    let wgpu = contexts()[1].device();
+    let Some(wgpu) = context_on(Backend::Wgpu).map(ExecutionContext::device) else { return };
     assert_fails(build(program().define("GROUP", 16.5), wgpu), Type, &["`GROUP`", "16.5"]);
     let huge = "@group(0) @binding(0) var<uniform> table: array<vec4f, 60000000>;
         @compute @workgroup_size(1) fn f() { _ = table[0]; }";
@@ -133,7 +139,7 @@ fn a_workgroup_too_large_or_at_odds_with_the_launch() {
         assert_fails(sums(&[0], 16, &[16]), Argument, &["positive"]);
         assert_fails(sums(&[16, 1, 1, 1], 16, &[16, 1, 1, 1]), Argument, &["one to three dimensions"]);
     });
-    let wgpu = &contexts()[1];
+    let Some(wgpu) = context_on(Backend::Wgpu) else { return };
     assert_fails(build(program().define("GROUP", 4096), wgpu.device()), Limit, &["too large"]);
     let (x, mut y) = (Array::ones(wgpu.device(), [4], DType::F32), Array::ones(wgpu.device(), [4], DType::F32));
     let launch = || wgpu.launch("gather").arg("x", &x);
@@ -143,7 +149,7 @@ fn a_workgroup_too_large_or_at_odds_with_the_launch() {
 
 #[test]
 fn only_wgsl_runs_without_unsafe_and_it_keeps_its_bounds_checks() {
-    let [opencl, wgpu] = contexts();
+    let [opencl, wgpu] = contexts() else { return };
     assert_fails(opencl.launch("saxpy").run([1]), Argument, &["run_trusted"]);
     let [x, mut y, after] = [1.0_f32, 2.0, 3.0].map(|value| Array::from_slice(wgpu.device(), [2], &[value; 2]));
     wgpu.launch("saxpy").arg("a", 0.0).arg("n", 1 << 16).arg("x", &x).arg("y", &mut y).run([1 << 16]).unwrap();

@@ -8,10 +8,13 @@ mod interop;
 mod launches;
 mod mistakes;
 mod several_devices;
+mod translation;
 
 use std::sync::OnceLock;
 
-use gridstride::{Device, ErrorKind, ExecutionContext, Launch, Program, Result};
+use gridstride::{Backend, Device, ErrorKind, ExecutionContext, Launch, Program, Result};
+
+use crate::common::{devices, fresh_devices};
 
 fn program() -> Program {
     Program::new().opencl_file("tests/kernels/samples.cl").wgsl_file("tests/kernels/samples.wgsl").define("GROUP", 16)
@@ -21,15 +24,19 @@ fn build(program: Program, device: &Device) -> Result<ExecutionContext> {
     ExecutionContext::builder(program).device(device).build()
 }
 
-/// The sample kernels on OpenCL and on wgpu.
-fn contexts() -> &'static [ExecutionContext; 2] {
-    static CONTEXTS: OnceLock<[ExecutionContext; 2]> = OnceLock::new();
-    CONTEXTS.get_or_init(|| [1, 2].map(|place| build(program(), &crate::common::devices()[place]).unwrap()))
+/// The sample kernels on OpenCL and on wgpu, as far as those are here.
+fn contexts() -> &'static [ExecutionContext] {
+    static CONTEXTS: OnceLock<Vec<ExecutionContext>> = OnceLock::new();
+    CONTEXTS.get_or_init(|| devices()[1..].iter().map(|device| build(program(), device).unwrap()).collect())
+}
+
+fn context_on(backend: Backend) -> Option<&'static ExecutionContext> {
+    contexts().iter().find(|context| context.device().info().backend() == backend)
 }
 
 /// As `contexts`, on devices whose counters no other test moves.
-fn private_contexts() -> [ExecutionContext; 2] {
-    ["opencl", "wgpu"].map(|name| build(program(), &Device::open(name).unwrap()).unwrap())
+fn private_contexts() -> Vec<ExecutionContext> {
+    fresh_devices()[1..].iter().map(|device| build(program(), device).unwrap()).collect()
 }
 
 #[track_caller]

@@ -7,7 +7,7 @@ use gridstride::{Array, DType, Device, ErrorKind};
 
 use super::launches::saxpy;
 use super::{assert_fails, contexts};
-use crate::common::{Random, Storage, assert_same, devices, upload};
+use crate::common::{Random, Storage, assert_same, devices, has_all, upload};
 
 fn rows(count: usize) -> Array {
     Array::arange(&devices()[0], 0, 2 * count, 1, DType::F32).reshape([count, 2])
@@ -19,7 +19,7 @@ fn every_type_travels_through_every_backend() {
         for shape in [[3, 5], [0, 2]] {
             let values = Random(3).array(&shape, dtype);
             let mut array = Storage::Transposed.view(&devices()[0], &values, dtype);
-            for device in [1, 2, 2, 0].map(|place| &devices()[place]) {
+            for device in [1, 2, 2, 0].map(|place| &devices()[place % devices().len()]) {
                 array = array.to_device(device).unwrap();
                 assert_eq!((array.device(), array.dtype()), (device, dtype));
             }
@@ -30,13 +30,16 @@ fn every_type_travels_through_every_backend() {
 
 #[test]
 fn an_arrays_error_does_not_get_lost_on_the_way() {
-    let [cpu, _, wgpu] = devices() else { unreachable!() };
+    let [cpu, _, wgpu] = devices() else { return };
     assert_fails(rows(2).reshape([5]).to_device(wgpu), ErrorKind::Shape, &["reshape"]);
     assert_fails(rows(2).take(&Array::from_slice(cpu, [1], &[7]), 0).to_device(wgpu), ErrorKind::Index, &["take"]);
 }
 
 #[test]
 fn parts_are_near_equal_and_joined_in_order() {
+    if !has_all() {
+        return;
+    }
     for (count, want) in [(8, &[3, 3, 2][..]), (7, &[3, 2, 2]), (2, &[1, 1]), (1, &[1]), (0, &[0])] {
         let (values, seen) = (Random(4).array(&[count, 2], DType::F32), Mutex::new(Vec::new()));
         let joined = upload(&devices()[2], &values, DType::F32).split_across(devices(), |place, part| {
@@ -56,6 +59,9 @@ fn parts_are_near_equal_and_joined_in_order() {
 /// would wait in vain.
 #[test]
 fn the_parts_of_two_devices_overlap_in_time() {
+    if !has_all() {
+        return;
+    }
     let (queued, changed) = (Mutex::new(0), Condvar::new());
     let joined = rows(5).split_across(contexts().iter().map(|context| context.device()), |place, part| {
         let mut y = part.clone();
@@ -72,6 +78,9 @@ fn the_parts_of_two_devices_overlap_in_time() {
 
 #[test]
 fn the_failure_of_one_part_reaches_the_caller() {
+    if !has_all() {
+        return;
+    }
     let failing = |culprit: usize, fault: fn(Array) -> gridstride::Result<Array>| {
         rows(6).split_across(devices(), |place, part| if place == culprit { fault(part) } else { Ok(part) })
     };

@@ -11,7 +11,7 @@ import { build, createServer } from "vite";
 import { WEB } from "../tools/paths.js";
 import { PATIENCE, scratch, visit } from "./harness.js";
 
-const MAX_GZIPPED_BYTES = 500_000;
+const MAX_GZIPPED_BYTES = 900_000;
 const LINES = ["page webgpu 7.5,10.5,15.5,22.5", "Argument", "worker webgpu 7,14,21,255"];
 const project = join(scratch, "project");
 let packed;

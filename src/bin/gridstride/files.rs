@@ -43,7 +43,7 @@ impl Location {
     /// Says so if the file cannot hold the integers of `array`. Clamping floats is the usual way to make a picture.
     fn clamp_warning(&self, array: &Array) -> Result<Option<String>> {
         let is_image = matches!(Format::from_path(&self.path)?, Format::Png | Format::Jpeg);
-        if !is_image || array.dtype().is_float() || array.dtype().size() == 1 {
+        if !is_image || array.dtype().is_float() || matches!(array.dtype(), DType::Bool | DType::U8) {
             return Ok(None);
         }
         let ends = pollster::block_on(host::read(&stack([array.min(..), array.max(..)], 0)))?;

@@ -66,8 +66,8 @@ fn scaled(change: &Array, factor: &Operand) -> Array {
         None if is_literal(factor, 1.0) => change.clone(),
         // A mask selects, so that a NaN or an infinity on the other side stays there.
         Some(mask) if mask.dtype() == DType::Bool => {
-            change.device.apply("select", [factor.clone(), change.into(), 0.into()])
+            change.device.call("select", [factor.clone(), change.into(), 0.into()], None)
         }
-        _ => change.device.apply("multiply", [change.into(), factor.clone()]),
+        _ => change.device.call("multiply", [change.into(), factor.clone()], None),
     }
 }

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::tape::Share;
 use crate::dtype::DType;
-use crate::engine::{Array, Options, Output, Work};
+use crate::engine::{Array, Attributes, Output, Work};
 use crate::error::Result;
 use crate::layout::{Dims, Layout, sorted_axes};
 
@@ -33,7 +33,7 @@ pub(super) fn put_back(gradient: &Array, region: &Layout, whole: &Output) -> Res
     let addresses = Array::pending(device, Work::Iota, smallvec![], all, DType::I32)?;
     let share = |(value, region): (Array, Layout)| {
         let operands = [zeros.clone(), addresses.with_layout(region)?, value.unhalved()?];
-        let sums = device.call("index_add", operands, Some(&Options::along(smallvec![0])));
+        let sums = device.call("index_add", operands, Some(&Attributes::along(&[0])));
         Ok(Share::whole(0, sums.reshape(whole.shape())))
     };
     pieces(gradient, region, &piece)?.into_iter().map(share).collect()

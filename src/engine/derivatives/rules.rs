@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::elementwise::Elementwise;
 use super::tape::{Reverse, Share};
 use super::trace::{Differentiable, Level, Mode, Results};
-use crate::engine::{Algorithm, Array, Call, Operand, Operation, Options, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Operand, Operation, Output};
 use crate::error::{Result, ensure, error};
 
 type ForwardRule = dyn Fn(&Call<'_>, usize, &Array) -> Result<Vec<Array>> + Send + Sync;
@@ -125,7 +125,7 @@ impl Algorithm {
 #[derive(Clone)]
 struct Ruled {
     operation: Arc<Operation>,
-    options: Option<Options>,
+    attributes: Option<Attributes>,
     location: &'static Location<'static>,
     /// The modes of the levels that were peeled off, this one included.
     modes: Modes,
@@ -140,7 +140,7 @@ impl Level {
         location: &'static Location<'static>,
         modes: Modes,
     ) -> Result<Results> {
-        let ruled = Ruled { operation, options: call.options.cloned(), location, modes: modes.with(self.mode) };
+        let ruled = Ruled { operation, attributes: call.attributes.cloned(), location, modes: modes.with(self.mode) };
         let rules = &ruled.operation.derivatives;
         let Some(rule) = rules.partial.as_ref().filter(|_| !rules.is_own(self.mode)) else {
             return self.pass(&ruled, call.operands());
@@ -156,7 +156,12 @@ impl Level {
 
 impl Ruled {
     fn call<'a>(&'a self, operands: &'a [Array], results: &'a [Array], outputs: &'a [Output]) -> Call<'a> {
-        Call { results, outputs, ..Call::new(&operands[0].device, operands, self.options.as_ref()) }
+        Call {
+            results,
+            outputs,
+            signature: &self.operation.signature,
+            ..Call::new(&operands[0].device, operands, self.attributes.as_ref())
+        }
     }
 
     /// Whether a linear operation is linear in this operand together with others.
@@ -178,7 +183,7 @@ impl Ruled {
 
 impl Differentiable for Ruled {
     fn compute(&self, operands: &[Array]) -> Result<Results> {
-        let call = Call::new(&operands[0].device, operands, self.options.as_ref());
+        let call = Call::new(&operands[0].device, operands, self.attributes.as_ref());
         call.run(self.operation.clone(), self.location, self.modes)
     }
 

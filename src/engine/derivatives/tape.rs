@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::trace::{Mark, Results};
-use crate::engine::{Array, Device, Options, Output};
+use crate::engine::{Array, Attributes, Device, Output};
 use crate::error::{Result, ensure};
 use crate::layout::{Dims, Layout};
 
@@ -162,7 +162,7 @@ impl Output {
 impl Array {
     pub(super) fn added_to(self, total: Option<Array>) -> Result<Array> {
         match total {
-            Some(total) => self.device.clone().apply("add", [total, self]),
+            Some(total) => self.device.clone().call("add", [total, self], None),
             None => self,
         }
         .checked()
@@ -179,7 +179,7 @@ impl Array {
         let stretched = |&axis: &usize| self.shape()[axis] != axis.checked_sub(added).map_or(1, |own| shape[own]);
         let axes: Dims = (0..self.ndim()).filter(stretched).collect();
         let device = self.device.clone();
-        let sum = if axes.is_empty() { self } else { device.call("sum", [self], Some(&Options::along(axes))) };
+        let sum = if axes.is_empty() { self } else { device.call("sum", [self], Some(&Attributes::along(&axes))) };
         sum.reshape(shape).checked()
     }
 }

@@ -10,7 +10,7 @@ use crate::sync::lock;
 /// Algorithms go by `operation: algorithm`.
 #[derive(Default)]
 pub(crate) struct Probe {
-    /// The operations that can be called by name.
+    /// The operations that operands alone can call, but for those along axes.
     pub callable: Vec<Arc<str>>,
     /// The algorithms with an implementation for the backend. The CPU has only its own, as some that it shares never
     /// suit it.
@@ -24,7 +24,10 @@ pub(crate) struct Probe {
 
 impl Operation {
     pub(crate) fn probed(mut self, backend: Backend, probe: &Arc<Mutex<Probe>>) -> Self {
-        lock(probe).callable.extend(self.goes_by_name().then(|| self.name.clone()));
+        lock(probe).callable.extend(
+            (self.takes_operands_alone() && self.signature.parameters.iter().all(|p| p.name() != "axis"))
+                .then(|| self.name.clone()),
+        );
         for algorithm in self.algorithms.iter_mut().filter(|algorithm| algorithm.implementor(backend).is_some()) {
             let name = format!("{}: {}", self.name, algorithm.name);
             let is_shared = backend == Backend::Cpu && algorithm.implementor(Backend::Wgpu).is_some();

@@ -66,7 +66,7 @@ impl Program {
 
     fn on(&self, machine: Machine) -> Next {
         let root = Edge { value: self.0.len() - 1, layout: self.layout(self.0.len() - 1) };
-        let (values, shape) = (self.0.iter().cloned().collect(), root.layout.shape().into());
+        let (values, shape) = (self.0.to_vec(), root.layout.shape().into());
         next(&Graph { values, roots: smallvec![root], shape, purpose: Purpose::Read }, machine)
     }
 }

@@ -7,7 +7,6 @@ use super::derivative::derivative;
 use super::{Tokens, expected, name, next_is, next_span, symbol, symbol_as, token};
 use crate::ErrorKind;
 use crate::formula::error::{Span, Stop};
-use crate::formula::functions::Function;
 use crate::formula::lexer::Kind;
 use crate::formula::operator::{Binary, Unary};
 use crate::formula::program::{Derivative, Step};
@@ -242,14 +241,11 @@ fn call<'t>(tokens: &mut Tokens<'t>, function: &str, name_span: Span) -> Result<
         expression(tokens).map(drop)
     })?;
     let span = name_span.start..span.end;
-    let step = match Function::named(function) {
-        Some(function) => match function.bind(count - keywords.len(), &keywords) {
-            Ok(parameters) => Step::Call(function, parameters),
-            Err(message) => return Err(Stop::fatal(ErrorKind::Argument, message, tokens.state.text, span)),
-        },
-        None => Step::Apply { name: function.into(), count, has_keywords: !keywords.is_empty() },
-    };
-    tokens.state.emit(step, span);
+    let keywords: Box<[_]> = keywords.into_iter().map(Box::from).collect();
+    if let Err(error) = crate::formula::call::check(function, count, &keywords) {
+        return Err(Stop::fatal(ErrorKind::Argument, error.message(), tokens.state.text, span));
+    }
+    tokens.state.emit(Step::Call { name: function.into(), count, keywords }, span);
     Ok(())
 }
 

@@ -68,8 +68,10 @@ impl Programs for OpenCl {
     ) -> Result<Status> {
         self.waiter.note_user();
         let LockedKernel { object, translation } = kernel.handle.get()?;
-        let translated = translation.as_ref().map(|translation| translation.launch(self, bindings, threads)).transpose()?;
-        let (bindings, threads) = translated.as_ref().map_or((bindings, threads), |(bindings, threads)| (bindings, threads));
+        let translated =
+            translation.as_ref().map(|translation| translation.launch(self, bindings, threads)).transpose()?;
+        let (bindings, threads) =
+            translated.as_ref().map_or((bindings, threads), |(bindings, threads)| (bindings, threads));
         let (queue, locked) = (self.relay.queue(), lock(object));
         for (index, binding) in (0..).zip(bindings) {
             let buffer;

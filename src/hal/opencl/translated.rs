@@ -41,16 +41,20 @@ impl OpenCl {
         ensure!(!translated.is_empty(), Compile, "the program has no kernel");
         let options = CString::new(format!("{} {}", self.compiler.options.to_string_lossy(), recipe.options))
             .map_err(|_| error!(Argument, "the build options contain a NUL character"))?;
-        let made = compiler::build(program::create_program_with_source(self.context.raw(), &[&text]), self.device, &options)?;
+        let made =
+            compiler::build(program::create_program_with_source(self.context.raw(), &[&text]), self.device, &options)?;
 
         let mut kernels = Vec::new();
-        for (name, known_as, Signature { parameters, slots, workgroup, workgroup_memory_bytes }, arguments) in translated {
+        for (name, known_as, Signature { parameters, slots, workgroup, workgroup_memory_bytes }, arguments) in
+            translated
+        {
             let object = kernel_named(&made, &known_as)?;
             let info = signature::info(object.raw(), self.device.id(), name).map_err(failure)?;
             // Not every driver counts the memory, or tells the workgroup.
             let workgroup_memory_bytes = workgroup_memory_bytes.max(info.workgroup_memory_bytes);
             let info = KernelInfo { required_workgroup: Some(workgroup), workgroup_memory_bytes, ..info };
-            let kernel = LockedKernel { object: object.into(), translation: Some(Translation { slots, arguments, workgroup }) };
+            let kernel =
+                LockedKernel { object: object.into(), translation: Some(Translation { slots, arguments, workgroup }) };
             kernels.push(UserKernel { info, parameters, is_wgsl: true, handle: Handle::new(kernel) });
         }
         Ok(Built { program: Handle::new(made), kernels })
@@ -63,7 +67,8 @@ impl Translation {
         let mut whole = self.workgroup;
         for (extent, &threads) in whole.iter_mut().zip(threads) {
             let rounded = threads.checked_next_multiple_of(*extent).filter(|&rounded| u32::try_from(rounded).is_ok());
-            *extent = rounded.ok_or_else(|| error!(Limit, "{threads} threads in one dimension are more than a u32 can count"))?;
+            *extent = rounded
+                .ok_or_else(|| error!(Limit, "{threads} threads in one dimension are more than a u32 can count"))?;
         }
         let bind = |argument: &Argument| {
             let (Argument::Buffer(place) | Argument::Bytes(place) | Argument::Length { of: place, .. }) = argument;

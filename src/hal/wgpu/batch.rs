@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use smallvec::SmallVec;
 
 use super::submitter::Submitter;
-use crate::hal::status::Verdict;
+use crate::hal::status::StatusSender;
 use crate::hal::{Dispatch, Handle, Status};
 
 pub(super) const MAX_PARAMETER_BYTES: usize = 4096;
@@ -24,7 +24,7 @@ const LONG_STREAK: usize = 32;
 pub(super) struct Batch {
     pub commands: Vec<Command>,
     pub params: Vec<u8>,
-    pub verdict: Verdict,
+    pub sender: StatusSender,
     workgroups: u64,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Recorder {
 impl Recorder {
     /// Adds a dispatch, and returns the status of the submission that will hold it.
     pub fn record(&mut self, dispatch: &Dispatch<'_>) -> Status {
-        let Batch { commands, params, verdict, workgroups } = &mut self.batch;
+        let Batch { commands, params, sender, workgroups } = &mut self.batch;
         let start = params.len();
         params.extend_from_slice(bytemuck::cast_slice(dispatch.params));
         params.resize(params.len().next_multiple_of(PARAMETER_ALIGNMENT), 0);
@@ -59,7 +59,7 @@ impl Recorder {
             params: start..params.len(),
             grid: dispatch.grid(),
         });
-        verdict.status()
+        sender.status()
     }
 
     /// Whether the batch is full, or holds real work while the device is about to run out.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::hal::Status;
-use crate::hal::status::Verdict;
+use crate::hal::status::StatusSender;
 
 pub(super) struct Buffer {
     pub raw: wgpu::Buffer,
@@ -68,9 +68,9 @@ impl Gpu {
             .map_err(|_| self.lost.get_or_init(|| error!(Device, "the device was lost")).clone())
     }
 
-    /// Makes wgpu calls, and gives `verdict` the first error among them: at once natively, and later in a browser.
+    /// Makes wgpu calls, and gives `sender` the first error among them: at once natively, and later in a browser.
     /// A lack of memory keeps its own kind.
-    pub fn scoped<T>(&self, verdict: Verdict, kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
+    pub fn scoped<T>(&self, sender: StatusSender, kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::OutOfMemory];
         let [validation, internal, memory] = filters.map(|filter| self.device.push_error_scope(filter));
         let made = self.unwinding(calls);
@@ -85,7 +85,7 @@ impl Gpu {
                     None => Ok(()),
                 });
             }
-            verdict.give(result);
+            sender.send(result);
         };
         #[cfg(target_arch = "wasm32")]
         wasm_bindgen_futures::spawn_local(judge);
@@ -101,9 +101,9 @@ impl Gpu {
 
     /// As `create`, with errors of this kind.
     pub fn create_or<T>(&self, kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<(T, Status)> {
-        let verdict = Verdict::default();
-        let status = verdict.status();
-        let made = self.scoped(verdict, kind, calls)?;
+        let sender = StatusSender::default();
+        let status = sender.status();
+        let made = self.scoped(sender, kind, calls)?;
         match status.peek() {
             Some(result) => result.map(|()| (made, Status::default())),
             None => Ok((made, status)),

@@ -156,7 +156,9 @@ impl Wgpu {
     /// The buffer that a slot is bound to, and how much of it. A uniform is filled for the next submission.
     fn resource(&self, binding: Binding, uniform: Option<&Buffer>) -> Result<(wgpu::Buffer, Option<NonZero<u64>>)> {
         match (binding, uniform) {
-            (Binding::Buffer(handle, bytes), _) => Ok((handle.get::<Buffer>()?.raw.clone(), NonZero::new(bytes as u64))),
+            (Binding::Buffer(handle, bytes), _) => {
+                Ok((handle.get::<Buffer>()?.raw.clone(), NonZero::new(bytes as u64)))
+            }
             (Binding::Bytes(block), Some(uniform)) => {
                 self.gpu.queue.write_buffer(&uniform.raw, 0, &block);
                 Ok((uniform.raw.clone(), None))

@@ -94,10 +94,10 @@ impl Submitter {
 
 impl Queue {
     pub fn submit(&mut self, batch: Option<Batch>) {
-        let Some(Batch { commands, params, verdict, .. }) = batch else { return };
-        let (gpu, status) = (self.gpu.clone(), verdict.status());
-        // The verdict carries any failure to the arrays of this batch.
-        let submitted = gpu.scoped(verdict, ErrorKind::Device, || self.encode_and_submit(&commands, &params));
+        let Some(Batch { commands, params, sender, .. }) = batch else { return };
+        let (gpu, status) = (self.gpu.clone(), sender.status());
+        // The sender carries any failure to the arrays of this batch.
+        let submitted = gpu.scoped(sender, ErrorKind::Device, || self.encode_and_submit(&commands, &params));
         drop(commands);
         if matches!(status.peek(), Some(Err(_))) {
             // A new group may be what failed.

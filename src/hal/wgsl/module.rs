@@ -47,9 +47,14 @@ impl<'a> Module<'a> {
     }
 
     /// The module with this entry point alone, and with values in place of the [`overrides`](Self::overrides).
-    pub(super) fn specialised(&self, kernel: &str, overrides: &[(String, f64)]) -> Result<(Cow<'_, naga::Module>, Cow<'_, valid::ModuleInfo>)> {
+    pub(super) fn specialised(
+        &self,
+        kernel: &str,
+        overrides: &[(String, f64)],
+    ) -> Result<(Cow<'_, naga::Module>, Cow<'_, valid::ModuleInfo>)> {
         let (entry, overrides) = (Some((naga::ShaderStage::Compute, kernel)), overrides.iter().cloned().collect());
-        process_overrides(&self.ir, &self.analysis, entry, &overrides).map_err(|fault| error!(Compile, "`{kernel}`: {}", with_causes(&fault)))
+        process_overrides(&self.ir, &self.analysis, entry, &overrides)
+            .map_err(|fault| error!(Compile, "`{kernel}`: {}", with_causes(&fault)))
     }
 
     #[cfg_attr(not(feature = "opencl"), allow(dead_code, reason = "wgpu makes its own errors"))]

@@ -54,7 +54,13 @@ impl Contents {
 
 impl Signature {
     /// That of a kernel which the module has, if it is within the device's limits.
-    pub fn of(module: &Module<'_>, kernel: &str, overrides: &[(String, f64)], device: &DeviceInfo, max_uniform_bytes: u64) -> Result<Self> {
+    pub fn of(
+        module: &Module<'_>,
+        kernel: &str,
+        overrides: &[(String, f64)],
+        device: &DeviceInfo,
+        max_uniform_bytes: u64,
+    ) -> Result<Self> {
         let entry = module.ir.entry_points.iter().position(|entry| entry.name == kernel).unwrap_or_default();
         let (ir, uses) = (&module.ir, module.analysis.get_entry_point(entry));
         // Sizes may depend on overrides.
@@ -98,7 +104,11 @@ impl Signature {
         }
         device.ensure_allows_workgroup(workgroup)?;
         let (bytes, room) = (signature.workgroup_memory_bytes, device.workgroup_memory_bytes());
-        ensure!(bytes <= room, Limit, "`{kernel}` needs {bytes} bytes of local memory, past the limit of {room} on {device}");
+        ensure!(
+            bytes <= room,
+            Limit,
+            "`{kernel}` needs {bytes} bytes of local memory, past the limit of {room} on {device}"
+        );
         Ok(signature)
     }
 

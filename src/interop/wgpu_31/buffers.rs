@@ -112,13 +112,13 @@ pub(super) fn export<T: Send + 'static>(
     let (location, device) = (Location::caller(), array.device().clone());
     let started = array.ensure_constant().and(super::device(&device)).and_then(|_| {
         let storage = array.dense_storage()?;
-        Ok((device.runtime().submit_reading(&storage, record)?, array.verdict()?, finish(storage)?))
+        Ok((device.runtime().submit_reading(&storage, record)?, array.check_guards()?, finish(storage)?))
     });
     Read::new(async move {
         let _device = device;
         let checked = async {
-            let (status, verdict, made) = started?;
-            status.resolve().await.and(verdict.await).map(|()| made)
+            let (status, guards, made) = started?;
+            status.resolve().await.and(guards.await).map(|()| made)
         };
         checked.await.map_err(|error| error.or_blame(operation, location))
     })

@@ -39,7 +39,7 @@ impl Definition {
         let (info, dtype, arity) = (device.info(), *dtype, parameters.len());
         std::iter::once(name).chain(parameters).try_for_each(|name| ensure_identifier(name))?;
         ensure!((1..=3).contains(&arity), Argument, "{name} has {arity} parameters, and must have one to three");
-        ensure!(device.operation(name).is_err(), Argument, "there is already an operation named {name}");
+        device.ensure_free(name)?;
         info.ensure_takes(dtype)?;
 
         let lacking = |language| error!(Argument, "{name} has no body in {language}, which {info} needs");
@@ -52,9 +52,9 @@ impl Definition {
                 let rest = rest.ok_or_else(|| lacking("OpenCL C or WGSL"))?;
                 UserCode::Text(trial::compile(device, declaration, Dialect::OpenCl, &rest).await?)
             }
-            (Backend::Wgpu, _, rest) => {
-                UserCode::Text(trial::compile(device, declaration, Dialect::Wgsl, &rest.ok_or_else(|| lacking("WGSL"))?).await?)
-            }
+            (Backend::Wgpu, _, rest) => UserCode::Text(
+                trial::compile(device, declaration, Dialect::Wgsl, &rest.ok_or_else(|| lacking("WGSL"))?).await?,
+            ),
         };
 
         let function = self.declaration.leak(code);

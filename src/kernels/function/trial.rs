@@ -21,7 +21,10 @@ fn sources(function: &Declaration, dialect: Dialect, rest: &str) -> [SourceFile;
         Dialect::Wgsl => "",
     };
     let (name, text) = (&function.name, preamble.to_owned() + &function.opening(dialect));
-    [SourceFile { name: format!("the declaration of {name}"), text }, SourceFile { name: name.into(), text: rest.into() }]
+    [
+        SourceFile { name: format!("the declaration of {name}"), text },
+        SourceFile { name: name.into(), text: rest.into() },
+    ]
 }
 
 #[cfg(not(target_arch = "wasm32"))]
@@ -44,12 +47,13 @@ pub(super) fn translate(device: &Device, function: &Declaration, rest: &str) -> 
     let (name, sources) = (&function.name, sources(function, Dialect::Wgsl, rest));
     // With its length, one name cannot be the start of another.
     let options = Options::for_user(format!("u{}{name}_", name.len()), device.info());
-    let text = Module::new(&sources)?.functions_in_opencl(&|found| found.strip_prefix("user_") == Some(name), &options)?;
+    let text =
+        Module::new(&sources)?.functions_in_opencl(&|found| found.strip_prefix("user_") == Some(name), &options)?;
     let translation = SourceFile { name: format!("the translation of {name}"), text: IDLE_KERNEL.to_owned() + &text };
     build(device, &[translation], Dialect::OpenCl).map(|()| text)
 }
 
-/// A browser gives its verdict on a kernel with the results of a launch.
+/// A browser reports a faulty kernel only with the results of a launch.
 #[cfg(target_arch = "wasm32")]
 pub(super) async fn compile(device: &Device, function: &Declaration, dialect: Dialect, rest: &str) -> Result<String> {
     use crate::hal::{Code, Source};

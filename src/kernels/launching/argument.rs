@@ -217,8 +217,11 @@ fn opaque(Parameter { name, declared, .. }: &Parameter) -> Error {
 fn bits(value: Value, number: Number) -> Result<u64, &'static str> {
     let width = 8 * number.size() as u32;
     let (whole, range) = match (value, number) {
-        (Value::Float(value), Number::Float(bytes)) => {
-            let dtype = [DType::F16, DType::F32].into_iter().find(|dtype| dtype.size() == bytes).unwrap_or(DType::F64);
+        (Value::Float(value), Number::Float(_)) => {
+            let dtype = [DType::F16, DType::F32]
+                .into_iter()
+                .find(|&dtype| Number::of(dtype) == Some(number))
+                .unwrap_or(DType::F64);
             let value = Scalar::Float(value).convert(dtype).map_err(|_| "does not fit")?.to_f64();
             return Ok(match dtype {
                 DType::F16 => half::f16::from_f64(value).to_bits().into(),

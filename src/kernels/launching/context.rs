@@ -132,7 +132,8 @@ impl ExecutionContextBuilder {
             Place::Best(filter) => {
                 let find = async |suits: fn(&Program, Backend) -> bool| {
                     let program = program.clone();
-                    let runs_it = DeviceFilter::new("a language of the program", move |device| suits(&program, device.backend()));
+                    let runs_it =
+                        DeviceFilter::new("a language of the program", move |device| suits(&program, device.backend()));
                     Device::find_async(&filter.iter().cloned().fold(runs_it, DeviceFilter::and)).await
                 };
                 match find(Program::is_native_to).await {

@@ -5,10 +5,10 @@ use std::panic::Location;
 use super::argument::Given;
 use super::{Argument, ExecutionContext, mapping};
 use crate::dtype::DType;
-use crate::engine::Exposure;
+use crate::engine::Bindings;
 use crate::error::{Result, ensure, error};
-use crate::hal::program::{Binding, Parameter, Role, UserKernel};
 use crate::hal::DeviceInfo;
+use crate::hal::program::{Binding, Parameter, Role, UserKernel};
 
 /// A kernel with its arguments, which go by the names that its source gives them.
 ///
@@ -97,7 +97,7 @@ impl<'a> Launch<'a> {
         }
 
         let parameters = &kernel.parameters;
-        let mut exposure = Exposure::new(device);
+        let mut bound = Bindings::new(device);
         let mut bindings: Vec<_> = parameters.iter().map(|_| Binding::Local(0)).collect();
         // Reads go first: their pending work may hold an array that is to be written, and lets go once it has run.
         self.arguments.sort_by_key(|(_, argument)| matches!(argument.given, Given::Written(_)));
@@ -110,14 +110,14 @@ impl<'a> Launch<'a> {
                 _ => (false, false),
             };
             let mut read = |array: &crate::Array| {
-                exposure.read(array, mapped.is_some() && mapping::can_express(array.layout()), exclusive)
+                bound.read(array, mapped.is_some() && mapping::can_express(array.layout()), exclusive)
             };
             let (binding, layout) = match given {
                 Given::Numbers(_, bytes) => (Binding::Bytes(bytes), None),
                 Given::Local(len, dtype) => (Binding::Local(len * dtype.size()), None),
                 Given::Read(array) => read(&array).map(|(binding, layout)| (binding, Some(layout)))?,
                 Given::Written(array) => {
-                    let (binding, layout) = if written { exposure.write(array) } else { read(array) }?;
+                    let (binding, layout) = if written { bound.write(array) } else { read(array) }?;
                     (binding, Some(layout))
                 }
             };
@@ -127,7 +127,7 @@ impl<'a> Launch<'a> {
             }
         }
         // SAFETY: each binding has been checked against its parameter, and the caller answers for the kernel.
-        unsafe { exposure.launch(kernel, &bindings, threads, workgroup, location) }
+        unsafe { bound.launch(kernel, &bindings, threads, workgroup, location) }
     }
 
     fn check_arguments(&mut self, kernel: &UserKernel, idle: bool) -> Result<()> {

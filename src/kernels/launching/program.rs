@@ -113,7 +113,8 @@ impl Program {
 
     pub(super) fn build_on(&self, device: &Device) -> Result<Arc<Built>> {
         let (info, Parts { opencl, wgsl, constants, options, kernels, .. }) = (device.info(), &*self.0);
-        let lack = if info.backend() == Backend::Cpu { "neither OpenCL C nor WGSL" } else { "WGSL, and the program has none" };
+        let lack =
+            if info.backend() == Backend::Cpu { "neither OpenCL C nor WGSL" } else { "WGSL, and the program has none" };
         ensure!(self.runs_on(info.backend()), Argument, "{info} runs {lack}");
         let recipe = match info.backend() == Backend::OpenCl && !opencl.is_empty() {
             true => Recipe { sources: opencl, is_wgsl: false, constants, options, kernels },

@@ -10,7 +10,7 @@ use subscripts::Subscripts;
 use super::composed::{accumulator, composed};
 use super::join::join;
 use crate::dtype::DType;
-use crate::engine::{Array, Call, Operation, Options, Output};
+use crate::engine::{Array, Attributes, Call, Operation, Output};
 use crate::error::{Result, error};
 use crate::layout::Dims;
 
@@ -33,7 +33,7 @@ const CANDIDATES: usize = 6;
 #[track_caller]
 pub fn einsum(subscripts: &str, operands: impl IntoIterator<Item: Borrow<Array>>) -> Array {
     join("einsum", operands, |device, operands| {
-        Ok(device.call("einsum", operands, Some(&Options::with_settings(Subscripts::parse(subscripts, operands)?))))
+        Ok(device.call("einsum", operands, Some(&Attributes::of("subscripts", subscripts))))
     })
 }
 
@@ -41,13 +41,13 @@ impl Array {
     /// The matrix of all products of an element of this array with one of the other, both taken flat.
     #[track_caller]
     pub fn outer(&self, other: &Array) -> Array {
-        self.device().apply("outer", [self, other])
+        self.device().call("outer", [self, other], None)
     }
 }
 
-pub(super) fn operations() -> [Operation; 2] {
+pub(super) fn operations() -> Vec<Operation> {
     let rule = |call: &Call<'_>| {
-        let subscripts: &Subscripts = call.settings()?;
+        let subscripts = subscripts(call)?;
         Ok(Output::new(subscripts.shape(&subscripts.result), call.common_type()?))
     };
     let outer = composed(
@@ -55,11 +55,19 @@ pub(super) fn operations() -> [Operation; 2] {
         |call| Ok(Output::new(call.exactly::<2>()?.each_ref().map(Array::len), call.common_type()?)),
         |call| call.exactly().map(|[a, b]| a.reshape([-1, 1]) * b.reshape([-1])),
     );
-    [composed("einsum", rule, contract).with_options(), outer]
+    let einsum = (composed("einsum", rule, contract).required_attribute("subscripts").further_operands("operands"))
+        .attribute("optimize", true)
+        .description("Sums of products in Einstein's notation. Their order is always chosen, whatever `optimize` says.")
+        .entry(|a| Ok(einsum(&a.get::<String>("subscripts")?, a.arrays("operands")?)));
+    vec![einsum, outer.unnamed_operands(&["a", "b"]).description("The matrix of all products of two flattened arrays.")]
+}
+
+fn subscripts(call: &Call<'_>) -> Result<Subscripts> {
+    Subscripts::parse(&call.attribute::<String>("subscripts")?, call.operands())
 }
 
 fn contract(call: &Call<'_>) -> Result<Array> {
-    let (subscripts, output): (&Subscripts, _) = (call.settings()?, call.output()?);
+    let (subscripts, output) = (&subscripts(call)?, call.output()?);
     if call.operands().iter().any(Array::is_empty) {
         return Ok(Array::zeros(call.device(), output.shape(), output.dtype()));
     }

@@ -26,13 +26,13 @@ table! { methods MATHS:
     cbrt(a): Float = [F32 | F64 ("cbrt_{T}(a)", "cbrt(a)", T::cbrt)] => |y| [(1.0 / 3.0) / (y * y)];
     /// `x * x`.
     square(x): Number = { x * x } => |_| [2.0 * x];
-    /// `e^x`.
+    /// The exponential function.
     exp(a): Float = [F32 ("exp_f32(a)", "exp(a)", host::exp), F64 ("exp_f64(a)", "exp_f64(a)", T::exp)] => |y| [y];
-    /// `e^x - 1`, accurate near 0.
+    /// The exponential function less 1, accurate near 0.
     expm1(a): Float = [F32 | F64 ("expm1_{T}(a)", "expm1(a)", T::exp_m1)] => |_| [a.map("exp")];
     /// The natural logarithm.
     log(a): Float = [F32 | F64 ("log_{T}(a)", "log(a)", T::ln)] => |_| [1.0 / a];
-    /// `log(1 + x)`, accurate near 0.
+    /// The logarithm of 1 more than each element, accurate near 0.
     log1p(a): Float = [F32 | F64 ("log1p_{T}(a)", "log1p(a)", T::ln_1p)] => |_| [1.0 / (1.0 + a)];
     /// The logarithm to base 2.
     log2(a): Float = [F32 ("log2_f32(a)", "log2(a)", T::log2), F64 ("log2_f64(a)", "log2_f64(a)", T::log2)] => |_| [LOG2_E / a];
@@ -54,7 +54,7 @@ table! { methods MATHS:
     acos(a): Float = [F32 | F64 ("acos_{T}(a)", "acos(a)", T::acos)] => |_| [-1.0 / one_less_square(a).map("sqrt")];
     /// The inverse tangent.
     atan(a): Float = [F32 | F64 ("atan_{T}(a)", "atan(a)", T::atan)] => |_| [a.map("fast_gaus")];
-    /// The angle of the point `(x, self)`.
+    /// The angle of the point with these heights and this `x`.
     atan2(y, x): Float = [F32 | F64 ("atan2_{T}(a, b)", "atan2(a, b)", T::atan2)]
         => |_| [over_squared_radius(x, y), -over_squared_radius(y, x)];
     /// The hyperbolic sine.
@@ -108,7 +108,7 @@ table! { methods MATHS:
         F64 ("pow_{T}(a, b)", "pow_f64(a, b)", T::powf),
         I32 | U32 | I64 ("pow_{T}(a, b)", "pow_{T}(a, b)", |a: T, b: T| host::integer_power(a.into(), b.into()) as T),
     ] => |y| [power_by_base(a, exponent), y * a.zip("equal", 0).select(1, a).map("log")];
-    /// The remainder with this array's sign. `%` gives that with the divisor's.
+    /// The remainder with the dividend's sign. `%` gives that with the divisor's.
     fmod(a, divisor): Number = [
         F32 | F64 ("fmod_{T}(a, b)", "fmod(a, b)", |a: T, b: T| a % b),
         I32 | I64 ("fmod_{T}(a, b)", "fmod_{T}(a, b)", |a: T, b: T| a.checked_rem(b).unwrap_or(0)),
@@ -123,7 +123,7 @@ table! { methods MATHS:
         // Equal infinities have no difference.
         x.zip("equal", y).select(x + LN_2, x.zip("maximum", y) + smaller_share.map("log1p"))
     } => |_| [difference(x, y).map("sigmoid"), difference(y, x).map("sigmoid")];
-    /// This array's magnitudes with another's signs.
+    /// The same magnitudes, with the signs of `sign`.
     copysign(a, sign): Float = [F32 | F64 ("copysign_{T}(a, b)", "copysign(a, b)", T::copysign)]
         => |y| [a.map("sign") * y.map("sign"), 0];
 }

@@ -7,21 +7,22 @@
 /// by each argument; a truth value there passes the derivative on where it holds. Without that, a block is
 /// differentiated through its parts.
 macro_rules! table {
-    (methods $table:ident: $($(#[$doc:meta])* $name:ident($first:ident $(, $rest:ident)*): $typing:ident = $body:tt $(=> |$result:tt| $partials:tt)?;)*) => {
-        table!($table: $($name($first $(, $rest)*): $typing = $body $(=> |$result| $partials)?;)*);
+    (methods $table:ident: $($(#[doc = $doc:literal])* $name:ident($first:ident $(, $rest:ident)*): $typing:ident = $body:tt $(=> |$result:tt| $partials:tt)?;)*) => {
+        table!($table: $($(#[doc = $doc])* $name($first $(, $rest)*): $typing = $body $(=> |$result| $partials)?;)*);
 
         impl $crate::engine::Array {$(
-            $(#[$doc])*
+            $(#[doc = $doc])*
             #[track_caller]
             pub fn $name(&self $(, $rest: impl Into<$crate::engine::Operand>)*) -> Self {
-                self.device().apply(stringify!($name), [$crate::engine::Operand::from(self) $(, $rest.into())*])
+                self.device().call(stringify!($name), [$crate::engine::Operand::from(self) $(, $rest.into())*], None)
             }
         )*}
     };
-    ($table:ident: $($name:ident($($argument:ident),*): $typing:ident = $body:tt $(=> |$result:tt| $partials:tt)?;)*) => {
+    ($table:ident: $($(#[doc = $doc:literal])* $name:ident($($argument:ident),*): $typing:ident = $body:tt $(=> |$result:tt| $partials:tt)?;)*) => {
         pub(super) static $table: &[super::Row] = &[$(super::Row {
             name: stringify!($name),
-            arity: [$(stringify!($argument)),*].len(),
+            operands: &[$(stringify!($argument)),*],
+            description: concat!($($doc),*),
             typing: super::Typing::$typing,
             body: table!(@body $name($($argument),*) $body),
             partial: table!(@partial ($($argument),*) $($result $partials)?),
@@ -58,6 +59,7 @@ mod expr;
 mod host_math;
 mod maths;
 mod operators;
+mod options;
 
 use std::borrow::Cow;
 
@@ -79,7 +81,9 @@ use crate::scalar::Scalar;
 
 struct Row {
     name: &'static str,
-    arity: usize,
+    operands: &'static [&'static str],
+    /// Its line in the manual, and its method's documentation if it has one.
+    description: &'static str,
     typing: Typing,
     body: Body,
     partial: Option<Partial>,
@@ -111,8 +115,13 @@ enum Typing {
     Select,
 }
 
-/// Further names of operations.
-const ALIASES: [(&str, &str); 4] = [("ln", "log"), ("sig", "sigmoid"), ("quad", "square"), ("where", "select")];
+/// Further names of operations, with their lines in the manual.
+const ALIASES: [(&str, &str, &str); 4] = [
+    ("where", "select", "NumPy's name for `select`."),
+    ("ln", "log", "Another name for `log`."),
+    ("sig", "sigmoid", "Another name for `sigmoid`."),
+    ("quad", "square", "Another name for `square`."),
+];
 
 fn public_rows() -> impl Iterator<Item = &'static Row> {
     [operators::OPERATORS, operators::NAMED, maths::MATHS, activations::ACTIVATIONS].into_iter().flatten()
@@ -139,29 +148,37 @@ pub(super) fn function(name: &str) -> Result<&'static Function> {
     }
 }
 
-pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    let aliases = ALIASES.into_iter().filter_map(|(alias, name)| Some(row(name).ok()?.alias(alias)));
-    public_rows().map(Row::operation).chain(aliases)
+pub(super) fn operations() -> Vec<Operation> {
+    let aliases =
+        ALIASES.into_iter().filter_map(|(alias, name, line)| Some(row(name).ok()?.alias(alias).description(line)));
+    let with_options = options::operations();
+    let is_plain = |row: &&Row| with_options.iter().all(|operation| operation.name() != row.name);
+    let plain: Vec<_> = public_rows().filter(is_plain).map(Row::operation).collect();
+    plain.into_iter().chain(with_options).chain(aliases).collect()
 }
 
 impl Row {
     /// An operation that calls this one, so that this one's algorithms serve both names.
     fn alias(&'static self, name: &str) -> Operation {
         let forward =
-            |call: &Call<'_>| Ok(Implementation::composition([call.device().apply(self.name, call.operands())]));
+            |call: &Call<'_>| Ok(Implementation::composition([call.device().call(self.name, call.operands(), None)]));
         Operation::with_name(name, |call| Ok(vec![self.signature(call.operands())?.0]))
             .literals(self.literals())
+            .unnamed_operands(self.operands)
             .algorithm(Algorithm::with_name("alias").suitability(|_| 0.5).implementation(forward))
     }
 
     fn operation(&'static self) -> Operation {
-        let operation = Operation::with_name(self.name, |call| {
+        self.operation_with(|_, _| Ok(()))
+    }
+
+    /// The operation, whose rule also checks a call in its working type.
+    fn operation_with(&'static self, check: fn(&Call<'_>, DType) -> Result<()>) -> Operation {
+        let operation = Operation::with_name(self.name, move |call| {
             let (output, working) = self.signature(call.operands())?;
-            let refused =
-                self.name == "pow" && !working.is_float() && matches!(call.literal(1), Some(Scalar::Int(..0)));
-            ensure!(!refused, Argument, "an integer cannot be raised to a negative power");
-            Ok(vec![output])
+            check(call, working).map(|()| vec![output])
         });
+        let operation = operation.unnamed_operands(self.operands).description(self.description.trim_start());
         // The three differ only in the views that they give the expression: as they are, one element, or stretched.
         let algorithm = |name, score: fn(&Call<'_>) -> f32| {
             let implement = |call: &Call<'_>| Ok(Implementation::composition([self.apply(call.operands())?]));
@@ -170,13 +187,13 @@ impl Row {
         let mut operation = operation.literals(self.literals()).algorithm(algorithm("elementwise", |call| {
             if call.operands().windows(2).all(|pair| pair[0].shape() == pair[1].shape()) { 0.8 } else { 0.0 }
         }));
-        if self.arity > 1 {
+        if self.operands.len() > 1 {
             let scalar = algorithm("scalar", |call| {
                 if call.operands().iter().filter(|operand| operand.len() != 1).count() <= 1 { 0.7 } else { 0.0 }
             });
             operation = operation.algorithm(scalar).algorithm(algorithm("broadcast", |_| 0.5));
         }
-        if self.name == "pow" { operation.algorithm(small_powers()) } else { operation }
+        operation
     }
 
     fn literals(&self) -> Literals {
@@ -184,17 +201,17 @@ impl Row {
             Typing::Float | Typing::Classify => Literals::Float,
             Typing::Select => Literals::AfterCondition,
             Typing::Same | Typing::Number => Literals::Arithmetic,
-            Typing::Compare => Literals::Beside,
+            Typing::Compare => Literals::Compared,
         }
     }
 
     /// The result, and the type in which it is worked out.
     fn signature(&self, operands: &[Array]) -> Result<(Output, DType)> {
         ensure!(
-            operands.len() == self.arity,
+            operands.len() == self.operands.len(),
             Argument,
             "the number of operands must be {}, not {}",
-            self.arity,
+            self.operands.len(),
             operands.len()
         );
         let dtypes = operands.iter().skip(usize::from(self.typing == Typing::Select)).map(Array::dtype);
@@ -249,7 +266,7 @@ impl Row {
             }
             Body::Derived(build) => {
                 let Expr(result) = build(&widened(&operands)?)
-                    .ok_or_else(|| error!(Argument, "the number of operands must be {}", self.arity))?;
+                    .ok_or_else(|| error!(Argument, "the number of operands must be {}", self.operands.len()))?;
                 result.cast(output.dtype())
             }
         }
@@ -259,17 +276,4 @@ impl Row {
 /// Halves as `f32`, so that an expression of them is rounded once, at its end.
 fn widened(operands: &[Array]) -> Result<SmallVec<[Expr; 3]>> {
     operands.iter().map(|operand| operand.unhalved().map(Expr)).collect()
-}
-
-/// `x ** 2` and `x ** 3` as products, which cost a fraction of a general power.
-fn small_powers() -> Algorithm {
-    let exponent = |call: &Call<'_>| call.literal(1).map(Scalar::to_f64);
-    Algorithm::with_name("product")
-        .suitability(move |call| if matches!(exponent(call), Some(2.0 | 3.0)) { 0.9 } else { 0.0 })
-        .implementation(move |call| {
-            let dtype = call.output()?.dtype();
-            let x = call.expr(0).astype(dtype.unhalved());
-            let power = if exponent(call) == Some(2.0) { &x * &x } else { &x * &x * &x };
-            Ok(Implementation::expression(power.astype(dtype)))
-        })
 }

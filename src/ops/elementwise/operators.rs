@@ -10,40 +10,52 @@ use crate::error::ensure;
 
 // Signed overflow is undefined in OpenCL C, so signed arithmetic goes through unsigned.
 table! { OPERATORS:
+    /// The sum, as `a + b`.
     add(a, b): Same = [
         F32 | F64 ("a + b", "a + b", |a: T, b: T| a + b),
         I32 | I64 ("a + b", "as_{C}(as_{UC}(a) + as_{UC}(b))", T::wrapping_add),
         U32 ("a + b", "a + b", u32::wrapping_add),
     ] => |_| [1, 1];
+    /// The difference, as `a - b`.
     subtract(a, b): Number = [
         F32 | F64 ("a - b", "a - b", |a: T, b: T| a - b),
         I32 | I64 ("a - b", "as_{C}(as_{UC}(a) - as_{UC}(b))", T::wrapping_sub),
         U32 ("a - b", "a - b", u32::wrapping_sub),
     ] => |_| [1, -1];
+    /// The product, as `a * b`.
     multiply(a, b): Same = [
         F32 | F64 ("a * b", "a * b", |a: T, b: T| a * b),
         I32 | I64 ("a * b", "as_{C}(as_{UC}(a) * as_{UC}(b))", T::wrapping_mul),
         U32 ("a * b", "a * b", u32::wrapping_mul),
     ] => |_| [b, a];
+    /// The quotient in a float type, as `a / b`.
     divide(a, b): Float = [F32 | F64 ("divide_{T}(a, b)", "a / b", |a: T, b: T| a / b)] => |y| [1.0 / b, -y / b];
+    /// The remainder with the sign of `b`, as `a % b`.
     remainder(a, b): Number = [
         F32 | F64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| host::remainder(a.into(), b.into()) as T),
         I32 | U32 | I64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| {
             host::integer_remainder(a.into(), b.into()) as T
         }),
     ] => |y| [1, -quotient(a, b, y)];
+    /// The opposite, as `-a`.
     negative(a): Number = [
         F32 | F64 ("-a", "-a", |a: T| -a),
         I32 | I64 ("-a", "as_{C}(-as_{UC}(a))", T::wrapping_neg),
         U32 ("0u - a", "-a", u32::wrapping_neg),
     ] => |_| [-1];
+    /// The bits that both have, as `a & b`.
     bitwise_and(a, b): Same = [I32 | U32 | I64 ("a & b", "a & b", |a: T, b: T| a & b)];
+    /// The bits that either has, as `a | b`.
     bitwise_or(a, b): Same = [I32 | U32 | I64 ("a | b", "a | b", |a: T, b: T| a | b)];
+    /// The bits that differ, as `a ^ b`.
     bitwise_xor(a, b): Same = [I32 | U32 | I64 ("a ^ b", "a ^ b", |a: T, b: T| a ^ b)];
+    /// The other bits, or the other truth value, as `~a`.
     invert(a): Same = [Bool ("a ^ 1u", "a ^ 1", |a: T| a ^ 1), I32 | U32 | I64 ("~a", "~a", |a: T| !a)];
+    /// The bits moved up, as `a << b`.
     left_shift(a, b): Number = [
         I32 | U32 | I64 ("left_shift_{T}(a, b)", "left_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shl(host::count(b))),
     ];
+    /// The bits moved down, as `a >> b`.
     right_shift(a, b): Number = [
         I32 | U32 | I64 ("right_shift_{T}(a, b)", "right_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shr(host::count(b))),
     ];
@@ -80,7 +92,7 @@ table! { methods NAMED:
     greater(a, other): Compare = { other.zip("less", a) };
     /// `>=`, element by element.
     greater_equal(a, other): Compare = { other.zip("less_equal", a) };
-    /// `yes` where this array is true, and `no` elsewhere: NumPy's `where`.
+    /// `yes` where the condition is true, and `no` elsewhere: NumPy's `where`.
     select(condition, yes, no): Select = [
         F32 | F64 | I32 | U32 | I64 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| if a != 0 { b } else { c }),
     ] => |_| [0, condition, condition.map("invert")];
@@ -128,7 +140,7 @@ macro_rules! binary {
 
             #[track_caller]
             fn $method(self, other: T) -> Array {
-                self.device().clone().apply($name, [Operand::from(self), other.into()])
+                self.device().clone().call($name, [Operand::from(self), other.into()], None)
             }
         }
     };
@@ -155,7 +167,7 @@ macro_rules! number_on_the_left {
 
             #[track_caller]
             fn $method(self, array: $array) -> Array {
-                array.device().clone().apply($name, [Operand::from(self), array.into()])
+                array.device().clone().call($name, [Operand::from(self), array.into()], None)
             }
         }
     )*};
@@ -171,7 +183,7 @@ macro_rules! unary_and_reflected {
 
             #[track_caller]
             fn neg(self) -> Array {
-                self.device().clone().apply("negative", [self])
+                self.device().clone().call("negative", [self], None)
             }
         }
 
@@ -180,7 +192,7 @@ macro_rules! unary_and_reflected {
 
             #[track_caller]
             fn not(self) -> Array {
-                self.device().clone().apply("invert", [self])
+                self.device().clone().call("invert", [self], None)
             }
         }
     )*};

@@ -9,7 +9,7 @@ use crate::hal::Backend;
 
 type Run = fn(&Traversal<'_>) -> Result<()>;
 
-pub(super) fn operation() -> Operation {
+pub(super) fn operations() -> Vec<Operation> {
     let algorithm = |name, score: f32, suits: fn(&Traversal<'_>) -> bool, on_gpu: Run, on_cpu: Run| {
         let implement = |run: Run| {
             move |call: &Call<'_>| {
@@ -23,8 +23,8 @@ pub(super) fn operation() -> Operation {
             .implementation_for(Backend::Cpu, implement(on_cpu))
     };
     let by_rows = elementwise::rows_on_cpu;
-    Operation::with_name(FUSED, |_| Ok(Vec::new()))
-        .with_options()
+    let fused = Operation::with_name(FUSED, |_| Ok(Vec::new()))
+        .internal()
         .algorithm(algorithm(
             "contiguous",
             0.9,
@@ -39,5 +39,6 @@ pub(super) fn operation() -> Operation {
             transpose::run,
             transpose::run_on_cpu,
         ))
-        .algorithm(algorithm("strided", 0.5, |_| true, elementwise::strided, by_rows))
+        .algorithm(algorithm("strided", 0.5, |_| true, elementwise::strided, by_rows));
+    vec![fused]
 }

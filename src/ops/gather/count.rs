@@ -3,8 +3,11 @@
 use std::panic::Location;
 
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Caller, Implementation, Operation, Options, Origin, Output};
+use crate::engine::{
+    Algorithm, Arguments, Array, Attributes, Call, Caller, Entry, Implementation, Operation, Origin, Output, Value,
+};
 use crate::error::{Error, Result, ensure, error};
+use crate::ops::convert::for_comparison;
 use crate::ops::integers::{self, LongDivision};
 use crate::ops::{Expr, create};
 use crate::runtime::Read;
@@ -39,6 +42,27 @@ impl Array {
     #[track_caller]
     pub fn bincount(&self, min_length: usize) -> Result<Array> {
         pollster::block_on(self.bincount_async(min_length))
+    }
+
+    /// As [`bincount_async`](Array::bincount_async), but sums a weight for each value, as floats.
+    #[track_caller]
+    pub fn weighted_bincount_async(&self, weights: &Array, min_length: usize) -> Read<Array> {
+        let (counts, values) = (self.bincount_async(min_length), self.clone());
+        let weights = weights.derive("bincount", || {
+            ensure!(weights.shape() == self.shape(), Shape, "needs one weight for each value");
+            Ok(weights.clone())
+        });
+        Read::new(async move {
+            let zeros = Array::zeros(values.device(), counts.await?.shape(), weights.dtype().float_of_its_register());
+            zeros.index_add(&values, weights, 0).checked()
+        })
+    }
+
+    /// The blocking twin of [`weighted_bincount_async`](Array::weighted_bincount_async).
+    #[cfg(not(target_arch = "wasm32"))]
+    #[track_caller]
+    pub fn weighted_bincount(&self, weights: &Array, min_length: usize) -> Result<Array> {
+        pollster::block_on(self.weighted_bincount_async(weights, min_length))
     }
 
     /// The `i32` counts of all elements in equal bins, and the `bins + 1` edges of those. The range is by default
@@ -115,7 +139,7 @@ impl Array {
 
     #[track_caller]
     fn count_in(&self, edges: &Array) -> Array {
-        self.device().call("histogram", [self, edges], Some(&Options::default()))
+        self.device().call("histogram", [self, edges], Some(&Attributes::of("bins", edges)))
     }
 
     /// Evenly spaced edges from the smallest element to the largest, which never leave the device.
@@ -154,7 +178,7 @@ impl Array {
     }
 }
 
-pub(super) fn operation() -> Operation {
+pub(super) fn operations() -> Vec<Operation> {
     let rule = |call: &Call<'_>| Ok(vec![Output::new([call.exactly::<2>()?[1].len().saturating_sub(1)], DType::I32)]);
     let search = Algorithm::with_name("search").suitability(|_| 0.8).implementation(|call| {
         let ([x, edges], bins) = (call.exactly()?, call.output()?.shape()[0]);
@@ -164,5 +188,45 @@ pub(super) fn operation() -> Operation {
         let bin = inside.select(edges.part(0, 1, bins.saturating_sub(1))?.searchsorted_right(&x), bins);
         Ok(Implementation::composition([bin.0.tally(bins)]))
     });
-    Operation::with_name("histogram", rule).with_options().algorithm(search)
+    let bincount = (Operation::shorthand("bincount")
+        .operand("x")
+        .optional_operand("weights", None::<f64>)
+        .attribute("minlength", 0))
+    .description("How often each of 0, 1, 2 and so on occurs, or the sum of its weights. It waits for the largest.")
+    .entered_by(Entry::Waiting(|a| {
+        let (x, device, length) = (a.x()?, a.device, a.get("minlength")?);
+        let weights = a.convert("weights", |given| {
+            given.read::<Option<Value>>()?.map(|weights| weights.into_array(device, None)).transpose()
+        })?;
+        let sums =
+            weights.map_or_else(|| x.bincount_async(length), |weights| x.weighted_bincount_async(&weights, length));
+        Ok(Box::pin(async { sums.await.map(Value::Array) }))
+    }));
+    // Its algorithms get the edges as a second operand, and give only the counts.
+    let histogram = (Operation::with_name("histogram", rule)
+        .operand("x|a")
+        .attribute("bins", 10)
+        .attribute("range", None::<f64>))
+    .description("A tuple of the counts in some bins and the edges of those. `bins` is their number, or the edges.")
+    .entered_by(Entry::Several(histogram))
+    .algorithm(search);
+    vec![bincount, histogram]
+}
+
+fn histogram(a: &mut Arguments<'_>) -> Result<Vec<Array>> {
+    let (x, device) = (a.x()?, a.device);
+    let range = a.convert("range", |range| match (&range, range.items()) {
+        (Value::None, _) => Ok(None),
+        (_, Some([low, high])) => Ok(Some((low.read()?, high.read()?))),
+        _ => Err(range.is_not("a pair of numbers")),
+    })?;
+    let results = a.convert("bins", |bins| match bins {
+        Value::Number(_) => Ok(x.histogram(bins.read()?, range)),
+        edges => {
+            let beside = Some(x.dtype()).filter(|dtype| dtype.is_float());
+            let exact = for_comparison(device, edges.clone(), Some(x.dtype())).into_array(device, beside)?;
+            Ok((x.histogram_with_edges(&exact), edges.into_array(device, beside)?))
+        }
+    })?;
+    Ok(<[Array; 2]>::from(results).into())
 }

@@ -1,36 +1,26 @@
 //! The derivatives of gathers and of sums by index, which are each other's transposes.
 
-use smallvec::smallvec;
-
 use super::{pick, pick_along};
 use crate::dtype::DType;
-use crate::engine::{Array, Call, Linearity, Operation, Options};
+use crate::engine::{Array, Attributes, Call};
 use crate::error::Result;
 use crate::ops::create::indices;
 
-pub(in crate::ops) fn attach(operation: Operation) -> Operation {
-    let transposed = match operation.name() {
-        "take" => |call: &Call<'_>, _, gradient: &Array| {
-            let [zeros, positions] = call.exactly()?;
-            Ok(added(zeros, positions, gradient, call.axes()[0]))
-        },
-        "take_along_axis" => put_back_along,
-        "index_add" => |call: &Call<'_>, operand, gradient: &Array| match operand {
-            0 => Ok(gradient.clone()),
-            _ => pick(gradient, &call.operands()[1], call.axes()[0]),
-        },
-        "index_put" => take_back_puts,
-        _ => return operation,
-    };
-    operation.linear(Linearity::Indexed, transposed)
+pub(super) fn add_back(call: &Call<'_>, _: usize, gradient: &Array) -> Result<Array> {
+    let [zeros, positions] = call.exactly()?;
+    Ok(added(zeros, positions, gradient, call.axes()[0]))
+}
+
+pub(super) fn take_back_sums(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
+    if operand == 0 { Ok(gradient.clone()) } else { pick(gradient, &call.operands()[1], call.axes()[0]) }
 }
 
 /// `index_add`, for positions that are known to be in range.
 fn added(x: &Array, positions: &Array, values: &Array, axis: usize) -> Array {
-    x.device().call("index_add", [x, positions, values], Some(&Options::along(smallvec![axis])))
+    x.device().call("index_add", [x, positions, values], Some(&Attributes::along(&[axis])))
 }
 
-fn put_back_along(call: &Call<'_>, _: usize, gradient: &Array) -> Result<Array> {
+pub(super) fn put_back_along(call: &Call<'_>, _: usize, gradient: &Array) -> Result<Array> {
     let [zeros, positions] = call.exactly()?;
     let sources =
         pick_along(&indices(call.device(), zeros.len())?.0.reshape(zeros.shape()), positions, call.axes()[0])?;
@@ -38,10 +28,10 @@ fn put_back_along(call: &Call<'_>, _: usize, gradient: &Array) -> Result<Array> 
 }
 
 /// The gradient at a position goes to the last value that was put there, or else to the array.
-fn take_back_puts(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
+pub(super) fn take_back_puts(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
     let ([_, positions, _], axis, device) = (call.exactly()?, call.axes()[0], call.device());
     let put = |x: &Array, values: &Array, axis| {
-        device.call("index_put", [x, positions, values], Some(&Options::along(smallvec![axis])))
+        device.call("index_put", [x, positions, values], Some(&Attributes::along(&[axis])))
     };
     if operand == 0 {
         return Ok(put(gradient, &Array::literal(device, 0.into(), gradient.dtype())?, axis));

@@ -1,7 +1,7 @@
 //! Picking elements by index. A gather is an expression, so it fuses with the work before and after it.
 
 mod count;
-pub(super) mod derivatives;
+mod derivatives;
 mod place;
 mod positions;
 mod range_sums;
@@ -12,7 +12,9 @@ use smallvec::smallvec;
 
 use super::Expr;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Caller, Implementation, Operation, Options, Origin, Output, Work};
+use crate::engine::{
+    Algorithm, Array, Attributes, Call, Caller, Implementation, Linearity, Operation, Origin, Output, Work,
+};
 use crate::error::{Result, error};
 use crate::layout::{Axes, Dims, Layout, broadcast_shapes};
 
@@ -52,8 +54,11 @@ impl Array {
             let axis = axis.single(self.ndim())?;
             let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
             let positions = positions::positions(indices, self.shape()[axis], Origin { operation, location, failure })?;
-            let options = Options { axes: smallvec![axis], ..Options::default() };
-            Ok(self.device().call(operation, [self.clone(), positions].into_iter().chain(values), Some(&options)))
+            Ok(self.device().call(
+                operation,
+                [self.clone(), positions].into_iter().chain(values),
+                Some(&Attributes::along(&[axis])),
+            ))
         })
     }
 }
@@ -61,7 +66,7 @@ impl Array {
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
 pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
     if x.is_traced() {
-        return x.device().call("take_along_axis", [x, positions], Some(&Options::along(smallvec![axis]))).checked();
+        return x.device().call("take_along_axis", [x, positions], Some(&Attributes::along(&[axis]))).checked();
     }
     let mut lines = Dims::from_slice(x.shape());
     lines[axis] = 1;
@@ -107,7 +112,7 @@ fn taken_shape(x: &Array, positions: &Array, axis: usize) -> Dims {
     x.shape()[..axis].iter().chain(positions.shape()).chain(&x.shape()[axis + 1..]).copied().collect()
 }
 
-pub(super) fn operations() -> impl Iterator<Item = Operation> {
+pub(super) fn operations() -> Vec<Operation> {
     let lookup = |pick: fn(&Array, &Array, usize) -> Result<Array>| {
         Algorithm::with_name("lookup").suitability(|_| 0.8).implementation(move |call| {
             let [x, positions] = call.exactly()?;
@@ -119,14 +124,23 @@ pub(super) fn operations() -> impl Iterator<Item = Operation> {
         Ok(vec![Output::new(taken_shape(x, positions, call.axes()[0]), x.dtype())])
     });
     let along = Operation::with_name("take_along_axis", along_rule);
-    [
-        take.with_options().algorithm(lookup(pick)),
-        along.with_options().algorithm(lookup(pick_along)),
-        select::operation(),
-        count::operation(),
-    ]
-    .into_iter()
-    .chain(scatter::operations())
+    let take = (take.operand("x|a").operand("indices").attribute("axis", None::<isize>))
+        .description("The elements at these positions of an axis, or of the flattened array.")
+        .entry(|a| {
+            let (x, axis) = a.along()?;
+            Ok(x.take(&a.array("indices", None)?, axis))
+        })
+        .linear(Linearity::Indexed, derivatives::add_back)
+        .algorithm(lookup(pick));
+    let along = (along.operand("x|arr").operand("indices").attribute("axis", -1))
+        .description("As `take`, where each line along the axis has indices of its own.")
+        .entry(|a| {
+            let (x, axis) = a.along()?;
+            Ok(x.take_along_axis(&a.array("indices", None)?, axis))
+        })
+        .linear(Linearity::Indexed, derivatives::put_back_along)
+        .algorithm(lookup(pick_along));
+    [vec![take, along], scatter::operations(), vec![select::operation()], count::operations()].concat()
 }
 
 fn along_rule(call: &Call<'_>) -> Result<Vec<Output>> {

@@ -7,7 +7,7 @@ use bytemuck::cast_slice_mut;
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::{Result, error};
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::ordered::fused_with_room;
 use crate::runtime::Storage;
@@ -27,15 +27,22 @@ impl Plan for Place {
     template!(wgsl: Place, "gather/place.wgsl");
 }
 
+/// The workgroups for so many rows and columns.
+pub(super) type Planner = fn(usize, usize) -> usize;
+
+pub(super) fn groups_on_gpu(rows: usize, columns: usize) -> usize {
+    (rows * columns).div_ceil(WORKGROUP)
+}
+
 /// `x` with each of `rows` at its position of the axis. The `i32` positions are all different, but for any that are
 /// negative, whose rows are left out.
-pub(super) fn placed(x: &Array, rows: &Array, positions: &Array, axis: usize) -> Result<Array> {
+pub(super) fn placed(x: &Array, rows: &Array, positions: &Array, axis: usize, planner: Planner) -> Result<Array> {
     let operands = [x, rows, positions].into_iter().map(|array| array.view().cloned());
-    let work = Work::Launch(Arc::new(move |job| run(job, axis)));
+    let work = Work::Launch(Arc::new(move |job| run(job, axis, planner)));
     Array::pending(x.device(), work, operands.collect::<Result<_>>()?, Layout::dense(x.shape())?, x.dtype())
 }
 
-fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
+fn run(job: &Job<'_>, axis: usize, planner: Planner) -> Result<Storage> {
     let [x, rows, positions] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
     let (mut positions, shape, output) = (job.stored(positions)?, rows.layout.shape(), job.layout.index_map());
     let mut invocation = job.invocation(fused_with_room(job, rows)?);
@@ -48,13 +55,14 @@ fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
     // Folding would drop the result's stride if there is only one row.
     let space = whole.fold(&[&others.collect::<Dims>()]).with_group(shape[axis], |k| whole.maps()[k].strides[axis]);
     let (rows, columns) = (space.len(ROW), space.len(COLUMN));
-    let groups = match job.device.info().backend() {
-        Backend::Cpu => rows.div_ceil(BLOCK / columns.min(BLOCK)) * columns.div_ceil(BLOCK),
-        _ => (rows * columns).div_ceil(WORKGROUP),
-    };
+    let groups = planner(rows, columns);
     let params = [rows, columns, job.layout.shape()[axis] - 1];
     invocation.launch(Place, &space, &[&result], |_| Access::Single, &params, groups)?;
     Ok(result)
+}
+
+pub(super) fn groups_on_host(rows: usize, columns: usize) -> usize {
+    rows.div_ceil(BLOCK / columns.min(BLOCK)) * columns.div_ceil(BLOCK)
 }
 
 fn run_on_host(_: &Place, operands: &HostOperands<'_>, params: &[u32], group: usize) {

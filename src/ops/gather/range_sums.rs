@@ -10,9 +10,10 @@ use std::sync::Arc;
 use bytemuck::{Pod, cast_slice};
 
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, template};
+use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Place, Work};
 use crate::error::{Result, error};
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::elementwise::function;
 use crate::runtime::Storage;
@@ -49,19 +50,46 @@ impl Plan for RangeSums {
     template!(wgsl: RangeSums, "gather/range_sums.wgsl");
 }
 
+/// How sums are shared on one kind of device.
+pub(super) struct Planner {
+    /// Whether the kernel widens narrow terms as it reads them.
+    pub widens_terms: bool,
+    takes_quads: bool,
+    /// The lanes of a workgroup.
+    lanes: usize,
+    /// Given the terms of a sum and the columns: the lanes that share the sum, and those that share the columns.
+    share: fn(usize, usize) -> (usize, usize),
+}
+
+pub(super) const GPU: Planner = Planner {
+    widens_terms: true,
+    takes_quads: true,
+    lanes: WORKGROUP,
+    share: |terms, columns| {
+        let column_lanes = columns.min(MAX_COLUMN_LANES).next_power_of_two();
+        (terms.div_ceil(4 * IN_FLIGHT).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
+    },
+};
+
 /// `x` plus, at each position of the axis, the `terms` whose places are in its run of `order`.
 ///
 /// `keys` are the positions in that order, and `bounds` says where each run starts and the last ends.
-pub(super) fn add(x: &Array, terms: &Array, [order, keys, bounds]: [&Array; 3], axis: usize) -> Result<Array> {
+pub(super) fn add(
+    x: &Array,
+    terms: &Array,
+    [order, keys, bounds]: [&Array; 3],
+    axis: usize,
+    planner: &'static Planner,
+) -> Result<Array> {
     let operands = [x, terms, order, keys, bounds].into_iter().map(|array| array.view().cloned());
-    let work = Work::Launch(Arc::new(move |job| run(job, axis)));
+    let work = Work::Launch(Arc::new(move |job| run(job, axis, planner)));
     Array::pending(x.device(), work, operands.collect::<Result<_>>()?, Layout::dense(x.shape())?, x.dtype())
 }
 
-fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
+fn run(job: &Job<'_>, axis: usize, planner: &Planner) -> Result<Storage> {
     let [x, terms, order, keys, bounds] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
     let (count, runs) = (order.layout.len(), job.layout.shape()[axis]);
-    let mut sums = Sums { job, axis, count, fan: 1, tables: vec![job.stored(order)?, job.stored(terms)?] };
+    let mut sums = Sums { job, planner, axis, count, fan: 1, tables: vec![job.stored(order)?, job.stored(terms)?] };
     let reach = MAX_STEPS * sums.lanes(count / runs * IN_FLIGHT).0;
     let levels = (0..MAX_LEVELS).find(|levels| reach.saturating_pow(levels + 1) >= count).unwrap_or(MAX_LEVELS);
     sums.fan = 1 << count.next_power_of_two().ilog2().div_ceil(levels + 1);
@@ -85,6 +113,7 @@ fn run(job: &Job<'_>, axis: usize) -> Result<Storage> {
 
 struct Sums<'a> {
     job: &'a Job<'a>,
+    planner: &'a Planner,
     axis: usize,
     count: usize,
     /// The terms or blocks in a block.
@@ -94,12 +123,9 @@ struct Sums<'a> {
 }
 
 impl Sums<'_> {
-    fn on_cpu(&self) -> bool {
-        self.job.device.info().backend() == Backend::Cpu
-    }
-
     fn in_quads(&self) -> bool {
-        !self.on_cpu() && self.job.layout.shape()[self.axis + 1..].last().is_some_and(|extent| extent % 4 == 0)
+        self.planner.takes_quads
+            && self.job.layout.shape()[self.axis + 1..].last().is_some_and(|extent| extent % 4 == 0)
     }
 
     /// The columns, or their quads.
@@ -109,11 +135,7 @@ impl Sums<'_> {
 
     /// The lanes that share a sum of this many terms, and those that share the columns.
     fn lanes(&self, terms: usize) -> (usize, usize) {
-        if self.on_cpu() {
-            return (1, self.columns().min(BLOCK));
-        }
-        let column_lanes = self.columns().min(MAX_COLUMN_LANES).next_power_of_two();
-        (terms.div_ceil(4 * IN_FLIGHT).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
+        (self.planner.share)(terms, self.columns())
     }
 
     /// Hands `fused` the sum of each block of this size, or else of each run.
@@ -135,7 +157,7 @@ impl Sums<'_> {
         let (sums, columns, quads) = (shape[self.axis], self.columns(), self.in_quads());
         let (lanes, column_lanes) = self.lanes(if size.is_some() { self.fan } else { self.count / sums });
         let across = columns.div_ceil(column_lanes);
-        let groups = sums.div_ceil(if self.on_cpu() { BLOCK } else { WORKGROUP } / (lanes * column_lanes)) * across;
+        let groups = sums.div_ceil(self.planner.lanes / (lanes * column_lanes)) * across;
         let params = [sums, columns, self.count, self.fan, size.unwrap_or(0), lanes, column_lanes, across];
         let (plan, result) =
             (RangeSums { blocks: size.is_some(), quads }, self.job.device.runtime().allocate(&shape, self.job.dtype)?);
@@ -149,13 +171,17 @@ impl Sums<'_> {
     }
 }
 
+pub(super) const HOST: Planner =
+    Planner { widens_terms: false, takes_quads: false, lanes: BLOCK, share: |_, columns| (1, columns.min(BLOCK)) };
+
 fn run_on_host(plan: &RangeSums, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let dtype = operands.interface.operands[operands.interface.first_output()].dtype;
-    match (dtype.is_float(), dtype.size()) {
-        (true, 4) => sum_on_host(plan, operands, params, group, f32::add),
-        (true, _) => sum_on_host(plan, operands, params, group, f64::add),
-        (false, 4) => sum_on_host(plan, operands, params, group, u32::wrapping_add),
-        (false, _) => sum_on_host(plan, operands, params, group, u64::wrapping_add),
+    // Arithmetic that wraps is the same with and without a sign.
+    match dtype {
+        DType::F32 => sum_on_host(plan, operands, params, group, f32::add),
+        DType::F64 => sum_on_host(plan, operands, params, group, f64::add),
+        DType::I64 => sum_on_host(plan, operands, params, group, u64::wrapping_add),
+        _ => sum_on_host(plan, operands, params, group, u32::wrapping_add),
     }
 }
 

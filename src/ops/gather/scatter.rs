@@ -1,9 +1,9 @@
 //! Writing by index. Sorting the indices turns that into a gather, so it needs no atomics and repeats bit for bit.
 
-use super::{pick, place, range_sums, taken_shape};
-use crate::engine::{Algorithm, Array, Call, Implementation, Operand, Operation, Output};
+use super::{derivatives, pick, place, range_sums, taken_shape};
+use crate::engine::{Algorithm, Arguments, Array, Call, Implementation, Linearity, Operand, Operation, Output};
 use crate::error::Result;
-use crate::hal::Backend;
+
 use crate::layout::Axes;
 use crate::ops::composed::accumulator;
 use crate::ops::{Expr, create};
@@ -39,17 +39,39 @@ const FEW_POSITIONS: usize = 16;
 /// With at least this many positions for each index, only those that the indices name are worked on.
 const SPARSE: usize = 4;
 
-pub(super) fn operations() -> [Operation; 2] {
-    let masked = Algorithm::with_name("masked").implementation(add_masked).suitability(|call| {
+/// How the updates' kernels share their work on one kind of device.
+struct Planner {
+    place: place::Planner,
+    sums: range_sums::Planner,
+}
+
+const PLANNERS: [&Planner; 2] = [
+    &Planner { place: place::groups_on_gpu, sums: range_sums::GPU },
+    &Planner { place: place::groups_on_host, sums: range_sums::HOST },
+];
+
+pub(super) fn operations() -> Vec<Operation> {
+    let masked = Algorithm::with_name("masked").implementation_for_gpus(add_masked).suitability(|call| {
         let (x, positions) = (&call.operands()[0], &call.operands()[1]);
-        let on_gpu = call.device().info().backend() != Backend::Cpu;
-        if on_gpu && !x.is_empty() && !positions.is_empty() && x.shape()[call.axes()[0]] <= FEW_POSITIONS {
-            0.9
-        } else {
-            0.0
-        }
+        if !x.is_empty() && !positions.is_empty() && x.shape()[call.axes()[0]] <= FEW_POSITIONS { 0.9 } else { 0.0 }
     });
-    [operation("index_add", add).algorithm(masked), operation("index_put", put)]
+    vec![
+        operation("index_add", add)
+            .description("A copy with values added at these positions of an axis, as `numpy.add.at` does.")
+            .entry(|a| entry(a, |x, indices, values, axis| x.index_add(indices, values, axis)))
+            .linear(Linearity::Indexed, derivatives::take_back_sums)
+            .algorithm(masked),
+        operation("index_put", put)
+            .description("A copy with values put at these positions of an axis. Of repeated indices the last counts.")
+            .entry(|a| entry(a, |x, indices, values, axis| x.index_put(indices, values, axis)))
+            .linear(Linearity::Indexed, derivatives::take_back_puts),
+    ]
+}
+
+fn entry(a: &mut Arguments<'_>, update: fn(&Array, &Array, Operand, isize) -> Array) -> Result<Array> {
+    let (x, indices, device) = (a.x()?, a.array("indices", None)?, a.device);
+    let values = a.convert("values", |values| values.into_operand(device, Some(x.dtype())))?;
+    Ok(update(&x, &indices, values, a.axis()?))
 }
 
 /// The positions as a vector, and the values with one axis in place of the positions' axes.
@@ -83,19 +105,19 @@ struct Updates {
     bounds: Array,
 }
 
-fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operation {
+fn operation(name: &str, update: fn(&Array, Updates, &'static Planner) -> Result<Array>) -> Operation {
     let rule = |call: &Call<'_>| {
         let [x, positions, values] = call.exactly()?;
         values.layout().broadcast(&taken_shape(x, positions, call.axes()[0]))?;
         Ok(vec![Output::new(x.shape(), x.dtype())])
     };
-    let sorted = Algorithm::with_name("sorted").suitability(|_| 0.8).implementation(move |call| {
+    let sorted = Algorithm::with_name("sorted").suitability(|_| 0.8).planned(PLANNERS, move |call, planner| {
         let ([x, positions, _], axis) = (call.exactly()?, call.axes()[0]);
         if positions.is_empty() || x.is_empty() {
             return Ok(Implementation::composition([x.clone()]));
         }
         let updates = Updates::of(call, |_| Ok(create::indices(x.device(), x.shape()[axis] + 1)?.0))?;
-        Ok(Implementation::composition([update(x, updates)?]))
+        Ok(Implementation::composition([update(x, updates, planner)?]))
     });
     let is_sparse = |call: &Call<'_>| {
         let (x, positions) = (&call.operands()[0], &call.operands()[1]);
@@ -103,7 +125,7 @@ fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operat
     };
     // It updates one row for each index, of which the last for each position gets that position's whole run.
     let sparse = Algorithm::with_name("sparse").suitability(move |call| if is_sparse(call) { 0.85 } else { 0.0 });
-    let sparse = sparse.implementation(move |call| {
+    let sparse = sparse.planned(PLANNERS, move |call, planner| {
         let (x, axis, count) = (&call.operands()[0], call.axes()[0], call.operands()[1].len());
         let updates = Updates::of(call, |keys| {
             let places = create::indices(x.device(), count + 1)?;
@@ -111,17 +133,28 @@ fn operation(name: &str, update: fn(&Array, Updates) -> Result<Array>) -> Operat
             Ok(places.zip("less", count).select(keys, x.shape()[axis]).0)
         })?;
         let (rows, targets) = (pick(x, &updates.keys, axis)?, updates.are_any()?.select(&updates.keys, -1).0);
-        Ok(Implementation::composition([place::placed(x, &update(&rows, updates)?, &targets, axis)?]))
+        Ok(Implementation::composition([place::placed(
+            x,
+            &update(&rows, updates, planner)?,
+            &targets,
+            axis,
+            planner.place,
+        )?]))
     });
-    Operation::with_name(name, rule).with_options().algorithm(sorted).algorithm(sparse)
+    Operation::with_name(name, rule)
+        .operand("x")
+        .operand("indices")
+        .operand("values")
+        .attribute("axis", 0)
+        .algorithm(sorted)
+        .algorithm(sparse)
 }
 
 impl Updates {
     /// `starts` gets the keys, and gives the first key of each run and one past the last.
     fn of(call: &Call<'_>, starts: impl FnOnce(&Array) -> Result<Array>) -> Result<Self> {
         let (axis, [flat, values]) = (call.axes()[0], flattened(call)?);
-        let order = flat.order_below("argsort", call.operands()[0].shape()[axis]);
-        let keys = pick(&flat, &order, 0)?;
+        let [keys, order] = flat.sort_with_indices_below(call.operands()[0].shape()[axis])?;
         Ok(Self { axis, values, order, bounds: keys.searchsorted(starts(&keys)?), keys })
     }
 
@@ -135,16 +168,15 @@ impl Updates {
     }
 }
 
-fn add(x: &Array, updates: Updates) -> Result<Array> {
+fn add(x: &Array, updates: Updates, planner: &'static Planner) -> Result<Array> {
     let working = accumulator(x.dtype());
-    // A GPU widens narrow elements as it reads them.
-    let as_they_are = updates.values.dtype().register() == working && x.device().info().backend() != Backend::Cpu;
+    let as_they_are = updates.values.dtype().register() == working && planner.sums.widens_terms;
     let terms = if as_they_are { updates.values } else { updates.values.cast(working)? };
     let runs = [&updates.order, &updates.keys, &updates.bounds];
-    range_sums::add(&x.cast(working)?, &terms, runs, updates.axis)?.cast(x.dtype())
+    range_sums::add(&x.cast(working)?, &terms, runs, updates.axis, &planner.sums)?.cast(x.dtype())
 }
 
-fn put(x: &Array, updates: Updates) -> Result<Array> {
+fn put(x: &Array, updates: Updates, _: &Planner) -> Result<Array> {
     let others: Vec<_> = (0..x.ndim()).filter(|&axis| axis != updates.axis).collect();
     let last = pick(&updates.order, &(updates.ends()? - 1).zip("maximum", 0).0, 0)?;
     Ok(Expr(updates.are_any()?.0.expand_dims(others)).select(pick(&updates.values, &last, updates.axis)?, x).0)

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::pick;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Implementation, Operation, Options};
+use crate::engine::{Algorithm, Array, Attributes, Entry, Implementation, Operation, Output, Value};
 use crate::error::{Result, ensure};
 use crate::ops::{Expr, create};
 use crate::runtime::Read;
@@ -50,8 +50,8 @@ impl Array {
         let running = self.derive(name, || Ok(self.astype(DType::Bool).reshape([-1]).cumsum(0)));
         let count = if running.is_empty() { running.sum(0) } else { running.slice(crate::s![-1]) };
         count.then_sized(name, move |count| {
-            let options = Options::requesting(&[count], DType::I32);
-            finish(running.device().call("nonzero", [&running], Some(&options)))
+            let size = Attributes::of("size", count);
+            finish(running.device().call("nonzero", [&running], Some(&size)))
         })
     }
 
@@ -83,11 +83,18 @@ impl Array {
     }
 }
 
-/// Takes the running count of true elements. The k-th of them is where that first reaches k.
+/// Its algorithms get the running count of true elements. The k-th of them is where that first reaches k.
 pub(super) fn operation() -> Operation {
     let search = Algorithm::with_name("search").suitability(|_| 0.8).implementation(|call| {
         let ([running], count) = (call.exactly()?, call.output()?.shape()[0]);
         Ok(Implementation::expression(Expr(running.searchsorted_right(create::indices(call.device(), count)?))))
     });
-    Operation::with_name("nonzero", |call| Ok(vec![call.output()?.clone()])).with_options().algorithm(search)
+    Operation::with_name("nonzero", |call| Ok(vec![Output::new([call.attribute("size")?], DType::I32)]))
+        .operand("x|a")
+        .description("A tuple with the coordinates of the elements that are not zero. It waits for their number.")
+        .entered_by(Entry::Waiting(|a| {
+            let places = a.x()?.nonzero_async();
+            Ok(Box::pin(async { places.await.map(Value::tuple) }))
+        }))
+        .algorithm(search)
 }

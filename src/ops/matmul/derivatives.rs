@@ -1,13 +1,9 @@
 //! The derivative of a matrix product.
 
-use crate::engine::{Array, Call, Linearity, Operation};
+use crate::engine::{Array, Call};
 use crate::error::Result;
 
-pub(in crate::ops) fn attach(operation: Operation) -> Operation {
-    if operation.name() == "matmul" { operation.linear(Linearity::Each, transposed) } else { operation }
-}
-
-fn transposed(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
+pub(super) fn transposed(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
     let [a, b] = call.exactly()?;
     let (mut left, mut right, mut gradient) = (a.clone(), b.clone(), gradient.clone());
     if b.ndim() == 1 {

@@ -1,6 +1,6 @@
 //! Matrix products.
 
-pub(super) mod derivatives;
+mod derivatives;
 pub(super) mod grid;
 #[cfg(feature = "cpu")]
 mod host;
@@ -16,7 +16,7 @@ use grid::Extents;
 use sizes::Sizes;
 
 use super::composed::accumulator;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Output};
+use crate::engine::{Algorithm, Array, Call, Implementation, Linearity, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
 
@@ -25,13 +25,13 @@ impl Array {
     /// column on the right.
     #[track_caller]
     pub fn matmul(&self, other: &Array) -> Array {
-        self.device().apply("matmul", [self, other])
+        self.device().call("matmul", [self, other], None)
     }
 
     /// NumPy's `dot`: sums over this array's last axis and the other's last but one, or its only one.
     #[track_caller]
     pub fn dot(&self, other: &Array) -> Array {
-        self.device().apply("dot", [self, other])
+        self.device().call("dot", [self, other], None)
     }
 }
 
@@ -59,7 +59,7 @@ fn by_reduction(_: Sizes, a: &Array, b: &Array) -> Result<Array> {
     Ok((a.unhalved()?.expand_dims(-1) * b.unhalved()?.expand_dims(-3)).sum(-2))
 }
 
-pub(super) fn operations() -> [Operation; 2] {
+pub(super) fn operations() -> Vec<Operation> {
     // A vector or a tiny matrix leaves a tile nearly empty, and this way fuses with the work before it.
     let reduction = algorithm("reduction", |_, sizes| {
         let Extents { rows, inner, columns, .. } = sizes.extents();
@@ -74,6 +74,9 @@ pub(super) fn operations() -> [Operation; 2] {
         );
         Ok(vec![Output::new(shape, call.common_type()?)])
     })
+    .unnamed_operands(&["a", "b"])
+    .description("The matrix product, as `a @ b`. Leading axes broadcast.")
+    .linear(Linearity::Each, derivatives::transposed)
     .algorithm(reduction.implementation(|call| implement(call, by_reduction)))
     .algorithm(algorithm("tiled", |_, _| 0.7).implementation_for_gpus(|call| implement(call, tiled::multiply)));
     #[cfg(not(target_arch = "wasm32"))]
@@ -84,7 +87,7 @@ pub(super) fn operations() -> [Operation; 2] {
     let matmul = matmul.algorithm(
         algorithm("gemm", |_, _| 0.7).implementation_for(crate::Backend::Cpu, |call| implement(call, host::multiply)),
     );
-    [matmul, dot()]
+    vec![matmul, dot()]
 }
 
 fn dot() -> Operation {
@@ -119,5 +122,8 @@ fn dot() -> Operation {
         };
         Ok(Implementation::composition([product]))
     });
-    Operation::with_name("dot", rule).algorithm(by_matmul)
+    Operation::with_name("dot", rule)
+        .unnamed_operands(&["a", "b"])
+        .description("Sums the products over the last axis of `a` and the last but one of `b`.")
+        .algorithm(by_matmul)
 }

@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 
 use super::lines::{LINE, POSITION};
-use crate::codegen::{BLOCK, Function, HostOperands, Machine, Op, Program, Span, Tile, forms, Routine, Takes};
+use crate::codegen::{BLOCK, Function, HostOperands, Machine, Op, Program, Routine, Span, Takes, Tile, forms};
 use crate::dtype::DType;
 use crate::error::Result;
 
@@ -81,7 +81,10 @@ impl Keys {
     }
 
     pub fn routines(&self) -> Vec<Routine<'_>> {
-        vec![Routine::new("element_of", &self.element, Takes::Inputs), Routine::new("key_of", &self.key, Takes::Values(1))]
+        vec![
+            Routine::new("element_of", &self.element, Takes::Inputs),
+            Routine::new("key_of", &self.key, Takes::Values(1)),
+        ]
     }
 
     pub fn on_host(&self) -> HostKeys<'_> {

@@ -57,5 +57,10 @@ pub(in crate::ops) fn fused_with_room(job: &Job<'_>, operand: &View) -> Result<F
     if fused.inputs.len() + 2 <= job.device.info().max_bindings() {
         return Ok(fused);
     }
-    Ok(Fused::loading(&fused.shape, vec![job.stored(operand)?]))
+    stored(job, operand)
+}
+
+/// An operand as work that only loads it.
+pub(super) fn stored(job: &Job<'_>, operand: &View) -> Result<Fused> {
+    Ok(Fused::loading(operand.layout.shape(), vec![job.stored(operand)?]))
 }

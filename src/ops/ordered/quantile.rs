@@ -1,6 +1,6 @@
 //! Medians and quantiles, which are read off a sorted array.
 
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, Index};
 use crate::ops::{integers, stack};
@@ -36,9 +36,9 @@ impl Array {
     #[track_caller]
     fn order_statistics(&self, name: &str, q: &[f64], axes: &Axes) -> Array {
         self.derive(name, || {
-            let options = Options { axes: axes.ascending(self.ndim())?, ..Options::with_settings(q.to_vec()) };
-            let result = self.device().call(name, [self], Some(&options));
-            let reduced: Dims = options.axes.iter().map(|axis| axis + 1).collect();
+            let along = axes.ascending(self.ndim())?;
+            let result = self.device().call(name, [self], Some(&Attributes::along(&along).with("q", q)));
+            let reduced: Dims = along.iter().map(|axis| axis + 1).collect();
             Ok(if axes.are_kept() { result.expand_dims(&reduced[..]) } else { result })
         })
     }
@@ -47,20 +47,39 @@ impl Array {
 /// The value at a fraction of the way from one element to the next.
 type Between = fn(&Array, &Array, f64) -> Array;
 
-pub(super) fn operations() -> [Operation; 2] {
-    [
-        // Halving first cannot overflow, and keeps an infinity.
-        operation("median", |low, high, _| low * 0.5 + high * 0.5),
-        // Starting from the nearer element keeps the result between the two.
-        operation("quantile", |low, high, fraction| match fraction < 0.5 {
-            true => low + (high - low) * fraction,
-            false => high - (high - low) * (1.0 - fraction),
-        }),
+pub(super) fn operations() -> Vec<Operation> {
+    // Halving first cannot overflow, and keeps an infinity.
+    let median = operation("median", |low, high, _| low * 0.5 + high * 0.5);
+    // Starting from the nearer element keeps the result between the two.
+    let quantile = operation("quantile", |low, high, fraction| match fraction < 0.5 {
+        true => low + (high - low) * fraction,
+        false => high - (high - low) * (1.0 - fraction),
+    });
+    let along_axes =
+        |operation: Operation| operation.attribute("axis", None::<isize>).keywords_only().attribute("keepdims", false);
+    vec![
+        along_axes(median)
+            .description("The middle element, or the mean of the two middle ones.")
+            .entry(|a| Ok(a.x()?.median(a.reduced_axes()?))),
+        along_axes(quantile.required_attribute("q"))
+            .description(
+                "The value with a share `q` of the elements below it, interpolated linearly. `q` can be a list.",
+            )
+            .entry(|a| {
+                let (x, axes) = (a.x()?, a.reduced_axes()?);
+                a.convert("q", |q| {
+                    Ok(if q.items().is_some() {
+                        x.quantiles(&q.read::<Vec<f64>>()?, axes)
+                    } else {
+                        x.quantile(q.read()?, axes)
+                    })
+                })
+            }),
     ]
 }
 
-fn shares<'a>(call: &Call<'a>) -> Result<&'a Vec<f64>> {
-    call.settings()
+fn shares(call: &Call<'_>) -> Result<Vec<f64>> {
+    call.attribute("q")
 }
 
 fn kept_axes(call: &Call<'_>) -> Dims {
@@ -71,7 +90,7 @@ fn operation(name: &str, between: Between) -> Operation {
     let rule = |call: &Call<'_>| {
         let [x] = call.exactly()?;
         for q in shares(call)? {
-            ensure!((0.0..=1.0).contains(q), Argument, "q must be from 0 to 1, not {q}");
+            ensure!((0.0..=1.0).contains(&q), Argument, "q must be from 0 to 1, not {q}");
         }
         let kept = kept_axes(call).into_iter().map(|axis| x.shape()[axis]);
         let shape: Dims = std::iter::once(shares(call)?.len()).chain(kept).collect();
@@ -80,7 +99,7 @@ fn operation(name: &str, between: Between) -> Operation {
     let by_sorting = Algorithm::with_name("by_sorting")
         .suitability(|_| 0.5)
         .implementation(move |call| Ok(Implementation::composition([interpolate(call, between)?])));
-    Operation::with_name(name, rule).with_options().algorithm(by_sorting)
+    Operation::with_name(name, rule).operand("x|a").algorithm(by_sorting)
 }
 
 fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
@@ -96,7 +115,7 @@ fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
     let ranked = |rank: usize| unconverted(rank).astype(output.dtype().register());
     // NaN sorts last.
     let last = ranked(count - 1);
-    let values = shares(call)?.iter().map(|q| {
+    let values = shares(call)?.into_iter().map(|q| {
         let place = q * (count - 1) as f64;
         let (rank, fraction) = (place as usize, place.fract());
         let value = match fraction {

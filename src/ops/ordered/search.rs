@@ -6,19 +6,28 @@ use bytemuck::cast_slice;
 
 use super::keys::Keys;
 use super::lines::{self, LINE, PART, POSITION};
-use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Tile, template, Routine};
+use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Routine, Span, Tile, template};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operand, Operation, Output, Work};
+use crate::engine::{
+    Algorithm, Array, Call, Fused, Implementation, Job, Literals, Operand, Operation, Output, View, Work,
+};
 use crate::error::{Result, ensure};
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::Expr;
 use crate::ops::integers::compare_inexactly;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
 
-/// The values of one CPU workgroup.
-const HOST_VALUES: usize = 4 * BLOCK;
+#[derive(Clone, Copy)]
+struct Planner {
+    /// The values, as the kernel takes them.
+    values: fn(&Job<'_>, &View) -> Result<Fused>,
+    per_group: usize,
+}
+
+const GPU: Planner = Planner { values: lines::fused_with_room, per_group: WORKGROUP };
+const HOST: Planner = Planner { values: lines::stored, per_group: 4 * BLOCK };
 
 impl Array {
     /// For each of `values`, the number of this array's elements that come before it, as `i32`: the first place where
@@ -34,18 +43,27 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn searchsorted(&self, values: impl Into<Operand>) -> Array {
-        self.device().apply("searchsorted", [self.into(), values.into()])
+        self.device().call("searchsorted", [self.into(), values.into()], None)
     }
 
     /// As [`searchsorted`](Array::searchsorted), but the last such place: NumPy's `side='right'`.
     #[track_caller]
     pub fn searchsorted_right(&self, values: impl Into<Operand>) -> Array {
-        self.device().apply("searchsorted_right", [self.into(), values.into()])
+        self.device().call("searchsorted_right", [self.into(), values.into()], None)
     }
 }
 
-pub(super) fn operations() -> [Operation; 2] {
-    [operation("searchsorted", false), operation("searchsorted_right", true)]
+pub(super) fn operations() -> Vec<Operation> {
+    let left = (operation("searchsorted", false).operand("x|a").operand("v").attribute("side", "left"))
+        .description("For each of `v`, its first place in a sorted vector, or with `'right'` its last.")
+        .entry(|a| {
+            let name =
+                if a.choice("side", &["left", "right"])? == "left" { "searchsorted" } else { "searchsorted_right" };
+            let operands = &mut [a.get("x")?, a.get("v")?];
+            a.pass_on(name, operands)
+        });
+    let right = operation("searchsorted_right", true).unnamed_operands(&["x", "v"]);
+    vec![left, right.description("`searchsorted` with `side='right'`.")]
 }
 
 fn operation(name: &str, right: bool) -> Operation {
@@ -55,31 +73,32 @@ fn operation(name: &str, right: bool) -> Operation {
         call.common_type()?;
         Ok(vec![Output::new(values.shape(), DType::I32)])
     };
-    let bisection = Algorithm::with_name("bisection").suitability(|_| 0.8).implementation(move |call| {
-        let ([sorted, values], dtype) = (call.exactly()?, call.common_type()?);
-        if sorted.is_empty() {
-            return call.pending(Work::Constant(Scalar::Int(0)), []);
-        }
-        let search = |values: &Array, right| {
-            let operands =
-                [sorted.cast(values.dtype())?, values.clone()].map(|array| array.stop_gradient().into_view());
-            let (work, layout) =
-                (Work::Launch(Arc::new(move |job| search(job, right))), Layout::dense(values.shape())?);
-            Array::pending(call.device(), work, operands.into_iter().collect::<Result<_>>()?, layout, DType::I32)
-        };
-        if !compare_inexactly(sorted, values) && !compare_inexactly(values, sorted) {
-            return Ok(Implementation::composition([search(&values.cast(dtype)?, right)?]));
-        }
-        // The sorted type has nothing between a value and what that becomes in it, so only the side is left to choose.
-        let near = match call.literal(1) {
-            Some(literal) => Array::literal(call.device(), literal, sorted.dtype().register())?,
-            None => values.cast(sorted.dtype().register())?,
-        };
-        let is_after = Expr(near.clone()).zip(if right { "less_equal" } else { "less" }, values);
-        let places = is_after.select(search(&near, true)?, search(&near, false)?);
-        Ok(Implementation::expression(call.expr(1).map("isnan").select(sorted.len(), places)))
-    });
-    Operation::with_name(name, rule).algorithm(bisection)
+    let bisection =
+        Algorithm::with_name("bisection").suitability(|_| 0.8).planned([GPU, HOST], move |call, planner| {
+            let ([sorted, values], dtype) = (call.exactly()?, call.common_type()?);
+            if sorted.is_empty() {
+                return call.pending(Work::Constant(Scalar::Int(0)), []);
+            }
+            let search = |values: &Array, right| {
+                let operands =
+                    [sorted.cast(values.dtype())?, values.clone()].map(|array| array.stop_gradient().into_view());
+                let (work, layout) =
+                    (Work::Launch(Arc::new(move |job| search(job, right, planner))), Layout::dense(values.shape())?);
+                Array::pending(call.device(), work, operands.into_iter().collect::<Result<_>>()?, layout, DType::I32)
+            };
+            if !compare_inexactly(sorted, values) && !compare_inexactly(values, sorted) {
+                return Ok(Implementation::composition([search(&values.cast(dtype)?, right)?]));
+            }
+            // The sorted type has nothing between a value and what that becomes in it, so only the side is left to choose.
+            let near = match call.literal(1) {
+                Some(literal) => Array::literal(call.device(), literal, sorted.dtype().register())?,
+                None => values.cast(sorted.dtype().register())?,
+            };
+            let is_after = Expr(near.clone()).zip(if right { "less_equal" } else { "less" }, values);
+            let places = is_after.select(search(&near, true)?, search(&near, false)?);
+            Ok(Implementation::expression(call.expr(1).map("isnan").select(sorted.len(), places)))
+        });
+    Operation::with_name(name, rule).literals(Literals::Compared).algorithm(bisection)
 }
 
 #[derive(Clone, Hash)]
@@ -99,12 +118,9 @@ impl Plan for Search {
 }
 
 /// The values form one line, and the sorted elements are its parts.
-fn search(job: &Job<'_>, right: bool) -> Result<Storage> {
+fn search(job: &Job<'_>, right: bool, planner: Planner) -> Result<Storage> {
     let (sorted, values, shape) = (&job.operands[0], &job.operands[1], job.layout.shape());
-    let (mut fused, per_group) = match job.device.info().backend() {
-        Backend::Cpu => (Fused::loading(shape, vec![job.stored(values)?]), HOST_VALUES),
-        _ => (lines::fused_with_room(job, values)?, WORKGROUP),
-    };
+    let (mut fused, per_group) = ((planner.values)(job, values)?, planner.per_group);
     let plan = Search { keys: Keys::of(&fused.program)? };
     fused.program.results[0] = fused.program.push(Op::Argument(0), DType::I32);
     let (mut invocation, mut elements) = (job.invocation(fused), job.stored(sorted)?);
@@ -126,7 +142,7 @@ fn search_on_host(plan: &Search, operands: &HostOperands<'_>, params: &[u32], gr
     let (mut machine, mut wanted, mut probed) = (plan.keys.on_host(), Vec::new(), Vec::new());
     let (rows, width) =
         (Span { group: LINE, start: 0, len: 1 }, operands.interface.operands[0].dtype.register().size());
-    for start in (group * HOST_VALUES..count.min((group + 1) * HOST_VALUES)).step_by(BLOCK) {
+    for start in (group * HOST.per_group..count.min((group + 1) * HOST.per_group)).step_by(BLOCK) {
         let columns = Span::within(POSITION, start, BLOCK, count);
         machine.load(&mut wanted, operands, 0, columns);
         let mut places = vec![0_u32; columns.len];

@@ -11,9 +11,9 @@ use smallvec::smallvec;
 use super::lines::{self, LINE, PART, POSITION, PerPart};
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operation, Options, Work};
+use crate::engine::{Algorithm, Array, Attributes, Call, Fused, Implementation, Job, Operation, Output, Work};
 use crate::error::Result;
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::Layout;
 use crate::ops::create;
 use crate::runtime::Storage;
@@ -24,19 +24,28 @@ const WINDOW: usize = 2048;
 const MAX_COPIES: usize = 32;
 /// Each window reads the whole vector. With more of them, sorting it costs less.
 const MAX_WINDOWS: usize = 8;
-/// The counters that a CPU's cache holds.
-const MAX_HOST_BINS: usize = 1 << 20;
 /// The loads that a GPU thread has under way together.
 const IN_FLIGHT: usize = 8;
-/// The parts that fill a device, and the elements that pay for a CPU workgroup.
+/// The parts that fill a device.
 const ENOUGH_PARTS: usize = 1024;
-const HOST_ELEMENTS: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+struct Planner {
+    max_bins: usize,
+    window: usize,
+    /// The elements that pay for a workgroup.
+    elements: usize,
+}
+
+const GPU: Planner = Planner { max_bins: MAX_WINDOWS * WINDOW, window: WINDOW, elements: IN_FLIGHT * WORKGROUP };
+/// Its one window has as many counters as a cache holds.
+const HOST: Planner = Planner { max_bins: 1 << 20, window: 1 << 20, elements: 1 << 16 };
 
 impl Array {
     /// The `i32` counts of these `i32`s, which are from 0 to `bins`. That last value is not counted.
     #[track_caller]
     pub(in crate::ops) fn tally(&self, bins: usize) -> Array {
-        self.device().call("tally", [self], Some(&Options::requesting(&[bins], DType::I32)))
+        self.device().call("tally", [self], Some(&Attributes::of("bins", bins)))
     }
 }
 
@@ -44,22 +53,28 @@ pub(super) fn operation() -> Operation {
     let sorted = Algorithm::with_name("sorted").suitability(|_| 0.5).implementation(|call| {
         let ([values], bins) = (call.exactly()?, call.output()?.shape()[0]);
         let edges = create::indices(call.device(), bins.saturating_add(1))?;
-        let places = values.order_below("sort", edges.0.len()).searchsorted(edges);
+        let places = values.sort_below(edges.0.len()).searchsorted(edges);
         Ok(Implementation::composition([places.slice(s![1..]) - places.slice(s![..-1])]))
     });
-    let counters = Algorithm::with_name("counters").implementation(by_counters).suitability(|call| {
-        let bins = call.output().map_or(0, |output| output.shape()[0]);
-        let most = if call.device().info().backend() == Backend::Cpu { MAX_HOST_BINS } else { MAX_WINDOWS * WINDOW };
-        if (1..=most).contains(&bins) && !call.operands()[0].is_empty() { 0.8 } else { 0.0 }
-    });
-    let rule = |call: &Call<'_>| Ok(vec![call.output()?.clone()]);
-    Operation::with_name("tally", rule).with_options().algorithm(sorted).algorithm(counters)
+    let counters = Algorithm::with_name("counters").planned([GPU, HOST], by_counters).planned_suitability(
+        [GPU, HOST],
+        |call, planner| {
+            let bins = call.output().map_or(0, |output| output.shape()[0]);
+            if (1..=planner.max_bins).contains(&bins) && !call.operands()[0].is_empty() { 0.8 } else { 0.0 }
+        },
+    );
+    let rule = |call: &Call<'_>| Ok(vec![Output::new([call.attribute("bins")?], DType::I32)]);
+    Operation::with_name("tally", rule)
+        .operand("x")
+        .required_attribute("bins")
+        .internal()
+        .algorithm(sorted)
+        .algorithm(counters)
 }
 
-fn by_counters(call: &Call<'_>) -> Result<Implementation> {
+fn by_counters(call: &Call<'_>, planner: Planner) -> Result<Implementation> {
     let ([values], bins) = (call.exactly()?, call.output()?.shape()[0]);
-    let on_cpu = call.device().info().backend() == Backend::Cpu;
-    let (least, window) = if on_cpu { (HOST_ELEMENTS, bins) } else { (IN_FLIGHT * WORKGROUP, bins.min(WINDOW)) };
+    let (least, window) = (planner.elements, bins.min(planner.window));
     // A part is longer than its counts, so that those take little memory.
     let span = (values.len() / ENOUGH_PARTS).max(4 * bins).next_multiple_of(least);
     let layout = Layout::dense([values.len().div_ceil(span), bins])?;

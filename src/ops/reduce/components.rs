@@ -4,7 +4,8 @@
 
 use std::sync::Arc;
 
-use super::{MAX_UNROLLED, Reducer, kernel};
+use super::MAX_UNROLLED;
+use super::kernel::{self, Method};
 use crate::codegen::{Op, Step, Value};
 use crate::engine::{Fused, Job, Place};
 use crate::error::Result;
@@ -18,7 +19,7 @@ const MIN_COUNT: usize = 64;
 const MAX_STEPS: usize = 96;
 
 /// Runs the reduction, if this way saves a third of its steps.
-pub(super) fn run(reducer: &Reducer, job: &Job<'_>, fused: &Fused, axes: &[usize]) -> Result<Option<Storage>> {
+pub(super) fn run(method: Method, job: &Job<'_>, fused: &Fused, axes: &[usize]) -> Result<Option<Storage>> {
     let (shape, steps) = (&fused.shape, fused.program.steps.len());
     let count: usize = axes.iter().map(|&axis| shape[axis]).product();
     if fused.program.results.len() > 1
@@ -37,7 +38,7 @@ pub(super) fn run(reducer: &Reducer, job: &Job<'_>, fused: &Fused, axes: &[usize
     let axis = axis - axes.iter().filter(|&&reduced| reduced < axis).count();
     let component = Layout::dense(job.layout.narrow(axis, 0, 1)?.shape())?;
     let result = job.device.runtime().allocate(job.layout.shape(), job.dtype)?;
-    for (k, storage) in kernel::passes(reducer, job, unrolled, axes, &component)?.into_iter().enumerate() {
+    for (k, storage) in kernel::passes(method, job, unrolled, axes, &component)?.into_iter().enumerate() {
         let place = Place { storage: Some(Arc::new(storage)), dtype: job.dtype, map: component.index_map() };
         let region = job.layout.narrow(axis, k, 1)?.index_map();
         job.invocation(Fused::loading(component.shape(), vec![place])).run_elementwise(&[&result], &region, false)?;

@@ -22,8 +22,7 @@ fn ends_in(program: &Program, name: &str) -> Option<[Value; 2]> {
 }
 
 pub(super) fn suits(combine: &Program) -> bool {
-    // A browser is spared the download.
-    cfg!(not(target_arch = "wasm32")) && ends_in(combine, "add").is_some()
+    ends_in(combine, "add").is_some()
 }
 
 /// The same program, but with the two factors as its results if it ends in a product.

@@ -3,13 +3,28 @@
 use bytemuck::cast_slice;
 
 use super::folding;
-use super::kernel::Reduce;
-use crate::codegen::{HostOperands, Machine, Register, Span, Tile};
+use super::kernel::{Division, Reduce};
+use crate::codegen::{BLOCK, HostOperands, Machine, Program, Register, Span, Tile};
+use crate::engine::Invocation;
+use crate::layout::Folded;
 
 /// Elements that pay for setting up a workgroup.
 const ELEMENTS_PER_GROUP: usize = 1 << 16;
 
-pub(super) fn blocks_per_group(kept_lanes: usize, span: usize) -> usize {
+/// The [`Planner`](super::kernel::Planner) for the CPU.
+pub(super) fn divide(_: &Invocation<'_>, space: &Folded, along_rows: bool, combine: &Program) -> Division {
+    let extents @ [kept, reduced] = [space.len(0), space.len(1)];
+    let kept_lanes = match along_rows {
+        true if reduced >= BLOCK / 2 => 1,
+        true => kept.min(BLOCK / 16),
+        false => kept.min(4 * BLOCK),
+    };
+    let block = if kept_lanes == 1 && folding::suits(combine) { folding::TERMS } else { BLOCK };
+    let reduced_lanes = reduced.min(1 << (block / kept_lanes).max(1).ilog2()).next_power_of_two();
+    Division { vectors: None, extents, lanes: [kept_lanes, reduced_lanes], wanted_parts: 1, blocks_per_group }
+}
+
+fn blocks_per_group(kept_lanes: usize, span: usize) -> usize {
     ELEMENTS_PER_GROUP.div_ceil(kept_lanes * span)
 }
 

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Partner, Reducer, folding, host};
-use crate::codegen::{Access, BLOCK, HostKernel, Plan, Program, Text, template, Routine, Takes};
+use super::{Partner, Reducer, host};
+use crate::codegen::{Access, HostKernel, Plan, Program, Routine, Takes, Text, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Invocation, Job, Place, Work};
 use crate::error::{Result, error};
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::{Dims, Folded, IndexMap, Layout};
 use crate::runtime::Storage;
 
@@ -89,6 +89,23 @@ impl Reduce {
     }
 }
 
+/// How the workgroups of one launch share its work.
+pub(super) struct Division {
+    /// How each input gives quads, if a step loads those.
+    pub vectors: Option<SmallVec<[Access; 8]>>,
+    /// On the kept and on the reduced side. The extents count quads on the side that has them.
+    pub extents: [usize; 2],
+    pub lanes: [usize; 2],
+    /// Accuracy may call for more.
+    pub wanted_parts: usize,
+    /// Given the kept lanes and the span of a part.
+    pub blocks_per_group: fn(usize, usize) -> usize,
+}
+
+/// Gets the space of kept and reduced axes, whether neighbours are reduced together, and the program that does so.
+pub(super) type Planner = fn(&Invocation<'_>, &Folded, bool, &Program) -> Division;
+pub(super) type Method = (&'static Reducer, Planner);
+
 /// A reduction of values, and perhaps of their partners, as pending work with a result of this type.
 pub(super) fn pending(
     operands: &[Array],
@@ -103,17 +120,16 @@ pub(super) fn pending(
 }
 
 /// Reduces fused work to its last result.
-pub(super) fn run(reducer: &Reducer, job: &Job<'_>, fused: Fused, axes: &[usize]) -> Result<Storage> {
-    #[cfg(not(target_arch = "wasm32"))]
-    if let Some(result) = super::components::run(reducer, job, &fused, axes)? {
+pub(super) fn run(method: Method, job: &Job<'_>, fused: Fused, axes: &[usize]) -> Result<Storage> {
+    if let Some(result) = super::components::run(method, job, &fused, axes)? {
         return Ok(result);
     }
-    passes(reducer, job, fused, axes, job.layout)?.pop().ok_or_else(|| error!(Argument, "there is nothing to reduce"))
+    passes(method, job, fused, axes, job.layout)?.pop().ok_or_else(|| error!(Argument, "there is nothing to reduce"))
 }
 
 /// Reduces each of the results of fused work to an array with this dense layout.
 pub(super) fn passes(
-    reducer: &Reducer,
+    method: Method,
     job: &Job<'_>,
     mut fused: Fused,
     mut axes: &[usize],
@@ -121,7 +137,7 @@ pub(super) fn passes(
 ) -> Result<Vec<Storage>> {
     loop {
         let dtypes: Vec<_> = fused.program.result_dtypes().collect();
-        let (results, parts) = pass(reducer, &job.invocation(fused), axes, result)?;
+        let (results, parts) = pass(method, &job.invocation(fused), axes, result)?;
         if parts == 1 {
             return Ok(results);
         }
@@ -133,21 +149,24 @@ pub(super) fn passes(
 
 /// One launch. Returns the results of each part, one part after another, and the number of parts.
 fn pass(
-    reducer: &Reducer,
+    (reducer, planner): Method,
     invocation: &Invocation<'_>,
     axes: &[usize],
     result: &Layout,
 ) -> Result<(Vec<Storage>, usize)> {
     let (space, along_rows) = arrange(invocation, axes)?;
-    let on_cpu = invocation.device.info().backend() == Backend::Cpu;
-    let inner = space.last_axis(usize::from(along_rows));
-    let vectors = invocation.input_vectors(&space, inner).filter(|_| !on_cpu && space.extents()[inner] % 4 == 0);
     let program = &invocation.fused.program;
     let (dtypes, inputs) = (program.result_dtypes().collect::<Vec<_>>(), invocation.fused.inputs.len());
-    let moves = |operand: usize, group| space.axes(group).any(|axis| space.maps()[operand].strides[axis] != 0);
-    let partner = reducer.partner(dtypes[0]);
+    let (combine, partner) = (reducer.combine(&dtypes)?, reducer.partner(dtypes[0]));
+    let Division {
+        vectors,
+        extents: [kept, reduced],
+        lanes: [kept_lanes, reduced_lanes],
+        wanted_parts,
+        blocks_per_group,
+    } = planner(invocation, &space, along_rows, &combine);
     let plan = Reduce {
-        combine: reducer.combine(&dtypes)?,
+        combine,
         along_rows,
         quads: vectors.is_some(),
         depth: match program.steps.len() {
@@ -156,25 +175,10 @@ fn pass(
             _ => 1,
         },
         has_partner: partner != Partner::None,
-        steady: (0..inputs).filter(|&operand| !moves(operand, 1)).collect(),
-    };
-    let lies_across = |operand: usize| {
-        let is_stored = invocation.fused.inputs[operand].storage.is_some();
-        is_stored
-            && moves(operand, 0)
-            && moves(operand, 1)
-            && space.nearest_axis(operand).is_some_and(|axis| space.axes(1).contains(&axis) != along_rows)
-    };
-
-    let kept = space.len(0) / plan.width();
-    let reduced = space.len(1) / if plan.quads && along_rows { 4 } else { 1 };
-    let (kept_lanes, reduced_lanes) = match on_cpu {
-        true => block_lanes(kept, reduced, along_rows, folding::suits(&plan.combine)),
-        false => lanes(kept, reduced, along_rows, plan.loads(), (0..inputs).any(lies_across)),
+        steady: (0..inputs).filter(|&operand| !moves(&space, operand, 1)).collect(),
     };
     let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
-    let wanted = if on_cpu { 1 } else { (ENOUGH_GROUPS / blocks).min(steps / MIN_STEPS) };
-    let span = steps.div_ceil(wanted.max(steps.div_ceil(MAX_STEPS))) * reduced_lanes;
+    let span = steps.div_ceil(wanted_parts.max(steps.div_ceil(MAX_STEPS))) * reduced_lanes;
     let parts = reduced.div_ceil(span);
 
     let shape = if parts == 1 { result.shape() } else { &[parts, result.len()] };
@@ -184,7 +188,7 @@ fn pass(
     let [low, high] = reducer.identity(dtypes[0]).to_words(dtypes[0]).map(|word| word as usize);
     let no_partner = if partner == Partner::Index { i32::MAX as usize } else { 0 };
     let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, no_partner];
-    let groups = if on_cpu { blocks.div_ceil(host::blocks_per_group(kept_lanes, span)) } else { blocks } * parts;
+    let groups = blocks.div_ceil(blocks_per_group(kept_lanes, span)) * parts;
     invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
     Ok((results, parts))
 }
@@ -206,8 +210,30 @@ fn arrange(invocation: &Invocation<'_>, reduced: &[usize]) -> Result<(Folded, bo
     Ok((space.fold(&[&kept, &space.in_memory_order(leader, reduced.iter().copied())]), along_rows))
 }
 
+fn moves(space: &Folded, operand: usize, group: usize) -> bool {
+    space.axes(group).any(|axis| space.maps()[operand].strides[axis] != 0)
+}
+
+/// The [`Planner`] for GPUs.
+pub(super) fn divide(invocation: &Invocation<'_>, space: &Folded, along_rows: bool, _: &Program) -> Division {
+    let inner = space.last_axis(usize::from(along_rows));
+    let vectors = invocation.input_vectors(space, inner).filter(|_| space.extents()[inner].is_multiple_of(4));
+    let lies_across = |(operand, place): (usize, &Place)| {
+        place.storage.is_some()
+            && moves(space, operand, 0)
+            && moves(space, operand, 1)
+            && space.nearest_axis(operand).is_some_and(|axis| space.axes(1).contains(&axis) != along_rows)
+    };
+    let (loads, mut extents) = (if vectors.is_some() { 4 } else { 1 }, [space.len(0), space.len(1)]);
+    extents[usize::from(along_rows)] /= loads;
+    let [kept, reduced] = extents;
+    let lanes = lanes(kept, reduced, along_rows, loads, invocation.fused.inputs.iter().enumerate().any(lies_across));
+    let wanted_parts = (ENOUGH_GROUPS / kept.div_ceil(lanes[0])).min(reduced.div_ceil(lanes[1]) / MIN_STEPS);
+    Division { vectors, extents, lanes, wanted_parts, blocks_per_group: |_, _| 1 }
+}
+
 /// The kept and the reduced lanes of a GPU workgroup. Inputs are `crossed` if some lie along rows and some along columns.
-fn lanes(kept: usize, reduced: usize, along_rows: bool, loads: usize, crossed: bool) -> (usize, usize) {
+fn lanes(kept: usize, reduced: usize, along_rows: bool, loads: usize, crossed: bool) -> [usize; 2] {
     let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
     // Several steps for each lane, but enough neighbours side by side for their loads to coalesce.
     let wanted = match (crossed, along_rows) {
@@ -218,16 +244,5 @@ fn lanes(kept: usize, reduced: usize, along_rows: bool, loads: usize, crossed: b
     };
     // Lanes that have nothing to keep help to reduce.
     let reduced_lanes = wanted.max(WORKGROUP / cover(kept));
-    (WORKGROUP / reduced_lanes, reduced_lanes)
-}
-
-/// The kept and the reduced lanes of a CPU block.
-fn block_lanes(kept: usize, reduced: usize, along_rows: bool, folds: bool) -> (usize, usize) {
-    let kept_lanes = match along_rows {
-        true if reduced >= BLOCK / 2 => 1,
-        true => kept.min(BLOCK / 16),
-        false => kept.min(4 * BLOCK),
-    };
-    let block = if folds && kept_lanes == 1 { folding::TERMS } else { BLOCK };
-    (kept_lanes, reduced.min(1 << (block / kept_lanes).max(1).ilog2()).next_power_of_two())
+    [WORKGROUP / reduced_lanes, reduced_lanes]
 }

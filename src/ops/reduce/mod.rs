@@ -1,24 +1,24 @@
 //! Reductions. An operation's result lacks the reduced axes; its method puts them back if asked.
 
-#[cfg(not(target_arch = "wasm32"))]
 mod components;
-pub(super) mod derivatives;
+mod derivatives;
 mod folding;
 mod host;
 mod kernel;
 mod norms;
 mod product;
 mod reducer;
-#[cfg(not(target_arch = "wasm32"))]
 mod rows;
 mod statistics;
 
-use reducer::{Partner, REDUCERS, Reducer};
+use derivatives::weighted;
+use kernel::Planner;
+use reducer::{Partner, Reducer};
 
 use super::Expr;
 use super::create::indices;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Job, Operation, Options, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Job, Linearity, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, Index};
 
@@ -32,7 +32,7 @@ macro_rules! methods {
             $(#[$doc])*
             #[track_caller]
             pub fn $name(&self, axes: impl Into<Axes>) -> Array {
-                self.reduce(stringify!($name), &axes.into(), None)
+                self.reduce(stringify!($name), &axes.into(), Attributes::default())
             }
         )*}
     };
@@ -63,31 +63,59 @@ methods! {
 }
 
 impl Array {
-    /// Calls an operation along some axes, perhaps with a further operand.
+    /// Calls an operation along some axes.
     #[track_caller]
-    fn reduce(&self, name: &str, axes: &Axes, more: Option<crate::Scalar>) -> Array {
-        let mut options = Options::default();
-        let checked = self.derive(name, || {
-            options.axes = axes.ascending(self.ndim())?;
-            Ok(self.clone())
-        });
-        let more = more
-            .map(|number| Array::attempt(self.device(), name, || Array::literal(self.device(), number, DType::U32)));
-        let result = self.device().call(name, [checked].into_iter().chain(more), Some(&options));
-        if axes.are_kept() && result.ndim() < self.ndim() { result.expand_dims(&options.axes[..]) } else { result }
+    fn reduce(&self, name: &str, axes: &Axes, mut attributes: Attributes) -> Array {
+        self.derive(name, || {
+            let along = axes.ascending(self.ndim())?;
+            attributes.axes = Some(Dims::from_slice(&along));
+            let result = self.device().call(name, [self], Some(&attributes));
+            Ok(if axes.are_kept() && result.ndim() < self.ndim() { result.expand_dims(&along[..]) } else { result })
+        })
     }
 }
 
-pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    let composed = statistics::operations().into_iter().chain(norms::operations());
-    // The wasm module has no room for the kernels that only add speed.
-    #[cfg(not(target_arch = "wasm32"))]
-    let composed = composed.map(rows::offer);
-    REDUCERS.iter().map(operation).chain(composed)
+pub(super) fn operations() -> Vec<Operation> {
+    let extreme = |reducer, find: fn(&Array, Axes) -> Array| {
+        weighted(declared(operation(reducer)), move |call| derivatives::shares(call, &call.operands()[0], find))
+    };
+    let sum = with_dtype(operation(&reducer::SUM))
+        .linear(Linearity::Joint, |call, _, gradient| Ok(derivatives::spread(call, gradient)));
+    let prod = with_dtype(operation(&reducer::PROD))
+        .forward(|call, _, tangent| Ok(vec![product::of_others(call, tangent)?.sum(call.axes())]))
+        .reverse(|call, _, gradients| product::of_others(call, &gradients[0].expand_dims(call.axes())));
+    let by_kernel = vec![
+        sum.description("The sum, added pairwise."),
+        prod.description("The product."),
+        extreme(&reducer::MIN, Array::argmin).description("The smallest element, or NaN if there is one."),
+        extreme(&reducer::MAX, Array::argmax).description("The largest element, or NaN if there is one."),
+        declared(operation(&reducer::ARGMIN))
+            .description("The index of the first smallest element, among the reduced axes."),
+        declared(operation(&reducer::ARGMAX))
+            .description("The index of the first largest element, among the reduced axes."),
+        declared(operation(&reducer::ANY)).description("Whether any element is not zero."),
+        declared(operation(&reducer::ALL)).description("Whether no element is zero."),
+        declared(operation(&reducer::SUM_APART)).internal(),
+    ];
+    [by_kernel, statistics::operations(), norms::operations()].concat()
+}
+
+/// Declares NumPy's parameters of a reduction.
+fn declared(operation: Operation) -> Operation {
+    (operation.operand("x|a").attribute("axis", None::<isize>).keywords_only().attribute("keepdims", false))
+        .entry(|a| Ok(a.x()?.reduce(a.operation.name(), &a.reduced_axes()?, Attributes::default())))
+}
+
+/// The same, for one that takes a `dtype`.
+fn with_dtype(operation: Operation) -> Operation {
+    let operation = operation.operand("x|a").attribute("axis", None::<isize>).attribute("dtype", None::<DType>);
+    operation.keywords_only().attribute("keepdims", false).entry(|a| {
+        let (x, axes, name) = (a.x()?, a.reduced_axes()?, a.operation.name());
+        a.in_dtype(&x, |x| x.reduce(name, &axes, Attributes::default()))
+    })
 }
 
 /// Whether a kernel can have this many buffers and words of parameters, beside the zero that every kernel has.
-#[cfg(not(target_arch = "wasm32"))]
 fn fits(info: &crate::DeviceInfo, buffers: usize, words: usize) -> bool {
     buffers <= info.max_bindings() && (words + 1) * size_of::<u32>() <= info.max_parameter_bytes()
 }
@@ -125,29 +153,29 @@ fn operation(reducer: &'static Reducer) -> Operation {
         ensure!(count(call) > 0 || !reducer.is_extreme(), Shape, "shape {shape:?} is empty along axes {axes:?}");
         Ok(vec![Output::new(kept_shape(call), reducer.result_type(x.dtype()))])
     };
-    let algorithm = |name, reduce: fn(&'static Reducer, &Call<'_>, &Array) -> Result<Array>| {
-        Algorithm::with_name(name).implementation(move |call| {
+    let algorithm = |name, reduce: fn(&'static Reducer, &Call<'_>, &Array, Planner) -> Result<Array>| {
+        Algorithm::with_name(name).planned([kernel::divide as Planner, host::divide], move |call, planner| {
             let ([x], dtype) = (call.exactly()?, call.output()?.dtype());
-            let result = reduce(reducer, call, &x.cast(reducer.working_type(x.dtype()))?)?;
+            let result = reduce(reducer, call, &x.cast(reducer.working_type(x.dtype()))?, planner)?;
             Ok(Implementation::composition([result.cast(dtype)?]))
         })
     };
-    let unrolled =
-        algorithm("unrolled", unroll).suitability(|call| if count(call) <= MAX_UNROLLED { 0.9 } else { 0.0 });
-    let operation = Operation::with_name(reducer.name, rule).along_axes();
+    let unrolled = algorithm("unrolled", |reducer, call, x, _| unroll(reducer, call, x))
+        .suitability(|call| if count(call) <= MAX_UNROLLED { 0.9 } else { 0.0 });
+    let operation = Operation::with_name(reducer.name, rule);
     if reducer.partner == Partner::Index { operation } else { operation.algorithm(unrolled) }
         .algorithm(algorithm("tree", tree).suitability(|_| 0.8))
 }
 
 /// Reduces an array of the first operand's shape, in the reducer's working type, by a kernel.
-fn tree(reducer: &'static Reducer, call: &Call<'_>, x: &Array) -> Result<Array> {
-    let run = move |job: &Job<'_>, fused, axes: &[usize]| kernel::run(reducer, job, fused, axes);
+fn tree(reducer: &'static Reducer, call: &Call<'_>, x: &Array, planner: Planner) -> Result<Array> {
+    let run = move |job: &Job<'_>, fused, axes: &[usize]| kernel::run((reducer, planner), job, fused, axes);
     match reducer.partner(x.dtype()) {
         Partner::None => kernel::pending(std::slice::from_ref(x), x.dtype(), call.axes(), run),
         Partner::Index => {
             kernel::pending(&[x.clone(), places(call)?.broadcast_to(x.shape())], DType::I32, call.axes(), run)
         }
-        Partner::Exponent => product::by_kernel(reducer, x, call.axes()),
+        Partner::Exponent => product::by_kernel((reducer, planner), x, call.axes()),
     }
 }
 

@@ -1,9 +1,11 @@
 //! Vector norms and layer normalisation.
 
-use super::statistics::floats;
-use super::{count, kept_shape};
-use crate::engine::{Array, Call, Operation, Options, Output};
-use crate::error::{Result, ensure};
+use super::derivatives::{kept, over, precise_result, shares, symmetric, weighted};
+use super::rows::{self, stages};
+use super::statistics::{Origin, floats};
+use super::{MAX_UNROLLED, count, kept_shape};
+use crate::engine::{Arguments, Array, Attributes, Call, Operation, Output, Value};
+use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 use crate::ops::Expr;
 use crate::ops::composed::composed;
@@ -21,11 +23,31 @@ impl Array {
     /// give the largest and the smallest magnitude.
     #[track_caller]
     pub fn vector_norm(&self, order: f64, axes: impl Into<Axes>) -> Array {
+        self.reduce("vector_norm", &axes.into(), Attributes::of("ord", order))
+    }
+
+    /// The norm of the matrices in two axes, for the order 1, −1 or an infinity. The order 1 gives the largest sum of
+    /// a column's magnitudes, infinity that of a row's, and their negatives the smallest.
+    #[track_caller]
+    pub fn matrix_norm(&self, order: f64, axes: impl Into<Axes>) -> Array {
         let axes = axes.into();
-        self.derive("vector_norm", || {
-            let options = self.options_along(&axes, order)?;
-            let norm = self.device().call("vector_norm", [self], Some(&options));
-            Ok(if axes.are_kept() { norm.expand_dims(&options.axes[..]) } else { norm })
+        self.derive("norm", || {
+            let along = axes.in_given_order(self.ndim())?;
+            let (summed, other) = match (&along[..], order.abs()) {
+                (&[rows, columns], 1.0) => (rows, columns),
+                (&[rows, columns], f64::INFINITY) => (columns, rows),
+                ([_, _], _) => return Err(error!(Argument, "for two axes, `ord` must be 'fro', 1, -1, inf or -inf")),
+                _ => {
+                    return Err(error!(
+                        Argument,
+                        "`ord` needs one axis or two, not {along:?} of shape {:?}",
+                        self.shape()
+                    ));
+                }
+            };
+            let sums = self.vector_norm(1.0, Axes::kept(summed));
+            let extreme = sums.vector_norm(f64::INFINITY.copysign(order), Axes::kept(other));
+            Ok(if axes.are_kept() { extreme } else { extreme.squeeze(&along[..]) })
         })
     }
 
@@ -41,27 +63,67 @@ impl Array {
     #[track_caller]
     pub fn layer_norm(&self, axes: impl Into<Axes>, epsilon: f64) -> Array {
         self.derive("layer_norm", || {
-            Ok(self.device().call(
-                "layer_norm",
-                [self],
-                Some(&self.options_along(&axes.into().resolve(self.ndim())?[..].into(), epsilon)?),
-            ))
+            Ok(self.reduce("layer_norm", &axes.into().resolve(self.ndim())?[..].into(), Attributes::of("eps", epsilon)))
         })
-    }
-
-    fn options_along(&self, axes: &Axes, setting: f64) -> Result<Options> {
-        Ok(Options { axes: axes.ascending(self.ndim())?, ..Options::with_settings(setting) })
     }
 }
 
-pub(super) fn operations() -> [Operation; 2] {
+pub(super) fn operations() -> Vec<Operation> {
     let reduced = |call: &Call<'_>| {
-        ensure!(!call.settings::<f64>()?.is_nan(), Argument, "the order cannot be NaN");
+        ensure!(!call.attribute::<f64>("ord")?.is_nan(), Argument, "the order cannot be NaN");
         Ok(Output::new(kept_shape(call), call.operands()[0].dtype().to_float()))
     };
     let whole = |call: &Call<'_>| Ok(Output::new(call.operands()[0].shape(), call.operands()[0].dtype().to_float()));
-    [composed("vector_norm", reduced, vector_norm), composed("layer_norm", whole, layer_norm)]
-        .map(Operation::with_options)
+    let along_axes = |operation: Operation| operation.attribute("axis", None::<isize>).attribute("keepdims", false);
+    // Only the usual norm has stages. That of a short vector is better fused, as in all-pairs distances.
+    let has_stages =
+        |call: &Call<'_>| call.attribute("ord").is_ok_and(|order: f64| order == 2.0) && count(call) > MAX_UNROLLED;
+    let layer_norm = (composed("layer_norm", whole, layer_norm).operand("x"))
+        .optional_operand("weight", None::<f64>)
+        .optional_operand("bias", None::<f64>)
+        .attribute("eps", 1e-5)
+        .attribute("axis", -1)
+        .description("`(x - mean) / sqrt(var + eps) * weight + bias`.")
+        .entry(scaled_and_shifted)
+        .algorithm(rows::algorithm(stages::LAYER_NORM, Origin::First, |call| call.attribute("eps"), |_| true));
+    vec![
+        along_axes(Operation::shorthand("norm").operand("x").attribute("ord", None::<f64>))
+            .description("As `numpy.linalg.norm`, but for the matrix norms that need singular values.")
+            .entry(norm),
+        along_axes(
+            weighted(composed("vector_norm", reduced, vector_norm), norm_slopes).operand("x").attribute("ord", 2),
+        )
+        .description("`sum(abs(x) ** ord) ** (1 / ord)`, over any axes.")
+        .entry(|a| Ok(a.x()?.vector_norm(a.get("ord")?, a.reduced_axes()?)))
+        .algorithm(rows::algorithm(stages::NORM, Origin::Zero, |_| Ok(0.0), has_stages)),
+        symmetric(layer_norm, |call, change| {
+            let (x, y, change) = (call.operands()[0].unhalved()?, &call.results()[0], change.unhalved()?);
+            let deviation = (x.var(kept(call)) + call.attribute::<f64>("eps")?).sqrt();
+            Ok((&change - change.mean(kept(call)) - y * (y * &change).mean(kept(call))) / deviation)
+        }),
+    ]
+}
+
+fn norm(a: &mut Arguments<'_>) -> Result<Array> {
+    let (x, axes) = (a.x()?, a.reduced_axes()?);
+    match (a.get("ord")?, axes.count().unwrap_or(x.ndim())) {
+        (Value::None, _) => Ok(x.norm(axes)),
+        (Value::Text(name), 2) if &*name == "fro" => Ok(x.norm(axes)),
+        (Value::Text(_), _) => Err(error!(Argument, "the only named `ord` is 'fro', for two axes")),
+        (order, 1) => Ok(x.vector_norm(order.read()?, axes)),
+        (order, _) => Ok(x.matrix_norm(order.read()?, axes)),
+    }
+}
+
+fn scaled_and_shifted(a: &mut Arguments<'_>) -> Result<Array> {
+    let mut y = a.x()?.layer_norm(a.axes()?, a.get("eps")?);
+    if let Some(weight) = a.operand("weight", y.dtype())? {
+        y *= weight;
+    }
+    if let Some(bias) = a.operand("bias", y.dtype())? {
+        y += bias;
+    }
+    Ok(y)
 }
 
 /// `sqrt(sum(x²) / divisor)`. The elements are first scaled by a power of two, so that no square overflows and only those
@@ -77,8 +139,8 @@ pub(super) fn root_of_squares(call: &Call<'_>, x: impl Fn() -> Array, divisor: u
 }
 
 fn vector_norm(call: &Call<'_>) -> Result<Array> {
-    let (x, axes) = (floats(call, "vector_norm")?, call.axes());
-    let norm = match *call.settings::<f64>()? {
+    let (x, axes) = (floats(call, Origin::Zero)?, call.axes());
+    let norm = match call.attribute::<f64>("ord")? {
         0.0 => x.not_equal(0).sum(axes),
         1.0 => x.abs().sum(axes),
         2.0 => root_of_squares(call, || x.clone(), 1),
@@ -97,10 +159,33 @@ fn vector_norm(call: &Call<'_>) -> Result<Array> {
     norm.cast(call.output()?.dtype())
 }
 
+fn norm_slopes(call: &Call<'_>) -> Result<Array> {
+    let (x, order) = (call.operands()[0].unhalved()?, call.attribute::<f64>("ord")?);
+    let norm = || precise_result(call, || x.vector_norm(order, call.axes()));
+    Ok(match order {
+        _ if order == 0.0 || x.is_empty() => x.zeros_like(),
+        1.0 => x.sign(),
+        2.0 => over(&x, &norm()),
+        f64::INFINITY => x.sign() * shares(call, &x.abs(), Array::argmax)?,
+        f64::NEG_INFINITY => x.sign() * shares(call, &x.abs(), Array::argmin)?,
+        _ => {
+            let norm = norm();
+            let is_flat = x.equal(0) | norm.equal(0);
+            let power = |base: &Array, exponent: f64| is_flat.select(1, base).pow(exponent);
+            let slopes = match (order - 1.0) / 2.0 {
+                // The ratio of an element to the norm may not fit where the slope does.
+                half if order.abs() < 1.0 => (power(&x.abs(), half) / power(&norm, half)).square(),
+                _ => power(&over(&x.abs(), &norm), order - 1.0),
+            };
+            is_flat.select(0, x.sign() * slopes)
+        }
+    })
+}
+
 fn layer_norm(call: &Call<'_>) -> Result<Array> {
-    let (x, axes) = (floats(call, "layer_norm")?, Axes::kept(call.axes()));
+    let (x, axes) = (floats(call, Origin::First)?, Axes::kept(call.axes()));
     let mean = x.mean(axes.clone());
     // Each use centres anew, so that neither stores the centred values.
-    let deviation = ((&x - &mean).square().mean(axes) + *call.settings::<f64>()?).sqrt();
+    let deviation = ((&x - &mean).square().mean(axes) + call.attribute::<f64>("eps")?).sqrt();
     ((x - mean) / deviation).cast(call.output()?.dtype())
 }

@@ -1,6 +1,7 @@
 //! Products of floats, which are right whenever they fit, whatever the partial products come to.
 
-use super::{Reducer, count, kernel};
+use super::count;
+use super::kernel::{self, Method};
 use crate::engine::{Array, Call};
 use crate::error::Result;
 use crate::layout::Dims;
@@ -8,10 +9,10 @@ use crate::ops::Expr;
 use crate::ops::scaled::Scaled;
 
 /// By the kernel, in which each mantissa has its exponent with it.
-pub(super) fn by_kernel(reducer: &'static Reducer, x: &Array, axes: &[usize]) -> Result<Array> {
+pub(super) fn by_kernel(method: Method, x: &Array, axes: &[usize]) -> Result<Array> {
     let Scaled { mantissa, exponent } = Scaled::of(x);
     kernel::pending(&[mantissa.0, exponent.0], x.dtype(), axes, move |job, fused, axes| {
-        let parts = kernel::passes(reducer, job, fused, axes, job.layout)?;
+        let parts = kernel::passes(method, job, fused, axes, job.layout)?;
         job.finish(parts.into_iter().zip([job.dtype, crate::DType::I32]), |parts| {
             Scaled { mantissa: Expr(parts[0].clone()), exponent: Expr(parts[1].clone()) }.value()
         })

@@ -33,20 +33,25 @@ enum Start {
     Highest,
 }
 
-pub(super) static REDUCERS: [Reducer; 8] = [
-    Reducer { name: "sum", function: "add", start: Start::Number(0), partner: Partner::None },
-    Reducer { name: "prod", function: "multiply", start: Start::Number(1), partner: Partner::Exponent },
-    Reducer { name: "min", function: "minimum", start: Start::Highest, partner: Partner::None },
-    Reducer { name: "max", function: "maximum", start: Start::Lowest, partner: Partner::None },
-    Reducer { name: "argmin", function: "minimum", start: Start::Highest, partner: Partner::Index },
-    Reducer { name: "argmax", function: "maximum", start: Start::Lowest, partner: Partner::Index },
-    Reducer { name: "any", function: "bitwise_or", start: Start::Truth(false), partner: Partner::None },
-    Reducer { name: "all", function: "bitwise_and", start: Start::Truth(true), partner: Partner::None },
-];
-
+pub(super) static SUM: Reducer =
+    Reducer { name: "sum", function: "add", start: Start::Number(0), partner: Partner::None };
+pub(super) static PROD: Reducer =
+    Reducer { name: "prod", function: "multiply", start: Start::Number(1), partner: Partner::Exponent };
+pub(super) static MIN: Reducer =
+    Reducer { name: "min", function: "minimum", start: Start::Highest, partner: Partner::None };
+pub(super) static MAX: Reducer =
+    Reducer { name: "max", function: "maximum", start: Start::Lowest, partner: Partner::None };
+pub(super) static ARGMIN: Reducer =
+    Reducer { name: "argmin", function: "minimum", start: Start::Highest, partner: Partner::Index };
+pub(super) static ARGMAX: Reducer =
+    Reducer { name: "argmax", function: "maximum", start: Start::Lowest, partner: Partner::Index };
+pub(super) static ANY: Reducer =
+    Reducer { name: "any", function: "bitwise_or", start: Start::Truth(false), partner: Partner::None };
+pub(super) static ALL: Reducer =
+    Reducer { name: "all", function: "bitwise_and", start: Start::Truth(true), partner: Partner::None };
 /// For `logsumexp`.
 pub(super) static SUM_APART: Reducer =
-    Reducer { name: "sum", function: "apart_add", start: Start::Number(0), partner: Partner::None };
+    Reducer { name: "sum_apart", function: "apart_add", start: Start::Number(0), partner: Partner::None };
 
 impl Reducer {
     /// The partner of values of this type.

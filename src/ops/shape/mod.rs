@@ -10,24 +10,40 @@ pub use pad::PadMode;
 
 use super::composed::composed;
 use super::concat;
-use crate::engine::{Array, Call, Implementation, Operation, Options, Output};
-use crate::error::Result;
+use crate::engine::{Arguments, Array, Attributes, Call, Implementation, Operation, Output};
+use crate::error::{Result, error};
 use crate::layout::Axes;
 
-pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    let own = [composed("roll", like_operand, roll).algorithm(lookup::algorithm(roll_by_lookup)), pad::operation()];
-    own.into_iter()
-        .map(|operation| operation.differentiated_by("composed"))
-        .chain(repeat::operations())
-        .chain(triangle::operations())
-        .map(Operation::with_options)
+pub(super) fn operations() -> Vec<Operation> {
+    let roll = (composed("roll", like_operand, roll).operand("x|a").required_attribute("shift"))
+        .attribute("axis", None::<isize>)
+        .description("Moves the elements up these axes, or through the flattened array. Those that leave come back at the start.")
+        .entry(roll_axes)
+        .algorithm(lookup::algorithm(roll_by_lookup))
+        .differentiated_by("composed");
+    [vec![roll, pad::operation(), split::operation()], repeat::operations(), triangle::operations()].concat()
+}
+
+fn roll_axes(a: &mut Arguments<'_>) -> Result<Array> {
+    let (x, shifts) = (a.x()?, a.get::<Vec<isize>>("shift")?);
+    let (start, axes) = match a.get::<Option<Vec<isize>>>("axis")? {
+        Some(axes) => (x.clone(), axes),
+        None => (x.reshape([-1]), vec![0]),
+    };
+    let moves = match (shifts.len(), axes.len()) {
+        (1, moves) | (moves, 1) => moves,
+        (moves, others) if moves == others => moves,
+        _ => return Err(error!(Argument, "the shifts {shifts:?} do not pair up with the axes {axes:?}")),
+    };
+    let pairs = shifts.iter().cycle().zip(axes.iter().cycle()).take(moves);
+    Ok(pairs.fold(start, |rolled, (&shift, &axis)| rolled.roll(shift, axis)).reshape(x.shape()))
 }
 
 impl Array {
     /// Moves the elements `shift` places up an axis. Those that leave at one end come back at the other.
     #[track_caller]
     pub fn roll(&self, shift: isize, axis: impl Into<Axes>) -> Array {
-        self.call_along("roll", &axis.into(), Options::with_settings(shift))
+        self.call_along("roll", &axis.into(), Attributes::of("shift", shift))
     }
 }
 
@@ -40,7 +56,7 @@ fn like_operand(call: &Call<'_>) -> Result<Output> {
 fn rotation(call: &Call<'_>) -> Result<(usize, usize, usize)> {
     let axis = call.axes()[0];
     let extent = call.operands()[0].shape()[axis];
-    Ok((axis, extent, call.settings::<isize>()?.rem_euclid(extent as isize) as usize))
+    Ok((axis, extent, call.attribute::<isize>("shift")?.rem_euclid(extent as isize) as usize))
 }
 
 fn roll(call: &Call<'_>) -> Result<Array> {

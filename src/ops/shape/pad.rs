@@ -1,7 +1,7 @@
 //! Padding, as a join on each padded axis or as one gather.
 
 use super::lookup;
-use crate::engine::{Array, Call, Implementation, Operation, Options, Output};
+use crate::engine::{Arguments, Array, Attributes, Call, FromAttribute, Implementation, Operation, Output, Value};
 use crate::error::{Result, ensure, error};
 use crate::layout::Dims;
 use crate::ops::composed::composed;
@@ -34,6 +34,31 @@ struct Padding {
     mode: PadMode,
 }
 
+impl Padding {
+    fn of(call: &Call<'_>) -> Result<Self> {
+        let widths = call.attribute::<Vec<[usize; 2]>>("pad_width")?.into_iter().map(Into::into).collect();
+        let mode = PadMode::named(&call.attribute::<String>("mode")?)?;
+        let value = call.attribute::<Option<Scalar>>("constant_values")?;
+        Ok(Self { widths, mode: value.map_or(mode, PadMode::Constant) })
+    }
+}
+
+impl PadMode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Constant(_) => "constant",
+            Self::Edge => "edge",
+            Self::Reflect => "reflect",
+            Self::Wrap => "wrap",
+        }
+    }
+
+    fn named(name: &str) -> Result<Self> {
+        let found = [Self::from(0), Self::Edge, Self::Reflect, Self::Wrap].into_iter().find(|mode| mode.name() == name);
+        found.ok_or_else(|| error!(Argument, "the mode '{name}' is none of 'constant', 'edge', 'reflect' and 'wrap'"))
+    }
+}
+
 impl Array {
     /// Adds `(before, after)` elements to each axis. One pair serves all axes. A pad may be wider than its axis.
     ///
@@ -46,15 +71,17 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn pad(&self, widths: impl AsRef<[(usize, usize)]>, mode: impl Into<PadMode>) -> Array {
-        let widths = widths.as_ref();
-        let widths = widths.repeat(if widths.len() == 1 { self.ndim() } else { 1 });
-        self.device().call("pad", [self], Some(&Options::with_settings(Padding { widths, mode: mode.into() })))
+        let (widths, mode) = (widths.as_ref(), mode.into());
+        let widths: Vec<[usize; 2]> = widths.iter().map(|&pair| pair.into()).collect();
+        let attributes = Attributes::of("pad_width", widths.repeat(if widths.len() == 1 { self.ndim() } else { 1 }));
+        let value = if let PadMode::Constant(value) = mode { Some(value) } else { None };
+        self.device().call("pad", [self], Some(&attributes.with("mode", mode.name()).with("constant_values", value)))
     }
 }
 
 pub(super) fn operation() -> Operation {
     composed("pad", rule, |call| {
-        let Padding { widths, mode } = call.settings()?;
+        let Padding { widths, mode } = &Padding::of(call)?;
         let mut padded = widths.iter().enumerate().rev().filter(|&(_, &pair)| pair != (0, 0));
         padded.try_fold(call.operands()[0].clone(), |x, (axis, &(before, after))| {
             let before = continuation(&x.flip(axis), axis, before, *mode)?.flip(axis);
@@ -63,11 +90,62 @@ pub(super) fn operation() -> Operation {
             joined.check().map(|()| joined)
         })
     })
+    .operand("x|array")
+    .required_attribute("pad_width")
+    .attribute("mode", "constant")
+    .keywords_only()
+    .attribute("constant_values", None::<f64>)
+    .description(
+        "Adds elements before and after each axis: zeros or other constants, or by `'edge'`, `'reflect'` or `'wrap'`.",
+    )
+    .entry(entry)
     .algorithm(lookup::algorithm(by_lookup))
+    .differentiated_by("composed")
+}
+
+fn entry(a: &mut Arguments<'_>) -> Result<Array> {
+    let x = a.x()?;
+    let widths = a.convert("pad_width", |widths| sides(&widths, x.ndim()))?;
+    let values = a.convert("constant_values", |given| {
+        given.read::<Option<Value>>()?.map(|values| sides(&values, x.ndim())).transpose()
+    })?;
+    match (PadMode::named(&a.get::<String>("mode")?)?, values) {
+        (mode, None) => Ok(x.pad(widths, mode)),
+        (PadMode::Constant(_), Some(values)) => Ok(pad_with(x, &widths, &values)),
+        (mode, Some(_)) => Err(error!(Argument, "the mode '{}' takes no `constant_values`", mode.name())),
+    }
+}
+
+/// A value before and after each axis, from one value, one pair, or a value or a pair for each axis.
+fn sides<T: FromAttribute + Copy>(value: &Value, rank: usize) -> Result<Vec<(T, T)>> {
+    let is_nested = value.items().and_then(|items| items.first()?.items()).is_some();
+    let pairs: Vec<[T; 2]> = if is_nested { value.read()? } else { vec![value.read()?] };
+    ensure!(
+        pairs.len() == 1 || pairs.len() == rank,
+        Argument,
+        "{} pairs do not fit an array of rank {rank}",
+        pairs.len()
+    );
+    Ok(pairs.into_iter().map(Into::into).cycle().take(rank).collect())
+}
+
+/// Where the sides' constants differ, corners get that of the later axis, as in NumPy.
+fn pad_with(mut x: Array, widths: &[(usize, usize)], values: &[(Scalar, Scalar)]) -> Array {
+    if let Some(&(first, _)) = values.first().filter(|&&(first, _)| values.iter().all(|&pair| pair == (first, first))) {
+        return x.pad(widths, first);
+    }
+    for (axis, (&(before, after), &(low, high))) in widths.iter().zip(values).enumerate() {
+        for (side, value) in [((before, 0), low), ((0, after), high)] {
+            let mut only = vec![(0, 0); widths.len()];
+            only[axis] = side;
+            x = x.pad(only, value);
+        }
+    }
+    x
 }
 
 fn by_lookup(call: &Call<'_>) -> Result<Implementation> {
-    let ([x], Padding { widths, mode }) = (call.exactly()?, call.settings()?);
+    let ([x], Padding { widths, mode }) = (call.exactly()?, &Padding::of(call)?);
     let (mut moves, mut inside) = (Vec::new(), Vec::new());
     for (axis, &(before, _)) in widths.iter().enumerate().filter(|&(_, &pair)| pair != (0, 0)) {
         let (wanted, last) = (lookup::positions(call, axis, before)?, x.shape()[axis] - 1);
@@ -94,7 +172,7 @@ fn by_lookup(call: &Call<'_>) -> Result<Implementation> {
 }
 
 fn rule(call: &Call<'_>) -> Result<Output> {
-    let ([x], Padding { widths, mode }) = (call.exactly()?, call.settings()?);
+    let ([x], Padding { widths, mode }) = (call.exactly()?, &Padding::of(call)?);
     let shape = x.shape();
     ensure!(widths.len() == shape.len(), Shape, "shape {shape:?} needs one pair of widths for each axis: {widths:?}");
     let padded = |(&extent, &(before, after)): (&usize, &(usize, usize))| {

@@ -1,6 +1,6 @@
 //! Repetition, as a broadcast along new axes that then merge with their neighbours.
 
-use crate::engine::{Array, Call, Operation, Options, Output};
+use crate::engine::{Array, Attributes, Call, Operation, Output};
 use crate::error::{Result, error};
 use crate::layout::{Axes, Dims};
 use crate::ops::composed::composed;
@@ -11,20 +11,31 @@ impl Array {
     /// The counts line up with the last axes, and surplus ones add leading axes.
     #[track_caller]
     pub fn tile(&self, counts: impl AsRef<[usize]>) -> Array {
-        self.device().call("tile", [self], Some(&Options::with_settings(Dims::from_slice(counts.as_ref()))))
+        self.device().call("tile", [self], Some(&Attributes::of("reps", counts.as_ref())))
     }
 
     /// Each position of an axis `count` times in a row: `[1, 2]` repeated twice is `[1, 1, 2, 2]`.
     #[track_caller]
     pub fn repeat(&self, count: usize, axis: impl Into<Axes>) -> Array {
-        self.call_along("repeat", &axis.into(), Options::with_settings(count))
+        self.call_along("repeat", &axis.into(), Attributes::of("repeats", count))
     }
 }
 
-pub(super) fn operations() -> [Operation; 2] {
-    [
-        composed("tile", |call| rule(call, tile_counts(call)?), |call| spread(call, tile_counts(call)?, 0)),
-        composed("repeat", |call| rule(call, repeat_counts(call)?), |call| spread(call, repeat_counts(call)?, 1)),
+pub(super) fn operations() -> Vec<Operation> {
+    vec![
+        composed("tile", |call| rule(call, tile_counts(call)?), |call| spread(call, tile_counts(call)?, 0))
+            .operand("x|A")
+            .required_attribute("reps")
+            .description("Copies of the whole array side by side, so many along each axis."),
+        composed("repeat", |call| rule(call, repeat_counts(call)?), |call| spread(call, repeat_counts(call)?, 1))
+            .operand("x|a")
+            .required_attribute("repeats")
+            .attribute("axis", None::<isize>)
+            .description("Each position of an axis several times in a row. All have one count.")
+            .entry(|a| {
+                let (x, axis) = a.along()?;
+                Ok(x.repeat(a.get("repeats")?, axis))
+            }),
     ]
 }
 
@@ -32,14 +43,14 @@ pub(super) fn operations() -> [Operation; 2] {
 type Counts = Vec<[usize; 2]>;
 
 fn tile_counts(call: &Call<'_>) -> Result<Counts> {
-    let (shape, counts) = (call.operands()[0].shape(), call.settings::<Dims>()?);
+    let (shape, counts) = (call.operands()[0].shape(), call.attribute::<Vec<usize>>("reps")?);
     let from_end = |list: &[usize], k: usize| list.iter().nth_back(k).copied().unwrap_or(1);
-    Ok((0..shape.len().max(counts.len())).rev().map(|k| [from_end(shape, k), from_end(counts, k)]).collect())
+    Ok((0..shape.len().max(counts.len())).rev().map(|k| [from_end(shape, k), from_end(&counts, k)]).collect())
 }
 
 fn repeat_counts(call: &Call<'_>) -> Result<Counts> {
     let mut counts: Counts = call.operands()[0].shape().iter().map(|&extent| [extent, 1]).collect();
-    counts[call.axes()[0]][1] = *call.settings()?;
+    counts[call.axes()[0]][1] = call.attribute("repeats")?;
     Ok(counts)
 }
 

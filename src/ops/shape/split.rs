@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use crate::engine::Array;
+use crate::engine::{Array, Entry, Operation, Value};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Index};
 
@@ -50,4 +50,16 @@ impl Array {
         self.view()?;
         axis.single(self.ndim()).and_then(parts).map_err(|error| error.blame(name, location))
     }
+}
+
+pub(super) fn operation() -> Operation {
+    (Operation::shorthand("split").operand("x|ary").required_attribute("indices_or_sections").attribute("axis", 0))
+        .description("Cuts an axis into equal parts, or before each position of a list. It gives a tuple.")
+        .entered_by(Entry::Several(|a| {
+            let (x, axis) = (a.x()?, a.axis()?);
+            a.convert("indices_or_sections", |cuts| match cuts {
+                Value::Sequence(_) => Ok(x.split_at(cuts.read::<Vec<isize>>()?, axis)),
+                _ => Ok(x.split(cuts.read()?, axis)),
+            })?
+        }))
 }

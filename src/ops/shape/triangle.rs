@@ -1,6 +1,6 @@
 //! The triangles of matrices, as expressions of each element's distance from the diagonal.
 
-use crate::engine::{Array, Call, Operation, Options, Output};
+use crate::engine::{Array, Attributes, Call, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::ops::composed::composed;
 use crate::ops::create::indices;
@@ -11,7 +11,7 @@ impl Array {
     /// A vector counts as each row of a square matrix.
     #[track_caller]
     pub fn tril(&self, diagonal: isize) -> Array {
-        self.device().call("tril", [self], Some(&Options::with_settings(diagonal)))
+        self.device().call("tril", [self], Some(&Attributes::of("k", diagonal)))
     }
 
     /// The upper triangle of the last two axes: elements `[i, j]` with `j - i < diagonal` become zero.
@@ -19,14 +19,20 @@ impl Array {
     /// A vector counts as each row of a square matrix.
     #[track_caller]
     pub fn triu(&self, diagonal: isize) -> Array {
-        self.device().call("triu", [self], Some(&Options::with_settings(diagonal)))
+        self.device().call("triu", [self], Some(&Attributes::of("k", diagonal)))
     }
 }
 
-pub(super) fn operations() -> [Operation; 2] {
-    [
-        composed("tril", rule, |call| keep(call, "less_equal")),
-        composed("triu", rule, |call| keep(call, "greater_equal")),
+pub(super) fn operations() -> Vec<Operation> {
+    vec![
+        composed("tril", rule, |call| keep(call, "less_equal"))
+            .operand("x|m")
+            .attribute("k", 0)
+            .description("The lower triangle of the last two axes, up to the diagonal `k`."),
+        composed("triu", rule, |call| keep(call, "greater_equal"))
+            .operand("x|m")
+            .attribute("k", 0)
+            .description("The upper triangle of the last two axes, from the diagonal `k`."),
     ]
 }
 
@@ -40,7 +46,7 @@ fn keep(call: &Call<'_>, comparison: &str) -> Result<Array> {
     let (device, shape) = (call.device(), call.output()?.shape());
     let [rows, columns] = [2, 1].map(|k| shape[shape.len() - k]);
     let distance = indices(device, columns)? - indices(device, rows)?.0.expand_dims(1);
-    let diagonal = (*call.settings::<isize>()? as i64).clamp(i32::MIN.into(), i32::MAX.into());
+    let diagonal = call.attribute::<i64>("k")?.clamp(i32::MIN.into(), i32::MAX.into());
     // `false` is the zero that changes no operand's type.
     Ok(distance.zip(comparison, diagonal).select(call.expr(0), false).0)
 }

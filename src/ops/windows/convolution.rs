@@ -1,9 +1,9 @@
 //! `conv2d`: its rule, and the choice among its algorithms.
 
-use super::direct::{self, Combiner};
+use super::direct::Combiner;
 use super::geometry::{Geometry, image_shape};
-use super::{Conv2d, MAX_TAPS, for_kernel, has_few_long_windows, implicit_gemm, reduction_score};
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use super::{Conv2d, MAX_TAPS, WALKS, for_kernel, has_few_long_windows, implicit_gemm, reduction_score};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Linearity, Operation, Output};
 use crate::error::{Result, ensure, error};
 use crate::hal::Backend;
 use crate::layout::Index;
@@ -33,12 +33,19 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn conv2d(&self, weights: &Array, options: Conv2d) -> Array {
-        self.device().call("conv2d", [self, weights], Some(&Options::with_settings(options)))
+        let Conv2d { stride, padding, dilation, groups } = options;
+        let attributes = Attributes::of("stride", stride).with("padding", padding).with("dilation", dilation);
+        self.device().call("conv2d", [self, weights], Some(&attributes.with("groups", groups)))
     }
 }
 
+pub(super) fn options(call: &Call<'_>) -> Result<Conv2d> {
+    let [stride, padding, dilation] = ["stride", "padding", "dilation"].map(|name| call.attribute(name));
+    Ok(Conv2d { stride: stride?, padding: padding?, dilation: dilation?, groups: call.attribute("groups")? })
+}
+
 pub(super) fn geometry(call: &Call<'_>) -> Result<Geometry> {
-    let ([x, weights], options) = (call.exactly()?, call.settings::<Conv2d>()?);
+    let ([x, weights], options) = (call.exactly()?, &options(call)?);
     let (shape, groups) = (image_shape(x)?, options.groups);
     let &[filters, channels, height, width] = weights.shape() else {
         return Err(error!(
@@ -59,10 +66,11 @@ pub(super) fn geometry(call: &Call<'_>) -> Result<Geometry> {
     Geometry::new(shape, [filters / groups, channels, height, width], options)
 }
 
-/// Gets the images, and the weights as one row for each filter, in one type. Halves give `f32`.
-type Convolve = fn(&Call<'_>, &Geometry, &Array, &Array) -> Result<Array>;
-
-fn implement(call: &Call<'_>, convolve: Convolve) -> Result<Implementation> {
+/// `convolve` gets the images, and the weights as one row for each filter, in one type. Halves give `f32`.
+fn implement(
+    call: &Call<'_>,
+    convolve: impl Fn(&Call<'_>, &Geometry, &Array, &Array) -> Result<Array>,
+) -> Result<Implementation> {
     let ([x, weights], output, geometry) = (call.exactly()?, call.output()?, geometry(call)?);
     if output.shape().contains(&0) {
         return Ok(Implementation::composition([Array::zeros(call.device(), output.shape(), output.dtype())]));
@@ -85,31 +93,42 @@ pub(super) fn operation() -> Operation {
         let dtype = call.common_type()?;
         Ok(vec![Output::new(geometry(call)?.result_shape(), dtype)])
     };
-    let implicit_gemm = algorithm("implicit_gemm", |call, geometry| {
-        let takes_type = call.output().is_ok_and(|output| implicit_gemm::takes(call.device(), output.dtype()));
+    let scores: [fn(&Call<'_>) -> f32; 2] = [
         // A GPU cuts long windows into parts. An empty image leaves it nothing to read.
-        let cuts = call.device().info().backend() != Backend::Cpu && !call.operands()[0].is_empty();
-        match takes_type && fills_tiles(geometry) {
-            true if cuts => 0.9,
-            true => 0.7,
-            false => 0.0,
-        }
+        |call| if call.operands()[0].is_empty() { 0.7 } else { 0.9 },
+        |call| if call.output().is_ok_and(|output| output.dtype().is_float()) { 0.7 } else { 0.0 },
+    ];
+    let implicit_gemm = Algorithm::with_name("implicit_gemm")
+        .planned_suitability(scores, |call, score| {
+            if geometry(call).is_ok_and(|found| fills_tiles(&found)) { score(call) } else { 0.0 }
+        })
+        .implementation_for_gpus(|call| {
+            implement(call, |_, geometry, x, rows| implicit_gemm::convolve(geometry, x, rows))
+        });
+    #[cfg(feature = "cpu")]
+    let implicit_gemm = implicit_gemm.implementation_for(Backend::Cpu, |call| {
+        implement(call, |_, geometry, x, rows| super::host::convolve(geometry, x, rows))
     });
     let split_channels = algorithm("split_channels", |_, geometry| if parts(geometry) > 1 { 0.9 } else { 0.0 });
     let reduction = algorithm("reduction", |call, geometry| match geometry {
         sparse if !fills_tiles(sparse) && has_few_long_windows(sparse) => 0.85,
         _ => reduction_score(&call.operands()[0], geometry),
     });
-    let direct = algorithm("direct", |_, _| 0.5).implementation(|call| {
-        implement(call, |_, geometry, x, rows| direct::combine(Combiner::Products, geometry, &[x, rows]))
+    let direct = algorithm("direct", |_, _| 0.5).planned(WALKS, |call, walk| {
+        implement(call, |_, geometry, x, rows| walk(Combiner::Products, geometry, &[x, rows]))
     });
     Operation::with_name("conv2d", rule)
-        .with_options()
-        .algorithm(
-            implicit_gemm.implementation(|call| {
-                implement(call, |_, geometry, x, rows| implicit_gemm::convolve(geometry, x, rows))
-            }),
+        .operand("x")
+        .operand("w")
+        .attribute("stride", 1)
+        .attribute("padding", 0)
+        .attribute("dilation", 1)
+        .attribute("groups", 1)
+        .description(
+            "Slides filters over `[images, channels, height, width]`. The first three options take a number or a pair.",
         )
+        .linear(Linearity::Each, super::derivatives::of_convolution)
+        .algorithm(implicit_gemm)
         .algorithm(split_channels.implementation_for(Backend::Cpu, |call| implement(call, convolve_in_parts)))
         .algorithm(direct)
         .algorithm(reduction.implementation(|call| implement(call, reduce_windows)))
@@ -127,7 +146,7 @@ fn parts(geometry: &Geometry) -> usize {
 /// Convolves equal parts of the channels as groups, and sums those and what is left over.
 fn convolve_in_parts(call: &Call<'_>, geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
     let Geometry { images, channels, filters, window: [height, width], result: [down, across], .. } = *geometry;
-    let (options, parts) = (*call.settings::<Conv2d>()?, parts(geometry));
+    let (options, parts) = (options(call)?, parts(geometry));
     // Parts that were rounded to halves would add their errors up.
     let (x, rows) = (&x.unhalved()?, rows.unhalved()?);
     let (part, weights) = (channels / parts, rows.reshape([filters, channels, height, width]));

@@ -1,7 +1,7 @@
 //! Correlation in any number of dimensions.
 
 use super::Conv2d;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Output};
+use crate::engine::{Algorithm, Array, Call, Implementation, Linearity, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
 use crate::ops::composed::{accumulator, composed};
@@ -21,7 +21,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn correlate(&self, other: &Array) -> Array {
-        self.device().apply("correlate", [self, other])
+        self.device().call("correlate", [self, other], None)
     }
 }
 
@@ -33,7 +33,13 @@ pub(super) fn operation() -> Operation {
             let convolve = |[images, filter]: [Array; 2]| images.conv2d(&filter, Conv2d::new()).reshape(shape);
             Ok(Implementation::composition(as_convolution(call).map(convolve)))
         });
-    composed("correlate", rule, reduce_windows).algorithm(by_conv2d)
+    composed("correlate", rule, reduce_windows)
+        .unnamed_operands(&["a", "b"])
+        .description(
+            "Slides the shorter of two arrays of one rank along the longer, on each axis, and sums the products.",
+        )
+        .linear(Linearity::Each, super::derivatives::deconvolve)
+        .algorithm(by_conv2d)
 }
 
 fn rule(call: &Call<'_>) -> Result<Output> {

@@ -3,28 +3,18 @@
 
 use std::ops::Range;
 
-use super::Conv2d;
 use super::geometry::{Geometry, image_shape};
-use crate::engine::{Array, Call, Linearity, Operation};
+use super::{Conv2d, convolution};
+use crate::engine::{Array, Call};
 use crate::error::Result;
 use crate::layout::{Index, Layout};
 
-pub(in crate::ops) fn attach(operation: Operation) -> Operation {
-    match operation.name() {
-        "conv2d" => operation.linear(Linearity::Each, |call, operand, gradient| {
-            let ([x, weights], &options) = (call.exactly()?, call.settings()?);
-            if x.is_empty() || weights.is_empty() {
-                return Ok(call.operands()[operand].zeros_like());
-            }
-            if operand == 0 {
-                by_images(&super::convolution::geometry(call)?, weights, gradient)
-            } else {
-                by_weights(x, weights, gradient, options)
-            }
-        }),
-        "correlate" => operation.linear(Linearity::Each, deconvolve),
-        "max_pool2d" | "avg_pool2d" => operation.differentiated_by("reduction"),
-        _ => operation,
+pub(super) fn of_convolution(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
+    let [x, weights] = call.exactly()?;
+    match operand {
+        _ if x.is_empty() || weights.is_empty() => Ok(call.operands()[operand].zeros_like()),
+        0 => by_images(&convolution::geometry(call)?, weights, gradient),
+        _ => by_weights(x, weights, gradient, convolution::options(call)?),
     }
 }
 
@@ -123,7 +113,7 @@ fn by_weights(x: &Array, weights: &Array, gradient: &Array, options: Conv2d) -> 
 }
 
 /// Where the operand is the longer, `g[p] = Σ gradient[p - k] * other[k]`; elsewhere `g[k] = Σ gradient[o] * other[o + k]`.
-fn deconvolve(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
+pub(super) fn deconvolve(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
     let (own, other) = (&call.operands()[operand], &call.operands()[1 - operand]);
     if own.is_empty() || other.is_empty() {
         return Ok(own.zeros_like());

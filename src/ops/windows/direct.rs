@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::geometry::{Geometry, params, pin};
-use super::host;
-use crate::codegen::{Access, Op, Plan, Program, Text, template, Routine, Takes};
+use crate::codegen::{Access, Op, Plan, Program, Routine, Takes, Text, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::ops::elementwise::function;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -35,7 +34,7 @@ impl Combiner {
     }
 
     /// The next total, from the total, an element and perhaps its weight.
-    fn program(self, dtype: DType) -> Result<Program> {
+    pub fn program(self, dtype: DType) -> Result<Program> {
         let mut program = Program::default();
         let [total, mut term] = [0, 1].map(|k| program.push(Op::Argument(k), dtype));
         if self == Self::Products {
@@ -74,7 +73,7 @@ impl Direct {
     }
 }
 
-/// The operands are the images, then any weights as one row for each filter. They have one type, from `for_kernel`.
+/// A [`Walk`](super::Walk), which reads halves as they are.
 pub(super) fn combine(combiner: Combiner, geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
     let geometry = *geometry;
     let work = Work::Producer(Arc::new(move |job, epilogue| run(combiner, &geometry, job, epilogue)));
@@ -83,9 +82,6 @@ pub(super) fn combine(combiner: Combiner, geometry: &Geometry, operands: &[&Arra
 
 fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
     let (combine, identity) = (combiner.program(job.dtype)?, combiner.identity(job.dtype));
-    if job.device.info().backend() == Backend::Cpu {
-        return host::run(host::Method::Stepwise(combine), identity, geometry, job, epilogue);
-    }
     let mut invocation = job.invocation(epilogue);
     invocation.direct = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<_>>()?;
     let steps: Vec<_> = invocation.direct.iter_mut().map(|place| pin(place, 4)).collect();

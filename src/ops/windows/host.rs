@@ -2,13 +2,15 @@
 //! only a patch of those windows' elements at a time.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut, pod_read_unaligned};
 
+use super::direct::Combiner;
 use super::geometry::{Geometry, params, pin};
 use super::patch::Band;
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Machine, Op, Plan, Program, Span, Tile};
-use crate::engine::{Fused, Job};
+use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -21,7 +23,7 @@ const FILTERS: usize = 0;
 const WINDOWS: usize = 1;
 
 #[derive(Clone, Hash)]
-pub(super) enum Method {
+enum Method {
     /// Multiplies the weights by each patch. For floats.
     #[cfg(feature = "cpu")]
     Gemm,
@@ -41,8 +43,26 @@ impl Plan for Method {
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 }
 
+/// A [`Walk`](super::Walk).
+pub(super) fn combine(combiner: Combiner, geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
+    let dtype = operands[0].dtype().unhalved();
+    pending(Method::Stepwise(combiner.program(dtype)?), combiner.identity(dtype), geometry, operands)
+}
+
+/// A convolution of floats. `rows` has the weights of each filter.
+#[cfg(feature = "cpu")]
+pub(super) fn convolve(geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
+    pending(Method::Gemm, 0.into(), geometry, &[x, rows])
+}
+
+fn pending(method: Method, identity: Scalar, &geometry: &Geometry, operands: &[&Array]) -> Result<Array> {
+    let work = Work::Producer(Arc::new(move |job, epilogue| run(method.clone(), identity, &geometry, job, epilogue)));
+    let operands = operands.iter().map(|operand| operand.unhalved()).collect::<Result<Vec<_>>>()?;
+    super::pending(work, &geometry, 1, &operands.iter().collect::<Vec<_>>())
+}
+
 /// The job's operands are the images, then any weights as one row for each filter.
-pub(super) fn run(
+fn run(
     method: Method,
     identity: Scalar,
     geometry: &Geometry,

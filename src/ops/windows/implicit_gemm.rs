@@ -4,11 +4,10 @@
 use std::sync::Arc;
 
 use super::geometry::{Geometry, params, pin};
-use crate::codegen::{Plan, Text, Rendered};
-use crate::dtype::DType;
-use crate::engine::{Array, Device, Fused, Job, Work};
+use crate::codegen::{Plan, Rendered, Text};
+use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
-use crate::hal::Backend;
+
 use crate::layout::{Folded, IndexMap};
 use crate::ops::matmul::grid::{Extents, Grid};
 use crate::ops::matmul::tiled::{self, Tiled};
@@ -35,20 +34,9 @@ impl Plan for Convolution {
     }
 }
 
-/// On the CPU it is for floats only.
-pub(super) fn takes(device: &Device, dtype: DType) -> bool {
-    dtype.is_float() || device.info().backend() != Backend::Cpu
-}
-
 /// `rows` has the weights of each filter.
 pub(super) fn convolve(geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
     let (geometry, info) = (*geometry, x.device().info());
-    #[cfg(feature = "cpu")]
-    if info.backend() == Backend::Cpu {
-        use super::host::{Method, run};
-        let work = Work::Producer(Arc::new(move |job, epilogue| run(Method::Gemm, 0.into(), &geometry, job, epilogue)));
-        return super::pending(work, &geometry, 1, &[x, rows]);
-    }
     let extents = Extents {
         batches: geometry.groups,
         rows: geometry.filters,

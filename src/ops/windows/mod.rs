@@ -5,7 +5,7 @@
 
 mod convolution;
 mod correlation;
-pub(super) mod derivatives;
+mod derivatives;
 mod direct;
 mod geometry;
 mod host;
@@ -16,6 +16,7 @@ mod pooling;
 
 pub use options::{Conv2d, Pair, Pool2d};
 
+use direct::Combiner;
 use geometry::Geometry;
 
 use super::composed::accumulator;
@@ -23,23 +24,24 @@ use super::matmul::grid::sum_of_parts;
 use crate::dtype::DType;
 use crate::engine::{Array, Operation, Work};
 use crate::error::Result;
-use crate::hal::Backend;
 
 /// The most elements of a window that a kernel combines in order.
 const MAX_TAPS: usize = 1 << 15;
 
-pub(super) fn operations() -> impl Iterator<Item = Operation> {
-    [convolution::operation(), correlation::operation()].into_iter().chain(pooling::operations())
+pub(super) fn operations() -> Vec<Operation> {
+    [convolution::operation(), correlation::operation()].into_iter().chain(pooling::operations()).collect()
 }
 
-/// A kernel's result, the sum of so many parts, as pending work. Halves give `f32`; a GPU reads them as they are.
+/// Each window's elements, combined one after another. The operands are the images, then any weights as one row for
+/// each filter. They have one type, from `for_kernel`.
+type Walk = fn(Combiner, &Geometry, &[&Array]) -> Result<Array>;
+
+const WALKS: [Walk; 2] = [direct::combine, host::combine];
+
+/// A kernel's result, the sum of so many parts, as pending work. Halves give `f32`.
 fn pending(work: Work, geometry: &Geometry, parts: usize, operands: &[&Array]) -> Result<Array> {
     let (device, dtype) = (operands[0].device(), operands[0].dtype().unhalved());
-    let view = |&operand: &&Array| match device.info().backend() {
-        Backend::Cpu => operand.unhalved()?.view().cloned(),
-        _ => operand.view().cloned(),
-    };
-    let views = operands.iter().map(view).collect::<Result<_>>()?;
+    let views = operands.iter().map(|operand| operand.view().cloned()).collect::<Result<_>>()?;
     sum_of_parts(device, work, views, parts, &geometry.result_shape(), dtype)
 }
 

@@ -1,10 +1,10 @@
 //! The maximum and the mean of each window.
 
-use super::direct::{self, Combiner};
+use super::direct::Combiner;
 use super::geometry::{Geometry, image_shape};
-use super::{Conv2d, Pool2d, for_kernel, has_few_long_windows, reduction_score};
+use super::{Conv2d, Pool2d, WALKS, for_kernel, has_few_long_windows, reduction_score};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Operation, Options, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::Result;
 use crate::ops::integers;
 use crate::ops::reduce::MAX_UNROLLED;
@@ -23,7 +23,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn max_pool2d(&self, options: impl Into<Pool2d>) -> Array {
-        self.device().call("max_pool2d", [self], Some(&Options::with_settings(options.into())))
+        self.device().call("max_pool2d", [self], Some(&attributes(options.into())))
     }
 
     /// The mean of each window of `[images, channels, height, width]`.
@@ -31,16 +31,27 @@ impl Array {
     /// Padding counts as zeros, in the divisor too. Rows and columns that fill no whole window are left out.
     #[track_caller]
     pub fn avg_pool2d(&self, options: impl Into<Pool2d>) -> Array {
-        self.device().call("avg_pool2d", [self], Some(&Options::with_settings(options.into())))
+        self.device().call("avg_pool2d", [self], Some(&attributes(options.into())))
     }
 }
 
+fn attributes(Pool2d { size, stride, padding }: Pool2d) -> Attributes {
+    Attributes::of("size", size).with("stride", stride).with("padding", padding)
+}
+
 pub(super) fn operations() -> [Operation; 2] {
-    [operation("max_pool2d", Combiner::Maximum), operation("avg_pool2d", Combiner::Sum)]
+    [
+        operation("max_pool2d", Combiner::Maximum)
+            .description("The largest element of each window. The stride is by default the size."),
+        operation("avg_pool2d", Combiner::Sum)
+            .description("The mean of each window, in which padding counts as zeros."),
+    ]
 }
 
 fn geometry(call: &Call<'_>) -> Result<Geometry> {
-    let ([x], &Pool2d { size: [height, width], stride, padding }) = (call.exactly()?, call.settings()?);
+    let ([x], size @ [height, width]) = (call.exactly()?, call.attribute::<[usize; 2]>("size")?);
+    let stride = call.attribute::<Option<[usize; 2]>>("stride")?.unwrap_or(size);
+    let padding = call.attribute::<[usize; 2]>("padding")?;
     let shape = image_shape(x)?;
     Geometry::new(shape, [1, 1, height, width], &Conv2d::new().stride(stride).padding(padding).groups(shape[1]))
 }
@@ -51,11 +62,11 @@ fn operation(name: &str, combiner: Combiner) -> Operation {
         let (shape, dtype) = (geometry(call)?.result_shape(), call.operands()[0].dtype());
         Ok(vec![Output::new(shape, if is_mean { DType::to_float(dtype) } else { dtype })])
     };
-    let direct = Algorithm::with_name("direct").suitability(|_| 0.5).implementation(move |call| {
+    let direct = Algorithm::with_name("direct").suitability(|_| 0.5).planned(WALKS, move |call, walk| {
         let (geometry, dtype) = (geometry(call)?, call.output()?.dtype());
         // As `i32`, a window of padding alone would have the lowest number, which is true.
         let images = for_kernel(&call.operands()[0], if dtype == DType::Bool { DType::U8 } else { dtype })?;
-        let combined = direct::combine(combiner, &geometry, &[&images])?;
+        let combined = walk(combiner, &geometry, &[&images])?;
         Ok(Implementation::composition([if is_mean { combined / geometry.taps() } else { combined }.cast(dtype)?]))
     });
     let score = move |call: &Call<'_>, geometry: Geometry| {
@@ -76,5 +87,12 @@ fn operation(name: &str, combiner: Combiner) -> Operation {
             let windows = geometry(call)?.windows(x, combiner.identity(x.dtype()));
             Ok(Implementation::composition([if is_mean { windows.mean([4, 5]) } else { windows.max([4, 5]) }]))
         });
-    Operation::with_name(name, rule).with_options().algorithm(direct).algorithm(reduction)
+    Operation::with_name(name, rule)
+        .operand("x")
+        .required_attribute("size")
+        .attribute("stride", None::<usize>)
+        .attribute("padding", 0)
+        .algorithm(direct)
+        .algorithm(reduction)
+        .differentiated_by("reduction")
 }

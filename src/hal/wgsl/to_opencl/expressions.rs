@@ -1,7 +1,7 @@
 //! Expressions, each of which becomes a value or a place.
 
 use naga::proc::TypeResolution;
-use naga::{Arena, Expression, Handle, RelationalFunction, Scalar};
+use naga::{Arena, Constant, Expression, Handle, RelationalFunction, Scalar};
 
 use super::places::{Index, Place};
 use super::statements::Body;
@@ -18,11 +18,29 @@ pub(super) enum Meaning {
 }
 
 impl Writer<'_> {
+    /// A constant of the module. An array or a struct is defined once, however often it is read.
+    fn table(&mut self, handle: Handle<Constant>) -> Result<Value> {
+        if let Some(table) = self.tables.get(&handle) {
+            return Ok(table.clone());
+        }
+        let constant = &self.ir.constants[handle];
+        let value = self.constant(&self.ir.global_expressions, constant.init)?;
+        if matches!(value.ty, Type::Numbers(..)) {
+            return Ok(value);
+        }
+        let name = identifier(&format!("{}c", self.options.prefix), handle.index(), constant.name.as_deref());
+        let declared = self.name_of(&value.ty)?;
+        self.definitions += &format!("constant {declared} {name} = {};\n\n", value.whole());
+        Ok(self.tables.entry(handle).or_insert(Value::new(value.ty, name)).clone())
+    }
+
     /// An expression that `naga` has evaluated.
     pub(super) fn constant(&mut self, arena: &Arena<Expression>, handle: Handle<Expression>) -> Result<Value> {
         match arena[handle] {
             Expression::Literal(literal) => self.literal(literal),
-            Expression::Constant(constant) => self.constant(&self.ir.global_expressions, self.ir.constants[constant].init),
+            Expression::Constant(constant) => {
+                self.constant(&self.ir.global_expressions, self.ir.constants[constant].init)
+            }
             Expression::ZeroValue(ty) => self.zero(&self.declared(ty)?),
             Expression::Splat { size, value } => Ok(splat(&self.constant(arena, value)?, size as usize)),
             Expression::Compose { ty, ref components } => {
@@ -75,7 +93,11 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn meaning(&mut self, handle: Handle<Expression>) -> Result<Meaning> {
-        self.known(handle)?.map_or_else(|| self.writer.constant(&self.function.expressions, handle).map(Meaning::Value), Ok)
+        Ok(match (self.known(handle)?, &self.function.expressions[handle]) {
+            (Some(meaning), _) => meaning,
+            (None, &Expression::Constant(constant)) => Meaning::Value(self.writer.table(constant)?),
+            (None, _) => Meaning::Value(self.writer.constant(&self.function.expressions, handle)?),
+        })
     }
 
     pub(super) fn value(&mut self, handle: Handle<Expression>) -> Result<Value> {
@@ -142,7 +164,8 @@ impl Body<'_, '_> {
             }
             Expression::Relational { fun, argument } => {
                 let operand = self.value(argument)?;
-                let joined = |operator| Value::of_lanes(Scalar::BOOL, vec![format!("({})", operand.lanes().join(operator))]);
+                let joined =
+                    |operator| Value::of_lanes(Scalar::BOOL, vec![format!("({})", operand.lanes().join(operator))]);
                 match fun {
                     RelationalFunction::All => joined(" & "),
                     RelationalFunction::Any => joined(" | "),

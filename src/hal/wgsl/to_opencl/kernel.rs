@@ -21,7 +21,11 @@ pub(crate) enum Argument {
     /// The bytes of a uniform, padded to a multiple of 16.
     Bytes(ResourceBinding),
     /// How many elements fit in the buffer after `offset`, as a `uint`.
-    Length { of: ResourceBinding, offset: usize, stride: usize },
+    Length {
+        of: ResourceBinding,
+        offset: usize,
+        stride: usize,
+    },
 }
 
 /// What a kernel has before its statements.
@@ -50,10 +54,13 @@ impl Writer<'_> {
         }
         // A private variable may be passed by pointer and never used.
         let used = ir.global_variables.iter();
-        let used = used.filter(|&(handle, variable)| !info[handle].is_empty() || variable.space == AddressSpace::Private);
-        let uniforms = used.clone().filter(|(_, variable)| variable.space == AddressSpace::Uniform);
+        let used: Vec<_> = used
+            .filter(|&(handle, variable)| !info[handle].is_empty() || variable.space == AddressSpace::Private)
+            .collect();
+        let uniforms = used.iter().filter(|(_, variable)| variable.space == AddressSpace::Uniform);
         let sizes = uniforms.map(|(_, variable)| ir.types[variable.ty].inner.try_size(ir.to_ctx()).unwrap_or(u32::MAX));
-        let by_value = sizes.map(|bytes| u64::from(bytes).next_multiple_of(16)).sum::<u64>() <= MAX_BYTES_BY_VALUE as u64;
+        let by_value =
+            sizes.map(|bytes| u64::from(bytes).next_multiple_of(16)).sum::<u64>() <= MAX_BYTES_BY_VALUE as u64;
         for (handle, _) in used {
             self.locate(ir.global_variables.get_span(handle));
             self.globals[handle.index()] = self.global(handle, by_value, (size, threads), &mut head)?;
@@ -64,7 +71,8 @@ impl Writer<'_> {
 
         let mut given = Vec::new();
         for (place, argument) in (0..).zip(&function.arguments) {
-            let expression = function.expressions.iter().find(|(_, found)| **found == Expression::FunctionArgument(place));
+            let expression =
+                function.expressions.iter().find(|(_, found)| **found == Expression::FunctionArgument(place));
             self.locate(expression.map(|(handle, _)| function.expressions.get_span(handle)).unwrap_or_default());
             given.push(self.built_in(argument.ty, argument.binding.as_ref(), size)?);
         }
@@ -151,7 +159,8 @@ impl Writer<'_> {
     pub(super) fn reserve(&mut self, ty: &Type) -> Result<()> {
         self.private_bytes = self.private_bytes.saturating_add(Some(self.size_of(ty)).filter(|&n| n > 64).unwrap_or(0));
         if self.options.checked && self.private_bytes > self.max_private_bytes {
-            return self.unsupported(&format!("over {} bytes of arrays in a thread", self.max_private_bytes));
+            return self
+                .unsupported(&format!("over {} bytes of arrays in a thread, copies included", self.max_private_bytes));
         }
         Ok(())
     }

@@ -129,20 +129,28 @@ impl Body<'_, '_> {
                 self.writer.compose(ty, &parts)?
             }
             MathFunction::Frexp => {
-                let exponent = self.writer.lanewise("$a != 0 && isfinite($a) ? ilogb($a) + 1 : 0", Scalar::I32, operands);
+                let exponent =
+                    self.writer.lanewise("$a != 0 && isfinite($a) ? ilogb($a) + 1 : 0", Scalar::I32, operands);
                 let fraction = self.writer.lanewise("ldexp($a, -$b)", scalar, &with(exponent.clone()));
                 self.writer.compose(ty, &[fraction, exponent])?
             }
             MathFunction::Dot => self.writer.dot(a, &operands[1]),
             MathFunction::Dot4I8Packed | MathFunction::Dot4U8Packed => {
                 let is_signed = function == MathFunction::Dot4I8Packed;
-                let (formula, result) = if is_signed { ("(int)(char)$a", Scalar::I32) } else { ("$a & 255u", Scalar::U32) };
+                let (formula, result) =
+                    if is_signed { ("(int)(char)$a", Scalar::I32) } else { ("$a & 255u", Scalar::U32) };
                 let [a, b] = [0, 1].map(|k| self.writer.lanewise(formula, result, &[fields(&operands[k], 4)]));
                 self.writer.dot(&a, &b)
             }
             MathFunction::Cross => {
-                let turned = |k: usize, by| Value::of_lanes(scalar, (0..3).map(|lane| operands[k].lane((lane + by) % 3)).collect());
-                self.writer.lanewise("$a * $b - $c * $d", scalar, &[turned(0, 1), turned(1, 2), turned(0, 2), turned(1, 1)])
+                let turned = |k: usize, by: usize| {
+                    Value::of_lanes(scalar, (0..3).map(|lane| operands[k].lane((lane + by) % 3)).collect())
+                };
+                self.writer.lanewise(
+                    "$a * $b - $c * $d",
+                    scalar,
+                    &[turned(0, 1), turned(1, 2), turned(0, 2), turned(1, 1)],
+                )
             }
             MathFunction::Length => self.length(a)?,
             MathFunction::Distance => {

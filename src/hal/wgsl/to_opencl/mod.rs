@@ -11,16 +11,18 @@ mod operators;
 mod places;
 mod statements;
 mod types;
+mod uniformity;
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use naga::valid::{FunctionInfo, ModuleInfo};
-use naga::{Function, Handle, Span};
+use naga::{Constant, Function, Handle, Span};
 
 pub(crate) use kernel::Argument;
 use places::Place;
 use statements::Body;
-use types::Type;
+use types::{Type, Value};
 
 use super::Module;
 use crate::hal::DeviceInfo;
@@ -40,7 +42,7 @@ type Result<T> = std::result::Result<T, Unsupported>;
 pub(crate) struct Options {
     /// Starts each name outside functions, so that several translations can be one program.
     pub prefix: String,
-    /// Whether indices, divisors, loops and new workgroup memory get the checks that users' code needs.
+    /// Whether indices, divisors, loops, barriers and new workgroup memory get the checks that users' code needs.
     pub checked: bool,
     pub lacks_f64: bool,
     /// The bytes of the source that declare what the OpenCL C before the translation defines by the same names. Its
@@ -58,7 +60,13 @@ impl Options {
 
 impl Module<'_> {
     /// Translates one entry point as the kernel `name`, and says what its parameters take.
-    pub fn kernel_in_opencl(&self, entry: &str, overrides: &[(String, f64)], name: &str, options: &Options) -> crate::Result<(String, Vec<Argument>)> {
+    pub fn kernel_in_opencl(
+        &self,
+        entry: &str,
+        overrides: &[(String, f64)],
+        name: &str,
+        options: &Options,
+    ) -> crate::Result<(String, Vec<Argument>)> {
         let (ir, analysis) = self.specialised(entry, overrides)?;
         let mut writer = Writer::new(&ir, &analysis, options, &|_| false);
         let written = writer.kernel(name).and_then(|(kernel, arguments)| Ok((writer.finish()? + &kernel, arguments)));
@@ -82,6 +90,8 @@ struct Writer<'a> {
     /// The arrays and structs that have names so far, and the definitions of those.
     names: Vec<(Type, String)>,
     definitions: String,
+    /// The constants that have definitions among those.
+    tables: HashMap<Handle<Constant>, Value>,
     /// For each of the module's variables, where it is, if the kernel has it.
     globals: Vec<Option<Place>>,
     /// The parameters that every function starts with, and the arguments for them.
@@ -109,6 +119,7 @@ impl<'a> Writer<'a> {
             span: Span::UNDEFINED,
             names: Vec::new(),
             definitions: String::new(),
+            tables: HashMap::new(),
             globals: vec![None; ir.global_variables.len()],
             shared: Vec::new(),
             needed: ir.functions.iter().map(|(_, function)| function.name.as_deref().is_some_and(exported)).collect(),
@@ -135,6 +146,9 @@ impl<'a> Writer<'a> {
     /// All that comes before a kernel.
     fn finish(mut self) -> Result<String> {
         let (ir, analysis, mut functions) = (self.ir, self.analysis, Vec::new());
+        if self.options.checked {
+            uniformity::check(ir, self.exported)?;
+        }
         // A function comes after those that it calls.
         for (handle, function) in ir.functions.iter().rev() {
             if self.needed[handle.index()] && !self.is_in_prelude(ir.functions.get_span(handle)) {

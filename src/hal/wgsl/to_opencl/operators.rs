@@ -76,7 +76,8 @@ impl Writer<'_> {
             (Op::Greater, _) => "$a > $b",
             (Op::GreaterEqual, _) => "$a >= $b",
         };
-        let compares = matches!(operator, Op::Equal | Op::NotEqual | Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual);
+        let compares =
+            matches!(operator, Op::Equal | Op::NotEqual | Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual);
         self.lanewise(formula, if compares { Scalar::BOOL } else { scalar }, &[left.clone(), right.clone()])
     }
 

@@ -198,7 +198,8 @@ impl Body<'_, '_> {
     }
 
     fn keep_within_bounds(&mut self, place: &Place, access: &str) -> Result<Value> {
-        let access = place.condition.as_ref().map_or_else(|| access.into(), |inside| format!("{inside} ? {access} : 0"));
+        let access =
+            place.condition.as_ref().map_or_else(|| access.into(), |inside| format!("{inside} ? {access} : 0"));
         let name = self.fresh_name();
         self.keep(name, &Value::new(place.ty.clone(), access))
     }

@@ -1,15 +1,12 @@
 //! A function's variables and statements.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, AtomicFunction, Barrier, Block, Expression, Function, FunctionArgument, Handle};
 use naga::{Scalar, Statement, SwitchValue, TypeInner};
 
 use super::expressions::Meaning;
 use super::places::Place;
-use super::types::{Type, Value};
+use super::types::Value;
 use super::{Result, Writer, identifier};
 
 pub(super) struct Body<'w, 'a> {
@@ -71,21 +68,6 @@ impl<'w, 'a> Body<'w, 'a> {
             };
             let place = self.variable(&identifier("l", handle.index(), local.name.as_deref()), &initial)?;
             self.locals.push(place);
-        }
-        // A table is written once, however often it is read.
-        let mut tables = HashMap::new();
-        for (handle, expression) in function.expressions.iter() {
-            if let Expression::Constant(constant) = *expression
-                && !matches!(self.writer.declared(self.writer.ir.constants[constant].ty), Ok(Type::Numbers(..)))
-                && self.info[handle].ref_count > 0
-            {
-                if let Entry::Vacant(entry) = tables.entry(constant) {
-                    self.writer.locate(function.expressions.get_span(handle));
-                    let value = self.value(handle)?;
-                    entry.insert(Meaning::Value(self.keep(self.name(handle), &value)?));
-                }
-                self.meanings[handle.index()] = tables.get(&constant).cloned();
-            }
         }
         self.block(&function.body)?;
         // A loop that its bound ends leads here.
@@ -254,6 +236,10 @@ impl<'w, 'a> Body<'w, 'a> {
     ) -> Result<()> {
         self.writer.needed[function.index()] = true;
         let mut passed: Vec<_> = self.writer.shared.iter().map(|[_, argument]| argument.clone()).collect();
+        if self.writer.is_in_prelude(self.writer.ir.functions.get_span(function)) {
+            // It takes the bindings, and none of the kernel's own variables.
+            passed.truncate(1);
+        }
         for &argument in arguments {
             passed.push(match self.meaning(argument)? {
                 Meaning::Value(value) => value.whole(),

@@ -10,7 +10,11 @@ pub(super) enum Type {
     /// A scalar, an atomic or a vector, with so many lanes. A `bool` is an `int` that is 0 or 1, and an `f16` a `float`.
     Numbers(Scalar, usize),
     /// Also a matrix, of its columns. It is a struct with the member `e`, so that it can be copied.
-    Array { element: Box<Type>, len: Option<usize>, stride: usize },
+    Array {
+        element: Box<Type>,
+        len: Option<usize>,
+        stride: usize,
+    },
     Struct(Handle<naga::Type>),
 }
 
@@ -186,7 +190,9 @@ impl Writer<'_> {
 
     pub(super) fn zero(&mut self, ty: &Type) -> Result<Value> {
         Ok(match *ty {
-            Type::Numbers(scalar, lanes) => Value::of_lanes(scalar, vec![format!("(({})0)", scalar_name(scalar)); lanes]),
+            Type::Numbers(scalar, lanes) => {
+                Value::of_lanes(scalar, vec![format!("(({})0)", scalar_name(scalar)); lanes])
+            }
             _ => Value::new(ty.clone(), format!("(({}){{0}})", self.name_of(ty)?)),
         })
     }
@@ -215,6 +221,9 @@ impl Writer<'_> {
             Literal::F64(number) => format!("{number:?}"),
             _ => return self.unsupported("a literal of this type"),
         };
-        Ok(Value::new(self.unnamed(&literal.ty_inner())?, if text.starts_with('-') { format!("({text})") } else { text }))
+        Ok(Value::new(
+            self.unnamed(&literal.ty_inner())?,
+            if text.starts_with('-') { format!("({text})") } else { text },
+        ))
     }
 }

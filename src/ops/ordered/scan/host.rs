@@ -5,11 +5,22 @@ use std::convert::identity;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Running;
-use super::kernel::Scan;
-use crate::codegen::{HostOperands, Span, Tile};
+use super::kernel::{Division, Scan};
+use crate::codegen::{BLOCK, HostOperands, Span, Tile};
 use crate::dtype::DType;
 use crate::ops::ordered::lines::{LINE, PART, POSITION};
 use crate::ops::scaled::{host_add_exponents, host_mantissa};
+
+/// The elements in a CPU workgroup, and the number of workgroups that keeps all cores busy.
+const HOST_ELEMENTS: usize = 1 << 16;
+const ENOUGH_HOST_GROUPS: usize = 64;
+
+pub(super) fn divide(lines: usize, length: usize, along_rows: bool) -> Division {
+    let block_lines = lines.min(if along_rows { (BLOCK / length).max(1) } else { BLOCK });
+    let whole = lines.div_ceil(block_lines) >= ENOUGH_HOST_GROUPS;
+    let span = if whole { length } else { HOST_ELEMENTS / block_lines };
+    Division { along_rows, block_lines, lanes: length.min(BLOCK / block_lines), stripes: 1, span }
+}
 
 pub(super) fn run(plan: &Scan, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let share = Share { plan, operands, params, group };

@@ -6,11 +6,11 @@
 //! scanned, and a last launch scans each part from its offset. No workgroup waits for another.
 
 use super::{Running, host};
-use crate::codegen::{Access, BLOCK, COPY, HostKernel, Plan, Program, template, Routine, Takes};
+use crate::codegen::{Access, COPY, HostKernel, Plan, Program, Routine, Takes, template};
 use crate::dtype::DType;
 use crate::engine::{Fused, Invocation, Job};
 use crate::error::Result;
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::{Folded, Layout};
 use crate::ops::ordered::lines::{self, LINE, POSITION, PerPart};
 use crate::runtime::Storage;
@@ -23,9 +23,6 @@ const GROUPS_WHEN_CUT: usize = 16_384;
 const FEW_TILES: usize = 4;
 /// The most tiles in a part, which bounds rounding errors.
 const MAX_TILES: usize = 128;
-/// The elements in a CPU workgroup, and the number of workgroups that keeps all cores busy.
-const HOST_ELEMENTS: usize = 1 << 16;
-const ENOUGH_HOST_GROUPS: usize = 64;
 
 #[derive(Clone, Hash)]
 pub(super) struct Scan {
@@ -51,13 +48,16 @@ impl Plan for Scan {
 }
 
 /// How workgroups share the lines. On the CPU, `lanes` is the number of positions in a block.
-struct Division {
-    along_rows: bool,
-    block_lines: usize,
-    lanes: usize,
-    stripes: usize,
-    span: usize,
+pub(in crate::ops::ordered) struct Division {
+    pub(super) along_rows: bool,
+    pub(super) block_lines: usize,
+    pub(super) lanes: usize,
+    pub(super) stripes: usize,
+    pub(super) span: usize,
 }
+
+/// Gets the number of lines, their length, and whether they lie along rows.
+pub(in crate::ops::ordered) type Planner = fn(usize, usize, bool) -> Division;
 
 /// The dense inclusive scan of fused work with one result, which leaves a binding free. It is stored as
 /// `stored`, which is that result's type, or a half if that is `f32`.
@@ -67,10 +67,11 @@ pub(in crate::ops::ordered) fn scan(
     axis: usize,
     running: Running,
     stored: DType,
+    planner: Planner,
 ) -> Result<Storage> {
     let (shape, dtype) = (fused.shape.clone(), fused.program.dtype(fused.program.results[0]));
     let (mut invocation, output) = (job.invocation(fused), Layout::dense(&shape)?.index_map());
-    let division = Division::new(&invocation, &lines::space(&invocation, axis, &output));
+    let division = Division::new(planner, &lines::space(&invocation, axis, &output));
     let parts = shape[axis].div_ceil(division.span);
     let per_part = PerPart::new(&shape, axis, parts)?;
     let combine = running.combine(dtype)?;
@@ -83,7 +84,7 @@ pub(in crate::ops::ordered) fn scan(
         let totals = invocation.allocate_result(&per_part.shape)?;
         division.launch(&invocation, Scan { totals: true, ..plan.clone() }, &space, &totals)?;
         let totals = Fused::loading(&per_part.shape, vec![lines::dense(totals, &per_part.shape, dtype)?]);
-        invocation.direct.push(per_part.place(scan(job, totals, axis, running, dtype)?, dtype));
+        invocation.direct.push(per_part.place(scan(job, totals, axis, running, dtype, planner)?, dtype));
     }
     if stored != dtype {
         // A copy leaves the terms as they are, and only the store rounds.
@@ -98,7 +99,7 @@ pub(in crate::ops::ordered) fn scan(
 }
 
 impl Division {
-    fn new(invocation: &Invocation<'_>, space: &Folded) -> Self {
+    fn new(planner: Planner, space: &Folded) -> Self {
         let (lines, length, axis) = (space.len(LINE), space.len(POSITION), space.last_axis(POSITION));
         let runs_along = |operand| space.nearest_axis(operand) == Some(axis);
         let moves_on_both = |operand: &usize| {
@@ -106,34 +107,7 @@ impl Division {
             strides[axis] != 0 && strides[..axis].iter().any(|&stride| stride != 0)
         };
         let along_rows = (0..space.maps().len()).filter(moves_on_both).all(runs_along);
-        match invocation.device.info().backend() {
-            Backend::Cpu => Self::on_host(lines, length, along_rows),
-            _ => Self::on_gpu(lines, length, along_rows),
-        }
-    }
-
-    fn on_gpu(lines: usize, length: usize, along_rows: bool) -> Self {
-        let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
-        // Enough neighbours side by side for their loads to coalesce, whichever way those lie.
-        let wanted = match along_rows {
-            true => cover(length.div_ceil(if length <= 64 { 4 } else { 16 })),
-            false => cover(length.div_ceil(16)).min(8),
-        };
-        let lanes = wanted.max(WORKGROUP / cover(lines));
-        let (block_lines, stripes) = (WORKGROUP / lanes, if length > 4 * lanes { 4 } else { 1 });
-        let tile = 4 * lanes * stripes;
-        let (blocks, tiles) = (lines.div_ceil(block_lines), length.div_ceil(tile));
-        let whole = tiles <= FEW_TILES || (blocks >= ENOUGH_GROUPS && tiles <= MAX_TILES);
-        let part_tiles =
-            if whole { tiles } else { (blocks.saturating_mul(tiles) / GROUPS_WHEN_CUT).clamp(1, MAX_TILES) };
-        Self { along_rows, block_lines, lanes, stripes, span: part_tiles * tile }
-    }
-
-    fn on_host(lines: usize, length: usize, along_rows: bool) -> Self {
-        let block_lines = lines.min(if along_rows { (BLOCK / length).max(1) } else { BLOCK });
-        let whole = lines.div_ceil(block_lines) >= ENOUGH_HOST_GROUPS;
-        let span = if whole { length } else { HOST_ELEMENTS / block_lines };
-        Self { along_rows, block_lines, lanes: length.min(BLOCK / block_lines), stripes: 1, span }
+        planner(lines, length, along_rows)
     }
 
     fn launch(&self, invocation: &Invocation<'_>, plan: Scan, space: &Folded, result: &Storage) -> Result<()> {
@@ -152,4 +126,20 @@ impl Division {
         let params = [lines, length, self.block_lines, self.lanes, blocks, parts, self.span];
         invocation.launch(plan, space, &[result], access, &params, blocks * parts)
     }
+}
+
+pub(super) fn divide(lines: usize, length: usize, along_rows: bool) -> Division {
+    let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
+    // Enough neighbours side by side for their loads to coalesce, whichever way those lie.
+    let wanted = match along_rows {
+        true => cover(length.div_ceil(if length <= 64 { 4 } else { 16 })),
+        false => cover(length.div_ceil(16)).min(8),
+    };
+    let lanes = wanted.max(WORKGROUP / cover(lines));
+    let (block_lines, stripes) = (WORKGROUP / lanes, if length > 4 * lanes { 4 } else { 1 });
+    let tile = 4 * lanes * stripes;
+    let (blocks, tiles) = (lines.div_ceil(block_lines), length.div_ceil(tile));
+    let whole = tiles <= FEW_TILES || (blocks >= ENOUGH_GROUPS && tiles <= MAX_TILES);
+    let part_tiles = if whole { tiles } else { (blocks.saturating_mul(tiles) / GROUPS_WHEN_CUT).clamp(1, MAX_TILES) };
+    Division { along_rows, block_lines, lanes, stripes, span: part_tiles * tile }
 }

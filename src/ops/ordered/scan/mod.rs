@@ -2,20 +2,23 @@
 
 mod host;
 mod kernel;
-pub(super) mod product;
+mod product;
 
 use std::sync::Arc;
 
-pub(super) use kernel::scan;
+pub(super) use kernel::{Planner, scan};
 
 use super::lines::fused_with_room;
 use crate::codegen::{Op, Program};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Implementation, Job, Operation, Options, Output, Work};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Job, Linearity, Operation, Output, Work};
 use crate::error::Result;
 use crate::layout::{Axes, Layout};
 use crate::ops::composed::accumulator;
 use crate::ops::elementwise::function;
+
+/// For GPUs, and for the CPU.
+pub(super) const PLANNERS: [Planner; 2] = [kernel::divide, host::divide];
 
 impl Array {
     /// The running sum along an axis, with the types of [`sum`](Array::sum).
@@ -30,7 +33,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn cumsum(&self, axis: impl Into<Axes>) -> Array {
-        self.call_along("cumsum", &axis.into(), Options::default())
+        self.call_along("cumsum", &axis.into(), Attributes::default())
     }
 
     /// The running product along an axis, with the types of [`sum`](Array::sum).
@@ -38,7 +41,7 @@ impl Array {
     /// Each product of floats is right whenever it fits, whatever the other products come to.
     #[track_caller]
     pub fn cumprod(&self, axis: impl Into<Axes>) -> Array {
-        self.call_along("cumprod", &axis.into(), Options::default())
+        self.call_along("cumprod", &axis.into(), Attributes::default())
     }
 }
 
@@ -74,14 +77,25 @@ impl Running {
 }
 
 /// The scan of an array, stored in its own type or, if that is `f32`, perhaps as halves.
-fn pending(x: &Array, axis: usize, running: Running, dtype: DType) -> Result<Array> {
-    let launch = move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running, job.dtype);
+fn pending(x: &Array, axis: usize, running: Running, dtype: DType, planner: Planner) -> Result<Array> {
+    let launch =
+        move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running, job.dtype, planner);
     let operands = [x.view()?.clone()].into_iter().collect();
     Array::pending(x.device(), Work::Launch(Arc::new(launch)), operands, Layout::dense(x.shape())?, dtype)
 }
 
-pub(super) fn operations() -> [Operation; 2] {
-    [operation("cumsum", Running::Sum), operation("cumprod", Running::Product)]
+pub(super) fn operations() -> Vec<Operation> {
+    let sum = operation("cumsum", Running::Sum).linear(Linearity::Joint, |call, _, gradient| {
+        let axis = call.axes()[0];
+        Ok(gradient.flip(axis).cumsum(axis as isize).flip(axis))
+    });
+    let product = operation("cumprod", Running::Product)
+        .forward(|call, _, tangent| Ok(vec![product::tangent(call, tangent)?]))
+        .reverse(|call, _, gradients| product::gradient(call, &gradients[0]));
+    vec![
+        sum.description("The running sum along an axis, or through the flattened array."),
+        product.description("The running product along an axis, or through the flattened array."),
+    ]
 }
 
 fn operation(name: &str, running: Running) -> Operation {
@@ -90,15 +104,24 @@ fn operation(name: &str, running: Running) -> Operation {
         let dtype = if x.dtype().is_float() { x.dtype() } else { accumulator(x.dtype()) };
         Ok(vec![Output::new(x.shape(), dtype)])
     };
-    let algorithm = Algorithm::with_name("reduce_then_scan").suitability(|_| 0.8).implementation(move |call| {
-        let (dtype, axis) = (call.output()?.dtype(), call.axes()[0]);
-        let x = call.operands()[0].cast(dtype.unhalved())?;
-        let result = match call.device().packs_apart(dtype, x.len(), x.shape()[x.ndim() - 1]) {
-            _ if running == Running::Product && dtype.is_float() => product::running(&x, axis),
-            true => pending(&x, axis, running, x.dtype()),
-            false => pending(&x, axis, running, dtype),
-        };
-        Ok(Implementation::composition([result?.cast(dtype)?]))
-    });
-    Operation::with_name(name, rule).along_axes().algorithm(algorithm)
+    let algorithm =
+        Algorithm::with_name("reduce_then_scan").suitability(|_| 0.8).planned(PLANNERS, move |call, planner| {
+            let (dtype, axis) = (call.output()?.dtype(), call.axes()[0]);
+            let x = call.operands()[0].cast(dtype.unhalved())?;
+            let result = match call.device().needs_packing_pass(dtype, x.len(), x.shape()[x.ndim() - 1]) {
+                _ if running == Running::Product && dtype.is_float() => product::running(&x, axis, planner),
+                true => pending(&x, axis, running, x.dtype(), planner),
+                false => pending(&x, axis, running, dtype, planner),
+            };
+            Ok(Implementation::composition([result?.cast(dtype)?]))
+        });
+    Operation::with_name(name, rule)
+        .operand("x|a")
+        .attribute("axis", None::<isize>)
+        .attribute("dtype", None::<DType>)
+        .algorithm(algorithm)
+        .entry(|a| {
+            let ((x, axis), name) = (a.along()?, a.operation.name());
+            a.in_dtype(&x, |x| x.call_along(name, &axis.into(), Attributes::default()))
+        })
 }

@@ -1,6 +1,6 @@
 //! Running products of floats, each of which is right whenever it fits, and their derivatives.
 
-use super::{Running, pending};
+use super::{Planner, Running, pending};
 use crate::dtype::DType;
 use crate::engine::{Array, Call};
 use crate::error::Result;
@@ -8,16 +8,16 @@ use crate::ops::Expr;
 use crate::ops::scaled::{self, Scaled};
 
 /// One scan gives the mantissas. What each step then took from the mantissa goes into a running sum of exponents.
-pub(super) fn running(x: &Array, axis: usize) -> Result<Array> {
+pub(super) fn running(x: &Array, axis: usize, planner: Planner) -> Result<Array> {
     let (factors, length) = (Scaled::of(x), x.shape()[axis]);
     if length < 2 {
         return Ok(x.clone());
     }
-    let mantissa = Expr(pending(&factors.mantissa.0, axis, Running::Mantissa, x.dtype())?);
+    let mantissa = Expr(pending(&factors.mantissa.0, axis, Running::Mantissa, x.dtype(), planner)?);
     let before = Expr(shifted(&mantissa.0, axis, 1)?);
     // The ratio is a power of two but for rounding, which may have left it just below.
     let taken = scaled::exponent(&(before * factors.mantissa / &mantissa * 1.5));
-    let exponent = pending(&(factors.exponent + taken).0, axis, Running::Exponent, DType::I32)?;
+    let exponent = pending(&(factors.exponent + taken).0, axis, Running::Exponent, DType::I32, planner)?;
     Ok(Scaled { mantissa, exponent: Expr(exponent) }.value())
 }
 
@@ -57,13 +57,13 @@ fn recurrence(factors: &Array, terms: Scaled, axis: usize) -> Result<Scaled> {
     Ok(sums)
 }
 
-pub(in crate::ops::ordered) fn tangent(call: &Call<'_>, tangent: &Array) -> Result<Array> {
+pub(super) fn tangent(call: &Call<'_>, tangent: &Array) -> Result<Array> {
     let (x, axis) = (call.operands()[0].unhalved()?, call.axes()[0]);
     let terms = &products_before(&x, axis)? * &Scaled::of(&tangent.unhalved()?);
     Ok(recurrence(&x, terms, axis)?.value())
 }
 
-pub(in crate::ops::ordered) fn gradient(call: &Call<'_>, gradient: &Array) -> Result<Array> {
+pub(super) fn gradient(call: &Call<'_>, gradient: &Array) -> Result<Array> {
     let (x, axis) = (call.operands()[0].unhalved()?, call.axes()[0]);
     let backwards = recurrence(&shifted(&x.flip(axis), axis, 1)?, Scaled::of(&gradient.unhalved()?.flip(axis)), axis)?;
     Ok((&products_before(&x, axis)? * &backwards.map(|part| part.flip(axis).checked())?).value())

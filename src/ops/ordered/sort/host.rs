@@ -2,11 +2,23 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
+use super::Planner;
 use super::radix::{Count, DIGITS, Scatter};
 use super::whole::WholeRows;
 use crate::codegen::{HostOperands, Op, Span};
 use crate::ops::ordered::keys::Keys;
-use crate::ops::ordered::lines::{LINE, PART, POSITION};
+use crate::ops::ordered::lines::{self, LINE, PART, POSITION};
+use crate::ops::ordered::scan;
+
+/// The elements that pay for setting up a workgroup of whole rows.
+const ELEMENTS: usize = 1 << 13;
+
+pub(super) static PLANNER: Planner = Planner {
+    whole_rows: |job, _, _| Ok((lines::stored(job, &job.operands[0])?, ELEMENTS)),
+    tile: 1 << 15,
+    few_tiles: 0,
+    scan: scan::PLANNERS[1],
+};
 
 pub(super) fn sort_rows(plan: &WholeRows, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let [rows, length, shift, slots, flip] = std::array::from_fn(|k| params[k] as usize);

@@ -4,15 +4,13 @@ mod host;
 mod radix;
 mod whole;
 
-use std::sync::Arc;
-
-use smallvec::smallvec;
-
-use crate::codegen::Op;
+use super::scan;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Call, Fused, Implementation, Job, Operation, Options, Output, Place, Work};
+use crate::engine::{
+    Algorithm, Arguments, Array, Attributes, Call, Entry, Implementation, Job, Operation, Output, Place, Value,
+};
 use crate::error::{Result, ensure};
-use crate::layout::{Axes, Dims, IndexMap, Layout};
+use crate::layout::{Axes, Dims, IndexMap};
 use crate::ops::gather::pick_along;
 use crate::runtime::Storage;
 
@@ -29,18 +27,25 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn sort(&self, axis: impl Into<Axes>) -> Array {
-        self.call_along("sort", &axis.into(), Options::default())
+        self.call_along("sort", &axis.into(), Attributes::default())
     }
 
     /// The `i32` indices along an axis of the elements that [`sort`](Array::sort) gives.
     #[track_caller]
     pub fn argsort(&self, axis: impl Into<Axes>) -> Array {
-        self.call_along("argsort", &axis.into(), Options::default())
+        self.call_along("argsort", &axis.into(), Attributes::default())
     }
 
-    /// `sort` or `argsort` of a vector of integers from 0 up to `bound`, which spares passes over their high bytes.
-    pub(in crate::ops) fn order_below(&self, operation: &'static str, bound: usize) -> Array {
-        self.call_along(operation, &0.into(), Options::with_settings(Below(bound)))
+    /// A vector of integers from 0 up to `bound`, sorted. The bound spares passes over their high bytes.
+    pub(in crate::ops) fn sort_below(&self, bound: usize) -> Array {
+        self.call_along("sort", &0.into(), Attributes::of("below", bound))
+    }
+
+    /// The same and its `argsort`, from one sort.
+    pub(in crate::ops) fn sort_with_indices_below(&self, bound: usize) -> Result<[Array; 2]> {
+        let results =
+            self.device().call_all("sort_with_indices", [self], Some(&Attributes::along(&[0]).with("below", bound)))?;
+        Ok([results[0].clone(), results[1].clone()])
     }
 
     /// The `k` largest elements along an axis, largest first, and their `i32` indices. NaN is the largest, and of equal
@@ -57,8 +62,8 @@ impl Array {
     pub fn top_k(&self, k: usize, axis: impl Into<Axes>) -> (Array, Array) {
         let mut indices = None;
         let values = self.derive("top_k", || {
-            let options = Options { axes: smallvec![axis.into().single(self.ndim())?], ..Options::with_settings(k) };
-            let mut results = self.device().call_all("top_k", [self], Some(&options))?;
+            let attributes = Attributes::along(&[axis.into().single(self.ndim())?]).with("k", k);
+            let mut results = self.device().call_all("top_k", [self], Some(&attributes))?;
             indices = results.pop();
             Ok(results.swap_remove(0))
         });
@@ -67,11 +72,10 @@ impl Array {
     }
 }
 
-struct Below(usize);
-
 /// What one sort is to give.
 #[derive(Clone, Copy)]
 struct Order {
+    gives_values: bool,
     gives_indices: bool,
     descending: bool,
     /// No key has more significant bytes.
@@ -79,40 +83,80 @@ struct Order {
 }
 
 impl Order {
+    fn outputs(self, x: &Array) -> Vec<Output> {
+        let dtypes = [self.gives_values.then(|| x.dtype()), self.gives_indices.then_some(DType::I32)];
+        dtypes.into_iter().flatten().map(|dtype| Output::new(x.shape(), dtype)).collect()
+    }
+
     /// What each word of a key is XORed with.
     fn flip(self) -> usize {
         if self.descending { u32::MAX as usize } else { 0 }
     }
 }
 
-/// Sorts the rows of a job's operand.
-type Sorter = fn(&Job<'_>, Order) -> Result<Storage>;
+/// How the sorts share their work on one kind of device.
+pub(super) struct Planner {
+    whole_rows: whole::Planner,
+    /// The elements of a radix pass's workgroup, and the most tiles whose counts it adds up by itself.
+    tile: usize,
+    few_tiles: usize,
+    scan: scan::Planner,
+}
 
-pub(super) fn operations() -> [Operation; 3] {
-    let ascending = |name, gives_indices: bool| {
-        let rule = move |call: &Call<'_>| {
-            let [x] = call.exactly()?;
-            Ok(vec![Output::new(x.shape(), if gives_indices { DType::I32 } else { x.dtype() })])
-        };
-        with_sorters(Operation::with_name(name, rule), move |call, sorter| {
-            let max_bytes = call
-                .settings()
-                .map_or(usize::MAX, |Below(bound)| (bound.next_power_of_two().ilog2().div_ceil(8) as usize).max(1));
-            Ok(Implementation::composition([sorted(
-                call,
-                sorter,
-                Order { gives_indices, descending: false, max_bytes },
-            )?]))
-        })
-    };
+static GPU: Planner =
+    Planner { whole_rows: whole::share, tile: radix::TILE, few_tiles: radix::FEW_TILES, scan: scan::PLANNERS[0] };
+
+/// Sorts the rows of a job's operand, and gives the values before the indices.
+type Sort = fn(&Job<'_>, Order, &Planner) -> Result<Vec<Storage>>;
+type Sorter = (Sort, &'static Planner);
+
+pub(super) fn operations() -> Vec<Operation> {
+    let along = |operation: Operation| operation.operand("x|a").attribute("axis", -1);
+    let with_kinds =
+        |operation| along(operation).attribute("kind", "stable").keywords_only().attribute("stable", true).entry(entry);
+    let order = |call: &Call<'_>| call.operands()[0].argsort(call.axes()[0] as isize);
+    let sort = ascending("sort", true, false)
+        .forward(move |call, _, tangent| Ok(vec![pick_along(tangent, &order(call), call.axes()[0])?]))
+        // Sorting a permutation inverts it.
+        .reverse(move |call, _, gradients| {
+            pick_along(&gradients[0], &order(call).argsort(call.axes()[0] as isize), call.axes()[0])
+        });
     let top_k = Operation::with_name("top_k", |call| {
-        let ([x], &k, axis) = (call.exactly()?, call.settings::<usize>()?, call.axes()[0]);
+        let ([x], k, axis) = (call.exactly()?, call.attribute("k")?, call.axes()[0]);
         let mut shape = Dims::from_slice(x.shape());
         ensure!(k <= shape[axis], Shape, "shape {shape:?} has fewer than {k} elements along axis {axis}");
         shape[axis] = k;
         Ok(vec![Output::new(&shape, x.dtype()), Output::new(shape, DType::I32)])
     });
-    [ascending("sort", false), ascending("argsort", true), with_sorters(top_k, largest)]
+    vec![
+        with_kinds(sort).description("The elements in ascending order, with NaN last. Every `kind` is stable."),
+        with_kinds(ascending("argsort", false, true)).description("The indices of the elements that `sort` gives."),
+        along(ascending("sort_with_indices", true, true)).internal(),
+        (with_sorters(top_k, largest).operand("x|a").required_attribute("k").attribute("axis", -1))
+            .description("A tuple of the `k` largest elements and their indices, largest first. NaN comes before all.")
+            .entered_by(Entry::Several(|a| {
+                let (x, axis) = a.along()?;
+                Ok(<[Array; 2]>::from(x.top_k(a.get("k")?, axis)).into())
+            })),
+    ]
+}
+
+/// A stable sort satisfies every `kind`, and either value of `stable`.
+fn entry(a: &mut Arguments<'_>) -> Result<Array> {
+    a.choice("kind", &["stable", "quicksort", "mergesort", "heapsort"])?;
+    a.get::<bool>("stable")?;
+    let (x, axis) = a.along()?;
+    Ok(x.call_along(a.operation.name(), &axis.into(), Attributes::default()))
+}
+
+fn ascending(name: &str, gives_values: bool, gives_indices: bool) -> Operation {
+    let order = Order { gives_values, gives_indices, descending: false, max_bytes: usize::MAX };
+    let rule = move |call: &Call<'_>| Ok(order.outputs(&call.exactly::<1>()?[0]));
+    with_sorters(Operation::with_name(name, rule), move |call, sorter| {
+        let bytes_below = |bound: usize| (bound.next_power_of_two().ilog2().div_ceil(8) as usize).max(1);
+        let max_bytes = call.given("below").map(Value::read).transpose()?.map_or(usize::MAX, bytes_below);
+        sorted(call, sorter, Order { max_bytes, ..order }).map(Implementation::composition)
+    })
 }
 
 /// Gives an operation one algorithm for each way to sort.
@@ -120,18 +164,21 @@ fn with_sorters(
     operation: Operation,
     implement: impl Fn(&Call<'_>, Sorter) -> Result<Implementation> + Copy + Send + Sync + 'static,
 ) -> Operation {
-    let whole_rows = Algorithm::with_name("whole_rows").implementation(move |call| implement(call, whole::sort));
-    let whole_rows = whole_rows.suitability(|call| {
+    let algorithm = |name, sort: Sort| {
+        Algorithm::with_name(name)
+            .planned([&GPU, &host::PLANNER], move |call, planner| implement(call, (sort, planner)))
+    };
+    let whole_rows = algorithm("whole_rows", whole::sort).suitability(|call| {
         let x = &call.operands()[0];
         if x.shape()[call.axes()[0]] <= whole::capacity(x.dtype()) { 0.9 } else { 0.0 }
     });
-    let radix = Algorithm::with_name("radix").implementation(move |call| implement(call, radix::sort));
-    operation.along_axes().algorithm(whole_rows).algorithm(radix.suitability(|_| 0.8))
+    operation.algorithm(whole_rows).algorithm(algorithm("radix", radix::sort).suitability(|_| 0.8))
 }
 
 fn largest(call: &Call<'_>, sorter: Sorter) -> Result<Implementation> {
     let (x, axis, shape) = (&call.operands()[0], call.axes()[0], call.output()?.shape());
-    let all = sorted(call, sorter, Order { gives_indices: true, descending: true, max_bytes: usize::MAX })?;
+    let order = Order { gives_values: false, gives_indices: true, descending: true, max_bytes: usize::MAX };
+    let all = sorted(call, sorter, order)?.swap_remove(0);
     // A copy, so that a few results do not hold the memory of whole rows.
     let indices = all.with_layout(all.layout().narrow(axis, 0, shape[axis])?)?.contiguous();
     let values = if indices.is_empty() { indices.cast(x.dtype())? } else { pick_along(x, &indices, axis)? };
@@ -139,7 +186,7 @@ fn largest(call: &Call<'_>, sorter: Sorter) -> Result<Implementation> {
 }
 
 /// Records a sort of the call's operand along its axis.
-fn sorted(call: &Call<'_>, sorter: Sorter, order: Order) -> Result<Array> {
+fn sorted(call: &Call<'_>, (sort, planner): Sorter, order: Order) -> Result<Vec<Array>> {
     let (x, axis) = (&call.operands()[0], call.axes()[0]);
     // A swap of two axes is its own inverse.
     let mut swapped: Dims = (0..x.ndim()).collect();
@@ -149,21 +196,14 @@ fn sorted(call: &Call<'_>, sorter: Sorter, order: Order) -> Result<Array> {
         // A sort reads each element more than once, so one tiled copy costs less than scattered loads.
         rows = rows.contiguous();
     }
-    let work = Work::Launch(Arc::new(move |job| sorter(job, order)));
-    let dtype = if order.gives_indices { DType::I32 } else { x.dtype() };
-    let result =
-        Array::pending(call.device(), work, smallvec![rows.view()?.clone()], Layout::dense(rows.shape())?, dtype)?;
-    Ok(if axis + 1 == x.ndim() { result } else { result.permute_dims(&swapped[..]) })
+    let results =
+        Array::pending_together(call.device(), &[&rows], &order.outputs(&rows), move |job| sort(job, order, planner))?;
+    let restore = |result: Array| if axis + 1 == x.ndim() { result } else { result.permute_dims(&swapped[..]) };
+    Ok(results.into_iter().map(restore).collect())
 }
 
 /// Each element's position in its row, which takes no memory.
 fn positions(shape: &[usize]) -> Place {
     let strides = (0..shape.len()).map(|axis| isize::from(axis + 1 == shape.len())).collect();
     Place { storage: None, dtype: DType::I32, map: IndexMap { base: 0, strides } }
-}
-
-/// Makes positions the only result of fused work.
-fn give_positions(fused: &mut Fused) {
-    fused.inputs.push(positions(&fused.shape));
-    fused.program.results = [fused.program.push(Op::Input(fused.inputs.len() as u16 - 1), DType::I32)][..].into();
 }

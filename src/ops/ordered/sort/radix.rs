@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use super::{Order, host, positions};
-use crate::codegen::{Access, HostKernel, Op, Plan, Text, template, Routine};
+use super::{Order, Planner, host, positions};
+use crate::codegen::{Access, HostKernel, Op, Plan, Routine, Text, template};
 use crate::dtype::DType;
 use crate::engine::{Fused, Job, Place};
 use crate::error::{Result, error};
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::ops::ordered::keys::Keys;
 use crate::ops::ordered::lines::{self, PerPart};
 use crate::ops::ordered::scan::{Running, scan};
@@ -20,9 +20,9 @@ pub(super) const DIGITS: usize = 256;
 /// The elements of one thread. An odd number spreads threads over the banks, four bits count this many, and a tile
 /// with a word for each digit fills 16 KiB.
 const ITEMS: usize = 15;
+pub(super) const TILE: usize = ITEMS * WORKGROUP;
 /// The counts of up to this many tiles take a workgroup less time to add up than a scan takes to launch.
-const FEW_TILES: usize = 64;
-const HOST_TILE: usize = 1 << 15;
+pub(super) const FEW_TILES: usize = 64;
 
 /// `shift` is the place of the digit in a key, in bits. The two steps lay out a GPU's counts.
 const PARAMS: &[&str] = &["rows", "length", "tile", "tiles", "shift", "flip", "digit_step", "tile_step"];
@@ -70,15 +70,14 @@ impl Scatter {
     }
 }
 
-pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
+pub(super) fn sort(job: &Job<'_>, order: Order, planner: &Planner) -> Result<Vec<Storage>> {
     let (shape, output) = (job.layout.shape(), job.layout.index_map());
     let axis = shape.len() - 1;
-    let on_cpu = job.device.info().backend() == Backend::Cpu;
-    let tile = if on_cpu { HOST_TILE } else { ITEMS * WORKGROUP };
+    let tile = planner.tile;
     let (rows, tiles) = (job.layout.len() / shape[axis], shape[axis].div_ceil(tile));
     let counters = PerPart::new(shape, axis, DIGITS * tiles)?;
     // Threads that add up the counts take a digit each, and a scan takes the tiles of one digit.
-    let adds_counts = tiles <= FEW_TILES && !on_cpu;
+    let adds_counts = tiles <= planner.few_tiles;
     let (digit_step, tile_step) = if adds_counts { (1, DIGITS) } else { (tiles, 1) };
 
     // Fused work is stored first: two kernels might round it differently, and then the counts would not hold.
@@ -101,21 +100,21 @@ pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
         } else {
             let by_digit = [rows * DIGITS, tiles];
             let counts = Fused::loading(&by_digit, vec![lines::dense(counts, &by_digit, DType::U32)?]);
-            scan(job, counts, 1, Running::Sum, DType::U32)?
+            scan(job, counts, 1, Running::Sum, DType::U32, planner.scan)?
         };
 
         let mut moving = job.invocation(Fused::loading(shape, columns));
         moving.direct.push(counters.place(ends, DType::U32));
         let is_last = bytes.peek().is_none();
-        if is_last && order.gives_indices {
+        if is_last && !order.gives_values {
             moving.fused.program.results.remove(0);
         }
         let space = counters.extend(lines::space(&moving, axis, &output), moving.fused.inputs.len());
-        let mut moved = moving.allocate_results(shape)?;
+        let moved = moving.allocate_results(shape)?;
         let outputs: Vec<_> = moved.iter().collect();
         moving.launch(Scatter { keys, adds_counts }, &space, &outputs, |_| Access::Single, &params, rows * tiles)?;
         if is_last {
-            return Ok(moved.swap_remove(0));
+            return Ok(moved);
         }
         let place = |(storage, dtype)| Place { storage: Some(Arc::new(storage)), dtype, map: output.clone() };
         columns = moved.into_iter().zip(moving.fused.program.result_dtypes()).map(place).collect();

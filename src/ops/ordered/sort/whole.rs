@@ -3,18 +3,16 @@
 //! A bitonic network orders pairs of key and position, which are all distinct, so the result is stable. Rows are padded
 //! to a power of two with pairs that come last. The elements themselves are fetched once their places are known.
 
-use super::{Order, give_positions, host};
-use crate::codegen::{Access, HostKernel, Plan, template, Routine};
+use super::{Order, host, positions};
+use crate::codegen::{Access, HostKernel, Op, Plan, Routine, template};
 use crate::dtype::DType;
 use crate::engine::{Fused, Job};
 use crate::error::Result;
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::ops::ordered::keys::Keys;
 use crate::ops::ordered::lines;
 use crate::runtime::Storage;
 
-/// The elements that pay for setting up a CPU workgroup.
-const HOST_ELEMENTS: usize = 1 << 13;
 /// With fewer workgroups than this, each takes fewer rows.
 const ENOUGH_GROUPS: usize = 512;
 
@@ -41,24 +39,38 @@ impl Plan for WholeRows {
     template!(wgsl: WholeRows, "ordered/sort_rows.wgsl");
 }
 
-pub(super) fn sort(job: &Job<'_>, order: Order) -> Result<Storage> {
+/// Gets the number of rows and their padded length. Gives the work that the kernel reads, and a workgroup's slots.
+pub(super) type Planner = fn(&Job<'_>, usize, usize) -> Result<(Fused, usize)>;
+
+pub(super) fn share(job: &Job<'_>, rows: usize, padded: usize) -> Result<(Fused, usize)> {
+    let even_share = (rows.saturating_mul(padded) / ENOUGH_GROUPS).next_power_of_two();
+    let slots = even_share.clamp(padded.max(2 * WORKGROUP), capacity(job.operands[0].node.dtype));
+    Ok((lines::fused_with_room(job, &job.operands[0])?, slots))
+}
+
+pub(super) fn sort(job: &Job<'_>, order: Order, planner: &super::Planner) -> Result<Vec<Storage>> {
     let (operand, shape) = (&job.operands[0], job.layout.shape());
     let (axis, capacity) = (shape.len() - 1, capacity(operand.node.dtype));
     let (rows, padded) = (job.layout.len() / shape[axis], shape[axis].next_power_of_two());
-    let (mut fused, slots) = if job.device.info().backend() == Backend::Cpu {
-        (Fused::loading(shape, vec![job.stored(operand)?]), HOST_ELEMENTS)
-    } else {
-        let even_share = (rows.saturating_mul(padded) / ENOUGH_GROUPS).next_power_of_two();
-        (Fused::of(job.device, job.operands)?, even_share.clamp(padded.max(2 * WORKGROUP), capacity))
-    };
+    let (mut fused, slots) = (planner.whole_rows)(job, rows, padded)?;
     let plan = WholeRows { keys: Keys::of(&fused.program)?, capacity };
+    fused.program.results.truncate(order.gives_values.into());
     if order.gives_indices {
-        give_positions(&mut fused);
+        fused.inputs.push(positions(shape));
+        let position = fused.program.push(Op::Input(fused.inputs.len() as u16 - 1), DType::I32);
+        fused.program.results.push(position);
     }
     let invocation = job.invocation(fused);
     let space = lines::space(&invocation, axis, &job.layout.index_map());
-    let result = invocation.allocate_result(shape)?;
+    let results = invocation.allocate_results(shape)?;
     let params = [rows, shape[axis], padded.ilog2() as usize, slots, order.flip()];
-    invocation.launch(plan, &space, &[&result], |_| Access::Single, &params, rows.div_ceil(slots / padded))?;
-    Ok(result)
+    invocation.launch(
+        plan,
+        &space,
+        &results.iter().collect::<Vec<_>>(),
+        |_| Access::Single,
+        &params,
+        rows.div_ceil(slots / padded),
+    )?;
+    Ok(results)
 }

@@ -1,14 +1,25 @@
 //! The stages on the CPU, one row at a time while that is in the cache.
 
+use std::ops::RangeInclusive;
+
 use bytemuck::cast_slice;
 
-use super::Rows;
+use super::{Planner, Rows};
 use crate::codegen::{BLOCK, HostOperands, Machine, Register, Span, Tile};
 
 /// Elements that pay for setting up a workgroup.
 const ELEMENTS_PER_GROUP: usize = 1 << 17;
 
-pub(super) fn rows_per_group(length: usize) -> usize {
+/// Shorter rows are too little work for a block, and longer ones too much for one thread.
+const LENGTHS: RangeInclusive<usize> = 256..=1 << 16;
+
+pub(super) const PLANNER: Planner = Planner {
+    takes: |length, lanes, _| lanes > 1 && LENGTHS.contains(&length),
+    takes_quads: false,
+    rows_per_group: |length, _| rows_per_group(length),
+};
+
+fn rows_per_group(length: usize) -> usize {
     ELEMENTS_PER_GROUP.div_ceil(length)
 }
 

@@ -4,17 +4,16 @@
 //! before and after runs in the same kernel.
 
 mod host;
-mod stages;
+pub(super) mod stages;
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::statistics::{divisor, floats};
-use super::{MAX_UNROLLED, count};
-use crate::codegen::{Access, HostKernel, Op, Plan, Program, template, Routine, Takes};
-use crate::engine::{Algorithm, Call, Fused, Job, Operation, Work};
+use super::count;
+use super::statistics::{Origin, floats};
+use crate::codegen::{Access, HostKernel, Op, Plan, Program, Routine, Takes, template};
+use crate::engine::{Algorithm, Call, Fused, Job, Work};
 use crate::error::Result;
-use crate::hal::{Backend, WORKGROUP};
+use crate::hal::WORKGROUP;
 use crate::layout::Dims;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -28,8 +27,6 @@ const WORTH_A_LANE: usize = 16;
 const COALESCING_LANES: usize = 8;
 /// Longer work before the stages is stored first, since it is repeated for each of a lane's elements.
 const MAX_PROLOGUE: usize = 32;
-/// On the CPU, shorter rows are too little work for a block, and longer ones for one thread.
-const HOST_LENGTHS: RangeInclusive<usize> = 256..=1 << 16;
 
 #[derive(Clone, Hash)]
 struct Rows {
@@ -51,7 +48,9 @@ impl Plan for Rows {
 
     fn routines(&self) -> Vec<Routine<'_>> {
         let stages = self.stages.iter().enumerate().flat_map(|(stage, programs)| {
-            programs.iter().map(move |(name, program)| Routine::new(format!("{name}{stage}"), program, Takes::Values(2)))
+            programs
+                .iter()
+                .map(move |(name, program)| Routine::new(format!("{name}{stage}"), program, Takes::Values(2)))
         });
         stages.chain([Routine::new("element", &self.element, Takes::Inputs)]).collect()
     }
@@ -59,30 +58,42 @@ impl Plan for Rows {
     template!(wgsl: Rows, "reduce/rows.wgsl");
 }
 
-/// Adds the algorithm to an operation that can be written as stages.
-pub(super) fn offer(operation: Operation) -> Operation {
-    let Some(stages) = stages::of_operation(operation.name()).map(Arc::<[_]>::from) else { return operation };
-    let name = operation.name().to_owned();
-    // Of the norms, only the usual one has stages. That of a short vector is better fused, as in all-pairs distances.
-    let is_norm = name == "vector_norm";
-    let suits_norm =
-        |call: &Call<'_>| call.settings().is_ok_and(|&order: &f64| order == 2.0) && count(call) > MAX_UNROLLED;
-    let score = move |call: &Call<'_>| if suits(call) && (!is_norm || suits_norm(call)) { 0.8 } else { 0.0 };
-    operation.algorithm(Algorithm::with_name("single_pass").modes([]).suitability(score).implementation(move |call| {
-        let x = floats(call, &name)?;
-        let setting = call.settings::<f64>().map_or_else(|_| divisor(call) as f64, |&epsilon| epsilon);
-        let task = Task { stages: stages.clone(), axes: call.axes().into(), lanes: lanes(call), setting };
-        call.pending_unhalved(Work::Producer(Arc::new(move |job, epilogue| task.run(job, epilogue))), [&x])
-    }))
+/// How rows are shared on one kind of device.
+struct Planner {
+    /// Whether it takes rows of this length, given their lanes and the words of an element.
+    takes: fn(usize, usize, usize) -> bool,
+    takes_quads: bool,
+    /// Given their length and their lanes.
+    rows_per_group: fn(usize, usize) -> usize,
 }
 
-fn suits(call: &Call<'_>) -> bool {
-    let words = call.output().map_or(1, |output| output.dtype().words());
-    let fits = match call.device().info().backend() {
-        Backend::Cpu => lanes(call) > 1 && HOST_LENGTHS.contains(&count(call)),
-        _ => (2..=lanes(call) * MAX_HELD / words).contains(&count(call)),
+const GPU: Planner = Planner {
+    takes: |length, lanes, words| (2..=lanes * MAX_HELD / words).contains(&length),
+    takes_quads: true,
+    rows_per_group: |_, lanes| WORKGROUP / lanes,
+};
+
+/// The algorithm for an operation with these stages, in the calls that it `suits`. The stages can use one `setting`.
+pub(super) fn algorithm(
+    stages: &'static [Stage],
+    origin: Origin,
+    setting: fn(&Call<'_>) -> Result<f64>,
+    suits: fn(&Call<'_>) -> bool,
+) -> Algorithm {
+    let planners = [&GPU, &host::PLANNER];
+    let score = move |call: &Call<'_>, planner: &Planner| {
+        let words = call.output().map_or(1, |output| output.dtype().words());
+        let fits = !call.operands()[0].is_empty() && (planner.takes)(count(call), lanes(call), words);
+        if fits && suits(call) { 0.8 } else { 0.0 }
     };
-    fits && !call.operands()[0].is_empty()
+    Algorithm::with_name("single_pass").modes([]).planned_suitability(planners, score).planned(
+        planners,
+        move |call, planner| {
+            let task = Task { stages, planner, axes: call.axes().into(), lanes: lanes(call), setting: setting(call)? };
+            let work = Work::Producer(Arc::new(move |job, epilogue| task.run(job, epilogue)));
+            call.pending_unhalved(work, [&floats(call, origin)?])
+        },
+    )
 }
 
 /// The threads that share a row: one, unless neighbours in the row are close in memory.
@@ -97,7 +108,8 @@ fn lanes(call: &Call<'_>) -> usize {
 }
 
 struct Task {
-    stages: Arc<[Stage]>,
+    stages: &'static [Stage],
+    planner: &'static Planner,
     axes: Dims,
     lanes: usize,
     setting: f64,
@@ -122,14 +134,13 @@ impl Task {
         // The CPU tells the argument from the inputs by its number.
         let argument = Op::Argument(fused.inputs.len() as u16);
         fused.program.steps.iter_mut().filter(|step| step.op == Op::Argument(0)).for_each(|step| step.op = argument);
-        let on_cpu = job.device.info().backend() == Backend::Cpu;
 
         let invocation = job.invocation(fused);
         let kept: Dims = (0..shape.len()).filter(|axis| !self.axes.contains(axis)).collect();
         let space = invocation.space(&output).fold(&[&kept, &self.axes]);
         let (rows, count, inner) = (space.len(0), space.len(1), space.last_axis(1));
         let stores_quads = Access::of_quads(&space, space.maps().len() - 1, inner) == Access::Vector;
-        let quads = !on_cpu && space.extents()[inner].is_multiple_of(4) && (reduces || stores_quads);
+        let quads = self.planner.takes_quads && space.extents()[inner].is_multiple_of(4) && (reduces || stores_quads);
         let vectors = invocation.input_vectors(&space, inner).filter(|_| quads);
         let width = if vectors.is_some() { 4 } else { 1 };
         let access = |operand| match vectors.as_ref().map(|vectors| vectors.get(operand)) {
@@ -148,7 +159,7 @@ impl Task {
         let results = invocation.allocate_results(job.layout.shape())?;
         let (plan, groups) = (
             Rows { element, stages, loads, width, reduces },
-            rows.div_ceil(if on_cpu { host::rows_per_group(count) } else { WORKGROUP / self.lanes }),
+            rows.div_ceil((self.planner.rows_per_group)(count, self.lanes)),
         );
         invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
         Ok(results)

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::ops::elementwise::function;
 
 /// An expression of a stage. The numbers are the kernel's parameters, in the order of [`numbers`].
-pub(super) enum Term {
+enum Term {
     /// The element, or in `statistic` the total of the terms.
     Own,
     /// The latest statistic.
@@ -31,7 +31,7 @@ pub(super) fn numbers(count: usize, setting: f64) -> [f64; 5] {
 }
 
 /// Reduces a `term` of each element, turns the total into a `statistic`, and with that `update`s each element.
-pub(super) struct Stage {
+pub struct Stage {
     term: Term,
     /// Combines `Own` with `Statistic`, which here is another total.
     combine: Term,
@@ -60,7 +60,7 @@ impl Stage {
     }
 
     /// The programs' arguments are `Own`, `Statistic` and then the numbers.
-    pub fn programs(&self, dtype: DType) -> Result<Programs> {
+    pub(super) fn programs(&self, dtype: DType) -> Result<Programs> {
         let compile = |name, term: &Term| {
             let mut program = Program::default();
             program.results = [term.push(&mut program, dtype)?][..].into();
@@ -119,23 +119,13 @@ const LESS_FINITE_MAX: Stage = Stage::max(Own, Apply("select", &[IsFinite(&Own),
 /// So that no square overflows, and only those underflow that do not count.
 const NEAR_ONE: Stage = Stage::max(Apply("abs", &[Own]), Normaliser(&Own), SCALED);
 
-/// An operation's result is the elements after its last stage, or that one's statistic if the result lacks the axes.
-pub(super) fn of_operation(name: &str) -> Option<Vec<Stage>> {
-    const RECIPROCAL: Term = Apply("divide", &[One, Own]);
-    Some(match name {
-        "softmax" => vec![Stage::max(Own, Own, Apply("exp", &[CENTRED])), Stage::sum(Own, RECIPROCAL, SCALED)],
-        "log_softmax" => vec![LESS_FINITE_MAX, Stage::sum_apart(LOG, CENTRED)],
-        "logsumexp" => vec![LESS_FINITE_MAX, Stage::sum_apart(Apply("add", &[LOG, Statistic]), Own)],
-        "layer_norm" => vec![LESS_MEAN, Stage::sum(SQUARE, Apply("divide", &[One, DEVIATION]), SCALED)],
-        "var" => vec![LESS_MEAN, Stage::sum(SQUARE, VARIANCE, Own)],
-        "std" => {
-            vec![
-                LESS_MEAN,
-                NEAR_ONE,
-                Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[VARIANCE]), Statistic]), Own),
-            ]
-        }
-        "vector_norm" => vec![NEAR_ONE, Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[Own]), Statistic]), Own)],
-        _ => return None,
-    })
-}
+// An operation's result is the elements after its last stage, or that one's statistic if the result lacks the axes.
+pub const SOFTMAX: &[Stage] =
+    &[Stage::max(Own, Own, Apply("exp", &[CENTRED])), Stage::sum(Own, Apply("divide", &[One, Own]), SCALED)];
+pub const LOG_SOFTMAX: &[Stage] = &[LESS_FINITE_MAX, Stage::sum_apart(LOG, CENTRED)];
+pub const LOGSUMEXP: &[Stage] = &[LESS_FINITE_MAX, Stage::sum_apart(Apply("add", &[LOG, Statistic]), Own)];
+pub const LAYER_NORM: &[Stage] = &[LESS_MEAN, Stage::sum(SQUARE, Apply("divide", &[One, DEVIATION]), SCALED)];
+pub const VAR: &[Stage] = &[LESS_MEAN, Stage::sum(SQUARE, VARIANCE, Own)];
+pub const STD: &[Stage] =
+    &[LESS_MEAN, NEAR_ONE, Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[VARIANCE]), Statistic]), Own)];
+pub const NORM: &[Stage] = &[NEAR_ONE, Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[Own]), Statistic]), Own)];

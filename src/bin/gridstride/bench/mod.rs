@@ -1,12 +1,14 @@
-//! Times workloads through the public API, once their results agree with a float64 reference.
+//! `gridstride bench` times workloads through the public API, once their results have passed a check.
 
+mod call;
+mod check;
+mod flops;
 mod inputs;
 mod measure;
-mod reference;
 mod report;
+mod setback;
 mod workload;
 
-use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,8 +17,10 @@ use clap::Args;
 use gridstride::{Device, Inventory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use inputs::{DeviceInputs, HostInputs};
-use measure::{Job, Status};
+use crate::Fallible;
+use inputs::Inputs;
+use measure::Job;
+use setback::Status;
 
 #[derive(Args)]
 pub struct Options {
@@ -37,7 +41,7 @@ pub struct Options {
     explain: bool,
 }
 
-pub fn run(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
+pub fn run(options: &Options) -> Fallible<ExitCode> {
     let workloads = workload::select(workload::load(options.workloads.as_deref())?, &options.only)?;
     let devices = open_devices(&options.device)?;
     let progress = ProgressBar::new((workloads.len() * devices.len()) as u64)
@@ -46,26 +50,22 @@ pub fn run(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
     let print = |text: String| progress.suspend(|| writeln!(io::stdout(), "{}", text.trim_end()));
     let table = report::Table::new(&workloads);
 
-    let mut host = HostInputs::default();
-    let jobs: Vec<Job> = workloads.iter().map(Job::new).collect();
+    let mut inputs = Inputs::new(Device::cpu());
+    let mut jobs: Vec<Job> = workloads.iter().map(Job::new).collect();
     let mut failures = 0;
     // By value, so that each device's memory is freed before the next starts: two backends may share a card.
     for device in devices {
-        let mut inputs = DeviceInputs::new(&device, &mut host);
         if !options.json {
             print(if options.explain { device.info().to_string() } else { table.heading(device.info()) })?;
         }
-        if !options.explain {
-            progress.set_message("references");
-            Job::prepare(&jobs, &device);
-        }
-        for (job, workload) in jobs.iter().zip(&workloads) {
+        for job in &mut jobs {
+            let workload = job.workload;
             progress.set_message(format!("{} on {}", workload.name, device.info().backend()));
             let (text, setback) = if options.explain {
-                let outcome = job.explain(&mut inputs);
+                let outcome = job.explain(&device, &mut inputs);
                 (report::explanation(workload, &outcome), outcome.err())
             } else {
-                let outcome = job.measure(&mut inputs);
+                let outcome = job.measure(&device, &mut inputs);
                 let json = || report::json_line(workload, device.info(), &outcome);
                 (if options.json { json() } else { table.row(workload, &outcome) }, outcome.err())
             };

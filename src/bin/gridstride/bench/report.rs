@@ -3,7 +3,8 @@
 use gridstride::{DeviceInfo, Explanation};
 use serde_json::json;
 
-use super::measure::{Setback, Status, Timing};
+use super::measure::Timing;
+use super::setback::{Setback, Status};
 use super::workload::Workload;
 
 /// Above this many matrix-product operations per byte, a rate in TFLOP/s says more than one in GB/s.
@@ -81,6 +82,7 @@ pub fn json_line(workload: &Workload, device: &DeviceInfo, outcome: &Result<Timi
             line["input_bytes"] = timing.memory.inputs.into();
             line["output_bytes"] = timing.memory.output.into();
             line["scratch_bytes"] = timing.memory.scratch.into();
+            line["samples"] = json!(timing.samples);
         }
         Err(setback) => line["reason"] = setback.reason.as_str().into(),
     }

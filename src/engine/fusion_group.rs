@@ -24,13 +24,13 @@ const SPARE_PARAMS: usize = 17;
 pub(super) type Link = (u64, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Placement {
     /// Computed in the kernel.
     Inline,
     /// Read from storage.
-    Load,
-    /// Handed to the fused work by the node's own kernel.
-    Produce,
+    Materialized,
+    /// Computed by the node's own kernel, of which the fused work is the epilogue.
+    Producer,
 }
 
 pub(super) struct Visit {
@@ -40,7 +40,7 @@ pub(super) struct Visit {
     pub maps: SmallVec<[IndexMap; 1]>,
     /// Where its operands are, for each map in turn.
     pub links: SmallVec<[Link; 3]>,
-    pub fate: Fate,
+    pub placement: Placement,
     /// How many inlined nodes hold it.
     edges: usize,
     /// Whether the kernel picks elements from it by address, which takes storage.
@@ -55,13 +55,13 @@ impl Visit {
 }
 
 /// The nodes that one kernel touches.
-pub(super) struct Survey {
+pub(super) struct FusionGroup {
     /// Latest first, so each comes before its operands.
     pub visits: Vec<Visit>,
     pub results: SmallVec<[Link; 2]>,
 }
 
-/// What one attempt at a survey must respect.
+/// What one attempt at a fusion group must respect.
 #[derive(Clone, Copy)]
 struct Terms<'a> {
     roots: &'a [View],
@@ -76,12 +76,12 @@ struct Terms<'a> {
 impl Device {
     /// Whether a result of so many elements, in rows of this length, would be stored by atomics. That costs more than
     /// a second kernel, which packs words across the ends of rows.
-    pub(crate) fn packs_apart(&self, dtype: DType, len: usize, row: usize) -> bool {
+    pub(crate) fn needs_packing_pass(&self, dtype: DType, len: usize, row: usize) -> bool {
         self.info().features.stores_by_atomics(dtype) && len >= SMALL && !row.is_multiple_of(4)
     }
 }
 
-impl Survey {
+impl FusionGroup {
     /// For a kernel that reads these views, which have one shape with some elements.
     pub fn for_operands(device: &Device, views: &[View]) -> Self {
         Self::plan(device, views, false)
@@ -100,25 +100,25 @@ impl Survey {
             max_words: device.info().max_parameter_bytes() / size_of::<u32>(),
             careful: false,
         };
-        let mut survey = Self::walk(terms);
-        if !survey.fits(terms, survey.visits.len(), 0) {
-            survey = Self::walk(Terms { careful: true, ..terms });
+        let mut fusion = Self::walk(terms);
+        if !fusion.fits(terms, fusion.visits.len(), 0) {
+            fusion = Self::walk(Terms { careful: true, ..terms });
         }
-        if stores_roots && !survey.packs_better_alone(device, roots) {
-            survey.adopt_producer(terms);
+        if stores_roots && !fusion.is_better_packed_later(device, roots) {
+            fusion.adopt_producer(terms);
         }
-        survey
+        fusion
     }
 
     fn walk(terms: Terms<'_>) -> Self {
-        let mut survey = Self { visits: Vec::with_capacity(4), results: SmallVec::new() };
-        survey.results = terms.roots.iter().map(|root| survey.link(&root.node, root.layout.index_map())).collect();
+        let mut fusion = Self { visits: Vec::with_capacity(4), results: SmallVec::new() };
+        fusion.results = terms.roots.iter().map(|root| fusion.link(&root.node, root.layout.index_map())).collect();
         let mut place = 0;
-        while place < survey.visits.len() {
-            survey.visits[place].fate = survey.decide(place, terms);
+        while place < fusion.visits.len() {
+            fusion.visits[place].placement = fusion.decide(place, terms);
             place += 1;
         }
-        survey
+        fusion
     }
 
     pub fn place(&self, id: u64) -> usize {
@@ -135,7 +135,7 @@ impl Survey {
                 pending: node.pending(),
                 maps,
                 links,
-                fate: Fate::Load,
+                placement: Placement::Materialized,
                 edges: 0,
                 is_table: false,
             };
@@ -154,19 +154,19 @@ impl Survey {
     }
 
     /// Settles a node whose readers are all known. If it is inlined, links its operands.
-    fn decide(&mut self, place: usize, terms: Terms<'_>) -> Fate {
+    fn decide(&mut self, place: usize, terms: Terms<'_>) -> Placement {
         let visit = &self.visits[place];
         let Some(pending) = visit.pending.clone().filter(|pending| pending.work.fuses() && !visit.is_table) else {
-            return Fate::Load;
+            return Placement::Materialized;
         };
         if pending.operands.is_empty() {
-            return Fate::Inline;
+            return Placement::Inline;
         }
         if !(terms.stores_roots && terms.roots.len() == 1 && place == 0) {
-            let inlined = self.visits[..place].iter().filter(|visit| visit.fate == Fate::Inline);
+            let inlined = self.visits[..place].iter().filter(|visit| visit.placement == Placement::Inline);
             let steps = inlined.map(|visit| visit.maps.len()).sum::<usize>() + visit.maps.len();
             if steps > MAX_STEPS || (terms.careful && !self.fits_with_operands_of(place, &pending, terms)) {
-                return Fate::Load;
+                return Placement::Materialized;
             }
         }
         let shape = terms.roots[0].layout.shape();
@@ -178,7 +178,7 @@ impl Survey {
         let mut pushed = SmallVec::<[_; 3]>::new();
         for map in &visit.maps {
             for operand in pending.operands.iter().enumerate() {
-                let Some(map) = push(map, operand) else { return Fate::Load };
+                let Some(map) = push(map, operand) else { return Placement::Materialized };
                 pushed.push(map);
             }
         }
@@ -191,7 +191,7 @@ impl Survey {
             self.visits[place].edges += 1;
             self.visits[place].is_table |= is_table(k);
         }
-        Fate::Inline
+        Placement::Inline
     }
 
     fn fits_with_operands_of(&self, place: usize, pending: &Pending, terms: Terms<'_>) -> bool {
@@ -215,7 +215,7 @@ impl Survey {
             match visit.work() {
                 Some(Work::Constant(_)) => constants += visit.node.dtype.words(),
                 Some(Work::Iota) => operands += visit.maps.len(),
-                work if place < undecided && visit.fate == Fate::Inline => {
+                work if place < undecided && visit.placement == Placement::Inline => {
                     constants += if matches!(work, Some(Work::Lookup)) { visit.maps.len() } else { 0 };
                 }
                 _ => (buffers, operands) = (buffers + 1, operands + visit.maps.len()),
@@ -225,18 +225,18 @@ impl Survey {
             && (operands + 1) * words_per_operand(terms) + constants + SPARE_PARAMS <= terms.max_words
     }
 
-    fn packs_better_alone(&self, device: &Device, roots: &[View]) -> bool {
+    fn is_better_packed_later(&self, device: &Device, roots: &[View]) -> bool {
         let layout = &roots[0].layout;
         let row = layout.shape().last().copied().unwrap_or(1);
-        roots.iter().any(|root| device.packs_apart(root.node.dtype, layout.len(), row))
-            && self.visits[0].fate == Fate::Inline
+        roots.iter().any(|root| device.needs_packing_pass(root.node.dtype, layout.len(), row))
+            && self.visits[0].placement == Placement::Inline
     }
 
     /// Lets the latest product's kernel run the fused work, if nothing else will need that product.
     fn adopt_producer(&mut self, terms: Terms<'_>) {
         let root = &terms.roots[0].layout;
         let is_root = |visit: &Visit| terms.roots.iter().any(|root| root.node.id == visit.node.id);
-        // The survey itself holds each node once.
+        // The group itself holds each node once.
         let is_private = |visit: &Visit| is_root(visit) || Arc::strong_count(&visit.node) == visit.edges + 1;
         let Some(place) = self.visits.iter().position(|visit| matches!(visit.work(), Some(Work::Producer(_)))) else {
             return;
@@ -245,17 +245,17 @@ impl Survey {
         if producer.node.layout.shape() == root.shape()
             && producer.maps[..] == [root.index_map()]
             && is_private(producer)
-            && self.visits[..place].iter().all(|visit| visit.fate != Fate::Inline || is_private(visit))
+            && self.visits[..place].iter().all(|visit| visit.placement != Placement::Inline || is_private(visit))
             && self.visits.iter().map(|visit| visit.maps.len()).sum::<usize>() <= MAX_EPILOGUE
             && self.fits(terms, self.visits.len(), SPARE_OPERANDS - 1)
         {
-            self.visits[place].fate = Fate::Produce;
+            self.visits[place].placement = Placement::Producer;
         }
     }
 
     /// The pending nodes that the kernel reads from storage. It lets go of their work, and so of all that this reads.
     pub fn take_prerequisites(&mut self) -> Vec<Arc<Node>> {
-        let loaded = self.visits.iter_mut().filter(|visit| visit.fate == Fate::Load);
+        let loaded = self.visits.iter_mut().filter(|visit| visit.placement == Placement::Materialized);
         loaded.filter_map(|visit| visit.pending.take().map(|_| visit.node.clone())).collect()
     }
 }

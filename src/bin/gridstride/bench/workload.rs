@@ -4,10 +4,11 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-const BUILT_IN: &str = include_str!("../workloads.json");
+const BUILT_IN: &str = include_str!("../../../../benches/workloads.json");
 
 /// The input that a result replaces when it is fed back.
 pub const STATE: &str = "x";
@@ -18,8 +19,15 @@ pub struct Workload {
     pub class: String,
     pub formula: String,
     /// Names and shapes, in the file's order.
-    #[serde(deserialize_with = "named_shapes")]
+    #[serde(deserialize_with = "in_order")]
     pub inputs: Vec<(String, Vec<usize>)>,
+    /// Names and formulas, which run once beforehand. Each gives a further input, or replaces one.
+    #[serde(default, deserialize_with = "in_order")]
+    pub prepare: Vec<(String, String)>,
+    /// A formula of the inputs, `result` and `eps`, that gives the result's error in units of rounding errors.
+    pub residual: Option<String>,
+    /// The share of its inputs' bytes that the formula needs, unless that is all.
+    pub share_read: Option<f64>,
     dtype: Option<String>,
     feed_back: Option<NonZeroUsize>,
 }
@@ -34,14 +42,21 @@ impl Workload {
         self.feed_back.map_or(1, NonZeroUsize::get)
     }
 
+    /// Whether the formula has this input's name, or takes inputs by their numbers, as `I[k]`.
+    pub fn reads(&self, input: &str) -> bool {
+        self.formula
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .any(|word| word == input || word == "I")
+    }
+
     fn answers_to(&self, name: &str) -> bool {
         self.name == name || self.class == name
     }
 }
 
-fn named_shapes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, Vec<usize>)>, D::Error> {
+fn in_order<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Vec<(String, T)>, D::Error> {
     let entries = Map::<String, Value>::deserialize(deserializer)?.into_iter();
-    entries.map(|(name, shape)| Ok((name, Vec::deserialize(shape).map_err(serde::de::Error::custom)?))).collect()
+    entries.map(|(name, value)| Ok((name, T::deserialize(value).map_err(serde::de::Error::custom)?))).collect()
 }
 
 /// The workloads in a file, or the built-in ones.

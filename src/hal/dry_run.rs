@@ -4,9 +4,9 @@ use super::{DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status};
 use crate::error::{Result, error};
 
 /// Answers to the description of a real device, and accepts all work.
-pub(crate) struct Rehearsal(pub DeviceInfo);
+pub(crate) struct DryRun(pub DeviceInfo);
 
-impl Hardware for Rehearsal {
+impl Hardware for DryRun {
     fn describe(&self) -> &DeviceInfo {
         &self.0
     }

@@ -15,7 +15,7 @@ use crate::layout::Layout;
 use crate::runtime::{Storage, UserLaunch};
 
 /// The arrays of one launch.
-pub(crate) struct Exposure<'a> {
+pub(crate) struct Bindings<'a> {
     device: &'a Device,
     read: Vec<Arc<Node>>,
     written: Vec<Arc<Node>>,
@@ -25,7 +25,7 @@ pub(crate) struct Exposure<'a> {
     exclusive: Vec<Arc<Storage>>,
 }
 
-impl<'a> Exposure<'a> {
+impl<'a> Bindings<'a> {
     pub fn new(device: &'a Device) -> Self {
         let (read, written, inputs, outputs, exclusive) = Default::default();
         Self { device, read, written, inputs, outputs, exclusive }

@@ -1,15 +1,17 @@
 //! Numbers, lists and tuples to arrays.
 
-use super::value::Value;
-use crate::engine::{Caller, Origin};
+use crate::engine::{Caller, Origin, Value};
 use crate::{Array, DType, Device, Error, ErrorKind, Operand, Result, Scalar};
 
 impl Value {
     /// A literal takes the type `beside` if its numbers are of that kind or a narrower one.
-    pub(super) fn into_array(self, device: &Device, beside: Option<DType>) -> Result<Array> {
+    pub(crate) fn into_array(self, device: &Device, beside: Option<DType>) -> Result<Array> {
         let array = match self {
             Self::Array(array) => array,
-            Self::Constant(constant) => constant.beside(beside),
+            Self::Constant(constant) if beside == Some(DType::F64) && constant.array.dtype() == DType::F32 => {
+                constant.precise
+            }
+            Self::Constant(constant) => constant.array,
             Self::Number(number) => Array::full(device, [0_usize; 0], number, literal_type(&[number], beside)),
             Self::Sequence(ref sequence) => match block_of_numbers(&self) {
                 Some((shape, numbers)) => {
@@ -25,7 +27,7 @@ impl Value {
     }
 
     /// Unlike [`Self::into_array`], leaves a number a literal.
-    pub(super) fn into_operand(self, device: &Device, beside: Option<DType>) -> Result<Operand> {
+    pub(crate) fn into_operand(self, device: &Device, beside: Option<DType>) -> Result<Operand> {
         match self {
             Self::Number(number) => Ok(number.into()),
             Self::Array(array) => Ok(array.into()),
