@@ -1,7 +1,7 @@
 {#- Four elements a thread, with all loads ahead of all stores. See src/ops/fused. -#}
 KERNEL void run(BINDINGS) {
 {%- if plan.stores_quads() %}
-    const uint first = (GROUP * 256 + THREAD) * 4;
+    const uint first = (GROUP * {{ io.threads }} + THREAD) * 4;
     if (first >= p.columns) {
         return;
     }
@@ -20,7 +20,7 @@ KERNEL void run(BINDINGS) {
 {%- else %}
     // Neighbouring threads take neighbouring columns, so their single loads coalesce.
     const uint lanes = 1u << p.shift;
-    const uint row = (GROUP / p.blocks) * (256u >> p.shift) + (THREAD >> p.shift);
+    const uint row = (GROUP / p.blocks) * ({{ io.threads }}u >> p.shift) + (THREAD >> p.shift);
     const uint column = (GROUP % p.blocks) * lanes * 4 + (THREAD & (lanes - 1));
     if (row >= p.rows || column >= p.columns) {
         return;

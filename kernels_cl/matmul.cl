@@ -58,7 +58,7 @@ INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint cursor
     {%- endif %}
     {%- endfor %}{% endfor %}
 
-kernel __attribute__((reqd_work_group_size({{ plan.threads() }}, 1, 1))) void run(BINDINGS) {
+KERNEL void run(BINDINGS) {
     {%- for side in sides %}
     local Quad {{ side.name }}_slab[{{ depth * side.pitch }}];
     {%- endfor %}

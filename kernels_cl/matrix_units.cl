@@ -3,7 +3,7 @@
     A tile is 128 × 128. Three stages of slabs, 32 deep, fill asynchronously. Each warp holds `blocks` of 16 rows by
     `pairs` of 16 columns, in the same registers for `mma` and `wgmma`. -#}
 {%- let sides = plan.sides(io) %}
-{%- let threads = plan.threads() %}
+{%- let threads = io.threads %}
 {%- let (blocks, pairs) = plan.warp_blocks() %}
 {%- let hopper = crate::hal::HOPPER_ONLY %}
 {% include "grid.cl" %}
@@ -48,7 +48,7 @@ INLINE Quad traded(const float2 near, const float2 far) {
     return odd ? (Quad)(x, y, far) : (Quad)(near, x, y);
 }
 
-kernel __attribute__((reqd_work_group_size({{ threads }}, 1, 1))) void run(BINDINGS) {
+KERNEL void run(BINDINGS) {
     local uint4 stages[3 * STAGE / 16] __attribute__((aligned(1024)));
     const uint base = (uint)(ulong)stages;
 

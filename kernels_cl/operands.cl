@@ -9,8 +9,8 @@ typedef struct {
 #define BINDINGS {% for b in io.buffers %}global {% if !b.written %}const {% endif %}{{ b.element }}* restrict b{{ b.id }}, {% endfor %}const Params p
 #define BOUND {% for b in io.buffers %}b{{ b.id }}, {% endfor %}p
 #define INLINE static inline __attribute__((always_inline))
-#define KERNEL kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-#define GROUP ((uint)get_group_id(1) * (uint)get_num_groups(0) + (uint)get_group_id(0))
+#define KERNEL kernel __attribute__((reqd_work_group_size({{ io.threads }}, 1, 1)))
+#define GROUP (p.first_group + (uint)get_group_id(1) * (uint)get_num_groups(0) + (uint)get_group_id(0))
 #define THREAD ((uint)get_local_id(0))
 
 typedef struct {
@@ -44,6 +44,10 @@ typedef struct {
     {{ result.ty }} y{{ loop.index0 }};
 {%- endfor %}
 } Results;
+
+INLINE uint group_of(BINDINGS, const Grid grid) {
+    return GROUP;
+}
 
 INLINE At origin(BINDINGS) {
     const At at = { {% for a in io.operands %}p.a{{ a.id }}_base, {% endfor %}};

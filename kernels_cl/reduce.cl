@@ -41,7 +41,7 @@ INLINE Partial fetch(BINDINGS, const At start, const Loaded steady, const uint s
 }
 
 KERNEL void run(BINDINGS) {
-    local Partial partials[256];
+    local Partial partials[{{ io.threads }}];
 
     const uint part = GROUP / p.blocks;
     if (part >= p.parts) {

@@ -6,6 +6,7 @@
 #   PATH                 starts with a Python that has NumPy, SciPy, Pillow, safetensors, ruff and mypy
 #   VK_ICD_FILENAMES     selects lavapipe, so that wgpu has a device without a GPU
 #   GRIDSTRIDE_WASM_BIN  is the folder of a cargo and rustc that can build for wasm32-unknown-unknown
+#   FIREFOX              is Firefox 157, unless it was set before
 
 gridstride_cache=${XDG_CACHE_HOME:-$HOME/.cache}/gridstride
 gridstride_scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -92,9 +93,16 @@ setup_browser() {
     fi
 }
 
+# setup_firefox VERSION
+setup_firefox() {
+    local prefix=$gridstride_cache/firefox-$1
+    [[ -x $prefix/bin/firefox ]] || setup_conda "$prefix" "firefox=$1" || return
+    export FIREFOX=$prefix/bin/firefox
+}
+
 setup_linters() {
     { cargo fmt --version && cargo clippy --version; } &>/dev/null || rustup component add rustfmt clippy
 }
 
 setup_apt pocl-opencl-icd ocl-icd-libopencl1 oclgrind libvulkan1 && setup_lavapipe && setup_wasm &&
-    setup_python && setup_browser && setup_linters
+    setup_python && setup_browser && { [[ -n ${FIREFOX:-} ]] || setup_firefox 157; } && setup_linters

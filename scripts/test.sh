@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the tests need (see setup.sh), then runs every check, on all three backends and in a browser.
-# Needs no GPU. With --long it goes on to the slow checks of check_api.sh, long.sh and check_package.sh.
+# Needs no GPU. With --long it goes on to the slow checks of check_api.sh, check_platforms.sh, long.sh and check_package.sh.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 [[ $# == 0 || $* == --long ]] || { echo "usage: $0 [--long]" >&2 && exit 2; }
@@ -10,9 +10,10 @@ source scripts/setup.sh
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 scratch=$target/scratch
 mkdir -p "$scratch"
-features=cli,opencl3-0_12,wgpu-31
+features=cli,opencl3-0_12,wgpu-30,wgpu-31
 release=2fd0d78
-export GRIDSTRIDE_TEST_ALL_BACKENDS=1
+# A profile from `gridstride tune` would change which kernels the tests reach.
+export GRIDSTRIDE_TEST_ALL_BACKENDS=1 GRIDSTRIDE_CACHE=off
 
 step() {
     printf '\n== [%d s] %s\n' "$SECONDS" "$*"
@@ -22,12 +23,13 @@ step() {
 # The toolchain may not be the usual one, so it builds in a folder of its own. Nothing runs clippy's build, so its
 # dependencies are not optimised.
 check_for_browsers() {
-    PATH=$GRIDSTRIDE_WASM_BIN:$PATH step cargo clippy --locked --lib --example browser --features web,io,wgpu-31 \
+    PATH=$GRIDSTRIDE_WASM_BIN:$PATH step cargo clippy --locked --lib --example browser --features web,io,wgpu-30,wgpu-31 \
         --target wasm32-unknown-unknown --target-dir "$target/wasm" --config 'profile.dev.package."*".opt-level=0' \
         -- -D warnings
     step npm --prefix web run --silent lint
     step node web/tools/build.js --example
     step npm --prefix web run --silent check -- "${stored[@]}"
+    step npm --prefix web run --silent check -- --browser firefox "$PWD"/tests/cases/{edges,types}.jsonl
 }
 
 # example BACKEND NAME ARGUMENT...
@@ -75,7 +77,7 @@ check_for_browsers &>"$scratch/browsers.log" &
 browser_checks=$!
 
 step cargo clippy --locked --all-targets --features "$features" -- -D warnings
-for backend in cpu opencl wgpu; do
+for backend in cpu opencl wgpu wgpu-30; do
     step cargo clippy --locked --no-default-features --features "$backend" -- -D warnings
 done
 step cargo test --locked --features "$features"
@@ -88,6 +90,7 @@ opencl_checks=$!
 for backend in cpu wgpu; do
     check_backend "$backend" "${stored[@]}" "$fresh"
 done
+step "$target/debug/gridstride" check --device wgpu
 finish "$opencl_checks" "$scratch/opencl.log"
 example cpu gaussian_mixture --device opencl,wgpu --samples 1024 --population 64 --generations 60
 finish "$browser_checks" "$scratch/browsers.log"
@@ -98,6 +101,7 @@ if [[ $# == 1 ]]; then
     GRIDSTRIDE_OPENCL_FROM_WGSL=1 step "$target/debug/gridstride" check --device opencl "${stored[@]}"
     step npm --prefix web run --silent check -- "$fresh"
     step scripts/check_api.sh "$release"
+    step scripts/check_platforms.sh
     step scripts/long.sh
     step scripts/check_package.sh
 fi

@@ -1,5 +1,6 @@
 {#- What every kernel starts with: its bindings, and functions that hide its operands' layouts and its program.
 
+    group_of(grid)                       the workgroup's number
     origin(), along<group>(at, index)    a position, as an address in every operand
     load(at), load4(at)                  the program's inputs there, or at four neighbours
     compute(inputs)                      the program; a plan's routines are functions like it
@@ -176,4 +177,8 @@ struct Thread {
 struct Grid {
     @builtin(workgroup_id) group: vec3u,
     @builtin(num_workgroups) size: vec3u,
+}
+
+fn group_of(grid: Grid) -> u32 {
+    return p.first_group + grid.group.y * grid.size.x + grid.group.x;
 }

@@ -141,6 +141,15 @@ impl DType {
         self.register().size() / size_of::<u32>()
     }
 
+    /// What an instruction on it takes beside one on `f32`, on a consumer's GPU.
+    pub(crate) fn relative_cost(self) -> u64 {
+        match self.facts().needs {
+            None => 1,
+            Some(Capability::Int64) => 4,
+            Some(Capability::Float64) => 32,
+        }
+    }
+
     /// The float type that takes as many registers.
     pub(crate) const fn float_of_its_register(self) -> Self {
         if matches!(self.register(), Self::I64 | Self::F64) { Self::F64 } else { Self::F32 }

@@ -45,12 +45,25 @@ struct Details {
     /// Where the cause starts in `message`, after the operation's name.
     cause: usize,
     location: Option<&'static Location<'static>>,
+    /// What a kernel allows, if it was refused for its threads.
+    max_threads: Option<usize>,
 }
 
 impl Error {
     /// Makes an error, for instance in the shape rule of an [`Operation`](crate::Operation).
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind, message: message.into(), cause: 0, location: None }))
+        Self(Arc::new(Details { kind, message: message.into(), cause: 0, location: None, max_threads: None }))
+    }
+
+    /// The refusal of a kernel, which the engine answers with a plan for fewer threads.
+    #[cfg_attr(not(all(feature = "opencl", not(target_arch = "wasm32"))), allow(dead_code))]
+    pub(crate) fn too_many_threads(wanted: usize, most: usize) -> Self {
+        let message = format!("a kernel needs workgroups of {wanted} threads, and the driver allows it {most}");
+        Self(Arc::new(Details { kind: ErrorKind::Limit, message, cause: 0, location: None, max_threads: Some(most) }))
+    }
+
+    pub(crate) fn max_threads(&self) -> Option<usize> {
+        self.0.max_threads
     }
 
     /// The kind of failure.
@@ -73,7 +86,8 @@ impl Error {
         let cause = &self.0.message[self.0.cause..];
         // A cause in an argument has a colon of its own.
         let message = format!("{operation}{} {cause}", if cause.starts_with("argument `") { ',' } else { ':' });
-        Self(Arc::new(Details { kind: self.0.kind, message, cause: operation.len() + 2, location: Some(location) }))
+        let (cause, location) = (operation.len() + 2, Some(location));
+        Self(Arc::new(Details { kind: self.0.kind, message, cause, location, max_threads: None }))
     }
 
     /// Blames a call, unless an earlier one has the blame.

@@ -24,12 +24,21 @@
 //! | `formula` | Formulas as text. |
 //! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG and JPEG files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
+//! | `wgpu-30` | The same for wgpu 30, which Bevy 0.20 and egui 0.38 use. It needs no other feature, and then builds no wgpu 31. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
 //! | `cli` | `cpu`, `formula`, `io` and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 // The hooks for `tests` go unused in builds without it.
 #![cfg_attr(all(test, not(all(target_os = "linux", feature = "cli"))), allow(dead_code, unused_imports))]
+
+// Users' WGSL is read by the `naga` that is in the build anyway.
+#[cfg(all(feature = "wgpu-30", not(any(feature = "opencl", feature = "wgpu", target_arch = "wasm32"))))]
+extern crate naga30 as naga;
+
+// For the files of `tests` that `src/tests` runs too.
+#[cfg(test)]
+extern crate self as gridstride;
 
 mod codegen;
 mod discovery;
@@ -41,7 +50,7 @@ pub mod formula;
 mod hal;
 mod halves;
 mod hash;
-#[cfg(any(feature = "opencl3-0_12", feature = "wgpu-31"))]
+#[cfg(any(feature = "opencl3-0_12", feature = "wgpu-30", feature = "wgpu-31"))]
 pub mod interop;
 #[cfg(feature = "io")]
 pub mod io;
@@ -55,6 +64,8 @@ mod scalar;
 mod sync;
 #[cfg(all(test, target_os = "linux", feature = "cli", feature = "cpu", feature = "opencl", feature = "wgpu"))]
 mod tests;
+#[cfg(not(target_arch = "wasm32"))]
+mod tuner;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod web;
 
@@ -79,6 +90,8 @@ pub use ops::{Conv2d, Expr, Interpolation, PadMode, Pair, Pool2d, concat, einsum
 pub use optim::Optimizer;
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
+#[cfg(not(target_arch = "wasm32"))]
+pub use tuner::TuningReport;
 
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]

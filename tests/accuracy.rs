@@ -1,8 +1,9 @@
-//! Elementwise functions against `f64` and `i128` arithmetic, over the whole range of each type.
+//! Elementwise functions against `f64` and `i128` arithmetic, over the whole range of each type. `src/tests/fast_math`
+//! runs this file again.
 
 use std::f64::consts::{FRAC_PI_2, LN_2, PI, SQRT_2};
 
-use crate::common::{Random, assert_same, devices, download, upload, wrap};
+use super::common::{Random, assert_same, devices, download, upload, wrap};
 use gridstride::ndarray::{Array1, ArrayD, Zip};
 use gridstride::{Array, DType};
 

@@ -68,7 +68,7 @@ fn wrong_usage_exits_2() {
         &["frobnicate"],
         &["eval"],
         &["eval", "x", "photo.png"],
-        &["check"],
+        &["tune", "file"],
         &["bench", "--only"],
         &["devices", "--colour"],
     ];
@@ -487,4 +487,30 @@ fn bench_prints_tables_explanations_and_errors() {
     assert!(broken.matches("failed: ").count() == 2 && broken.contains("the residual is"), "{broken}");
     assert_has(&bench(1, &["--only", "sum,typo"]).1, "typo");
     assert_has(&run(1, &["bench", "--workloads", &file("none.json", "[{}]")]).1, "none.json");
+}
+
+#[test]
+fn check_without_a_file_runs_the_built_in_cases_under_a_description_of_the_device() {
+    let (out, _) = run(0, &["check", "--device", "cpu"]);
+    assert!(out.starts_with("gridstride ") && out.ends_with(" passed, 0 failed\n"), "{out}");
+    assert_has(&out, "driver");
+    assert!(out.lines().last().unwrap().split(' ').next().unwrap().parse::<usize>().unwrap() > 60, "{out}");
+}
+
+#[test]
+fn the_cpu_has_nothing_to_tune() {
+    assert_has(&run(1, &["tune", "--device", "cpu"]).1, "nothing to tune");
+}
+
+#[test]
+fn tuning_shows_its_progress_and_keeps_a_profile() {
+    if !has("wgpu") {
+        return;
+    }
+    let output = command(&["tune", "--device", "wgpu"]).env("GRIDSTRIDE_CACHE", scratch("cache")).output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_has(&err, "% timing products");
+    assert_has(&out, "matmul");
+    let (_, place) = out.split_once("The profile is in ").unwrap();
+    fs::remove_file(place.split_once(". Delete it").unwrap().0).unwrap();
 }

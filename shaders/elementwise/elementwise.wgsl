@@ -1,10 +1,10 @@
 {#- Four elements a thread, with all loads ahead of all stores. See src/ops/fused. -#}
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
 {%- if plan.stores_quads() %}
-    let first = (group * 256u + thread.index) * 4u;
+    let first = (group * {{ io.threads }}u + thread.index) * 4u;
     if first >= p.columns {
         return;
     }
@@ -23,7 +23,7 @@ fn run(thread: Thread, grid: Grid) {
 {%- else %}
     // Neighbouring threads take neighbouring columns, so their single loads coalesce.
     let lanes = 1u << p.shift;
-    let row = (group / p.blocks) * (256u >> p.shift) + (thread.index >> p.shift);
+    let row = (group / p.blocks) * ({{ io.threads }}u >> p.shift) + (thread.index >> p.shift);
     let column = (group % p.blocks) * lanes * 4u + (thread.index & (lanes - 1u));
     if row >= p.rows || column >= p.columns {
         return;

@@ -5,9 +5,9 @@
 var<workgroup> tile{{ a.id }}: array<{{ a.ty }}, {{ plan.tiles * 32 }} * 33>;
 {%- endfor %}
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
     let band = group / p.across;
     let batch = band / p.down;
     if batch >= p.batches {

@@ -1,9 +1,9 @@
 {#- One element a thread, stored in the row that its own row is bound for; see src/ops/gather/place.rs. -#}
 {%- let targets = io.direct()[0].id %}
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let index = (grid.group.y * grid.size.x + grid.group.x) * 256u + thread.index;
+    let index = group_of(grid) * {{ io.threads }}u + thread.index;
     if index >= p.rows * p.columns {
         return;
     }

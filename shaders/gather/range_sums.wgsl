@@ -8,13 +8,13 @@ fn range(k: u32) -> u32 {
     return u32(read{{ ranges }}(along2(origin(), k).a{{ ranges }}));
 }
 
-var<workgroup> partials: array<Total, 256>;
+var<workgroup> partials: array<Total, {{ io.threads }}>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
     let team = p.lanes * p.column_lanes;
-    let first_sum = (group / p.across) * (256u / team);
+    let first_sum = (group / p.across) * ({{ io.threads }}u / team);
     if first_sum >= p.sums {
         return;
     }

@@ -15,7 +15,7 @@ struct Share {
 // Workgroups go through bands of rows of tiles, so that those that run together read little between them.
 // `band` is a power of two.
 fn share_of(grid: Grid, band: u32) -> Share {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
     let matrix = group / (p.down * p.across);
     let tile = group % (p.down * p.across);
     let top = (tile / p.across) & ~(band - 1u);

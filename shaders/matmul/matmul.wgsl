@@ -40,14 +40,14 @@ fn {{ side.name }}_quad(starts: vec4u, cursor: u32) -> Quad {
 }
 {%- endif %}
 {% endfor %}
-@compute @workgroup_size({{ plan.threads() }})
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
     let share = share_of(grid, 8u);
     if share.first == share.end {
         return;
     }
     // The mask tells a compiler that the slabs need no bounds checks.
-    let t = thread.index & {{ plan.threads() - 1 }}u;
+    let t = thread.index & {{ io.threads - 1 }}u;
     let left_first = share.down * {{ left.width * 4 }}u;
     let right_first = share.across * {{ right.width * 4 }}u;
     let left_lane = t / {{ 32 * right.lanes / abreast }}u * {{ 32 / abreast }}u + t % 32u / {{ abreast }}u;

@@ -8,7 +8,7 @@
 {%- let sides = plan.sides(io) %}
 {%- let block = plan.block() %}
 {%- let depth = 2 * block %}
-{%- let threads = plan.threads() %}
+{%- let threads = io.threads %}
 {%- let lanes = threads / plan.warps() -%}
 {% include "grid.wgsl" %}
 

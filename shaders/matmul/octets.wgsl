@@ -1,8 +1,8 @@
 {#- Copies lines to whole octets, a quad for each thread. See src/ops/matmul/octets.rs. -#}
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let quad = (grid.group.y * grid.size.x + grid.group.x) * 256u + thread.index;
+    let quad = group_of(grid) * {{ io.threads }}u + thread.index;
     if quad >= p.quads {
         return;
     }

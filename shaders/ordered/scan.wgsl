@@ -29,11 +29,11 @@ fn accumulate(v: vec4<{{ ty }}>) -> vec4<{{ ty }}> {
 
 // Two sides of four planes. Each exchange writes one side, passes a barrier, reads it and turns to the other side.
 // So a side is written again only after the next barrier, which no thread reaches before it has done its reading.
-var<workgroup> board: array<{{ ty }}, 2048>;
+var<workgroup> board: array<{{ ty }}, {{ 8 * io.threads }}>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
-    var group = grid.group.y * grid.size.x + grid.group.x;
+    var group = group_of(grid);
     if group >= p.blocks * p.parts {
         return;
     }
@@ -94,7 +94,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         // Each round makes a lane's sums reach four times as far back. The last one only shows them to the others.
         for (var distance = 1u; ; distance *= 4u) {
             {%- for s in 0..plan.stripes %}
-            board[side + {{ s * 256 }}u + thread] = sum{{ s }};
+            board[side + {{ s * io.threads }}u + thread] = sum{{ s }};
             {%- endfor %}
             workgroupBarrier();
             if distance >= p.lanes {
@@ -103,20 +103,20 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
             {%- for k in 1..4 %}
             if lane >= {{ k }}u * distance {
                 {%- for s in 0..plan.stripes %}
-                sum{{ s }} = combine(board[side + {{ s * 256 }}u + thread - {{ k }}u * distance * spacing], sum{{ s }});
+                sum{{ s }} = combine(board[side + {{ s * io.threads }}u + thread - {{ k }}u * distance * spacing], sum{{ s }});
                 {%- endfor %}
             }
             {%- endfor %}
-            side ^= 1024u;
+            side ^= {{ 4 * io.threads }}u;
         }
         {%- for s in 0..plan.stripes %}
         var before{{ s }} = carry;
         if lane > 0u {
-            before{{ s }} = combine(carry, board[side + {{ s * 256 }}u + thread - spacing]);
+            before{{ s }} = combine(carry, board[side + {{ s * io.threads }}u + thread - spacing]);
         }
-        carry = combine(carry, board[side + {{ s * 256 }}u + thread + (p.lanes - 1u - lane) * spacing]);
+        carry = combine(carry, board[side + {{ s * io.threads }}u + thread + (p.lanes - 1u - lane) * spacing]);
         {%- endfor %}
-        side ^= 1024u;
+        side ^= {{ 4 * io.threads }}u;
 
         {%- for s in 0..plan.stripes %}
         {
@@ -131,18 +131,18 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
             {%- else if plan.along_rows %}
             // Lanes trade elements so that single stores coalesce. The planes are rotated into different banks.
             {%- for k in 0..4 %}
-            board[side + {{ k * 256 }}u + ((thread + {{ k * 8 }}u) & 255u)] = y{{ k }};
+            board[side + {{ k * io.threads }}u + ((thread + {{ k * 8 }}u) & {{ io.threads - 1 }}u)] = y{{ k }};
             {%- endfor %}
             workgroupBarrier();
             for (var k = 0u; k < 4u; k++) {
                 let place = k * p.lanes + lane;
                 let plane = place & 3u;
-                let y = board[side + plane * 256u + ((thread - lane + (place >> 2u) + plane * 8u) & 255u)];
+                let y = board[side + plane * {{ io.threads }}u + ((thread - lane + (place >> 2u) + plane * 8u) & {{ io.threads - 1 }}u)];
                 if first + place < end {
                     store(along1(start, first + place), Results(y));
                 }
             }
-            side ^= 1024u;
+            side ^= {{ 4 * io.threads }}u;
             {%- else %}
             {%- for k in 0..4 %}
             if first + 4u * lane + {{ k }}u < end {

@@ -2,9 +2,9 @@
 {% include "keys.wgsl" %}
 {%- let sorted = io.direct()[0].id %}
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let index = (grid.group.y * grid.size.x + grid.group.x) * 256u + thread.index;
+    let index = group_of(grid) * {{ io.threads }}u + thread.index;
     if index >= p.values {
         return;
     }

@@ -4,9 +4,9 @@
 // Eight copies of each counter, in different banks, so that a common digit does not make threads queue.
 var<workgroup> counters: array<atomic<u32>, 8 * 257>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
     if group >= p.rows * p.tiles {
         return;
     }
@@ -15,7 +15,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let tile = along1(row, first);
     let count = min(p.tile, p.length - first);
     {%- for i in 0..self::ITEMS %}
-    let digit{{ i }} = digit_of(fetch(tile, {{ i * 256 }}u + thread, count));
+    let digit{{ i }} = digit_of(fetch(tile, {{ i * io.threads }}u + thread, count));
     {%- endfor %}
 
     for (var copy = 0u; copy < 8u; copy++) {
@@ -23,7 +23,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     }
     workgroupBarrier();
     {%- for i in 0..self::ITEMS %}
-    if {{ i * 256 }}u + thread < count {
+    if {{ i * io.threads }}u + thread < count {
         atomicAdd(&counters[(thread & 7u) * 257u + digit{{ i }}], 1u);
     }
     {%- endfor %}

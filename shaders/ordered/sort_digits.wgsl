@@ -9,8 +9,8 @@ fn fetch(tile: At, place: u32, count: u32) -> Inputs {
 fn digit_of(x: Inputs) -> u32 {
     let key = key_of(element_of(x));
     {%- if plan.keys.words() == 1 %}
-    return ((key ^ p.flip) >> p.shift) & 255u;
+    return ((key ^ p.flip) >> p.shift) & {{ io.threads - 1 }}u;
     {%- else %}
-    return ((select(key.x, key.y, p.shift >= 32u) ^ p.flip) >> (p.shift & 31u)) & 255u;
+    return ((select(key.x, key.y, p.shift >= 32u) ^ p.flip) >> (p.shift & 31u)) & {{ io.threads - 1 }}u;
     {%- endif %}
 }

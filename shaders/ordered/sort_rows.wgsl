@@ -4,15 +4,15 @@
 var<workgroup> keys: array<Key, {{ plan.capacity }}>;
 var<workgroup> sources: array<u32, {{ plan.capacity }}>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
-    let first_row = (grid.group.y * grid.size.x + grid.group.x) * (p.slots >> p.shift);
+    let first_row = group_of(grid) * (p.slots >> p.shift);
     if first_row >= p.rows {
         return;
     }
     let padded = 1u << p.shift;
     let used = min(p.slots >> p.shift, p.rows - first_row) << p.shift;
-    for (var slot = thread; slot < used; slot += 256u) {
+    for (var slot = thread; slot < used; slot += {{ io.threads }}u) {
         let position = slot & (padded - 1u);
         var key = Key(0xffffffffu);
         if position < p.length {
@@ -28,7 +28,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         for (var distance = merged; distance > 0u; distance >>= 1u) {
             workgroupBarrier();
             let partner = select(distance, 2u * distance - 1u, distance == merged);
-            for (var pair = thread; 2u * pair < used; pair += 256u) {
+            for (var pair = thread; 2u * pair < used; pair += {{ io.threads }}u) {
                 let low = 2u * pair - (pair & (distance - 1u));
                 let high = low ^ partner;
                 let a = keys[low];
@@ -46,7 +46,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     }
     workgroupBarrier();
 
-    for (var slot = thread; slot < used; slot += 256u) {
+    for (var slot = thread; slot < used; slot += {{ io.threads }}u) {
         let position = slot & (padded - 1u);
         if position < p.length {
             let start = along0(origin(), first_row + (slot >> p.shift));

@@ -9,13 +9,13 @@
 {%- let ends = io.direct()[0].id %}
 
 // In turn the tags, the counters with the sums over them, and the results.
-var<workgroup> slots: array<u32, {{ items * 256 }}>;
+var<workgroup> slots: array<u32, {{ items * io.threads }}>;
 // For each digit, what takes a place in the sorted tile to a position in the row.
-var<workgroup> offsets: array<u32, 256>;
+var<workgroup> offsets: array<u32, {{ io.threads }}>;
 
 // Where in `slots` the two sides of the sums are, and the total.
-const SUMS = 2304u;
-const TOTAL = 2816u;
+const SUMS = {{ 9 * io.threads }}u;
+const TOTAL = {{ 11 * io.threads }}u;
 
 // Spreads counters over the banks, whether threads take one each or eight.
 fn counter(index: u32) -> u32 {
@@ -25,21 +25,21 @@ fn counter(index: u32) -> u32 {
 // The sum over the threads up to this one. Rounds use the two sides in turn, so one barrier each is enough.
 fn running_sum(thread: u32, own: u32) -> u32 {
     var sum = own;
-    {%- for (side, distance) in [(0, 1), (256, 4), (0, 16), (256, 64)] %}
-    slots[SUMS + {{ side }}u + thread] = sum;
+    {%- for (side, distance) in [(0, 1), (1, 4), (0, 16), (1, 64)] %}
+    slots[SUMS + {{ side * io.threads }}u + thread] = sum;
     workgroupBarrier();
     {%- for k in 1..4 %}
     if thread >= {{ k * distance }}u {
-        sum += slots[SUMS + {{ side }}u + thread - {{ k * distance }}u];
+        sum += slots[SUMS + {{ side * io.threads }}u + thread - {{ k * distance }}u];
     }
     {%- endfor %}
     {%- endfor %}
     return sum;
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
     if group >= p.rows * p.tiles {
         return;
     }
@@ -51,7 +51,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     var in_row = 0u;
     var so_far = 0u;
     for (var other = 0u; other < p.tiles; other++) {
-        in_row += read{{ ends }}(along2(row, other * 256u + thread).a{{ ends }});
+        in_row += read{{ ends }}(along2(row, other * {{ io.threads }}u + thread).a{{ ends }});
         so_far = select(so_far, in_row, other <= group % p.tiles);
     }
     {%- else %}
@@ -59,13 +59,13 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let so_far = read{{ ends }}(along2(row, thread * p.tiles + group % p.tiles).a{{ ends }});
     {%- endif %}
     {%- for i in 0..items %}
-    let digit{{ i }} = digit_of(fetch(tile, {{ i * 256 }}u + thread, count));
+    let digit{{ i }} = digit_of(fetch(tile, {{ i * io.threads }}u + thread, count));
     {%- endfor %}
     offsets[thread] = running_sum(thread, in_row) - in_row + so_far;
     workgroupBarrier();
     // Places past the end have the last digit, so they stay at the end.
     {%- for i in 0..items %}
-    slots[{{ i * 256 }}u + thread] = (select(255u, digit{{ i }}, {{ i * 256 }}u + thread < count) << 12u) | ({{ i * 256 }}u + thread);
+    slots[{{ i * io.threads }}u + thread] = (select({{ io.threads - 1 }}u, digit{{ i }}, {{ i * io.threads }}u + thread < count) << 12u) | ({{ i * io.threads }}u + thread);
     {%- endfor %}
     workgroupBarrier();
 
@@ -86,7 +86,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         workgroupBarrier();
         // A counter holds the counts of two values that are 8 apart, so one scan serves both.
         {%- for k in 0..8 %}
-        slots[counter({{ k * 256 }}u + thread)] = ((low >> {{ k * 4 }}u) & 15u) | (((high >> {{ k * 4 }}u) & 15u) << 16u);
+        slots[counter({{ k * io.threads }}u + thread)] = ((low >> {{ k * 4 }}u) & 15u) | (((high >> {{ k * 4 }}u) & 15u) << 16u);
         {%- endfor %}
         workgroupBarrier();
 
@@ -99,7 +99,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         {%- for k in 0..8 %}
         slots[counter(thread * 8u) + {{ k }}u] = sum - own + before{{ k }};
         {%- endfor %}
-        if thread == 255u {
+        if thread == {{ io.threads - 1 }}u {
             slots[TOTAL] = sum;
         }
         workgroupBarrier();
@@ -109,7 +109,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         {%- for i in 0..items %}
         {
             let value = tag{{ i }} >> shift;
-            let both = slots[counter(thread) + (value & 7u) * counter(256u)] + after_low;
+            let both = slots[counter(thread) + (value & 7u) * counter({{ io.threads }}u)] + after_low;
             tag{{ i }} += (both >> ((value & 8u) * 2u)) << 20u;
         }
         {%- endfor %}
@@ -122,10 +122,10 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
 
     // Each run of a digit has one last element, whose thread alone changes the digit's offset.
     {%- for i in 0..items %}
-    let tag{{ i }} = slots[{{ i * 256 }}u + thread];
+    let tag{{ i }} = slots[{{ i * io.threads }}u + thread];
     {
-        let next = {{ i * 256 + 1 }}u + thread;
-        let next_digit = select(256u, slots[min(next, count - 1u)] >> 12u, next < count);
+        let next = {{ i * io.threads + 1 }}u + thread;
+        let next_digit = select({{ io.threads }}u, slots[min(next, count - 1u)] >> 12u, next < count);
         if next <= count && next_digit != (tag{{ i }} >> 12u) {
             offsets[tag{{ i }} >> 12u] -= next;
         }
@@ -135,14 +135,14 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
 
     {%- if plan.trades(io) %}
     {%- for i in 0..items %}
-    var moved{{ i }} = compute(fetch(tile, {{ i * 256 }}u + thread, count));
+    var moved{{ i }} = compute(fetch(tile, {{ i * io.threads }}u + thread, count));
     {%- endfor %}
     {%- for result in io.body.results %}{% let k = loop.index0 %}
     {%- if !loop.first %}
     workgroupBarrier();
     {%- endif %}
     {%- for i in 0..items %}
-    slots[{{ i * 256 }}u + thread] = bitcast<u32>(moved{{ i }}.y{{ k }});
+    slots[{{ i * io.threads }}u + thread] = bitcast<u32>(moved{{ i }}.y{{ k }});
     {%- endfor %}
     workgroupBarrier();
     {%- for i in 0..items %}
@@ -155,8 +155,8 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     {%- endfor %}
     {%- endif %}
     {%- for i in 0..items %}
-    if {{ i * 256 }}u + thread < count {
-        store(along1(row, offsets[tag{{ i }} >> 12u] + {{ i * 256 }}u + thread), moved{{ i }});
+    if {{ i * io.threads }}u + thread < count {
+        store(along1(row, offsets[tag{{ i }} >> 12u] + {{ i * io.threads }}u + thread), moved{{ i }});
     }
     {%- endfor %}
 }

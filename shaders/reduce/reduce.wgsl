@@ -36,11 +36,11 @@ fn fetch(start: At, steady: Loaded, step: u32) -> Partial {
     {%- endif %}
 }
 
-var<workgroup> partials: array<Partial, 256>;
+var<workgroup> partials: array<Partial, {{ io.threads }}>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let group = grid.group.y * grid.size.x + grid.group.x;
+    let group = group_of(grid);
     let part = group / p.blocks;
     if part >= p.parts {
         return;

@@ -1,11 +1,11 @@
 {#- Rows that stay in registers through several reductions; see src/ops/reduce/rows. -#}
 {%- let ty = io.type_of("element") %}
 // Exchanges use its two sides in turn, so one barrier each is enough.
-var<workgroup> board: array<{{ ty }}, 512>;
+var<workgroup> board: array<{{ ty }}, {{ 2 * io.threads }}>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
-    let first_row = (grid.group.y * grid.size.x + grid.group.x) * (256u >> p.shift);
+    let first_row = group_of(grid) * ({{ io.threads }}u >> p.shift);
     if first_row >= p.rows {
         return;
     }
@@ -46,7 +46,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
             if 2u * distance < lanes {
                 total = combine{{ s }}(total, combine{{ s }}(board[first + 2u * distance], board[first + 3u * distance]));
             }
-            side ^= 256u;
+            side ^= {{ io.threads }}u;
         }
         statistic = statistic{{ s }}(total, statistic);
         {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}

@@ -10,9 +10,9 @@ fn pixel(plane: u32, y: u32, x: u32) -> {{ ty }} {
     return {{ plan.identity_text(io) }};
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
-    let index = (grid.group.y * grid.size.x + grid.group.x) * 256u + thread.index;
+    let index = group_of(grid) * {{ io.threads }}u + thread.index;
     if index >= p.threads {
         return;
     }

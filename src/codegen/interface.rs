@@ -18,6 +18,8 @@ pub(crate) struct Interface {
     pub inputs: usize,
     /// The number of axes in each group of the iteration space.
     pub ranks: Dims,
+    /// In a workgroup on a GPU.
+    pub threads: usize,
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -92,8 +94,8 @@ impl Interface {
             words.extend(map.strides.iter().map(|&stride| stride as u32));
         }
         words.extend_from_slice(constants);
-        // For fences.
-        words.push(0);
+        // A zero for fences, and the first group, which the runtime sets.
+        words.extend([0, 0]);
         words
     }
 
@@ -106,7 +108,7 @@ impl Interface {
             names.extend((0..self.rank()).map(|axis| format!("a{operand}_stride{axis}")));
         }
         names.extend((0..self.program.constants()).map(|constant| format!("constant{constant}")));
-        names.push("zero".into());
+        names.extend(["zero".into(), "first_group".into()]);
         names
     }
 }

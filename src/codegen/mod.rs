@@ -46,9 +46,9 @@ pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
     /// Its form for the CPU, if it has one.
     const ON_HOST: Option<HostKernel<Self>> = None;
 
-    /// The threads of one of its workgroups on a GPU.
-    fn threads(&self) -> usize {
-        crate::hal::WORKGROUP
+    /// The threads of one of its workgroups on a GPU, unless it takes as many as its job allows.
+    fn own_threads(&self) -> Option<usize> {
+        None
     }
 
     /// The scalar programs that its template calls, besides `compute`.
@@ -180,6 +180,6 @@ impl<P: Plan> runtime::Kernel for Kernel<P> {
         let written_buffers = self.interface.buffers.iter().filter(|buffer| buffer.written).count();
         let trusted = self.user_text().is_empty();
         let read_buffers = self.interface.buffers.len() - written_buffers;
-        Ok(Source { code, trusted, read_buffers, written_buffers, threads: self.plan.threads() })
+        Ok(Source { code, trusted, read_buffers, written_buffers, threads: self.interface.threads })
     }
 }

@@ -92,6 +92,16 @@ impl Program {
         self.result_dtypes().any(DType::is_packed)
     }
 
+    /// Roughly the instructions of one run, for a GPU that is slow at `f64`.
+    pub fn instructions(&self) -> u64 {
+        const CALL: u64 = 32;
+        let of_step = |step: &Step| {
+            let is_call = matches!(step.op, Op::Apply(form, _) if form.wgsl.ends_with(')'));
+            step.dtype.relative_cost() * if is_call { CALL } else { 1 }
+        };
+        self.steps.iter().map(of_step).sum()
+    }
+
     /// The number of words that its constants take.
     pub fn constants(&self) -> usize {
         self.steps.iter().filter(|step| matches!(step.op, Op::Constant(_))).map(|step| step.dtype.words()).sum()

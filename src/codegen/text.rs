@@ -59,6 +59,7 @@ pub(super) fn specialise(code: &str, register: &str) -> String {
 
 pub(crate) struct Text<'a> {
     pub dialect: Dialect,
+    pub threads: usize,
     pub params: Vec<String>,
     pub buffers: Vec<Buffer>,
     pub operands: Vec<Operand>,
@@ -127,7 +128,8 @@ impl<'a> Text<'a> {
         let body = Spelled::compute(&interface.program, dialect, P::STORES_RESULTS);
         let routines = plan.routines().into_iter().map(|routine| routine.spelled(dialect)).collect();
         let params = interface.parameter_names(P::PARAMS);
-        Self { dialect, params, buffers, operands, groups, body, routines, defines_routines: true, interface }
+        let threads = interface.threads;
+        Self { dialect, threads, params, buffers, operands, groups, body, routines, defines_routines: true, interface }
     }
 
     #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]

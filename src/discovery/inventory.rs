@@ -76,7 +76,10 @@ impl fmt::Debug for Inventory {
 fn rank(device: &DeviceInfo) -> impl Ord {
     let size = Reverse((device.compute_units(), device.max_buffer_bytes()));
     // On the same GPU, wgpu compiles a kernel in a fraction of OpenCL's time.
-    (device.kind() as u8, device.backend() != Backend::Wgpu, size, device.name())
+    let is_opencl = device.backend() != Backend::Wgpu;
+    // Windows offers most GPUs twice. DX12 has no 64-bit types there, compiles slowly, and overstates its buffers.
+    let is_dx12 = device.platform().name() == "dx12";
+    (device.kind() as u8, is_opencl, is_dx12, size, device.name())
 }
 
 async fn adapters(backend: Backend) -> Result<Vec<Adapter>> {
@@ -86,8 +89,19 @@ async fn adapters(backend: Backend) -> Result<Vec<Adapter>> {
         #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
         Backend::OpenCl => crate::hal::opencl::adapters(),
         #[cfg(feature = "wgpu")]
-        Backend::Wgpu => crate::hal::wgpu::adapters().await,
+        Backend::Wgpu => crate::hal::wgpu_31::adapters().await,
+        #[cfg(all(feature = "wgpu-30", not(feature = "wgpu")))]
+        Backend::Wgpu => crate::hal::wgpu_30::adapters().await,
         #[allow(unreachable_patterns)]
         _ => Err(error!(Device, "this build leaves the backend out")),
     }
+}
+
+#[test]
+fn vulkan_ranks_above_dx12_whatever_their_buffers() {
+    let on = |platform, bytes| DeviceInfo::host().with_platform_name(platform).with_max_buffer_bytes(bytes);
+    let (vulkan, dx12) = (on("vulkan", 1 << 30), on("dx12", 1 << 31));
+    assert!(rank(&vulkan) < rank(&dx12));
+    #[cfg(feature = "wgpu")]
+    assert_eq!(wgpu::Backend::Dx12.to_string(), "dx12");
 }

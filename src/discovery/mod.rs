@@ -8,7 +8,7 @@ pub use inventory::Inventory;
 
 use crate::engine::Device;
 use crate::error::{Result, ensure, error};
-use crate::hal::{Adapter, Backend};
+use crate::hal::{Adapter, Backend, Hardware};
 use crate::ops;
 
 const BACKENDS: [Backend; 3] = [Backend::Cpu, Backend::OpenCl, Backend::Wgpu];
@@ -20,6 +20,16 @@ pub(crate) fn named_by_environment() -> Option<std::ffi::OsString> {
 }
 
 impl Device {
+    /// A device with the built-in operations, and with the profile that was measured for its hardware if there is one.
+    pub(crate) fn over(hardware: Box<dyn Hardware>) -> Self {
+        let device = Self::new(hardware, ops::built_in());
+        #[cfg(not(target_arch = "wasm32"))]
+        if let Some(tuning) = crate::hal::Tuning::load(device.info()) {
+            device.runtime().set_tuning(tuning);
+        }
+        device
+    }
+
     /// Opens the best device: a discrete GPU, an integrated one, the CPU, and software emulation last.
     ///
     /// The environment variable `GRIDSTRIDE_DEVICE` names another, as for [`open_async`](Device::open_async).
@@ -90,7 +100,7 @@ async fn open_matching(
             continue;
         }
         match (adapter.open)().await {
-            Ok(hardware) => opened.push(Device::new(hardware, ops::built_in())),
+            Ok(hardware) => opened.push(Device::over(hardware)),
             Err(cause) => notes.push(format!("{} failed to open: {cause}", adapter.info)),
         }
         if opened.len() == most {

@@ -8,6 +8,7 @@ use super::array::OperandKind;
 use super::derivatives::Change;
 use super::evaluate::{evaluate, storage_of};
 use super::guard::Guards;
+use super::invocation::with_enough_threads;
 use super::{Array, Caller, Fused, Invocation, Level, Operand};
 use crate::error::Result;
 use crate::layout::{Axes, Layout, Slices};
@@ -77,7 +78,9 @@ impl Array {
         let node = &target.view()?.node;
         let guards = Guards::of(&self.device, [node, &spread.view()?.node])?;
         evaluate(&self.device, guards.flags().cloned().collect())?;
-        Invocation::new(&self.device, fused, &[]).run_elementwise(&[&storage], &map, false)?;
+        with_enough_threads(&self.device, |threads| {
+            Invocation::new(&self.device, fused.clone(), &[], threads).run_elementwise(&[&storage], &map, false)
+        })?;
         node.set_guards(guards);
         if let Some(copy) = copy {
             *self = copy;

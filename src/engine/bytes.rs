@@ -56,7 +56,7 @@ impl Array {
     }
 }
 
-#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "wgpu-31"))]
+#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "wgpu-30", feature = "wgpu-31"))]
 impl Array {
     /// Runs this array's work, and gives storage that starts with its elements in row-major order.
     pub(crate) fn dense_storage(&self) -> Result<std::sync::Arc<Storage>> {

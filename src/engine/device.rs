@@ -58,6 +58,7 @@ impl Device {
     pub(super) fn dry_run(&self) -> Self {
         let stage = Self::with_registry(Box::new(DryRun(self.info().clone())), lock(&self.0.operations).clone());
         stage.set_memory_limit(None);
+        stage.runtime().set_tuning(self.runtime().tuning());
         stage
     }
 
@@ -100,8 +101,10 @@ impl Device {
 
     /// The most bytes that its arrays and its pool may take together.
     ///
-    /// A GPU starts with no limit but its own. On Linux, a device that is the host's processor starts with the host's
-    /// memory, because the system would grant more and then kill the process.
+    /// A discrete GPU starts with no limit but its own. An integrated one starts with three quarters of the host's
+    /// memory, or less if OpenCL says so, because its driver would grant more and then swap or drop work. On Linux, a
+    /// device that is the host's processor starts with the host's memory and swap, past which the system would kill
+    /// the process.
     pub fn memory_limit(&self) -> Option<u64> {
         self.0.runtime.memory_limit()
     }

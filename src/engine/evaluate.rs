@@ -6,6 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::fusion_group::{FusionGroup, Placement};
+use super::invocation::with_enough_threads;
 use super::node::{Node, Pending};
 use super::schedule::Purpose;
 use super::snapshot::prepare;
@@ -56,17 +57,19 @@ pub(crate) struct Job<'a> {
     /// The dense layout of the result.
     pub layout: &'a Layout,
     pub dtype: DType,
+    /// The most that a workgroup may have: a power of two.
+    pub threads: usize,
     choices: &'a [Choice],
 }
 
 impl<'a> Job<'a> {
-    fn new(device: &'a Device, node: &'a Node, pending: &'a Pending) -> Self {
-        Self { device, operands: &pending.operands, layout: &node.layout, dtype: node.dtype, choices: &pending.choices }
+    fn new(device: &'a Device, node: &'a Node, Pending { operands, choices, .. }: &'a Pending, threads: usize) -> Self {
+        Self { device, operands, layout: &node.layout, dtype: node.dtype, threads, choices }
     }
 
     /// A kernel of this job, around fused work.
     pub fn invocation(&self, fused: Fused) -> Invocation<'a> {
-        Invocation::new(self.device, fused, self.choices)
+        Invocation::new(self.device, fused, self.choices, self.threads)
     }
 
     /// Runs fused work with one result, which is this job's.
@@ -123,8 +126,12 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
         device.relieve_memory(id);
         let Some(pending) = node.pending() else { continue };
         let done = match &pending.work {
-            Work::Launch(launch) => launch(&Job::new(device, &node, &pending)).map(|storage| node.publish(storage)),
-            Work::Joint(joint) => joint.run(&Job::new(device, &node, &pending)),
+            Work::Launch(launch) => with_enough_threads(device, |threads| {
+                launch(&Job::new(device, &node, &pending, threads)).map(|storage| node.publish(storage))
+            }),
+            Work::Joint(joint) => {
+                with_enough_threads(device, |threads| joint.run(&Job::new(device, &node, &pending, threads)))
+            }
             Work::Producer(_) => store_together(device, &[View::whole(node)]),
             _ => {
                 let alike = |other: &mut Arc<Node>| {
@@ -156,6 +163,10 @@ fn blame(error: Error, pending: &Pending) -> Error {
 
 /// Stores whole nodes of one shape, earliest first, with one kernel if they all fit.
 fn store_together(device: &Device, roots: &[View]) -> Result<()> {
+    with_enough_threads(device, |threads| store_with(device, roots, threads))
+}
+
+fn store_with(device: &Device, roots: &[View], threads: usize) -> Result<()> {
     let layout = &roots[0].layout;
     if layout.len() == 0 {
         let nothing =
@@ -177,9 +188,9 @@ fn store_together(device: &Device, roots: &[View]) -> Result<()> {
     let results = if let Some((node, pending)) = producer.and_then(|visit| Some((&visit.node, visit.pending.as_ref()?)))
         && let Work::Producer(produce) = &pending.work
     {
-        produce(&Job::new(device, node, pending), fused)?
+        produce(&Job::new(device, node, pending, threads), fused)?
     } else {
-        let mut invocation = Invocation::new(device, fused, &[]);
+        let mut invocation = Invocation::new(device, fused, &[], threads);
         let results = invocation.allocate_results(layout.shape())?;
         invocation.run_elementwise(&results.iter().collect::<SmallVec<[_; 2]>>(), &layout.index_map(), true)?;
         results

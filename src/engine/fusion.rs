@@ -16,6 +16,7 @@ use crate::layout::Dims;
 use crate::scalar::Scalar;
 
 /// Elementwise work that is ready for a kernel: a program to run at each position of a shape.
+#[derive(Clone)]
 pub(crate) struct Fused {
     pub shape: Dims,
     pub program: Program,

@@ -18,7 +18,7 @@ const SMALL: usize = 1 << 16;
 /// What a kernel may add to the fused work: operands, axes and parameters of its own.
 const SPARE_OPERANDS: usize = 2;
 const SPARE_AXES: usize = 4;
-const SPARE_PARAMS: usize = 17;
+const SPARE_PARAMS: usize = 18;
 
 /// A node, and the number of one of the maps through which it is read.
 pub(super) type Link = (u64, usize);

@@ -9,15 +9,37 @@ use super::call::Traversal;
 use super::{Call, Choice, Device, FUSED, Fused, KernelReport};
 use crate::codegen::{Access, BufferSlot, Interface, Kernel, OperandSlot, Plan};
 use crate::dtype::DType;
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
+use crate::hal::MIN_THREADS;
 use crate::layout::{Folded, IndexMap};
 use crate::runtime::{Launch, MAX_ELEMENTS, Storage};
 
 /// Where an operand's elements are. Without storage, each element is its own address.
+#[derive(Clone)]
 pub(crate) struct Place {
     pub storage: Option<Arc<Storage>>,
     pub dtype: DType,
     pub map: IndexMap,
+}
+
+/// The instructions for finding and combining an element.
+const USUAL_COST: u64 = 8;
+
+/// Runs work with the device's usual workgroups, and again with smaller ones if a driver refuses those to a kernel.
+pub(super) fn with_enough_threads<T>(device: &Device, mut run: impl FnMut(usize) -> Result<T>) -> Result<T> {
+    let mut threads = device.info().threads();
+    loop {
+        let error = match run(threads) {
+            Err(error) => error,
+            done => return done,
+        };
+        match error.max_threads() {
+            Some(most) if (MIN_THREADS..threads).contains(&most) => threads = 1 << most.ilog2(),
+            // Work that is waiting for this must not try again.
+            Some(_) => return Err(Error::new(error.kind(), error.message())),
+            None => return Err(error),
+        }
+    }
 }
 
 /// Queues the kernel for an interface, and returns its source.
@@ -29,6 +51,10 @@ pub(crate) struct Invocation<'a> {
     pub fused: Fused,
     /// Operands that the kernel reads for itself.
     pub direct: Vec<Place>,
+    /// In a workgroup, unless the plan has fewer of its own.
+    pub threads: usize,
+    /// The instructions that the kernel itself spends on each position of the fused work.
+    pub own_cost: u64,
     /// The algorithm that runs fused work on its own, if that is the kernel.
     elementwise: Option<Choice>,
     /// The choices that led to the kernel itself.
@@ -36,8 +62,8 @@ pub(crate) struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub(super) fn new(device: &'a Device, fused: Fused, choices: &'a [Choice]) -> Self {
-        Self { device, fused, direct: Vec::new(), elementwise: None, choices }
+    pub(super) fn new(device: &'a Device, fused: Fused, choices: &'a [Choice], threads: usize) -> Self {
+        Self { device, fused, direct: Vec::new(), threads, own_cost: USUAL_COST, elementwise: None, choices }
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Place> {
@@ -101,7 +127,8 @@ impl<'a> Invocation<'a> {
         params: &[usize],
         groups: usize,
     ) -> Result<()> {
-        let queue = |interface, launch: Launch<'_>| {
+        let queue = |mut interface: Interface, launch: Launch<'_>| {
+            interface.threads = plan.own_threads().unwrap_or(interface.threads);
             self.device.runtime().launch(&Kernel { plan: plan.clone(), interface }, launch)
         };
         self.bind(space, outputs, &access, params, groups, &queue)
@@ -127,6 +154,7 @@ impl<'a> Invocation<'a> {
             operands: SmallVec::new(),
             inputs: self.fused.inputs.len(),
             ranks: SmallVec::from_slice(space.ranks()),
+            threads: self.threads,
         };
         for &Place { ref storage, dtype, .. } in self.readable() {
             // Views of one array share a binding, unless one reads it as another type.
@@ -155,7 +183,9 @@ impl<'a> Invocation<'a> {
         }
 
         let params = &Interface::pack(params, space, &self.fused.constants);
-        let launch = Launch { inputs: &inputs, outputs, params, groups, bytes_written };
+        let each = self.own_cost.saturating_add(self.fused.program.instructions());
+        let cost = self.fused.shape.iter().fold(each, |cost, &extent| cost.saturating_mul(extent as u64));
+        let launch = Launch { inputs: &inputs, outputs, params, groups, cost, bytes_written };
         let source = queue(interface, launch)?;
         self.device.log(|| {
             let choices = self.elementwise.iter().chain(self.choices).chain(&self.fused.choices).cloned().collect();

@@ -85,14 +85,14 @@ impl Description {
         Self {
             platform,
             #[cfg(not(target_arch = "wasm32"))]
-            memory_bytes: *super::HOST_MEMORY,
+            memory_bytes: super::host_memory::HOST_MEMORY.and_then(|host| host.overcommitted),
             ..Self::default()
         }
     }
 }
 
 /// One name for a maker on every backend, where drivers have several.
-#[cfg(any(all(feature = "opencl", not(target_arch = "wasm32")), feature = "wgpu"))]
+#[cfg(any(all(feature = "opencl", not(target_arch = "wasm32")), feature = "_wgpu-backend"))]
 pub(super) fn vendor_name(pci_id: u32) -> Option<&'static str> {
     Some(match pci_id {
         0x1002 | 0x1022 => "AMD",

@@ -1,12 +1,38 @@
-//! How much memory the host has.
+//! How much memory the host has, and how much of it a device may take.
 
-use std::fs::read_to_string;
-use std::path::Path;
 use std::sync::LazyLock;
 
-/// Its memory and swap, or its container's share, on Linux. That grants allocations past either, and kills the process
-/// when it uses them; other systems refuse them.
-pub(crate) static HOST_MEMORY: LazyLock<Option<u64>> = LazyLock::new(|| {
+use super::{DeviceInfo, DeviceKind};
+
+/// In bytes.
+#[derive(Clone, Copy)]
+pub(super) struct HostMemory {
+    /// Or its container's share.
+    physical: u64,
+    /// With the swap, on Linux. That grants allocations past it, and kills the process when it uses them; other systems
+    /// refuse them.
+    pub overcommitted: Option<u64>,
+}
+
+pub(super) static HOST_MEMORY: LazyLock<Option<HostMemory>> = LazyLock::new(measure);
+
+/// The limit that a device starts with, if its driver would not refuse too much by itself.
+pub(crate) fn default_memory_limit(device: &DeviceInfo) -> Option<u64> {
+    match device.kind {
+        DeviceKind::Discrete => None,
+        // The system and the program's own data need the rest. OpenCL says how much the GPU may have.
+        DeviceKind::Integrated => {
+            device.memory_bytes().into_iter().chain(HOST_MEMORY.map(|host| host.physical / 4 * 3)).min()
+        }
+        DeviceKind::Cpu | DeviceKind::Emulated => (*HOST_MEMORY)?.overcommitted,
+    }
+}
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
+fn measure() -> Option<HostMemory> {
+    use std::fs::read_to_string;
+    use std::path::Path;
+
     let table = read_to_string("/proc/meminfo").ok()?;
     let bytes = |name: &str| {
         let kibibytes = table.lines().find_map(|line| line.strip_prefix(name))?.trim_end_matches("kB").trim();
@@ -17,5 +43,13 @@ pub(crate) static HOST_MEMORY: LazyLock<Option<u64>> = LazyLock::new(|| {
     let shares = own.ancestors().filter_map(|group| {
         read_to_string(Path::new("/sys/fs/cgroup").join(group).join("memory.max")).ok()?.trim().parse().ok()
     });
-    shares.fold(bytes("MemTotal:")?, u64::min).checked_add(bytes("SwapTotal:")?)
-});
+    let physical = shares.fold(bytes("MemTotal:")?, u64::min);
+    Some(HostMemory { physical, overcommitted: physical.checked_add(bytes("SwapTotal:")?) })
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+fn measure() -> Option<HostMemory> {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    Some(HostMemory { physical: system.total_memory(), overcommitted: None }).filter(|host| host.physical > 0)
+}

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Features;
 use super::description::Description;
+use super::{Features, MAX_THREADS, MIN_THREADS};
 use crate::dtype::{Capability, DType};
 use crate::error::{Result, ensure};
 
@@ -157,6 +157,17 @@ impl DeviceInfo {
     }
 
     #[cfg(test)]
+    pub(crate) fn with_platform_name(mut self, name: &str) -> Self {
+        Arc::make_mut(&mut self.description).platform.name = name.into();
+        self
+    }
+
+    #[cfg(test)]
+    pub(crate) fn with_kind(self, kind: DeviceKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    #[cfg(test)]
     pub(crate) fn without_wide_types(self) -> Self {
         Self { dtypes: Self::gpu_dtypes(false, false, 0), ..self }
     }
@@ -169,6 +180,14 @@ impl DeviceInfo {
     /// The most threads in a workgroup.
     pub fn max_workgroup_size(&self) -> usize {
         self.max_workgroup_size
+    }
+
+    /// The threads that a built-in kernel's workgroup is first planned with.
+    pub(crate) fn threads(&self) -> usize {
+        match self.backend {
+            Backend::Cpu => MAX_THREADS,
+            _ => 1 << self.max_workgroup_size.clamp(MIN_THREADS, MAX_THREADS).ilog2(),
+        }
     }
 
     /// The memory that a workgroup's threads can share.

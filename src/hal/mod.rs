@@ -3,23 +3,34 @@
 #[cfg(feature = "cpu")]
 pub(crate) mod cpu;
 mod description;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod disk_cache;
 mod dry_run;
 mod features;
 mod host_buffer;
 #[cfg(not(target_arch = "wasm32"))]
 mod host_memory;
 mod info;
+#[cfg(all(feature = "_wgpu-backend", target_arch = "wasm32"))]
+mod old_browsers;
 #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
 pub(crate) mod opencl;
 #[cfg(not(target_arch = "wasm32"))]
-#[cfg_attr(not(all(feature = "opencl", feature = "wgpu")), allow(dead_code))]
+#[cfg_attr(not(all(feature = "opencl", feature = "_wgpu-backend")), allow(dead_code))]
 pub(crate) mod program;
 mod status;
-#[cfg(all(any(feature = "opencl", feature = "wgpu"), not(target_arch = "wasm32")))]
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+mod textures;
+mod tuning;
+#[cfg(not(target_arch = "wasm32"))]
+mod tuning_cache;
+#[cfg(all(any(feature = "opencl", feature = "_wgpu-backend"), not(target_arch = "wasm32")))]
 mod waiter;
+#[cfg(feature = "wgpu-30")]
+pub(crate) mod wgpu_30;
 #[cfg(feature = "wgpu")]
-pub(crate) mod wgpu;
-#[cfg(all(any(feature = "opencl", feature = "wgpu"), not(target_arch = "wasm32")))]
+pub(crate) mod wgpu_31;
+#[cfg(all(any(feature = "opencl", feature = "_wgpu-backend"), not(target_arch = "wasm32")))]
 pub(crate) mod wgsl;
 
 use std::any::Any;
@@ -33,18 +44,27 @@ pub(crate) use features::Features;
 pub(crate) use features::{HOPPER_ONLY, MatrixUnits};
 pub(crate) use host_buffer::HostBuffer;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use host_memory::HOST_MEMORY;
+pub(crate) use host_memory::default_memory_limit;
 pub use info::{Backend, DeviceInfo, DeviceKind};
 #[cfg(not(target_arch = "wasm32"))]
 pub use program::KernelInfo;
 pub(crate) use status::Status;
-#[cfg(all(test, feature = "wgpu"))]
+#[cfg(all(test, feature = "_wgpu-backend"))]
 pub(crate) use status::StatusSender;
+pub(crate) use tuning::{Pace, Tuning};
 
 use crate::error::{Result, error};
 
-/// The number of threads in a workgroup of a built-in GPU kernel, unless it has fewer: the most that WebGPU guarantees.
-pub(crate) const WORKGROUP: usize = 256;
+#[cfg(all(test, feature = "_wgpu-backend"))]
+thread_local! {
+    /// Has the wgpu devices that this thread opens check their submissions, as they do on Metal.
+    pub(crate) static OPENS_AS_METAL: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// The most threads in a workgroup of a built-in GPU kernel, which is what WebGPU guarantees, and the fewest that it has a
+/// plan for.
+pub(crate) const MAX_THREADS: usize = 256;
+pub(crate) const MIN_THREADS: usize = 32;
 
 /// A read of up to this many bytes takes effect before later calls, like any other. A longer one may go on beside them.
 pub(crate) const PROMPT_READ_BYTES: usize = 16 << 20;
@@ -65,6 +85,9 @@ pub(crate) trait Hardware: Any + Send + Sync {
     /// Recorded work is flushed, even if the read fails.
     fn read(&self, buffer: &Handle, start: usize, sink: Sink);
 
+    /// A kernel may turn out to allow fewer threads than its source has. That is [`Error::too_many_threads`].
+    ///
+    /// [`Error::too_many_threads`]: crate::Error::too_many_threads
     fn compile(&self, source: &Source) -> Result<Handle>;
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status>;
@@ -93,8 +116,12 @@ pub(crate) trait Hardware: Any + Send + Sync {
     #[cfg(test)]
     fn lose(&self) {}
 
+    /// Makes the driver skip its next submission in silence, if it is one that may.
+    #[cfg(test)]
+    fn drop_next_submission(&self) {}
+
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
-    fn textures(&self) -> Option<&dyn wgpu::textures::Textures> {
+    fn textures(&self) -> Option<&dyn textures::Textures> {
         None
     }
 }
@@ -118,7 +145,7 @@ impl Handle {
         Self(Arc::new(object))
     }
 
-    #[cfg(feature = "wgpu")]
+    #[cfg(feature = "_wgpu-backend")]
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -129,7 +156,7 @@ impl Handle {
 }
 
 /// A kernel before compilation. It takes buffers, the written ones last, and a block of 32-bit parameters.
-#[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "only wgpu needs more than the code"))]
+#[cfg_attr(not(feature = "_wgpu-backend"), allow(dead_code, reason = "only wgpu needs more than the code"))]
 pub(crate) struct Source {
     pub code: Code,
     /// Whether all of the code is ours. With a user's in it, a backend keeps the checks that it has.
@@ -151,6 +178,7 @@ pub(crate) enum Code {
 pub(crate) type NativeKernel = Arc<dyn Fn(&[&HostBuffer], &[u32], usize) + Send + Sync>;
 
 /// One run of a kernel. No written buffer appears twice, and nothing else uses one meanwhile.
+#[derive(Clone, Copy)]
 pub(crate) struct Dispatch<'a> {
     pub kernel: &'a Handle,
     pub buffers: &'a [&'a Handle],
@@ -161,7 +189,7 @@ pub(crate) struct Dispatch<'a> {
 
 impl Dispatch<'_> {
     /// The groups as a grid whose sides every GPU takes. It may have a few more, which kernels ignore.
-    #[cfg(any(feature = "opencl", feature = "wgpu"))]
+    #[cfg(any(feature = "opencl", feature = "_wgpu-backend"))]
     fn grid(&self) -> [u32; 2] {
         let rows = self.groups.div_ceil(u16::MAX.into());
         [self.groups.div_ceil(rows), rows]
@@ -185,4 +213,11 @@ impl Adapter {
         let open = || Box::pin(async { Ok(Box::new(open(described).await?) as Box<dyn Hardware>) }) as Opening;
         Self { info, open: Box::new(open) }
     }
+}
+
+/// WGSL as `naga` 30 takes it, which has `f64` without a directive. All else keeps its place.
+#[allow(dead_code, reason = "only builds with that version use it")]
+fn wgsl_for_version_30(text: &str) -> String {
+    const DIRECTIVE: &str = "enable wgpu_f64;";
+    text.replace(DIRECTIVE, &" ".repeat(DIRECTIVE.len()))
 }

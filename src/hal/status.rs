@@ -5,7 +5,7 @@ use std::task::{Poll, Waker};
 
 use smallvec::SmallVec;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sync::lock;
 
 /// The calls behind some data that are not yet known to have succeeded. The default is plain success.
@@ -19,6 +19,10 @@ struct Outcome {
 }
 
 impl Status {
+    pub fn failed(error: Error) -> Self {
+        Self(smallvec::smallvec![Arc::new(Outcome { result: Err(error).into(), waiting: Mutex::default() })])
+    }
+
     /// Adds another's calls, and forgets those that have succeeded, so that a long chain stays small.
     pub fn absorb(&mut self, other: &Self) {
         if self.0.is_empty() && other.0.is_empty() {
@@ -66,11 +70,11 @@ impl Status {
 }
 
 /// The backend's end of one open call. Dropping it fails the call, so that nothing waits for ever.
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "_wgpu-backend")]
 #[derive(Default)]
 pub(crate) struct StatusSender(Arc<Outcome>);
 
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "_wgpu-backend")]
 impl StatusSender {
     pub fn status(&self) -> Status {
         Status(smallvec::smallvec![self.0.clone()])
@@ -81,7 +85,7 @@ impl StatusSender {
     }
 }
 
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "_wgpu-backend")]
 impl Drop for StatusSender {
     fn drop(&mut self) {
         self.0.result.get_or_init(|| Err(crate::error::error!(Device, "the device was closed before the work ran")));

@@ -3,5 +3,7 @@
 
 #[cfg(all(feature = "opencl3-0_12", not(target_arch = "wasm32")))]
 pub mod opencl3_0_12;
+#[cfg(feature = "wgpu-30")]
+pub mod wgpu_30;
 #[cfg(feature = "wgpu-31")]
 pub mod wgpu_31;

@@ -1,9 +1,11 @@
 //! A layout reduced to one base and one signed stride per axis, and the composition of two.
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Axis, Folded, Layout, Strides};
 use crate::error::Result;
+
+type Coordinates = SmallVec<[i64; 4]>;
 
 /// The addresses `base + Σ c[k] * strides[k]` over a shape that is kept elsewhere. Axes of extent 1 have stride 0,
 /// so equal addresses mean equal maps.
@@ -50,27 +52,30 @@ impl IndexMap {
         }
         let inner = Folded::of(inner);
         let (extents, target) = (inner.extents(), &inner.maps()[0]);
-        let coordinates = |mut index: isize| {
-            let mut coordinates: Strides = smallvec![0; extents.len()];
+        let coordinates = |index: isize| {
+            let (mut coordinates, mut index): (Coordinates, _) = (smallvec![0; extents.len()], index as usize);
             for (c, &extent) in coordinates.iter_mut().zip(extents).rev() {
-                (*c, index) = (index % extent as isize, index / extent as isize);
+                (*c, index) = ((index % extent) as i64, index / extent);
             }
             coordinates
         };
-        let address = |c: &Strides| target.base + c.iter().zip(&target.strides).map(|(c, s)| c * s).sum::<isize>();
+        let address = |c: &Coordinates| {
+            let terms = c.iter().zip(&target.strides).map(|(&c, &stride)| (c as isize).wrapping_mul(stride));
+            terms.fold(target.base, isize::wrapping_add)
+        };
 
         // One step along each axis moves by a fixed amount in the inner coordinates, unless some coordinate wraps.
         let origin = coordinates(self.base);
         let (mut low, mut high) = (origin.clone(), origin.clone());
         let mut strides = Strides::new();
         for (&extent, &stride) in shape.iter().zip(&self.strides) {
-            let next = coordinates(self.base + stride);
+            let next = coordinates(self.base.wrapping_add(stride));
             for k in 0..extents.len() {
-                let reach = (next[k] - origin[k]).checked_mul(extent as isize - 1)?;
+                let reach = (next[k] - origin[k]).checked_mul(extent as i64 - 1)?;
                 let end = if reach < 0 { &mut low[k] } else { &mut high[k] };
-                *end = end.checked_add(reach).filter(|end| (0..extents[k] as isize).contains(end))?;
+                *end = end.checked_add(reach).filter(|end| (0..extents[k] as i64).contains(end))?;
             }
-            strides.push(address(&next) - address(&origin));
+            strides.push(address(&next).wrapping_sub(address(&origin)));
         }
         Some(Self { base: address(&origin), strides })
     }

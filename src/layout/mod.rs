@@ -25,6 +25,8 @@ pub(crate) type Dims = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
 const MAX_RANK: usize = 32;
+/// With 32 bits, as in wasm, work that is never stored may use them all. Its addresses then wrap.
+const MAX_LEN: u64 = i64::MAX as u64;
 
 /// Where each element of an array lives in its storage. Immutable and cheap to clone.
 ///
@@ -241,7 +243,7 @@ fn row_major(shape: &[usize]) -> Result<Dims> {
     let mut len = 1_usize;
     for (stride, &extent) in strides.iter_mut().zip(shape).rev() {
         *stride = len;
-        len = (len.checked_mul(extent.max(1)).filter(|&len| len <= isize::MAX as usize))
+        len = (len.checked_mul(extent.max(1)).filter(|&len| extent <= isize::MAX as usize && len as u64 <= MAX_LEN))
             .ok_or_else(|| error!(Limit, "the shape {shape:?} has too many elements to count"))?;
     }
     Ok(strides)

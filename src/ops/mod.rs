@@ -29,6 +29,8 @@ pub use elementwise::Expr;
 #[cfg(feature = "formula")]
 pub(crate) use elementwise::{floor_divide, remainder};
 pub use join::{concat, stack};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use matmul::tiles::{TILE_OVERHEAD, TILES};
 pub use resize::Interpolation;
 pub use shape::PadMode;
 pub use windows::{Conv2d, Pair, Pool2d};

@@ -27,8 +27,8 @@ pub(super) struct KernelCache(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    /// With the time of the last use.
-    kernels: QuickMap<Vec<u8>, (Compiled, u64)>,
+    /// With the time of the last use. A refusal for too many threads would come again, and is kept too.
+    kernels: QuickMap<Vec<u8>, (Result<Compiled>, u64)>,
     clock: u64,
     /// The latest key, kept for its memory.
     key: Key,
@@ -62,18 +62,22 @@ impl KernelCache {
             *clock += 1;
             if let Some((compiled, used)) = kernels.get_mut(&key.0) {
                 *used = *clock;
-                return Ok(compiled.clone());
+                return compiled.clone();
             }
             (key.0.clone(), *clock)
         };
-        let (handle, source) = compile()?;
-        let compiled = Compiled { handle, text: if let Code::Text(text) = source.code { Some(text) } else { None } };
+        let compiled = match compile() {
+            Ok((handle, Source { code: Code::Text(text), .. })) => Ok(Compiled { handle, text: Some(text) }),
+            Ok((handle, _)) => Ok(Compiled { handle, text: None }),
+            Err(error) if error.max_threads().is_some() => Err(error),
+            Err(error) => return Err(error),
+        };
         let kernels = &mut lock(&self.0).kernels;
         if kernels.len() >= MAX_KERNELS {
             let oldest = kernels.values().map(|&(_, used)| used).min();
             kernels.retain(|_, &mut (_, used)| Some(used) != oldest);
         }
         kernels.insert(key, (compiled.clone(), now));
-        Ok(compiled)
+        compiled
     }
 }

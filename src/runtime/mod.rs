@@ -2,8 +2,7 @@
 
 mod cache;
 mod counters;
-#[cfg(feature = "wgpu-31")]
-mod foreign;
+mod pieces;
 mod pool;
 #[cfg(not(target_arch = "wasm32"))]
 mod programs;
@@ -12,6 +11,7 @@ mod read;
 mod textures;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
@@ -27,7 +27,7 @@ pub use read::Read;
 
 use crate::dtype::{DType, Element};
 use crate::error::{ErrorKind, Result, ensure, error};
-use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, PROMPT_READ_BYTES};
+use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, PROMPT_READ_BYTES, Tuning};
 use crate::sync::lock;
 
 /// The most elements in a stored array, and the most positions that a kernel walks with one index.
@@ -39,6 +39,9 @@ pub(crate) struct Runtime {
     builds: programs::Builds,
     pool: Arc<Mutex<Pool>>,
     counters: Mutex<Counters>,
+    tuning: Mutex<Tuning>,
+    /// The cost of the launches since `launch` last flushed.
+    unflushed_cost: AtomicU64,
     /// The end of the work that was queued before the latest call of `ready`.
     last_round: Mutex<Option<Read<()>>>,
     hardware: Box<dyn Hardware>,
@@ -58,8 +61,11 @@ pub(crate) enum Poison {
 pub(crate) struct Launch<'a> {
     pub inputs: &'a [&'a Storage],
     pub outputs: &'a [&'a Storage],
+    /// The last is 0, and stands for the number of the first workgroup.
     pub params: &'a [u32],
     pub groups: usize,
+    /// Roughly the instructions of all the workgroups together.
+    pub cost: u64,
     pub bytes_written: usize,
 }
 
@@ -67,8 +73,8 @@ impl Runtime {
     pub fn new(hardware: Box<dyn Hardware>) -> Self {
         let pool = Arc::<Mutex<Pool>>::default();
         #[cfg(not(target_arch = "wasm32"))]
-        if matches!(hardware.describe().kind(), crate::hal::DeviceKind::Cpu | crate::hal::DeviceKind::Emulated) {
-            lock(&pool).limit = *crate::hal::HOST_MEMORY;
+        {
+            lock(&pool).limit = crate::hal::default_memory_limit(hardware.describe());
         }
         Self {
             #[cfg(test)]
@@ -78,6 +84,8 @@ impl Runtime {
             builds: Default::default(),
             pool,
             counters: Mutex::default(),
+            tuning: Tuning::default_for(hardware.describe()).into(),
+            unflushed_cost: AtomicU64::default(),
             last_round: Mutex::default(),
             hardware,
         }
@@ -87,9 +95,22 @@ impl Runtime {
         self.hardware.describe()
     }
 
-    #[cfg(any(test, feature = "wgpu-31", all(feature = "opencl3-0_12", not(target_arch = "wasm32"))))]
+    #[cfg(any(
+        test,
+        feature = "wgpu-30",
+        feature = "wgpu-31",
+        all(feature = "opencl3-0_12", not(target_arch = "wasm32"))
+    ))]
     pub fn hardware(&self) -> &dyn Hardware {
         &*self.hardware
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        *lock(&self.tuning)
+    }
+
+    pub fn set_tuning(&self, tuning: Tuning) {
+        *lock(&self.tuning) = tuning;
     }
 
     pub fn memory_limit(&self) -> Option<u64> {
@@ -214,7 +235,7 @@ impl Runtime {
 
     /// Queues a kernel, compiling it first if need be. Returns its source, if it has any.
     pub fn launch(&self, kernel: &impl Kernel, launch: Launch<'_>) -> Result<Option<Arc<str>>> {
-        let Launch { inputs, outputs, params, groups, bytes_written } = launch;
+        let Launch { inputs, outputs, params, groups, bytes_written, .. } = launch;
         let (info, bindings) = (self.info(), inputs.len() + outputs.len());
         let fits = bindings <= info.max_bindings() && size_of_val(params) <= info.max_parameter_bytes();
         ensure!(
@@ -236,15 +257,8 @@ impl Runtime {
         })?;
 
         let buffers: SmallVec<[&Handle; 8]> = inputs.iter().chain(outputs).map(|storage| storage.buffer()).collect();
-        // Some drivers allocate a buffer only when a kernel first uses it.
-        let mut status = self.with_room(bytes_written, bytes_written, || {
-            self.hardware.dispatch(Dispatch {
-                kernel: &compiled.handle,
-                buffers: &buffers,
-                params,
-                groups: groups as u32,
-            })
-        })?;
+        let whole = Dispatch { kernel: &compiled.handle, buffers: &buffers, params, groups: groups as u32 };
+        let mut status = self.dispatch_in_pieces(whole, &launch)?;
         inputs.iter().for_each(|input| status.absorb(&input.status()));
         outputs.iter().for_each(|output| output.depend_on(&status));
         let mut counters = lock(&self.counters);

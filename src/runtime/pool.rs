@@ -35,7 +35,7 @@ impl Pool {
     /// Counts these bytes as in use, and gives a free buffer of that size. If there is none, makes way for a new one.
     pub fn take(&mut self, bytes: usize) -> Result<Option<Handle>> {
         let (used, limit) = (self.used_bytes + bytes as u64, self.limit.unwrap_or(u64::MAX));
-        ensure!(used <= limit, OutOfMemory, "the memory limit is {limit}");
+        ensure!(used <= limit, OutOfMemory, "the memory limit is {limit}, which `set_memory_limit` changes");
         self.used_bytes = used;
         while let Some(place) = self.free.iter().rposition(|&(size, ..)| size == bytes)
             && let Some((_, buffer, status)) = self.free.remove(place)
@@ -108,12 +108,18 @@ impl Storage {
         Self { buffer, capacity, status: Mutex::default(), pool: pool.clone() }
     }
 
+    /// Storage in an application's buffer. A pool of its own lets go of the buffer with it.
+    #[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]
+    pub fn foreign(buffer: Handle) -> Self {
+        Self::new(buffer, 0, &Arc::default())
+    }
+
     /// Whether the buffer is an application's, which no pool counts and nothing may write to.
     pub fn is_foreign(&self) -> bool {
         self.capacity == 0
     }
 
-    pub(super) fn buffer(&self) -> &Handle {
+    pub fn buffer(&self) -> &Handle {
         &self.buffer
     }
 
@@ -121,7 +127,7 @@ impl Storage {
         lock(&self.status).clone()
     }
 
-    pub(super) fn depend_on(&self, status: &Status) {
+    pub fn depend_on(&self, status: &Status) {
         lock(&self.status).absorb(status);
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::faulty::Faulty;
 use super::oclgrind::{self, Oclgrind};
+use super::other_languages::assert_translates;
 use super::process;
 use super::{backends, has, is_large, is_long, open};
 use crate::engine::Probe;
@@ -12,7 +13,7 @@ use crate::formula::Formula;
 use crate::hal::Hardware;
 use crate::runtime::Poison;
 use crate::sync::lock;
-use crate::{Array, DType, Device, Operand, ops};
+use crate::{Array, Backend, DType, Device, Operand, ops};
 
 /// Formulas with the shapes of `a` and `b`. Each algorithm must suit one, unless `apply` reaches it by its name.
 const CASES: &[(&str, &[usize], &[usize])] = &[
@@ -64,12 +65,12 @@ const FEW: [&str; 4] = ["a + b.T", "sum(a)", "softmax(a, axis=1)", "cumsum(astyp
 const FOR_REAL_GPUS: &[&str] = &["matmul: matrix_units"];
 
 /// Sixteenths between 0 and 1, whose sums and products are exact.
-fn sample(device: &Device, shape: &[usize], seed: usize) -> Array {
+pub(super) fn sample(device: &Device, shape: &[usize], seed: usize) -> Array {
     let values = (0..shape.iter().product()).map(|n: usize| ((n + seed) * (n + 5) % 251 % 15 + 1) as f32 / 16.0);
     Array::from_slice(device, shape, &values.collect::<Vec<_>>())
 }
 
-fn assert_agree(got: &Array, want: &Array, context: &str) {
+pub(super) fn assert_agree(got: &Array, want: &Array, context: &str) {
     let values = |array: &Array| {
         let read = array.eval().and_then(|()| array.astype(DType::F32).to_vec::<f32>());
         read.unwrap_or_else(|error| panic!("{context} on {}: {error}", array.device().info()))
@@ -150,7 +151,8 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
     calls.iter().for_each(|(name, got, want)| assert_agree(got, want, name));
 
     let probe = lock(&probe);
-    let excused = |name: &str| FOR_REAL_GPUS.contains(&name) && !is_large();
+    let excused =
+        |name: &str| FOR_REAL_GPUS.contains(&name) && !(is_large() && device.info().features.matrix_units.is_some());
     let missed: Vec<_> = probe.known.difference(&probe.ran).filter(|name| !excused(name)).collect();
     assert!(missed.is_empty(), "no case in {} runs these on {backend}: {missed:#?}", file!());
     println!("\n> {}: {} algorithms in {} kernels", device.info(), probe.ran.len(), device.counters().kernels_compiled);
@@ -160,14 +162,33 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
 fn every_algorithm_is_right_in_memory_full_of_nan() {
     // OpenCL takes minutes to compile them all.
     for backend in backends().iter().filter(|&&backend| backend != "opencl" || is_long() || is_large()) {
-        run_algorithms(Faulty::over(open(backend)), Poison::All, true);
+        let hardware = Faulty::over(open(backend));
+        run_algorithms(hardware.clone(), Poison::All, true);
+        if hardware.info.backend() == Backend::Wgpu {
+            hardware.sources().iter().for_each(|source| assert_translates(source, false));
+        }
+    }
+}
+
+#[test]
+fn so_it_is_with_kernels_of_64_threads() {
+    for backend in backends()[1..].iter().filter(|&&backend| backend != "opencl" || is_long() || is_large()) {
+        let mut hardware = Faulty::over(open(backend));
+        // They have one size of workgroup, which their drivers allow.
+        hardware.info.features.matrix_units = None;
+        lock(&hardware.script).max_threads = Some(64);
+        run_algorithms(hardware, Poison::All, is_long() || is_large());
     }
 }
 
 #[test]
 fn so_it_is_with_bounds_checks() {
     match process::case() {
-        Some(_) => run_algorithms(Faulty::over(open("wgpu")), Poison::All, is_long()),
+        Some(_) => {
+            let hardware = Faulty::over(open("wgpu"));
+            run_algorithms(hardware.clone(), Poison::All, is_long());
+            hardware.sources().iter().for_each(|source| assert_translates(source, true));
+        }
         None if !has("wgpu") => {}
         None => _ = process::run(process::child(so_it_is_with_bounds_checks, "").env("GRIDSTRIDE_PLAIN_WEBGPU", "1")),
     }

@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 
 use super::process::{self, Scratch};
 use super::{assert_works, has, open};
-use crate::hal::opencl::disk_cache::DiskCache;
+use crate::hal::disk_cache::DiskCache;
 
 fn cache(folder: &Scratch, compiler: &str) -> DiskCache {
-    DiskCache { folder: folder.0.clone(), compiler: compiler.into(), max_bytes: 1000 }
+    DiskCache { folder: folder.0.clone(), extension: "gridstride-cl", compiler: compiler.into(), max_bytes: 1000 }
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {

@@ -12,7 +12,7 @@ use crate::{Array, Backend, DType, Device, DeviceInfo, Error, ErrorKind, Invento
 
 /// The errors of two chains of work that share no array, after checking every value that did arrive. The values depend
 /// on `seed`, so that those of an earlier run are wrong.
-fn mixed_program(device: &Device, seed: usize) -> [Vec<Error>; 2] {
+pub(super) fn mixed_program(device: &Device, seed: usize) -> [Vec<Error>; 2] {
     let mut errors = [Vec::new(), Vec::new()];
     let mut judge = |chain: usize, got: Result<Vec<f32>>, want: &[f32]| match got {
         Ok(got) => assert_eq!(got, want, "{} gave wrong values", device.info()),

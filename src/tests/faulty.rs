@@ -27,6 +27,8 @@ pub enum Fault {
     Late,
     /// This call and all later ones fail, and a read is never answered.
     Lost,
+    /// As on Metal, the driver skips its next submission and reports nothing.
+    Dropped,
 }
 
 #[derive(Default)]
@@ -34,6 +36,13 @@ pub struct Script {
     /// The number of the call to fail, and how.
     pub fault: Option<(usize, Fault)>,
     pub calls: Vec<Call>,
+    /// The most threads that a kernel turns out to allow, whatever the device has said.
+    pub max_threads: Option<usize>,
+    /// A kernel, and how many of its workgroups one submission can hold before the system resets the device.
+    pub watchdog: Option<(Handle, u32)>,
+    unflushed_groups: u32,
+    /// Each dispatch's kernel and workgroups.
+    pub launches: Vec<(Handle, u32)>,
     /// The late failure, until the next read or flush gives it.
     status_sender: Option<StatusSender>,
     invalid: Option<(Handle, Status)>,
@@ -75,6 +84,10 @@ impl Faulty {
             Some((first, Fault::Lost)) if number >= first => Err(error!(Device, "the device was lost")),
             Some((due, Fault::AtOnce)) if number == due => Err(injected()),
             Some((due, Fault::NoRoom)) if number == due => Err(error!(OutOfMemory, "an injected fault")),
+            Some((due, Fault::Dropped)) if number == due => {
+                self.real().drop_next_submission();
+                Ok(None)
+            }
             Some((due, Fault::Late)) if number == due => {
                 Ok(Some(script.status_sender.insert(StatusSender::default()).status()))
             }
@@ -88,6 +101,22 @@ impl Faulty {
             lock(&self.script).invalid = Some((object.clone(), status));
         }
         Ok(object)
+    }
+
+    /// The source of each kernel so far.
+    pub fn sources(&self) -> Vec<Arc<str>> {
+        lock(&self.compiled).keys().cloned().collect()
+    }
+
+    fn watch(&self, dispatch: &Dispatch<'_>) {
+        let script = &mut *lock(&self.script);
+        script.launches.push((dispatch.kernel.clone(), dispatch.groups));
+        if let Some((_, patience)) = script.watchdog.as_ref().filter(|(kernel, _)| kernel.is(dispatch.kernel)) {
+            script.unflushed_groups += dispatch.groups;
+            if script.unflushed_groups > *patience {
+                script.fault = Some((0, Fault::Lost));
+            }
+        }
     }
 
     fn judge(&self) {
@@ -121,6 +150,9 @@ impl Hardware for Faulty {
     }
 
     fn compile(&self, source: &Source) -> Result<Handle> {
+        if let Some(most) = lock(&self.script).max_threads.filter(|&most| most < source.threads) {
+            return Err(Error::too_many_threads(source.threads, most));
+        }
         self.make(Call::Compile, || {
             let Code::Text(text) = &source.code else { return self.real().compile(source) };
             let known = lock(&self.compiled).get(text).cloned();
@@ -131,11 +163,13 @@ impl Hardware for Faulty {
     }
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
+        self.watch(&dispatch);
         let late = self.meet(Call::Launch, &[dispatch.buffers, &[dispatch.kernel]].concat())?;
         late.map_or_else(|| self.real().dispatch(dispatch), Ok)
     }
 
     fn flush(&self) {
+        lock(&self.script).unflushed_groups = 0;
         self.real().flush();
         self.judge();
     }

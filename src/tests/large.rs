@@ -70,6 +70,18 @@ fn arrays_work_up_to_the_limit_and_are_refused_past_it() {
 }
 
 #[test]
+fn a_long_reduction_to_a_full_buffer_needs_no_larger_one() {
+    for device in open_each(backends()) {
+        let mut lowered = Faulty::over(device);
+        lowered.info = lowered.info.with_max_buffer_bytes(20_000);
+        let device = lowered.device();
+        let [a, b] = [5000, 4000].map(|len| pattern(&device, len, DType::F32));
+        let sum_of_b: usize = (0..4000).map(|n| n % PERIOD).sum();
+        assert_samples(&(a.reshape([5000, 1]) + b).sum(1), |n| n % PERIOD * 4000 + sum_of_b);
+    }
+}
+
+#[test]
 fn views_past_32_bits_give_right_values_or_name_the_limit() {
     const WIDTH: usize = 1 << 16;
     for device in open_each(backends()) {

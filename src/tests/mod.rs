@@ -19,9 +19,12 @@ mod long_runs;
 mod manual;
 mod memory;
 mod oclgrind;
+mod other_gpus;
+mod other_languages;
 mod process;
 mod programs;
 mod threads;
+mod tuning;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;

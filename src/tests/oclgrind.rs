@@ -49,7 +49,7 @@ impl Oclgrind {
         let source = Source {
             code: Code::Text(POISON.into()),
             trusted: true,
-            threads: crate::hal::WORKGROUP,
+            threads: crate::hal::MAX_THREADS,
             read_buffers: 0,
             written_buffers: 1,
         };

@@ -5,6 +5,8 @@ mod descriptions;
 mod functions;
 #[cfg(all(feature = "opencl3-0_12", feature = "wgpu-31"))]
 mod interop;
+#[cfg(feature = "wgpu-30")]
+mod interop_30;
 mod launches;
 mod mistakes;
 mod several_devices;

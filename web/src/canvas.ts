@@ -4,11 +4,11 @@ import { DeviceArray } from "./array.js";
 import { GridstrideError } from "./error.js";
 import { run } from "./formula.js";
 import { call, callAsync, release } from "./module.js";
-import { ensureFits, FORMAT, pitch, USAGE } from "./webgpu.js";
+import { ensureFits, pitch, USAGE } from "./webgpu.js";
 
 export type Canvas = HTMLCanvasElement | OffscreenCanvas;
 
-/** `pixels` has a word of RGBA for each. */
+/** `pixels` has a word for each, of RGBA unless it is for a canvas that prefers BGRA. */
 interface Picture {
   pixels: DeviceArray;
   width: number;
@@ -17,7 +17,7 @@ interface Picture {
 
 const configured = new WeakMap<GPUCanvasContext, GPUDevice>();
 
-/** A GPU's canvas takes premultiplied colours, in padded rows. */
+/** A GPU's canvas takes premultiplied colours, in its own order and in padded rows. */
 export async function packPixels(x: DeviceArray, forGpu: boolean): Promise<Picture> {
   const [height, width, channels = 1] = x.shape;
   if (!height || !width || x.shape.length > 3 || channels < 1 || channels > 4) {
@@ -30,15 +30,21 @@ export async function packPixels(x: DeviceArray, forGpu: boolean): Promise<Pictu
     const straight = sample(channels < 3 ? 0 : index);
     return hasAlpha && forGpu ? `((${straight} * a + 127) // 255)` : straight;
   };
+  const [first, third] = forGpu && canvasFormat() === "bgra8unorm" ? [2, 0] : [0, 2];
   const padding = forGpu ? pitch(width) - width : 0;
   const formula = `s = astype(${levels(x)}, uint8)${x.shape.length === 2 ? "[..., None]" : ""}
     a = ${hasAlpha ? sample(channels - 1) : 255}
-    p = ${colour(0)} | ${colour(1)} << 8 | ${colour(2)} << 16 | a << 24
+    p = ${colour(first)} | ${colour(1)} << 8 | ${colour(third)} << 16 | a << 24
     ${padding ? `concat([p, zeros((${height}, ${padding}), uint32)], axis=1)` : "p"}`;
   const device = call(() => x.handle.device());
   const packed = run(device, formula, { x });
   release(device);
   return { pixels: new DeviceArray(await packed), width, height };
+}
+
+/** Any other costs a copy, or crashes Firefox. */
+function canvasFormat(): GPUTextureFormat {
+  return navigator.gpu.getPreferredCanvasFormat();
 }
 
 function levels({ dtype }: DeviceArray): string {
@@ -55,7 +61,7 @@ export function drawOnGpu(gpu: GPUDevice, { pixels, width, height }: Picture, ca
     if (configured.get(context) !== gpu) {
       // A page can then also read the canvas, with toBlob or drawImage.
       const usage = USAGE.copyTarget | USAGE.copySource | USAGE.renderAttachment;
-      context.configure({ device: gpu, format: FORMAT, usage, alphaMode: "premultiplied" });
+      context.configure({ device: gpu, format: canvasFormat(), usage, alphaMode: "premultiplied" });
       configured.set(context, gpu);
     }
     const encoder = gpu.createCommandEncoder();

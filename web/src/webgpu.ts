@@ -5,8 +5,6 @@ import { GridstrideError } from "./error.js";
 /** `GPUTextureUsage`, which TypeScript's own library does not declare. */
 export const USAGE = { copySource: 1, copyTarget: 2, renderAttachment: 16 };
 
-export const FORMAT = "rgba8unorm";
-
 /** The pixels from one row to the next in a buffer, where rows start at multiples of 256 bytes. */
 export function pitch(width: number): number {
   return Math.ceil(width / 64) * 64;

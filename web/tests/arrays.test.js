@@ -224,3 +224,28 @@ onBoth(
     matchEach(errors, [/the scope has ended/, /the device has been freed/]);
   },
 );
+
+onBoth(
+  "work that is never stored may have more elements than 31 bits count",
+  async (device, failure) => {
+    const i = device.array([5, 50256], { dtype: "int32" });
+    const read = async (formula) => [...(await (await device.run(formula, { i })).read())];
+    return [
+      await read("argmax(eye(50257)[i], axis=1)"),
+      await read("eye(50257)[50000, 49999:50002]"),
+      await read("eye(50257)[::-50000, ::-1].T[-257]"),
+      await read("sum(eye(50257)[-2:] * 2, axis=1)"),
+      await failure(() => read("eye(50257)")),
+      await failure(() => read("eye(65536)[i]")),
+    ];
+  },
+  (results) => {
+    assert.deepEqual(results.slice(0, 4), [
+      [5, 50256],
+      [0, 1, 0],
+      [0, 1],
+      [2, 2],
+    ]);
+    matchEach(results.slice(4), [/more elements than the limit/, /too many elements to count/]);
+  },
+);

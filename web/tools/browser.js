@@ -39,14 +39,16 @@ export function launch({ webgpu }) {
 /**
  * Serves a folder's files as they are.
  * @param {string} folder
+ * @param {import("vite").Connect.NextHandleFunction} [handler] sees each request first
  * @returns {Promise<{ url: string, close: () => Promise<void> }>}
  */
-export async function serve(folder) {
+export async function serve(folder, handler) {
   const server = await preview({
     configFile: false,
     logLevel: "error",
     appType: "mpa",
     root: folder,
+    plugins: handler && [{ name: "handler", configurePreviewServer: (server) => void server.middlewares.use(handler) }],
     build: { outDir: "." },
     preview: { host: "127.0.0.1", port: 0 },
   });

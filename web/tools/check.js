@@ -1,14 +1,14 @@
-// `gridstride check`, in headless Chromium.
+// `gridstride check`, in a headless browser.
 
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 
-import { launch, serve } from "./browser.js";
-import { WEB } from "./paths.js";
+import { BROWSERS } from "./session.js";
 
-const USAGE = "usage: npm --prefix web run check -- FILE-OR-FOLDER... [--device webgpu|cpu]";
+const USAGE =
+  "usage: npm --prefix web run check -- FILE-OR-FOLDER... [--device webgpu|cpu] [--browser chromium|firefox]";
 const SECONDS_PER_CASE = 120;
 
 /** @typedef {{ place: string, text: string }} Line */
@@ -32,18 +32,17 @@ function readCases(path) {
   return lines;
 }
 
-/** @type {(page: import("playwright-core").Page, lines: Line[], backend: import("gridstride").Backend) => Promise<number>} */
-async function countFailures(page, lines, backend) {
-  const judge = await page.evaluateHandle(async (backend) => {
-    const [{ open }, { judge }] = await Promise.all([import("gridstride"), import("./judge.js")]);
-    // Naming the backend rules out the fallback.
-    const device = await open({ backend });
-    return (/** @type {string} */ text) => judge(text, device);
-  }, backend);
+/** @type {(session: import("./session.js").Session, lines: Line[], backend: string) => Promise<number>} */
+async function countFailures(session, lines, backend) {
+  // Naming the backend rules out the fallback.
+  await session.evaluate(`Promise.all([gridstride.open({ backend: "${backend}" }), import("/tools/judge.js")]).then(
+    ([device, { judge }]) => void (globalThis.judge = (text) => judge(text, device)))`);
   let failed = 0;
   for (const [index, { place, text }] of lines.entries()) {
     if (process.stderr.isTTY) process.stderr.write(`${index}/${lines.length}\r`);
-    const verdict = judge.evaluate((judge, text) => judge(text), text);
+    const verdict = /** @type {Promise<{ id?: string, reason?: string }>} */ (
+      session.evaluate(`judge(${JSON.stringify(text)})`)
+    );
     const result = await Promise.race([verdict, setTimeout(SECONDS_PER_CASE * 1000, undefined, { ref: false })]);
     if (!result) throw new Error(`${place} gave no result in ${SECONDS_PER_CASE} s`);
     if (result.reason === undefined) continue;
@@ -53,12 +52,17 @@ async function countFailures(page, lines, backend) {
   return failed;
 }
 
-/** @returns {{ paths: string[], backend: import("gridstride").Backend }} */
+/** @returns {{ paths: string[], backend: string, openBrowser: typeof import("./firefox.js").openFirefox }} */
 function readArguments() {
   try {
-    const { values, positionals } = parseArgs({ options: { device: { type: "string" } }, allowPositionals: true });
-    const backend = values.device ?? "webgpu";
-    if (positionals.length > 0 && (backend === "webgpu" || backend === "cpu")) return { paths: positionals, backend };
+    const { values, positionals } = parseArgs({
+      options: { device: { type: "string", default: "webgpu" }, browser: { type: "string", default: "chromium" } },
+      allowPositionals: true,
+    });
+    const [backend, openBrowser] = [values.device, BROWSERS.get(values.browser)];
+    if (positionals.length > 0 && ["webgpu", "cpu"].includes(backend) && openBrowser) {
+      return { paths: positionals, backend, openBrowser };
+    }
   } catch (error) {
     console.error(String(error));
   }
@@ -66,21 +70,17 @@ function readArguments() {
   return process.exit(2);
 }
 
-const { paths, backend } = readArguments();
-let server, browser;
+const { paths, backend, openBrowser } = readArguments();
+let session;
 try {
   const lines = paths.flatMap(readCases);
-  server = await serve(WEB);
-  browser = await launch({ webgpu: backend === "webgpu" });
-  const page = await browser.newPage();
-  await page.goto(`${server.url}tools/blank.html`);
-  const failed = await countFailures(page, lines, backend);
+  session = await openBrowser({ webgpu: backend === "webgpu" });
+  const failed = await countFailures(session, lines, backend);
   console.log(`${lines.length - failed} passed, ${failed} failed`);
   process.exitCode = failed === 0 ? 0 : 1;
 } catch (error) {
   console.error(`error: ${error instanceof Error ? error.message : String(error)}`);
   process.exitCode = 1;
 } finally {
-  await browser?.close();
-  await server?.close();
+  await session?.close();
 }

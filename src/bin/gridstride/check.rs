@@ -1,5 +1,7 @@
 //! `gridstride check`.
 
+use std::env::consts::{ARCH, OS};
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,12 +10,15 @@ use std::process::ExitCode;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::{DeviceOption, Fallible, case};
+use crate::{DeviceOption, Fallible, case, devices};
+
+/// From `tests/tools/built_in_cases.py`.
+const BUILT_IN: &str = include_str!("cases.jsonl");
 
 #[derive(Args)]
 pub struct Options {
-    /// JSON Lines files of cases; a folder stands for the .jsonl files directly in it
-    #[arg(required = true, value_name = "FILE-OR-FOLDER")]
+    /// JSON Lines files of cases; a folder stands for the .jsonl files directly in it [default: the built-in cases]
+    #[arg(value_name = "FILE-OR-FOLDER")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     device: DeviceOption,
@@ -34,6 +39,12 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
         lines.extend(found);
     }
     let device = options.device.open()?;
+    if options.paths.is_empty() {
+        lines = numbered("built-in", BUILT_IN).collect();
+        // All that a report of a fault needs.
+        writeln!(io::stdout(), "gridstride {} on {OS} {ARCH}", env!("CARGO_PKG_VERSION"))?;
+        devices::describe(&mut io::stdout(), device.info())?;
+    }
 
     let progress = ProgressBar::new(lines.len() as u64).with_finish(ProgressFinish::AndClear);
     let mut failed = 0;
@@ -55,11 +66,14 @@ fn read_cases(path: &Path) -> Fallible<Vec<Line>> {
     let mut lines = Vec::new();
     for file in files {
         let text = fs::read_to_string(&file).map_err(|error| unreadable(&file, error))?;
-        for (number, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
-            lines.push(Line { place: format!("{}:{number}", file.display()), text: text.to_owned() });
-        }
+        lines.extend(numbered(file.display(), &text));
     }
     Ok(lines)
+}
+
+fn numbered(source: impl Display, text: &str) -> impl Iterator<Item = Line> {
+    let filled = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty());
+    filled.map(move |(number, text)| Line { place: format!("{source}:{number}"), text: text.to_owned() })
 }
 
 fn case_files(folder: &Path) -> io::Result<Vec<PathBuf>> {

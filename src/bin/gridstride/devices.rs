@@ -37,7 +37,7 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn describe(out: &mut impl Write, info: &DeviceInfo) -> io::Result<()> {
+pub fn describe(out: &mut impl Write, info: &DeviceInfo) -> io::Result<()> {
     let units = info.compute_units().map(|count| format!(", {count} compute units")).unwrap_or_default();
     writeln!(out, "{info}")?;
     writeln!(out, "  kind    {}{units}", info.kind())?;

@@ -7,6 +7,7 @@ mod devices;
 mod eval;
 mod files;
 mod host;
+mod tune;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -23,10 +24,12 @@ enum Command {
     Devices(devices::Options),
     /// Evaluate a formula, and print or save the result
     Eval(eval::Options),
-    /// Run case files
+    /// Run case files, or without any a built-in set that proves a device
     Check(check::Options),
     /// Time workloads
     Bench(bench::Options),
+    /// Measure how best to share work on a GPU, and keep that for later programs
+    Tune(DeviceOption),
 }
 
 #[derive(Args)]
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Eval(options) => eval::run(&options),
         Command::Check(options) => check::run(&options),
         Command::Bench(options) => bench::run(&options),
+        Command::Tune(device) => tune::run(&device),
     };
     outcome.unwrap_or_else(|error| {
         // A reader that has had enough, such as `head`, needs no message.

@@ -10,7 +10,7 @@ use super::device::OpenCl;
 use super::objects::failure;
 use crate::error::{Result, ensure, error};
 use crate::hal::description::{Description, vendor_name};
-use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, PlatformInfo, Profile, WORKGROUP};
+use crate::hal::{Adapter, Backend, DeviceInfo, DeviceKind, MIN_THREADS, PlatformInfo, Profile};
 use crate::sync::lock;
 
 /// OpenCL bounds the bytes of a kernel's arguments, not their number. This many leave room for the parameters.
@@ -45,7 +45,12 @@ pub(crate) fn adapters() -> Result<Vec<Adapter>> {
 
 fn usable(info: DeviceInfo) -> Result<DeviceInfo> {
     let threads = info.max_workgroup_size;
-    ensure!(threads >= WORKGROUP, Device, "{} allows work-groups of {threads}, and {WORKGROUP} are needed", info.name);
+    ensure!(
+        threads >= MIN_THREADS,
+        Device,
+        "{} allows work-groups of {threads}, and {MIN_THREADS} are needed",
+        info.name
+    );
     Ok(info)
 }
 

@@ -7,10 +7,12 @@ use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
 use opencl3::types::cl_int;
 use opencl3::{kernel, program};
 
-use super::disk_cache::DiskCache;
 use super::objects::{Object, failure};
 use crate::error::{Result, error};
+use crate::hal::disk_cache::{DiskCache, Shelf};
 use crate::hal::{DeviceInfo, DeviceKind, HOPPER_ONLY};
+
+const PROGRAMS: Shelf = Shelf { folder: "programs", extension: "gridstride-cl" };
 
 pub(super) struct Compiler {
     device: Device,
@@ -26,7 +28,7 @@ impl Compiler {
         let identity =
             format!("{} / {} / {} / {options:?}", info.name, info.driver, device.version().unwrap_or_default());
         // PoCL has a cache of its own, and compiles a second time when it is asked for a binary.
-        Self { device, options, cache: DiskCache::find(identity, info.kind != DeviceKind::Emulated) }
+        Self { device, options, cache: DiskCache::find(PROGRAMS, identity, info.kind != DeviceKind::Emulated) }
     }
 
     /// The kernel `run` of this source.

@@ -6,13 +6,13 @@ use std::sync::{Arc, OnceLock};
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use opencl3::types::{CL_FALSE, CL_TRUE};
-use opencl3::{command_queue, memory};
+use opencl3::{command_queue, kernel, memory};
 
 use super::compiler::Compiler;
 use super::objects::{Buffer, Kernel, Object};
 use super::queue::Queue;
 use super::relay::Relay;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::hal::waiter::Waiter;
 use crate::hal::{Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Sink, Source, Status};
 
@@ -92,6 +92,12 @@ impl Hardware for OpenCl {
     fn compile(&self, source: &Source) -> Result<Handle> {
         let Code::Text(text) = &source.code else { return Err(error!(Compile, "OpenCL runs OpenCL C only")) };
         let object = self.compiler.kernel(&self.context, text).map_err(|error| self.relay.queue().diagnosed(error))?;
+        // Its registers can leave room for fewer threads than the device has.
+        let most =
+            kernel::get_kernel_work_group_info(object.raw(), self.device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE);
+        if let Some(most) = most.ok().map(usize::from).filter(|&most| most < source.threads) {
+            return Err(Error::too_many_threads(source.threads, most));
+        }
         Ok(Handle::new(Kernel { object, threads: source.threads, accepted: OnceLock::new() }))
     }
 

@@ -3,7 +3,6 @@
 mod adapter;
 mod compiler;
 mod device;
-pub(crate) mod disk_cache;
 #[cfg(feature = "opencl3-0_12")]
 mod foreign;
 mod nvidia;

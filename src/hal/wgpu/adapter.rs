@@ -1,13 +1,14 @@
 //! Finds, describes and opens adapters.
 
-use wgpu::Features;
+use super::wgpu::Features;
 
 use super::batch::MAX_PARAMETER_BYTES;
 use super::description::description;
 use super::device::Wgpu;
 use super::objects::Gpu;
+use super::wgpu;
 use crate::error::{Result, ensure, error};
-use crate::hal::{self, Adapter, Backend, DeviceInfo, DeviceKind, WORKGROUP};
+use crate::hal::{self, Adapter, Backend, DeviceInfo, DeviceKind, MAX_THREADS};
 
 /// Set to 1, this holds native devices to a browser's features and checks. Their size limits stay.
 const PLAIN: &str = "GRIDSTRIDE_PLAIN_WEBGPU";
@@ -33,15 +34,15 @@ pub(crate) async fn adapters() -> Result<Vec<Adapter>> {
         instance.enumerate_adapters(wgpu::Backends::all()).await
     };
     ensure!(!found.is_empty(), Device, "no Vulkan, Metal or DX12 driver offers a device");
-    found.retain(|adapter| adapter.limits().max_compute_invocations_per_workgroup as usize >= WORKGROUP);
-    ensure!(!found.is_empty(), Device, "no adapter allows workgroups of {WORKGROUP}");
+    found.retain(|adapter| adapter.limits().max_compute_invocations_per_workgroup as usize >= MAX_THREADS);
+    ensure!(!found.is_empty(), Device, "no adapter allows workgroups of {MAX_THREADS}");
     let plain = cfg!(target_arch = "wasm32") || std::env::var_os(PLAIN).is_some_and(|value| value == "1");
     let offer = |(index, adapter): (usize, &wgpu::Adapter)| {
         let (about, adapter) = (adapter.get_info(), adapter.clone());
         let siblings = found.iter().filter(|other| other.get_info().backend == about.backend).count();
         let info = describe(about, &adapter.limits(), extras(&adapter, plain), [index, siblings], plain);
         #[cfg(not(target_arch = "wasm32"))]
-        let info = with_matrix_units(info, &adapter);
+        let info = with_matrix_units(info, adapter.features(), || adapter.cooperative_matrix_properties());
         Adapter::new(info, |info| open(adapter, info))
     };
     Ok(found.iter().enumerate().map(offer).collect())
@@ -103,18 +104,21 @@ pub(super) fn describe(
 /// which therefore must not vary, and address matrices in ways that only SPIR-V has. An emulator gains nothing
 /// from them, and takes ten seconds to compile them.
 #[cfg(not(target_arch = "wasm32"))]
-fn with_matrix_units(mut info: DeviceInfo, adapter: &wgpu::Adapter) -> DeviceInfo {
-    use wgpu::CooperativeScalarType::{F16, F32};
-    let about = adapter.get_info();
-    let offered = adapter.features().contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX | Features::SHADER_F16)
-        && about.backend == wgpu::Backend::Vulkan
+pub(super) fn with_matrix_units(
+    mut info: DeviceInfo,
+    features: Features,
+    shapes: impl FnOnce() -> Vec<wgpu::CooperativeMatrixProperties>,
+) -> DeviceInfo {
+    use self::wgpu::CooperativeScalarType::{F16, F32};
+    let offered = features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX | Features::SHADER_F16)
+        && info.platform().name() == wgpu::Backend::Vulkan.to_str()
         && info.kind != DeviceKind::Emulated
         && info.workgroup_memory_bytes >= 24 << 10;
     if let Some([subgroup, most]) = info.features.subgroup_sizes
         && offered
         && subgroup == most
     {
-        let shapes = adapter.cooperative_matrix_properties();
+        let shapes = shapes();
         let has = |block: u32| {
             shapes.iter().any(|shape| {
                 [shape.m_size, shape.n_size, shape.k_size] == [block; 3] && (shape.ab_type, shape.cr_type) == (F16, F32)
@@ -137,6 +141,10 @@ async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
         // aligned and inside its array, and users' shaders may not have any.
         descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
     }
-    let (device, queue) = adapter.request_device(&descriptor).await.map_err(|cause| error!(Device, "{cause}"))?;
+    #[cfg(target_arch = "wasm32")]
+    let request = hal::old_browsers::with_known_limits(|| adapter.request_device(&descriptor));
+    #[cfg(not(target_arch = "wasm32"))]
+    let request = adapter.request_device(&descriptor);
+    let (device, queue) = request.await.map_err(|cause| error!(Device, "{cause}"))?;
     Wgpu::new(Gpu::new(device, queue), info)
 }

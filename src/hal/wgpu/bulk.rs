@@ -7,10 +7,10 @@ use std::collections::VecDeque;
 use std::sync::{LazyLock, Mutex};
 use std::thread;
 
-use wgpu::{BufferUsages, MapMode};
+use super::wgpu::{BufferUsages, MapMode, WriteOnly};
 
 use super::objects::{Buffer, Gpu};
-use super::staging::{Mapping, READABLE, WORD, unmappable};
+use super::staging::{Mapping, WORD, readable, unmappable};
 use crate::error::Result;
 use crate::hal::PROMPT_READ_BYTES;
 use crate::sync::lock;
@@ -49,8 +49,8 @@ impl Bulk {
             let staging = oldest.ready(gpu).await?;
             let mut view = staging.raw.get_mapped_range_mut(..).map_err(unmappable)?;
             let mut space = view.slice(..);
-            let shares = piece.chunks(SHARE).map_while(|share| Some((space.split_off(..share.len())?, share)));
-            in_parallel(shares, |(mut space, share)| space.copy_from_slice(share));
+            let shares = piece.chunks(SHARE).map_while(|share| Some(Share(space.split_off(..share.len())?, share)));
+            in_parallel(shares.collect::<Vec<_>>().into_iter(), Share::copy);
             drop(view);
             ring.push_back(Mapping::after(gpu, staging, MapMode::Write, |encoder, staging| {
                 staging.unmap();
@@ -68,7 +68,7 @@ impl Bulk {
         let mut ring = VecDeque::new();
         loop {
             for (offset, piece) in pieces.by_ref().take(PIECES_IN_FLIGHT - ring.len()) {
-                let staging = spare.pop().map_or_else(|| gpu.buffer(PIECE + WORD, READABLE), Ok)?;
+                let staging = spare.pop().map_or_else(|| readable(gpu, PIECE), Ok)?;
                 ring.push_back((Mapping::fetching(gpu, source, &(offset..offset + piece.len()), staging)?, piece));
             }
             let Some((oldest, piece)) = ring.pop_front() else { break };
@@ -82,6 +82,18 @@ impl Bulk {
         }
         *lock(&self.readable) = spare;
         Ok(())
+    }
+}
+
+/// Mapped memory, and the bytes for it.
+struct Share<'a>(WriteOnly<'a, [u8]>, &'a [u8]);
+
+// SAFETY: a `WriteOnly` is an exclusive borrow of its bytes. wgpu 31 says so for slices too, and 30 only for sized types.
+unsafe impl Send for Share<'_> {}
+
+impl Share<'_> {
+    fn copy(mut self) {
+        self.0.copy_from_slice(self.1);
     }
 }
 

@@ -1,5 +1,6 @@
 //! An adapter's own account of itself.
 
+use super::wgpu;
 use crate::hal::PlatformInfo;
 use crate::hal::description::{Description, vendor_name};
 

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::wgpu::BufferUsages;
 use futures_channel::oneshot;
-use wgpu::BufferUsages;
 
 use super::batch::Recorder;
 #[cfg(not(target_arch = "wasm32"))]
@@ -11,7 +11,9 @@ use super::bulk::{self, Bulk};
 use super::objects::{Buffer, Gpu, Kernel};
 use super::staging::{self, Mapping, WORD};
 use super::submitter::Submitter;
+use super::wgpu;
 use crate::error::{ErrorKind, Result, error};
+use crate::hal::status::StatusSender;
 #[cfg(not(target_arch = "wasm32"))]
 use crate::hal::waiter::Waiter;
 use crate::hal::{Code, DeviceInfo, Dispatch, Handle, Hardware, Sink, Source, Status};
@@ -32,11 +34,12 @@ pub(super) struct Wgpu {
 
 impl Wgpu {
     pub fn new(gpu: Gpu, info: DeviceInfo) -> Result<Self> {
+        let gpu = gpu.with_ledger(&info)?;
         Ok(Self {
             #[cfg(not(target_arch = "wasm32"))]
             waiter: Waiter::start(&info, {
                 let gpu = gpu.clone();
-                move || _ = gpu.unwinding(|| gpu.poll(gpu.submit(None)))
+                move || _ = gpu.unwinding(|| gpu.poll(gpu.mark()))
             })?,
             #[cfg(not(target_arch = "wasm32"))]
             bulk: Arc::default(),
@@ -60,6 +63,22 @@ impl Wgpu {
             return self.waiter.run(move || drop(submitter.queue()));
         }
         self.submit(recorder);
+    }
+
+    /// The status of a shader, whose error has the place of the fault. Firefox gives that only when it is asked.
+    fn with_line(&self, valid: Status, module: wgpu::ShaderModule) -> Status {
+        let sender = StatusSender::default();
+        let (status, report) = (sender.status(), module.get_compilation_info());
+        self.spawn(async move {
+            let Err(cause) = valid.resolve().await else { return sender.send(Ok(())) };
+            let mut messages = report.await.messages.into_iter();
+            let fault = messages.find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+            let placed = fault.and_then(|fault| Some((fault.location?, fault.message)));
+            sender.send(Err(placed.map_or(cause, |(at, message)| {
+                error!(Compile, "WGSL:{}:{} error: {}", at.line_number, at.line_position, message.trim())
+            })));
+        });
+        status
     }
 
     /// Drives a future that natively blocks on the device.
@@ -96,8 +115,11 @@ impl Hardware for Wgpu {
         }
         let copied = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         // An application may draw from a result.
-        let drawn =
-            if cfg!(feature = "wgpu-31") { BufferUsages::VERTEX | BufferUsages::INDEX } else { BufferUsages::empty() };
+        let drawn = if cfg!(any(feature = "wgpu-30", feature = "wgpu-31")) {
+            BufferUsages::VERTEX | BufferUsages::INDEX
+        } else {
+            BufferUsages::empty()
+        };
         self.gpu.buffer(bytes, BufferUsages::STORAGE | copied | drawn).map(Handle::new)
     }
 
@@ -115,7 +137,7 @@ impl Hardware for Wgpu {
         if whole.len() > bulk::PIECE {
             pollster::block_on(self.bulk.write(&self.gpu, buffer, std::mem::take(&mut unsent)))?;
         }
-        let (submission, mut status) = self.gpu.create(|| {
+        let (submission, mut status) = self.gpu.submit(ErrorKind::Device, |commands| {
             self.gpu.queue.write_buffer(&buffer.raw, 0, unsent);
             if !rest.is_empty() {
                 let mut last = [0; WORD];
@@ -123,7 +145,7 @@ impl Hardware for Wgpu {
                 self.gpu.queue.write_buffer(&buffer.raw, whole.len() as u64, &last);
             }
             // wgpu keeps its copy of the data until a submission.
-            self.gpu.submit(None)
+            commands.submit()
         })?;
         self.submitter.queue().keep_pace(submission);
         status.absorb(&buffer.valid);
@@ -142,9 +164,9 @@ impl Hardware for Wgpu {
                 sink.finish(outcome);
             });
         }
-        let mapping = handle.get().and_then(|source| {
-            Mapping::fetching(&gpu, source, &bytes, gpu.buffer(staging::words(&bytes).len(), staging::READABLE)?)
-        });
+        let mapping = handle
+            .get()
+            .and_then(|source| Mapping::fetching(&gpu, source, &bytes, staging::readable(&gpu, bytes.len())?));
         self.spawn(async move {
             let outcome = async { mapping?.ready(&gpu).await }.await.and_then(|staging| {
                 let view = staging.raw.get_mapped_range(..).map_err(staging::unmappable)?;
@@ -173,7 +195,7 @@ impl Hardware for Wgpu {
         let device = &self.gpu.device;
         let made = self.gpu.create_or(ErrorKind::Compile, || {
             let shader =
-                wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl((**text).into()) };
+                wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(super::wgsl(text)) };
             let checks = match self.info.features.plain || !source.trusted {
                 true => wgpu::ShaderRuntimeChecks::checked(),
                 false => wgpu::ShaderRuntimeChecks { int_div_checks: true, ..wgpu::ShaderRuntimeChecks::unchecked() },
@@ -195,10 +217,11 @@ impl Hardware for Wgpu {
                 },
                 cache: None,
             });
-            (pipeline, layout)
+            (pipeline, layout, module)
         });
-        let ((pipeline, layout), valid) =
+        let ((pipeline, layout, module), valid) =
             made.map_err(|cause| self.gpu.alive().err().unwrap_or_else(|| error!(Compile, "{cause}")))?;
+        let valid = if source.trusted || valid.peek().is_some() { valid } else { self.with_line(valid, module) };
         Ok(Handle::new(Kernel { pipeline, layout, valid }))
     }
 
@@ -230,16 +253,22 @@ impl Hardware for Wgpu {
     }
 
     fn wait(&self, sink: Sink) {
+        if self.gpu.ledger.is_some() {
+            let gpu = self.gpu.clone();
+            let empty = staging::readable(&gpu, 0);
+            let receipt = empty.and_then(|empty| Mapping::after(&gpu, empty, wgpu::MapMode::Read, |_, _| ()));
+            return self.spawn(async move { sink.finish(async { receipt?.ready(&gpu).await.map(drop) }.await) });
+        }
         let (sender, done) = oneshot::channel();
         let submitted = self.gpu.unwinding(|| {
-            let submission = self.gpu.submit(None);
+            let submission = self.gpu.mark();
             self.gpu.queue.on_submitted_work_done(move || _ = sender.send(()));
             submission
         });
         let gpu = self.gpu.clone();
         self.spawn(async move {
             // The callbacks of a lost device may never come.
-            if submitted.map(|submission| gpu.poll(submission)).and(gpu.alive()).is_ok() {
+            if submitted.and_then(|mark| gpu.reach(mark)).is_ok() {
                 _ = done.await;
             }
             sink.finish(gpu.alive());
@@ -257,13 +286,18 @@ impl Hardware for Wgpu {
         self.gpu.device.destroy();
     }
 
+    #[cfg(test)]
+    fn drop_next_submission(&self) {
+        self.gpu.ledger.iter().for_each(|ledger| lock(ledger).drops_next = true);
+    }
+
     #[cfg(not(target_arch = "wasm32"))]
     fn programs(&self) -> Option<&dyn crate::hal::program::Programs> {
         Some(self)
     }
 
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
-    fn textures(&self) -> Option<&dyn super::textures::Textures> {
+    fn textures(&self) -> Option<&dyn crate::hal::textures::Textures> {
         Some(self)
     }
 }

@@ -2,14 +2,16 @@
 
 use std::any::Any;
 
+use super::super::VERSION;
 use super::adapter::describe;
 use super::device::Wgpu;
 use super::objects::{Buffer, Gpu};
+use super::wgpu;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::hal::{Handle, Hardware, Status};
 
 /// Drives a device without touching its handlers of errors and of loss.
-pub(crate) fn adopt(device: &wgpu::Device) -> Result<Box<dyn Hardware>> {
+pub(crate) fn adopt(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Box<dyn Hardware>> {
     let (limits, floor) = (device.limits(), wgpu::Limits::defaults());
     macro_rules! ensure_at_least_default {
         ($($limit:ident),*) => {$(
@@ -25,7 +27,20 @@ pub(crate) fn adopt(device: &wgpu::Device) -> Result<Box<dyn Hardware>> {
         max_storage_buffers_per_shader_stage
     );
     let info = describe(device.adapter_info(), &limits, device.features(), [0, 1], cfg!(target_arch = "wasm32"));
-    Ok(Box::new(Wgpu::new(Gpu::shared(device.clone(), device.queue()), info)?))
+    #[cfg(not(target_arch = "wasm32"))]
+    let info = super::adapter::with_matrix_units(info, device.features(), || matrix_shapes(device));
+    Ok(Box::new(Wgpu::new(Gpu::shared(device.clone(), queue.clone()), info)?))
+}
+
+/// Only an adapter knows them, and a device does not give its own. So this finds the same one again.
+#[cfg(not(target_arch = "wasm32"))]
+fn matrix_shapes(device: &wgpu::Device) -> Vec<wgpu::CooperativeMatrixProperties> {
+    let backends = wgpu::Backends::VULKAN;
+    let descriptor = wgpu::InstanceDescriptor { backends, ..wgpu::InstanceDescriptor::new_without_display_handle() };
+    let adapters = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
+    let identity = |about: wgpu::AdapterInfo| (about.vendor, about.device, about.driver, about.driver_info);
+    let same = adapters.iter().find(|adapter| identity(adapter.get_info()) == identity(device.adapter_info()));
+    same.map(wgpu::Adapter::cooperative_matrix_properties).unwrap_or_default()
 }
 
 /// The wgpu side of a device.
@@ -34,11 +49,16 @@ pub(crate) struct Raw<'a>(&'a Wgpu);
 impl<'a> Raw<'a> {
     pub fn of(hardware: &'a dyn Hardware) -> Result<Self> {
         let wgpu = (hardware as &dyn Any).downcast_ref();
-        wgpu.map(Self).ok_or_else(|| error!(Argument, "{} is not a wgpu device", hardware.describe()))
+        wgpu.map(Self)
+            .ok_or_else(|| error!(Argument, "{} is not a wgpu device of version {VERSION}", hardware.describe()))
     }
 
     pub fn device(&self) -> &'a wgpu::Device {
         &self.0.gpu.device
+    }
+
+    pub fn queue(&self) -> &'a wgpu::Queue {
+        &self.0.gpu.queue
     }
 
     /// A handle to a buffer that stays the application's.
@@ -59,10 +79,9 @@ impl<'a> Raw<'a> {
         let (gpu, buffer) = (&self.0.gpu, handle.get::<Buffer>()?);
         gpu.alive()?;
         self.0.flush();
-        let (_, mut status) = gpu.create_or(ErrorKind::Argument, || {
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            record(&mut encoder, &buffer.raw);
-            gpu.submit(Some(encoder))
+        let (_, mut status) = gpu.submit(ErrorKind::Argument, |mut commands| {
+            record(commands.encoder(), &buffer.raw);
+            commands.submit()
         })?;
         status.absorb(&buffer.valid);
         Ok(status)

@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use smallvec::SmallVec;
 
 use super::objects::{Buffer, Gpu, Kernel};
+use super::wgpu;
 use crate::hal::Handle;
 
 const MAX_GROUPS: usize = 256;

@@ -4,8 +4,10 @@
 use std::num::NonZero;
 use std::sync::Mutex;
 
+use super::commands::Commands;
 use super::device::Wgpu;
 use super::objects::Buffer;
+use super::wgpu;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::hal::program::{Binding, Built, KernelInfo, Programs, Recipe, UserKernel};
 use crate::hal::wgsl::{Contents, Module, Signature, Slot};
@@ -59,16 +61,22 @@ impl Programs for Wgpu {
 
         self.flush();
         let alone = lock(&pipeline.launching);
-        let (submission, status) = self.gpu.create(|| self.submit_launch(pipeline, bindings, grid))?;
+        let resource = |(slot, uniform): &(Slot, Option<Buffer>)| {
+            Resource::new(slot.contents.binding(bindings)?, uniform.as_ref())
+        };
+        let resources = pipeline.slots.iter().map(resource).collect::<Result<Vec<_>>>()?;
+        let (submission, status) =
+            self.gpu.submit(ErrorKind::Device, |commands| self.submit_launch(commands, pipeline, &resources, grid))?;
         drop(alone);
-        self.submitter.queue().keep_pace(submission?);
+        self.submitter.queue().keep_pace(submission);
         Ok(status)
     }
 }
 
 impl Wgpu {
     fn shader(&self, text: &str) -> Result<wgpu::ShaderModule> {
-        let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(text.into()) };
+        let descriptor =
+            wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(super::wgsl(text)) };
         let mut shader = None;
         let made = self
             .gpu
@@ -131,37 +139,51 @@ impl Wgpu {
         })
     }
 
-    fn submit_launch(&self, pipeline: &Pipeline, bindings: &[Binding], [x, y, z]: [u32; 3]) -> Result<wgpu::PollType> {
-        let mut resources = Vec::new();
-        for (slot, uniform) in &pipeline.slots {
-            resources.push(self.resource(slot.contents.binding(bindings)?, uniform.as_ref())?);
+    fn submit_launch(
+        &self,
+        commands: Commands<'_>,
+        pipeline: &Pipeline,
+        resources: &[Resource],
+        [x, y, z]: [u32; 3],
+    ) -> wgpu::PollType {
+        for Resource { buffer, contents, .. } in resources {
+            contents.iter().for_each(|contents| self.gpu.queue.write_buffer(buffer, 0, contents));
         }
-        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&pipeline.raw);
-        for (group, layout) in &pipeline.groups {
-            let members = pipeline.slots.iter().zip(&resources).filter(|((slot, _), _)| slot.place.group == *group);
-            let entries = members.map(|((slot, _), (buffer, size))| wgpu::BindGroupEntry {
-                binding: slot.place.binding,
-                resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size: *size }),
-            });
-            let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries.collect::<Vec<_>>() };
-            pass.set_bind_group(*group, &self.gpu.device.create_bind_group(&descriptor), &[]);
-        }
-        pass.dispatch_workgroups(x, y, z);
-        drop(pass);
-        Ok(self.gpu.submit(Some(encoder)))
-    }
-
-    /// The buffer that a slot is bound to, and how much of it. A uniform is filled for the next submission.
-    fn resource(&self, binding: Binding, uniform: Option<&Buffer>) -> Result<(wgpu::Buffer, Option<NonZero<u64>>)> {
-        match (binding, uniform) {
-            (Binding::Buffer(handle, bytes), _) => {
-                Ok((handle.get::<Buffer>()?.raw.clone(), NonZero::new(bytes as u64)))
+        commands.submit_pass(|pass| {
+            pass.set_pipeline(&pipeline.raw);
+            for (group, layout) in &pipeline.groups {
+                let members = pipeline.slots.iter().zip(resources).filter(|((slot, _), _)| slot.place.group == *group);
+                let entries = members.map(|((slot, _), Resource { buffer, size, .. })| wgpu::BindGroupEntry {
+                    binding: slot.place.binding,
+                    resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size: *size }),
+                });
+                let descriptor =
+                    wgpu::BindGroupDescriptor { label: None, layout, entries: &entries.collect::<Vec<_>>() };
+                pass.set_bind_group(*group, &self.gpu.device.create_bind_group(&descriptor), &[]);
             }
+            pass.dispatch_workgroups(x, y, z);
+        })
+    }
+}
+
+/// The buffer that a slot is bound to.
+struct Resource {
+    buffer: wgpu::Buffer,
+    size: Option<NonZero<u64>>,
+    /// What a uniform is filled with first.
+    contents: Option<Vec<u8>>,
+}
+
+impl Resource {
+    fn new(binding: Binding, uniform: Option<&Buffer>) -> Result<Self> {
+        match (binding, uniform) {
+            (Binding::Buffer(handle, bytes), _) => Ok(Self {
+                buffer: handle.get::<Buffer>()?.raw.clone(),
+                size: NonZero::new(bytes as u64),
+                contents: None,
+            }),
             (Binding::Bytes(block), Some(uniform)) => {
-                self.gpu.queue.write_buffer(&uniform.raw, 0, &block);
-                Ok((uniform.raw.clone(), None))
+                Ok(Self { buffer: uniform.raw.clone(), size: None, contents: Some(block) })
             }
             _ => Err(error!(Argument, "an argument does not have its parameter's form")),
         }

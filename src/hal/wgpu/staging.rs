@@ -2,19 +2,25 @@
 
 use std::ops::Range;
 
+use super::wgpu::{BufferUsages, MapMode};
 use futures_channel::oneshot;
-use wgpu::{BufferUsages, MapMode};
 
+use super::ledger::Receipt;
 use super::objects::{Buffer, Gpu};
-use crate::error::{Error, Result, error};
+use super::wgpu;
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::hal::Status;
 
 /// Copies move whole words.
 pub(super) const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
-pub(super) const READABLE: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
+
+/// A buffer through which to read so many bytes, wherever they start, and after them a receipt.
+pub(super) fn readable(gpu: &Gpu, bytes: usize) -> Result<Buffer> {
+    gpu.buffer(bytes.next_multiple_of(WORD) + 2 * WORD, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+}
 
 /// The whole words around some bytes.
-pub(super) fn words(bytes: &Range<usize>) -> Range<usize> {
+fn words(bytes: &Range<usize>) -> Range<usize> {
     bytes.start / WORD * WORD..bytes.end.next_multiple_of(WORD)
 }
 
@@ -26,6 +32,7 @@ pub(super) struct Mapping {
     staging: Buffer,
     submission: wgpu::PollType,
     copied: Status,
+    receipt: Option<Receipt>,
     mapped: oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>,
 }
 
@@ -38,15 +45,15 @@ impl Mapping {
         copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
     ) -> Result<Self> {
         let (sender, mapped) = oneshot::channel();
-        let (submission, mut copied) = gpu.create(|| {
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            copy(&mut encoder, &staging.raw);
-            let submission = gpu.submit(Some(encoder));
+        let ((submission, receipt), mut copied) = gpu.submit(ErrorKind::Device, |mut commands| {
+            copy(commands.encoder(), &staging.raw);
+            let receipt = if mode == MapMode::Read { commands.ask_for_receipt(&staging.raw) } else { None };
+            let submission = commands.submit();
             staging.raw.map_async(mode, .., move |result| _ = sender.send(result));
-            submission
+            (submission, receipt)
         })?;
         copied.absorb(&staging.valid);
-        Ok(Self { staging, submission, copied, mapped })
+        Ok(Self { staging, submission, copied, receipt, mapped })
     }
 
     /// Starts to fetch the whole words around some bytes of `source`.
@@ -65,6 +72,13 @@ impl Mapping {
         // After a failed copy the mapping succeeds, with zeros.
         self.copied.resolve().await?;
         let mapped = self.mapped.await.ok().and_then(Result::ok);
-        mapped.map(|()| self.staging).ok_or_else(|| error!(Device, "the device was lost during a transfer"))
+        mapped.ok_or_else(|| error!(Device, "the device was lost during a transfer"))?;
+        if let Some(receipt) = self.receipt {
+            let view = self.staging.raw.get_mapped_range(..).map_err(unmappable)?;
+            if !view.last_chunk::<WORD>().is_some_and(|&word| receipt.is_met_by(u32::from_ne_bytes(word))) {
+                return Err(gpu.give_up(": its driver dropped some work, as after a time-out or when memory runs out"));
+            }
+        }
+        Ok(self.staging)
     }
 }

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::batch::{Batch, Command, MAX_PARAMETER_BYTES};
+use super::commands::Commands;
 use super::groups::Groups;
 use super::objects::{Buffer, Gpu, Kernel};
+use super::wgpu;
 use crate::error::{ErrorKind, Result};
 use crate::hal::{DeviceKind, Handle};
 use crate::sync::lock;
@@ -97,7 +99,7 @@ impl Queue {
         let Some(Batch { commands, params, sender, .. }) = batch else { return };
         let (gpu, status) = (self.gpu.clone(), sender.status());
         // The sender carries any failure to the arrays of this batch.
-        let submitted = gpu.scoped(sender, ErrorKind::Device, || self.encode_and_submit(&commands, &params));
+        let submitted = gpu.submit_to(sender, ErrorKind::Device, |to| self.encode_and_submit(to, &commands, &params));
         drop(commands);
         if matches!(status.peek(), Some(Err(_))) {
             // A new group may be what failed.
@@ -119,21 +121,19 @@ impl Queue {
         }
     }
 
-    fn encode_and_submit(&mut self, commands: &[Command], params: &[u8]) -> wgpu::PollType {
+    fn encode_and_submit(&mut self, to: Commands<'_>, commands: &[Command], params: &[u8]) -> wgpu::PollType {
         let gpu = &self.gpu;
         gpu.queue.write_buffer(&self.param_buffer.raw, 0, params);
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        for command in commands {
-            // `dispatch` has checked the handles' types.
-            let Some(Ok(kernel)) = command.objects.last().map(Handle::get::<Kernel>) else { continue };
-            let group = self.groups.get(gpu, kernel, &command.objects, &self.param_buffer, command.params.len());
-            pass.set_pipeline(&kernel.pipeline);
-            pass.set_bind_group(0, group, &[command.params.start as u32]);
-            pass.dispatch_workgroups(command.grid[0], command.grid[1], 1);
-        }
-        drop(pass);
-        let submission = gpu.submit(Some(encoder));
+        let submission = to.submit_pass(|pass| {
+            for command in commands {
+                // `dispatch` has checked the handles' types.
+                let Some(Ok(kernel)) = command.objects.last().map(Handle::get::<Kernel>) else { continue };
+                let group = self.groups.get(gpu, kernel, &command.objects, &self.param_buffer, command.params.len());
+                pass.set_pipeline(&kernel.pipeline);
+                pass.set_bind_group(0, group, &[command.params.start as u32]);
+                pass.dispatch_workgroups(command.grid[0], command.grid[1], 1);
+            }
+        });
         let unfinished = self.unfinished.clone();
         unfinished.fetch_add(1, Ordering::Relaxed);
         gpu.queue.on_submitted_work_done(move || _ = unfinished.fetch_sub(1, Ordering::Relaxed));

@@ -1,21 +1,12 @@
-//! Lends buffers to JavaScript, which copies them to and from textures. wgpu could make those copies, but it panics
-//! when the browser refuses an image or a canvas.
+//! The WebGPU objects behind a device.
 
 use wasm_bindgen::JsValue;
 
 use super::device::Wgpu;
 use super::objects::Buffer;
 use crate::error::Result;
+use crate::hal::textures::Textures;
 use crate::hal::{Handle, Hardware, Status};
-
-/// A device's WebGPU objects.
-pub(crate) trait Textures {
-    /// The `GPUDevice`.
-    fn device(&self) -> JsValue;
-
-    /// Gives `copy` the `GPUBuffer`. What it submits runs after all work so far, and is judged by the status.
-    fn lend(&self, buffer: &Handle, copy: &mut dyn FnMut(JsValue)) -> Result<Status>;
-}
 
 impl Textures for Wgpu {
     fn device(&self) -> JsValue {

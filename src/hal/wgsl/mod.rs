@@ -6,4 +6,6 @@ mod signature;
 pub(crate) mod to_opencl;
 
 pub(crate) use module::Module;
-pub(super) use signature::{Contents, Signature, Slot};
+#[cfg(feature = "_wgpu-backend")]
+pub(super) use signature::Contents;
+pub(super) use signature::{Signature, Slot};

@@ -11,7 +11,7 @@ use crate::scalar::Scalar;
 
 pub(crate) struct Module<'a> {
     sources: &'a [SourceFile],
-    #[cfg_attr(not(feature = "wgpu"), allow(dead_code, reason = "only wgpu takes the text"))]
+    #[cfg_attr(not(feature = "_wgpu-backend"), allow(dead_code, reason = "only wgpu takes the text"))]
     pub text: String,
     pub ir: naga::Module,
     pub analysis: valid::ModuleInfo,
@@ -22,6 +22,9 @@ impl<'a> Module<'a> {
         let mut text: String = sources.iter().flat_map(|source| [&source.text, "\n"]).collect();
         // It goes last, because directives must go first.
         text += include_str!("../../../shaders/library/layout.wgsl");
+        if cfg!(not(any(feature = "opencl", feature = "wgpu"))) {
+            text = crate::hal::wgsl_for_version_30(&text);
+        }
         let ir = naga::front::wgsl::parse_str(&text).map_err(|fault| {
             let mut parts = vec![fault.message()];
             parts.extend(fault.labels().map(|(_, label)| label).take(1).chain(fault.notes()));

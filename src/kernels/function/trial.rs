@@ -77,7 +77,8 @@ pub(super) async fn compile(device: &Device, function: &Declaration, dialect: Di
     let (runtime, text) = (device.runtime(), function.opening(dialect) + rest);
     let trial = Trial(format!("{text}@compute @workgroup_size(1) fn run() {{}}"));
     let output = runtime.allocate(&[], DType::U32)?;
-    runtime.launch(&trial, Launch { inputs: &[], outputs: &[&output], params: &[0], groups: 1, bytes_written: 0 })?;
+    let launch = Launch { inputs: &[], outputs: &[&output], params: &[0], groups: 1, cost: 0, bytes_written: 0 };
+    runtime.launch(&trial, launch)?;
     drop(runtime.wait());
     output
         .status()

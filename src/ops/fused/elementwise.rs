@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use crate::codegen::{Access, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::engine::Traversal;
 use crate::error::Result;
-use crate::hal::WORKGROUP;
 use crate::layout::{Dims, Folded};
 
 /// The lanes of a tile on the CPU: enough to pay for finding it in each operand.
@@ -56,7 +55,7 @@ pub(super) fn quads(work: &Traversal<'_>) -> Result<()> {
         None => Access::Vector,
     };
     let len = work.space.len(0);
-    let groups = len.div_ceil(4 * WORKGROUP);
+    let groups = len.div_ceil(4 * work.invocation.threads);
     work.invocation.launch(Elementwise { quads: true }, work.space, work.outputs, access, &[1, len, 0, groups], groups)
 }
 
@@ -70,9 +69,10 @@ pub(super) fn strided(work: &Traversal<'_>) -> Result<()> {
     // A workgroup takes a block of several rows, which stencils read again from the cache. It is narrower where that
     // leaves fewer threads idle.
     let fits = |&lanes: &usize| columns.next_multiple_of(4 * lanes) <= columns + columns / 8;
-    let lanes = Some(64).filter(fits).unwrap_or(columns.div_ceil(4).min(32).next_power_of_two());
+    let threads = work.invocation.threads;
+    let lanes = Some(threads.min(64)).filter(fits).unwrap_or(columns.div_ceil(4).min(32).next_power_of_two());
     let blocks = columns.div_ceil(4 * lanes);
-    let groups = rows.div_ceil(WORKGROUP / lanes) * blocks;
+    let groups = rows.div_ceil(threads / lanes) * blocks;
     let params = [rows, columns, lanes.ilog2() as usize, blocks];
     work.invocation.launch(Elementwise { quads: false }, &space, work.outputs, |_| Access::Single, &params, groups)
 }

@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::layout::Dims;
 
 const TILE: usize = 32;
+/// Each takes four elements of a tile.
+const THREADS: usize = TILE * TILE / 4;
 /// A CPU fetches ahead only along runs about this long.
 const CPU_TILE_WIDTH: usize = 128;
 /// Tiles that fit in the 16 KiB of workgroup memory that WebGPU guarantees.
@@ -35,8 +37,9 @@ pub(super) fn turn(work: &Traversal<'_>) -> Option<(usize, SmallVec<[usize; MAX_
         let axis = space.nearest_axis(operand).filter(|&axis| axis != last && long(axis))?;
         (place.storage.is_some() && space.maps()[operand].strides[last] != 0).then_some((operand, axis))
     };
+    let has_threads = work.invocation.threads >= THREADS;
     let across = work.invocation.fused.inputs.iter().enumerate().filter_map(lies_across);
-    let (_, axis) = across.clone().next().filter(|_| long(last) && !needs_flat_quads(work))?;
+    let (_, axis) = across.clone().next().filter(|_| has_threads && long(last) && !needs_flat_quads(work))?;
     Some((axis, across.filter(|&(_, other)| other == axis).map(|(operand, _)| operand).take(MAX_STAGED).collect()))
 }
 

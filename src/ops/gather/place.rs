@@ -7,7 +7,6 @@ use bytemuck::cast_slice_mut;
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, template};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::{Result, error};
-use crate::hal::WORKGROUP;
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::ordered::fused_with_room;
 use crate::runtime::Storage;
@@ -27,11 +26,11 @@ impl Plan for Place {
     template!(wgsl: Place, "gather/place.wgsl");
 }
 
-/// The workgroups for so many rows and columns.
-pub(super) type Planner = fn(usize, usize) -> usize;
+/// The workgroups for so many rows and columns, given the threads of one.
+pub(super) type Planner = fn(usize, usize, usize) -> usize;
 
-pub(super) fn groups_on_gpu(rows: usize, columns: usize) -> usize {
-    (rows * columns).div_ceil(WORKGROUP)
+pub(super) fn groups_on_gpu(rows: usize, columns: usize, threads: usize) -> usize {
+    (rows * columns).div_ceil(threads)
 }
 
 /// `x` with each of `rows` at its position of the axis. The `i32` positions are all different, but for any that are
@@ -55,13 +54,13 @@ fn run(job: &Job<'_>, axis: usize, planner: Planner) -> Result<Storage> {
     // Folding would drop the result's stride if there is only one row.
     let space = whole.fold(&[&others.collect::<Dims>()]).with_group(shape[axis], |k| whole.maps()[k].strides[axis]);
     let (rows, columns) = (space.len(ROW), space.len(COLUMN));
-    let groups = planner(rows, columns);
+    let groups = planner(rows, columns, job.threads);
     let params = [rows, columns, job.layout.shape()[axis] - 1];
     invocation.launch(Place, &space, &[&result], |_| Access::Single, &params, groups)?;
     Ok(result)
 }
 
-pub(super) fn groups_on_host(rows: usize, columns: usize) -> usize {
+pub(super) fn groups_on_host(rows: usize, columns: usize, _: usize) -> usize {
     rows.div_ceil(BLOCK / columns.min(BLOCK)) * columns.div_ceil(BLOCK)
 }
 

@@ -13,7 +13,6 @@ use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Span, Ti
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Place, Work};
 use crate::error::{Result, error};
-use crate::hal::WORKGROUP;
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::elementwise::function;
 use crate::runtime::Storage;
@@ -55,19 +54,19 @@ pub(super) struct Planner {
     /// Whether the kernel widens narrow terms as it reads them.
     pub widens_terms: bool,
     takes_quads: bool,
-    /// The lanes of a workgroup.
-    lanes: usize,
-    /// Given the terms of a sum and the columns: the lanes that share the sum, and those that share the columns.
-    share: fn(usize, usize) -> (usize, usize),
+    /// The lanes of a workgroup, given its threads.
+    lanes: fn(usize) -> usize,
+    /// Given those, the terms of a sum and the columns: the lanes that share the sum, and those that share the columns.
+    share: fn(usize, usize, usize) -> (usize, usize),
 }
 
 pub(super) const GPU: Planner = Planner {
     widens_terms: true,
     takes_quads: true,
-    lanes: WORKGROUP,
-    share: |terms, columns| {
-        let column_lanes = columns.min(MAX_COLUMN_LANES).next_power_of_two();
-        (terms.div_ceil(4 * IN_FLIGHT).min(WORKGROUP / column_lanes).next_power_of_two(), column_lanes)
+    lanes: |threads| threads,
+    share: |lanes, terms, columns| {
+        let column_lanes = columns.min(MAX_COLUMN_LANES).min(lanes).next_power_of_two();
+        (terms.div_ceil(4 * IN_FLIGHT).min(lanes / column_lanes).next_power_of_two(), column_lanes)
     },
 };
 
@@ -135,7 +134,7 @@ impl Sums<'_> {
 
     /// The lanes that share a sum of this many terms, and those that share the columns.
     fn lanes(&self, terms: usize) -> (usize, usize) {
-        (self.planner.share)(terms, self.columns())
+        (self.planner.share)((self.planner.lanes)(self.job.threads), terms, self.columns())
     }
 
     /// Hands `fused` the sum of each block of this size, or else of each run.
@@ -156,8 +155,9 @@ impl Sums<'_> {
 
         let (sums, columns, quads) = (shape[self.axis], self.columns(), self.in_quads());
         let (lanes, column_lanes) = self.lanes(if size.is_some() { self.fan } else { self.count / sums });
+        invocation.own_cost *= (self.count / sums).max(1) as u64;
         let across = columns.div_ceil(column_lanes);
-        let groups = sums.div_ceil(self.planner.lanes / (lanes * column_lanes)) * across;
+        let groups = sums.div_ceil((self.planner.lanes)(self.job.threads) / (lanes * column_lanes)) * across;
         let params = [sums, columns, self.count, self.fan, size.unwrap_or(0), lanes, column_lanes, across];
         let (plan, result) =
             (RangeSums { blocks: size.is_some(), quads }, self.job.device.runtime().allocate(&shape, self.job.dtype)?);
@@ -171,8 +171,12 @@ impl Sums<'_> {
     }
 }
 
-pub(super) const HOST: Planner =
-    Planner { widens_terms: false, takes_quads: false, lanes: BLOCK, share: |_, columns| (1, columns.min(BLOCK)) };
+pub(super) const HOST: Planner = Planner {
+    widens_terms: false,
+    takes_quads: false,
+    lanes: |_| BLOCK,
+    share: |_, _, columns| (1, columns.min(BLOCK)),
+};
 
 fn run_on_host(plan: &RangeSums, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let dtype = operands.interface.operands[operands.interface.first_output()].dtype;

@@ -8,7 +8,7 @@ mod host;
 mod octets;
 mod sizes;
 pub(super) mod tiled;
-pub(super) mod tuning;
+pub(super) mod tiles;
 #[cfg(not(target_arch = "wasm32"))]
 mod units;
 

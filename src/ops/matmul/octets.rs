@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use smallvec::smallvec;
 
-use super::tuning::{LINE_ALIGNMENT, MIN_ALIGNED_LINE};
+use super::tiles::{LINE_ALIGNMENT, MIN_ALIGNED_LINE};
 use crate::codegen::{Access, Plan, template};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
-use crate::hal::WORKGROUP;
 use crate::layout::{Dims, Layout};
 use crate::runtime::Storage;
 
@@ -53,6 +52,6 @@ fn copy(job: &Job<'_>) -> Result<Storage> {
     let result = invocation.allocate_result(shape)?;
     let params = [quads, shape[last] / 4, lines.layout.shape()[last]];
     let access = |operand: usize| [Access::Single, Access::Vector][operand];
-    invocation.launch(Octets, &space, &[&result], access, &params, quads.div_ceil(WORKGROUP))?;
+    invocation.launch(Octets, &space, &[&result], access, &params, quads.div_ceil(job.threads))?;
     Ok(result)
 }

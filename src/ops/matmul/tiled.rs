@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use super::grid::{self, COLUMNS, Grid, INNER, ROWS};
+use super::grid::{self, COLUMNS, INNER, ROWS};
 use super::sizes::Sizes;
-use super::tuning::{self, Right, Tile};
+use super::tiles::{Product, Right, Tile, Tiling};
 use crate::codegen::{Access, Plan, Text, template};
 use crate::engine::{Array, Invocation, Job, Work};
 use crate::error::Result;
@@ -34,8 +34,8 @@ impl Plan for Tiled {
     const PARAMS: &[&str] = grid::PARAMS;
     const STORES_RESULTS: bool = true;
 
-    fn threads(&self) -> usize {
-        self.tile.threads[0] * self.tile.threads[1]
+    fn own_threads(&self) -> Option<usize> {
+        Some(self.tile.thread_count())
     }
 
     template!(wgsl: Tiled, "matmul/matmul.wgsl");
@@ -75,7 +75,7 @@ impl Tiled {
             let (operand, Feed { inner_first, spread, windows }) = (&io.direct()[side], self.feeds[side]);
             let (lanes, quads, depth) = (self.tile.threads[side], self.tile.quads[side], self.tile.depth);
             let width = lanes * quads;
-            let copies = depth * width / self.threads();
+            let copies = depth * width / self.tile.thread_count();
             let (sets, turns) = if inner_first { (copies, 1) } else { (1, copies) };
             let (quad_step, line_step) = if spread { (1, width) } else { (4, 1) };
             Side {
@@ -113,24 +113,27 @@ impl Tiled {
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
     let in_vectors = sizes.columns.is_multiple_of(4) && b.view()?.layout.index_map().strides.last() == Some(&1);
     let right = if in_vectors { Right::Vectors } else { Right::Elements };
-    let (choice, known) = (tuning::choose(a.device().info(), sizes.extents(), a.dtype(), right)?, sizes.clone());
+    let tiling = Product { extents: sizes.extents(), dtype: a.dtype(), right }.quickest_tiling(a.device())?;
+    let known = sizes.clone();
     let work = Work::Producer(Arc::new(move |job, epilogue| {
         let mut invocation = job.invocation(epilogue);
         let space = known.bind(job, &mut invocation)?;
-        launch((job, &invocation, &space), choice, None, |plan| plan, &[])
+        launch((job, &mut invocation, &space), tiling, None, |plan| plan, &[])
     }));
-    sizes.pending(work, choice.1.parts, a, b)
+    sizes.pending(work, tiling.grid.parts, a, b)
 }
 
 /// Runs the product of two direct operands. If the right one is a convolution's windows, `windows` says whether its
 /// neighbours in memory are along the inner axis. `wrap` may put the plan inside another, which has `more` parameters.
 pub(in crate::ops) fn launch<P: Plan>(
-    kernel @ (_, invocation, space): (&Job<'_>, &Invocation<'_>, &Folded),
-    (tile, grid): (Tile, Grid),
+    (job, invocation, space): (&Job<'_>, &mut Invocation<'_>, &Folded),
+    tiling: Tiling,
     windows: Option<bool>,
     wrap: fn(Tiled) -> P,
     more: &[usize],
 ) -> Result<Vec<Storage>> {
+    let Tiling { tile, grid, .. } = tiling.within(job.device, job.threads)?;
+    invocation.own_cost = 2 * grid.part.min(space.len(INNER)) as u64 * job.dtype.relative_cost();
     let stores_quads = grid::stores_quads(space);
     let needs_quads = stores_quads && invocation.fused.program.has_narrow_results();
     let [(left, left_access), (right, right_access)] = [ROWS, COLUMNS].map(|group| {
@@ -149,5 +152,5 @@ pub(in crate::ops) fn launch<P: Plan>(
         (Feed { inner_first, spread, windows: windows.is_some() }, if vector { access } else { Access::Single })
     });
     let accesses = ([left_access, right_access], stores_quads && !right.spread);
-    grid::launch(kernel, wrap(Tiled { tile, feeds: [left, right] }), grid, accesses, more)
+    grid::launch((job, invocation, space), wrap(Tiled { tile, feeds: [left, right] }), grid, accesses, more)
 }

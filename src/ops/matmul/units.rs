@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::grid::{self, Extents, Grid, INNER, ROWS};
 use super::octets::{OCTET, in_octets};
 use super::sizes::Sizes;
-use super::tuning::{self, MIN_WARPGROUP_INNER, MIN_WIDE_INNER, UNITS_PACE, WIDE_UNITS_PACE};
+use super::tiles::{self, MIN_WARPGROUP_INNER, MIN_WIDE_INNER};
 use crate::codegen::{Access, Plan, Text, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Call, Fused, Job, Work};
@@ -34,8 +34,8 @@ impl Plan for Units {
     const PARAMS: &[&str] = grid::PARAMS;
     const STORES_RESULTS: bool = true;
 
-    fn threads(&self) -> usize {
-        self.warps() * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }
+    fn own_threads(&self) -> Option<usize> {
+        Some(self.threads())
     }
 
     template!(wgsl: Units, "matmul/matrix_units.wgsl");
@@ -60,6 +60,10 @@ struct Side {
 }
 
 impl Units {
+    fn threads(&self) -> usize {
+        self.warps() * if let MatrixUnits::Cooperative { subgroup, .. } = self.units { subgroup } else { 32 }
+    }
+
     fn sides(&self, io: &Text<'_>) -> [Side; 2] {
         [(0, "left", "rows"), (1, "right", "columns")].map(|(side, name, extent)| Side {
             name,
@@ -141,16 +145,18 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
         sizes.stacked = 0;
     }
     let narrow = Units { units, dtype, inner_first: [a_by_rows, !b_by_rows], wide: false };
-    let estimate = |plan: Units, pace| {
-        let (grid, time) = tuning::share(info, sizes.extents(), plan.tile_blocks().map(|n| n * block(units)), pace);
+    let tuning = a.device().runtime().tuning();
+    let estimate = |plan: Units| {
+        let pace = tuning.matrix_units[usize::from(plan.wide)];
+        let (grid, time) = tiles::share(&tuning, sizes.extents(), plan.tile_blocks().map(|n| n * block(units)), pace);
         ((plan, grid), time)
     };
     let may_widen = matches!(units, MatrixUnits::Cooperative { .. })
         && info.features.many_registers
         && info.workgroup_memory_bytes() >= WIDE_MEMORY_BYTES
         && sizes.inner >= MIN_WIDE_INNER;
-    let wide = may_widen.then(|| estimate(Units { wide: true, ..narrow }, WIDE_UNITS_PACE));
-    let ((plan, grid), _) = wide.into_iter().fold(estimate(narrow, UNITS_PACE), tuning::quicker);
+    let wide = may_widen.then(|| estimate(Units { wide: true, ..narrow }));
+    let ((plan, grid), _) = wide.into_iter().fold(estimate(narrow), tiles::quicker);
     let known = sizes.clone();
     let work = Work::Producer(Arc::new(move |job, epilogue| run(&plan, &known, grid, job, epilogue)));
     sizes.pending(work, grid.parts, &a, &b)
@@ -159,6 +165,8 @@ pub(super) fn multiply(mut sizes: Sizes, a: &Array, b: &Array) -> Result<Array> 
 fn run(plan: &Units, sizes: &Sizes, grid: Grid, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
     let mut invocation = job.invocation(epilogue);
     let space = sizes.bind(job, &mut invocation)?;
+    // The units are at least four times as fast as the instructions that they stand for.
+    invocation.own_cost = grid.part.min(sizes.inner) as u64 / 2;
     // An octet is a quad of words. Addresses still count halves.
     invocation.direct.iter_mut().for_each(|place| place.dtype = DType::U32);
     let accesses = ([Access::Vector; 2], grid::stores_quads(&space));

@@ -12,7 +12,6 @@ use crate::engine::{
     Algorithm, Array, Call, Fused, Implementation, Job, Literals, Operand, Operation, Output, View, Work,
 };
 use crate::error::{Result, ensure};
-use crate::hal::WORKGROUP;
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::Expr;
 use crate::ops::integers::compare_inexactly;
@@ -23,11 +22,13 @@ use crate::scalar::Scalar;
 struct Planner {
     /// The values, as the kernel takes them.
     values: fn(&Job<'_>, &View) -> Result<Fused>,
-    per_group: usize,
+    /// The values of a workgroup, given its threads.
+    per_group: fn(usize) -> usize,
 }
 
-const GPU: Planner = Planner { values: lines::fused_with_room, per_group: WORKGROUP };
-const HOST: Planner = Planner { values: lines::stored, per_group: 4 * BLOCK };
+const GPU: Planner = Planner { values: lines::fused_with_room, per_group: |threads| threads };
+const HOST: Planner = Planner { values: lines::stored, per_group: |_| HOST_VALUES };
+const HOST_VALUES: usize = 4 * BLOCK;
 
 impl Array {
     /// For each of `values`, the number of this array's elements that come before it, as `i32`: the first place where
@@ -120,7 +121,7 @@ impl Plan for Search {
 /// The values form one line, and the sorted elements are its parts.
 fn search(job: &Job<'_>, right: bool, planner: Planner) -> Result<Storage> {
     let (sorted, values, shape) = (&job.operands[0], &job.operands[1], job.layout.shape());
-    let (mut fused, per_group) = ((planner.values)(job, values)?, planner.per_group);
+    let (mut fused, per_group) = ((planner.values)(job, values)?, (planner.per_group)(job.threads));
     let plan = Search { keys: Keys::of(&fused.program)? };
     fused.program.results[0] = fused.program.push(Op::Argument(0), DType::I32);
     let (mut invocation, mut elements) = (job.invocation(fused), job.stored(sorted)?);
@@ -129,6 +130,7 @@ fn search(job: &Job<'_>, right: bool, planner: Planner) -> Result<Storage> {
     invocation.direct.push(elements);
 
     let (count, length, direct) = (job.layout.len(), sorted.layout.len(), invocation.fused.inputs.len());
+    invocation.own_cost *= u64::from(length.max(1).ilog2() + 1);
     let space = invocation.space(&job.layout.index_map()).fold(&[&[], &(0..shape.len()).collect::<Dims>()]);
     let space = space.with_group(length, |operand| if operand == direct { stride } else { 0 });
     let (result, params) = (invocation.allocate_result(shape)?, [count, length, right.into()]);
@@ -142,7 +144,7 @@ fn search_on_host(plan: &Search, operands: &HostOperands<'_>, params: &[u32], gr
     let (mut machine, mut wanted, mut probed) = (plan.keys.on_host(), Vec::new(), Vec::new());
     let (rows, width) =
         (Span { group: LINE, start: 0, len: 1 }, operands.interface.operands[0].dtype.register().size());
-    for start in (group * HOST.per_group..count.min((group + 1) * HOST.per_group)).step_by(BLOCK) {
+    for start in (group * HOST_VALUES..count.min((group + 1) * HOST_VALUES)).step_by(BLOCK) {
         let columns = Span::within(POSITION, start, BLOCK, count);
         machine.load(&mut wanted, operands, 0, columns);
         let mut places = vec![0_u32; columns.len];

@@ -13,7 +13,7 @@ use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, 
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Attributes, Call, Fused, Implementation, Job, Operation, Output, Work};
 use crate::error::Result;
-use crate::hal::WORKGROUP;
+use crate::hal::MAX_THREADS;
 use crate::layout::Layout;
 use crate::ops::create;
 use crate::runtime::Storage;
@@ -26,8 +26,6 @@ const MAX_COPIES: usize = 32;
 const MAX_WINDOWS: usize = 8;
 /// The loads that a GPU thread has under way together.
 const IN_FLIGHT: usize = 8;
-/// The parts that fill a device.
-const ENOUGH_PARTS: usize = 1024;
 
 #[derive(Clone, Copy)]
 struct Planner {
@@ -37,7 +35,7 @@ struct Planner {
     elements: usize,
 }
 
-const GPU: Planner = Planner { max_bins: MAX_WINDOWS * WINDOW, window: WINDOW, elements: IN_FLIGHT * WORKGROUP };
+const GPU: Planner = Planner { max_bins: MAX_WINDOWS * WINDOW, window: WINDOW, elements: IN_FLIGHT * MAX_THREADS };
 /// Its one window has as many counters as a cache holds.
 const HOST: Planner = Planner { max_bins: 1 << 20, window: 1 << 20, elements: 1 << 16 };
 
@@ -76,7 +74,8 @@ fn by_counters(call: &Call<'_>, planner: Planner) -> Result<Implementation> {
     let ([values], bins) = (call.exactly()?, call.output()?.shape()[0]);
     let (least, window) = (planner.elements, bins.min(planner.window));
     // A part is longer than its counts, so that those take little memory.
-    let span = (values.len() / ENOUGH_PARTS).max(4 * bins).next_multiple_of(least);
+    let enough = call.device().runtime().tuning().enough_groups;
+    let span = (values.len() / enough).max(4 * bins).next_multiple_of(least);
     let layout = Layout::dense([values.len().div_ceil(span), bins])?;
     let work = Work::Launch(Arc::new(move |job| count(job, span, window)));
     let counts = Array::pending(call.device(), work, smallvec![values.view()?.clone()], layout, DType::I32)?;

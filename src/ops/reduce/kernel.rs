@@ -13,15 +13,12 @@ use crate::codegen::{Access, HostKernel, Plan, Program, Routine, Takes, Text, te
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Invocation, Job, Place, Work};
 use crate::error::{Result, error};
-use crate::hal::WORKGROUP;
 use crate::layout::{Dims, Folded, IndexMap, Layout};
 use crate::runtime::Storage;
 
 /// The most and the fewest steps that a lane takes in one part: the first bounds rounding errors, the second overhead.
 const MAX_STEPS: usize = 128;
 const MIN_STEPS: usize = 16;
-/// Workgroups that fill the largest GPUs.
-const ENOUGH_GROUPS: usize = 1024;
 /// Longer programs have enough work of their own to hide their loads behind.
 const MAX_UNROLLED_STEPS: usize = 32;
 /// Programs this short wait for little but memory, so they keep twice as many single loads in flight.
@@ -178,7 +175,10 @@ fn pass(
         steady: (0..inputs).filter(|&operand| !moves(&space, operand, 1)).collect(),
     };
     let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
-    let span = steps.div_ceil(wanted_parts.max(steps.div_ceil(MAX_STEPS))) * reduced_lanes;
+    // Longer runs are better than none, where the parts' results would outgrow a buffer.
+    let part_bytes = dtypes.iter().map(|dtype| dtype.size() * result.len()).fold(1, usize::max);
+    let room = usize::try_from(invocation.device.info().max_buffer_bytes() / part_bytes as u64).unwrap_or(usize::MAX);
+    let span = steps.div_ceil(wanted_parts.max(steps.div_ceil(MAX_STEPS)).min(room.max(1))) * reduced_lanes;
     let parts = reduced.div_ceil(span);
 
     let shape = if parts == 1 { result.shape() } else { &[parts, result.len()] };
@@ -227,22 +227,24 @@ pub(super) fn divide(invocation: &Invocation<'_>, space: &Folded, along_rows: bo
     let (loads, mut extents) = (if vectors.is_some() { 4 } else { 1 }, [space.len(0), space.len(1)]);
     extents[usize::from(along_rows)] /= loads;
     let [kept, reduced] = extents;
-    let lanes = lanes(kept, reduced, along_rows, loads, invocation.fused.inputs.iter().enumerate().any(lies_across));
-    let wanted_parts = (ENOUGH_GROUPS / kept.div_ceil(lanes[0])).min(reduced.div_ceil(lanes[1]) / MIN_STEPS);
+    let crossed = invocation.fused.inputs.iter().enumerate().any(lies_across);
+    let lanes = lanes(invocation.threads, extents, along_rows, loads, crossed);
+    let enough = invocation.device.runtime().tuning().enough_groups;
+    let wanted_parts = (enough / kept.div_ceil(lanes[0])).min(reduced.div_ceil(lanes[1]) / MIN_STEPS);
     Division { vectors, extents, lanes, wanted_parts, blocks_per_group: |_, _| 1 }
 }
 
 /// The kept and the reduced lanes of a GPU workgroup. Inputs are `crossed` if some lie along rows and some along columns.
-fn lanes(kept: usize, reduced: usize, along_rows: bool, loads: usize, crossed: bool) -> [usize; 2] {
-    let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
+fn lanes(threads: usize, [kept, reduced]: [usize; 2], along_rows: bool, loads: usize, crossed: bool) -> [usize; 2] {
+    let cover = |count: usize| count.min(threads).next_power_of_two();
     // Several steps for each lane, but enough neighbours side by side for their loads to coalesce.
     let wanted = match (crossed, along_rows) {
         (true, true) => cover(reduced).min(16),
-        (true, false) => cover(reduced).min(WORKGROUP / 8),
+        (true, false) => cover(reduced).min(threads / 8),
         (false, true) => cover(reduced * loads / 32).max(cover(reduced).min(8)),
         (false, false) => cover(reduced / 8).min(8),
     };
     // Lanes that have nothing to keep help to reduce.
-    let reduced_lanes = wanted.max(WORKGROUP / cover(kept));
-    [WORKGROUP / reduced_lanes, reduced_lanes]
+    let reduced_lanes = wanted.max(threads / cover(kept));
+    [threads / reduced_lanes, reduced_lanes]
 }

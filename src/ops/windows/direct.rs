@@ -7,7 +7,6 @@ use crate::codegen::{Access, Op, Plan, Program, Routine, Takes, Text, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
-use crate::hal::WORKGROUP;
 use crate::ops::elementwise::function;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -84,6 +83,7 @@ fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) 
     let (combine, identity) = (combiner.program(job.dtype)?, combiner.identity(job.dtype));
     let mut invocation = job.invocation(epilogue);
     invocation.direct = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<_>>()?;
+    invocation.own_cost *= geometry.taps() as u64 * job.dtype.relative_cost();
     let steps: Vec<_> = invocation.direct.iter_mut().map(|place| pin(place, 4)).collect();
     let [filter_step, tap_step] = [0, 1].map(|k| steps.get(1).map_or(0, |weights| weights[k] as usize));
     let space = invocation.space(&job.layout.index_map()).fold(&[&[0], &[1], &[2], &[3]]);
@@ -101,7 +101,7 @@ fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) 
         &results.iter().collect::<Vec<_>>(),
         |_| Access::Single,
         &own.into_iter().chain(geometry.params(&steps[0])).collect::<Vec<_>>(),
-        threads.div_ceil(WORKGROUP),
+        threads.div_ceil(job.threads),
     )?;
     Ok(results)
 }

@@ -7,11 +7,10 @@ use super::geometry::{Geometry, params, pin};
 use crate::codegen::{Plan, Rendered, Text};
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
-
 use crate::layout::{Folded, IndexMap};
-use crate::ops::matmul::grid::{Extents, Grid};
+use crate::ops::matmul::grid::Extents;
 use crate::ops::matmul::tiled::{self, Tiled};
-use crate::ops::matmul::tuning::{self, Right, Tile};
+use crate::ops::matmul::tiles::{Product, Right, Tiling};
 use crate::runtime::Storage;
 
 #[derive(Clone, Hash)]
@@ -21,8 +20,8 @@ impl Plan for Convolution {
     const PARAMS: &[&str] = params!["batches", "rows", "columns", "inner", "part", "down", "across"];
     const STORES_RESULTS: bool = true;
 
-    fn threads(&self) -> usize {
-        self.0.threads()
+    fn own_threads(&self) -> Option<usize> {
+        self.0.own_threads()
     }
 
     fn wgsl(&self, io: &Text<'_>) -> Rendered {
@@ -36,19 +35,19 @@ impl Plan for Convolution {
 
 /// `rows` has the weights of each filter.
 pub(super) fn convolve(geometry: &Geometry, x: &Array, rows: &Array) -> Result<Array> {
-    let (geometry, info) = (*geometry, x.device().info());
+    let geometry = *geometry;
     let extents = Extents {
         batches: geometry.groups,
         rows: geometry.filters,
         columns: geometry.pixels(),
         inner: geometry.taps(),
     };
-    let choice = tuning::choose(info, extents, x.dtype(), Right::Windows)?;
-    let work = Work::Producer(Arc::new(move |job, epilogue| run(&geometry, choice, job, epilogue)));
-    super::pending(work, &geometry, choice.1.parts, &[x, rows])
+    let tiling = Product { extents, dtype: x.dtype(), right: Right::Windows }.quickest_tiling(x.device())?;
+    let work = Work::Producer(Arc::new(move |job, epilogue| run(&geometry, tiling, job, epilogue)));
+    super::pending(work, &geometry, tiling.grid.parts, &[x, rows])
 }
 
-fn run(geometry: &Geometry, choice: (Tile, Grid), job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
+fn run(geometry: &Geometry, tiling: Tiling, job: &Job<'_>, epilogue: Fused) -> Result<Vec<Storage>> {
     let Geometry { images, groups, channels, filters, window, result: [height, width], .. } = *geometry;
     let (mut x, mut rows) = (job.stored(&job.operands[0])?, job.stored(&job.operands[1])?);
     let rank = job.layout.shape().len();
@@ -69,12 +68,12 @@ fn run(geometry: &Geometry, choice: (Tile, Grid), job: &Job<'_>, epilogue: Fused
         map.strides.insert(2, group);
         map
     });
-    let shape = [choice.1.parts, images, groups, filters, height, width];
+    let shape = [tiling.grid.parts, images, groups, filters, height, width];
     let space = Folded::new(&shape, split).fold(&[&[0, 2], &[3], &[1, 4, 5]]);
     let space = space.with_group(geometry.taps(), |operand| if operand == left { row_steps[1] } else { 0 });
 
     // Neighbouring threads take whichever is longer: a row of the window, or a row of windows.
     let taps_first = window[1] > width;
     let params: Vec<_> = geometry.params(&steps).collect();
-    tiled::launch((job, &invocation, &space), choice, Some(taps_first), Convolution, &params)
+    tiled::launch((job, &mut invocation, &space), tiling, Some(taps_first), Convolution, &params)
 }

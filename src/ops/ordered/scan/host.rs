@@ -15,7 +15,7 @@ use crate::ops::scaled::{host_add_exponents, host_mantissa};
 const HOST_ELEMENTS: usize = 1 << 16;
 const ENOUGH_HOST_GROUPS: usize = 64;
 
-pub(super) fn divide(lines: usize, length: usize, along_rows: bool) -> Division {
+pub(super) fn divide(_: &crate::engine::Job<'_>, lines: usize, length: usize, along_rows: bool) -> Division {
     let block_lines = lines.min(if along_rows { (BLOCK / length).max(1) } else { BLOCK });
     let whole = lines.div_ceil(block_lines) >= ENOUGH_HOST_GROUPS;
     let span = if whole { length } else { HOST_ELEMENTS / block_lines };

@@ -10,15 +10,10 @@ use crate::codegen::{Access, COPY, HostKernel, Plan, Program, Routine, Takes, te
 use crate::dtype::DType;
 use crate::engine::{Fused, Invocation, Job};
 use crate::error::Result;
-use crate::hal::WORKGROUP;
 use crate::layout::{Folded, Layout};
 use crate::ops::ordered::lines::{self, LINE, POSITION, PerPart};
 use crate::runtime::Storage;
 
-/// With this many workgroups, reading the input twice costs more than idle multiprocessors do.
-const ENOUGH_GROUPS: usize = 256;
-/// The workgroups to aim for once lines are cut. Many short ones end more evenly than few long ones.
-const GROUPS_WHEN_CUT: usize = 16_384;
 /// The tiles that a workgroup walks in the time of two further launches.
 const FEW_TILES: usize = 4;
 /// The most tiles in a part, which bounds rounding errors.
@@ -57,7 +52,7 @@ pub(in crate::ops::ordered) struct Division {
 }
 
 /// Gets the number of lines, their length, and whether they lie along rows.
-pub(in crate::ops::ordered) type Planner = fn(usize, usize, bool) -> Division;
+pub(in crate::ops::ordered) type Planner = fn(&Job<'_>, usize, usize, bool) -> Division;
 
 /// The dense inclusive scan of fused work with one result, which leaves a binding free. It is stored as
 /// `stored`, which is that result's type, or a half if that is `f32`.
@@ -71,7 +66,7 @@ pub(in crate::ops::ordered) fn scan(
 ) -> Result<Storage> {
     let (shape, dtype) = (fused.shape.clone(), fused.program.dtype(fused.program.results[0]));
     let (mut invocation, output) = (job.invocation(fused), Layout::dense(&shape)?.index_map());
-    let division = Division::new(planner, &lines::space(&invocation, axis, &output));
+    let division = Division::new(job, planner, &lines::space(&invocation, axis, &output));
     let parts = shape[axis].div_ceil(division.span);
     let per_part = PerPart::new(&shape, axis, parts)?;
     let combine = running.combine(dtype)?;
@@ -99,7 +94,7 @@ pub(in crate::ops::ordered) fn scan(
 }
 
 impl Division {
-    fn new(planner: Planner, space: &Folded) -> Self {
+    fn new(job: &Job<'_>, planner: Planner, space: &Folded) -> Self {
         let (lines, length, axis) = (space.len(LINE), space.len(POSITION), space.last_axis(POSITION));
         let runs_along = |operand| space.nearest_axis(operand) == Some(axis);
         let moves_on_both = |operand: &usize| {
@@ -107,7 +102,7 @@ impl Division {
             strides[axis] != 0 && strides[..axis].iter().any(|&stride| stride != 0)
         };
         let along_rows = (0..space.maps().len()).filter(moves_on_both).all(runs_along);
-        planner(lines, length, along_rows)
+        planner(job, lines, length, along_rows)
     }
 
     fn launch(&self, invocation: &Invocation<'_>, plan: Scan, space: &Folded, result: &Storage) -> Result<()> {
@@ -128,18 +123,21 @@ impl Division {
     }
 }
 
-pub(super) fn divide(lines: usize, length: usize, along_rows: bool) -> Division {
-    let cover = |count: usize| count.min(WORKGROUP).next_power_of_two();
+pub(super) fn divide(job: &Job<'_>, lines: usize, length: usize, along_rows: bool) -> Division {
+    let (threads, enough) = (job.threads, job.device.runtime().tuning().enough_groups);
+    let cover = |count: usize| count.min(threads).next_power_of_two();
     // Enough neighbours side by side for their loads to coalesce, whichever way those lie.
     let wanted = match along_rows {
         true => cover(length.div_ceil(if length <= 64 { 4 } else { 16 })),
         false => cover(length.div_ceil(16)).min(8),
     };
-    let lanes = wanted.max(WORKGROUP / cover(lines));
-    let (block_lines, stripes) = (WORKGROUP / lanes, if length > 4 * lanes { 4 } else { 1 });
+    let lanes = wanted.max(threads / cover(lines));
+    let (block_lines, stripes) = (threads / lanes, if length > 4 * lanes { 4 } else { 1 });
     let tile = 4 * lanes * stripes;
     let (blocks, tiles) = (lines.div_ceil(block_lines), length.div_ceil(tile));
-    let whole = tiles <= FEW_TILES || (blocks >= ENOUGH_GROUPS && tiles <= MAX_TILES);
-    let part_tiles = if whole { tiles } else { (blocks.saturating_mul(tiles) / GROUPS_WHEN_CUT).clamp(1, MAX_TILES) };
+    // With a quarter of the workgroups, reading the input twice costs more than idle compute units do.
+    let whole = tiles <= FEW_TILES || (blocks >= enough / 4 && tiles <= MAX_TILES);
+    // Many short workgroups end more evenly than few long ones.
+    let part_tiles = if whole { tiles } else { (blocks.saturating_mul(tiles) / (16 * enough)).clamp(1, MAX_TILES) };
     Division { along_rows, block_lines, lanes, stripes, span: part_tiles * tile }
 }

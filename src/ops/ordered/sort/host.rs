@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Planner;
-use super::radix::{Count, DIGITS, Scatter};
+use super::radix::{Count, Scatter};
 use super::whole::WholeRows;
 use crate::codegen::{HostOperands, Op, Span};
 use crate::ops::ordered::keys::Keys;
@@ -13,9 +13,11 @@ use crate::ops::ordered::scan;
 /// The elements that pay for setting up a workgroup of whole rows.
 const ELEMENTS: usize = 1 << 13;
 
+const DIGITS: usize = 256;
+
 pub(super) static PLANNER: Planner = Planner {
     whole_rows: |job, _, _| Ok((lines::stored(job, &job.operands[0])?, ELEMENTS)),
-    tile: 1 << 15,
+    radix: |_| [DIGITS, 1 << 15],
     few_tiles: 0,
     scan: scan::PLANNERS[1],
 };

@@ -97,14 +97,19 @@ impl Order {
 /// How the sorts share their work on one kind of device.
 pub(super) struct Planner {
     whole_rows: whole::Planner,
-    /// The elements of a radix pass's workgroup, and the most tiles whose counts it adds up by itself.
-    tile: usize,
+    /// The values of a digit and the elements of a radix pass's workgroup, given its threads.
+    radix: fn(usize) -> [usize; 2],
+    /// The most tiles whose counts such a workgroup adds up by itself.
     few_tiles: usize,
     scan: scan::Planner,
 }
 
-static GPU: Planner =
-    Planner { whole_rows: whole::share, tile: radix::TILE, few_tiles: radix::FEW_TILES, scan: scan::PLANNERS[0] };
+static GPU: Planner = Planner {
+    whole_rows: whole::share,
+    radix: |threads| [threads, radix::ITEMS * threads],
+    few_tiles: radix::FEW_TILES,
+    scan: scan::PLANNERS[0],
+};
 
 /// Sorts the rows of a job's operand, and gives the values before the indices.
 type Sort = fn(&Job<'_>, Order, &Planner) -> Result<Vec<Storage>>;

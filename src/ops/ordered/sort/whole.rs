@@ -8,13 +8,9 @@ use crate::codegen::{Access, HostKernel, Op, Plan, Routine, template};
 use crate::dtype::DType;
 use crate::engine::{Fused, Job};
 use crate::error::Result;
-use crate::hal::WORKGROUP;
 use crate::ops::ordered::keys::Keys;
 use crate::ops::ordered::lines;
 use crate::runtime::Storage;
-
-/// With fewer workgroups than this, each takes fewer rows.
-const ENOUGH_GROUPS: usize = 512;
 
 /// The longest row whose keys and positions fit in the 16 KiB that every device has.
 pub(super) fn capacity(dtype: DType) -> usize {
@@ -43,8 +39,10 @@ impl Plan for WholeRows {
 pub(super) type Planner = fn(&Job<'_>, usize, usize) -> Result<(Fused, usize)>;
 
 pub(super) fn share(job: &Job<'_>, rows: usize, padded: usize) -> Result<(Fused, usize)> {
-    let even_share = (rows.saturating_mul(padded) / ENOUGH_GROUPS).next_power_of_two();
-    let slots = even_share.clamp(padded.max(2 * WORKGROUP), capacity(job.operands[0].node.dtype));
+    // With fewer workgroups than this, each takes fewer rows.
+    let enough = job.device.runtime().tuning().enough_groups.div_ceil(2);
+    let even_share = (rows.saturating_mul(padded) / enough).next_power_of_two();
+    let slots = even_share.clamp(padded.max(2 * job.threads), capacity(job.operands[0].node.dtype));
     Ok((lines::fused_with_room(job, &job.operands[0])?, slots))
 }
 
@@ -60,7 +58,8 @@ pub(super) fn sort(job: &Job<'_>, order: Order, planner: &super::Planner) -> Res
         let position = fused.program.push(Op::Input(fused.inputs.len() as u16 - 1), DType::I32);
         fused.program.results.push(position);
     }
-    let invocation = job.invocation(fused);
+    let mut invocation = job.invocation(fused);
+    invocation.own_cost *= u64::from(padded.ilog2() + 1).pow(2);
     let space = lines::space(&invocation, axis, &job.layout.index_map());
     let results = invocation.allocate_results(shape)?;
     let params = [rows, shape[axis], padded.ilog2() as usize, slots, order.flip()];

@@ -13,7 +13,6 @@ use super::statistics::{Origin, floats};
 use crate::codegen::{Access, HostKernel, Op, Plan, Program, Routine, Takes, template};
 use crate::engine::{Algorithm, Call, Fused, Job, Work};
 use crate::error::Result;
-use crate::hal::WORKGROUP;
 use crate::layout::Dims;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
@@ -63,14 +62,14 @@ struct Planner {
     /// Whether it takes rows of this length, given their lanes and the words of an element.
     takes: fn(usize, usize, usize) -> bool,
     takes_quads: bool,
-    /// Given their length and their lanes.
+    /// Given their length, and the rows that a workgroup has lanes for.
     rows_per_group: fn(usize, usize) -> usize,
 }
 
 const GPU: Planner = Planner {
     takes: |length, lanes, words| (2..=lanes * MAX_HELD / words).contains(&length),
     takes_quads: true,
-    rows_per_group: |_, lanes| WORKGROUP / lanes,
+    rows_per_group: |_, rows| rows,
 };
 
 /// The algorithm for an operation with these stages, in the calls that it `suits`. The stages can use one `setting`.
@@ -104,7 +103,7 @@ fn lanes(call: &Call<'_>) -> usize {
         return 1;
     }
     let (wanted, coalescing) = (count(call).div_ceil(WORTH_A_LANE), (count(call) / 4).min(COALESCING_LANES));
-    wanted.max(coalescing).min(WORKGROUP).next_power_of_two()
+    wanted.max(coalescing).min(call.device().info().threads()).next_power_of_two()
 }
 
 struct Task {
@@ -149,17 +148,18 @@ impl Task {
             _ => Access::Single,
         };
         // Rounded, so that rows of similar lengths share a kernel.
-        let loads = (count / width).div_ceil(self.lanes);
+        let lanes = self.lanes.min(job.threads);
+        let loads = (count / width).div_ceil(lanes);
         let loads = loads.next_multiple_of((loads.next_power_of_two() / 8).max(1));
 
         let stages = self.stages.iter().map(|stage| stage.programs(job.dtype)).collect::<Result<_>>()?;
         let numbers = stages::numbers(count, self.setting).map(|number| Scalar::from(number).to_words(job.dtype));
-        let mut params = vec![rows, count / width, self.lanes.ilog2() as usize];
+        let mut params = vec![rows, count / width, lanes.ilog2() as usize];
         params.extend(numbers.as_flattened().iter().map(|&word| word as usize));
         let results = invocation.allocate_results(job.layout.shape())?;
         let (plan, groups) = (
             Rows { element, stages, loads, width, reduces },
-            rows.div_ceil((self.planner.rows_per_group)(count, self.lanes)),
+            rows.div_ceil((self.planner.rows_per_group)(count, job.threads / lanes)),
         );
         invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
         Ok(results)

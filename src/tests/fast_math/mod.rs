@@ -1,5 +1,31 @@
 //! Metal compiles WGSL with fast-math. These tests do the same, through the OpenCL writer.
 
+#[path = "../../../tests/accuracy.rs"]
+mod accuracy;
+
+/// The helpers of `accuracy`, with this one device.
+mod common {
+    use std::sync::LazyLock;
+
+    pub use super::usual::{Random, assert_same, download, upload, wrap};
+    use crate::Device;
+
+    pub fn devices() -> &'static [Device] {
+        static DEVICE: LazyLock<Option<Device>> = LazyLock::new(|| super::has_all().then(super::FastMath::open));
+        DEVICE.as_slice()
+    }
+}
+
+#[path = "../../../tests/common/mod.rs"]
+#[allow(
+    dead_code,
+    unused_imports,
+    unreachable_patterns,
+    clippy::duplicate_mod,
+    reason = "they serve all the tests of the public API"
+)]
+mod usual;
+
 use std::sync::Mutex;
 
 use super::{has_all, open};

@@ -1,8 +1,8 @@
 //! Textures in both directions, through a buffer whose rows are aligned as copies need.
 
-use wgpu::{TextureFormat as Format, TextureUsages};
-
 use super::buffers::export;
+use super::storage::submit_filling;
+use super::wgpu::{self, TextureFormat as Format, TextureUsages};
 use crate::error::{ensure, error};
 use crate::{Array, DType, Device, Read, Result, s};
 
@@ -16,7 +16,7 @@ pub fn from_texture(device: &Device, texture: &wgpu::Texture) -> Array {
         let rows = Rows::of(texture, TextureUsages::COPY_SRC)?;
         let padded = Array::filled(device, &rows.padded, rows.dtype, |_| {
             let storage = device.runtime().allocate(&rows.padded, rows.dtype)?;
-            device.runtime().submit_filling(&storage, |encoder, buffer| {
+            submit_filling(device, &storage, |encoder, buffer| {
                 encoder.copy_texture_to_buffer(texture.as_image_copy(), rows.within(buffer), rows.extent);
             })?;
             Ok(storage)

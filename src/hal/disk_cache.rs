@@ -1,7 +1,7 @@
-//! Compiled programs on disk, so that a later process need not compile them again.
+//! Compiled programs and measured profiles on disk, so that a later process need not make them again.
 //!
 //! A file holds its whole key, the binary and a checksum, and appears by a rename. So whatever happens to the folder,
-//! the worst outcome is a compilation. No failure here is reported.
+//! the worst outcome is a miss.
 
 use std::env;
 use std::fs::{self, DirBuilder, File};
@@ -13,12 +13,19 @@ use std::time::SystemTime;
 
 /// The folder, or `off`.
 const SETTING: &str = "GRIDSTRIDE_CACHE";
-/// No other file in the folder is ever touched.
-const EXTENSION: &str = "gridstride-cl";
 const MAX_BYTES: u64 = 256 << 20;
+
+/// What a cache holds.
+pub(crate) struct Shelf {
+    /// Within the user's cache.
+    pub folder: &'static str,
+    pub extension: &'static str,
+}
 
 pub(crate) struct DiskCache {
     pub folder: PathBuf,
+    /// No other file in the folder is ever touched.
+    pub extension: &'static str,
     /// All that a binary depends on besides its source: the device, the driver and the build options.
     pub compiler: String,
     pub max_bytes: u64,
@@ -26,7 +33,7 @@ pub(crate) struct DiskCache {
 
 impl DiskCache {
     /// The cache that the environment names, or else, `by_default`, the user's.
-    pub fn find(compiler: String, by_default: bool) -> Option<Self> {
+    pub fn find(shelf: Shelf, compiler: String, by_default: bool) -> Option<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let usual = || match env::consts::OS {
             "windows" => variable("LOCALAPPDATA"),
@@ -35,15 +42,15 @@ impl DiskCache {
         };
         let folder = match variable(SETTING) {
             Some(setting) => Some(setting).filter(|setting| setting.as_os_str() != "off")?,
-            None => usual().filter(|folder| by_default && folder.is_absolute())?.join("gridstride").join("programs"),
+            None => usual().filter(|folder| by_default && folder.is_absolute())?.join("gridstride").join(shelf.folder),
         };
-        Some(Self { folder, compiler, max_bytes: MAX_BYTES })
+        Some(Self { folder, extension: shelf.extension, compiler, max_bytes: MAX_BYTES })
     }
 
     /// What the file for this source starts with, and where it is.
     fn entry(&self, source: &str) -> (String, PathBuf) {
         let key = format!("{} {}\n{}\n{source}\n", self.compiler.len(), source.len(), self.compiler);
-        let path = self.folder.join(format!("{:016x}.{EXTENSION}", hash(key.as_bytes())));
+        let path = self.folder.join(format!("{:016x}.{}", hash(key.as_bytes()), self.extension));
         (key, path)
     }
 
@@ -67,17 +74,21 @@ impl DiskCache {
 
         let (key, path) = self.entry(source);
         let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
-        let draft = path.with_extension(format!("{}-{number}.{EXTENSION}", std::process::id()));
+        let draft = path.with_extension(format!("{}-{number}.{}", std::process::id(), self.extension));
         let contents = [key.as_bytes(), binary, &hash(binary).to_le_bytes()].concat();
         let written = File::create_new(&draft)?.write_all(&contents);
         written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))?;
         self.trim()
     }
 
+    pub fn path(&self, source: &str) -> PathBuf {
+        self.entry(source).1
+    }
+
     /// Drafts that a dead process left count too, and age like the rest.
     fn trim(&self) -> io::Result<()> {
         let ours = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
-        let ours = ours.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+        let ours = ours.filter(|path| path.extension().is_some_and(|extension| extension == self.extension));
         let mut files: Vec<_> = ours
             .filter_map(|path| {
                 let about = fs::metadata(&path).ok()?;

@@ -4,8 +4,9 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use wgpu::BufferUsages;
-
+use super::storage::{of_application, submit_filling, submit_reading};
+use super::wgpu::BufferUsages;
+use super::{Raw, wgpu};
 use crate::error::ensure;
 use crate::runtime::{MAX_ELEMENTS, Storage};
 use crate::{Array, DType, Device, Read, Result};
@@ -33,7 +34,7 @@ pub fn from_buffer(device: &Device, buffer: &wgpu::Buffer, shape: impl AsRef<[us
                 let record = |encoder: &mut wgpu::CommandEncoder, target: &wgpu::Buffer| {
                     encoder.copy_buffer_to_buffer(buffer, 0, target, 0, bytes);
                 };
-                runtime.submit_filling(&storage, record).map(|()| storage)
+                submit_filling(device, &storage, record).map(|()| storage)
             };
             // Kernels read whole vectors, and bind whole buffers.
             let vector = 4 * dtype.size() as u64;
@@ -43,7 +44,7 @@ pub fn from_buffer(device: &Device, buffer: &wgpu::Buffer, shape: impl AsRef<[us
             }
             // A buffer that is mapped, destroyed or another device's must fail here, and not in a batch of other work.
             let trial = copy(runtime.allocate(&[], DType::U32)?, wgpu::COPY_BUFFER_ALIGNMENT)?;
-            Ok(Storage::of_application(buffer, &trial.status()))
+            Ok(of_application(buffer, &trial.status()))
         })
     })
 }
@@ -89,7 +90,7 @@ pub fn to_buffer_async(array: &Array) -> Read<SharedBuffer> {
         |_, _| (),
         |storage| {
             let size = (array.len() * array.dtype().size()) as u64;
-            Ok(SharedBuffer { buffer: storage.wgpu_buffer()?.clone(), size, _storage: storage })
+            Ok(SharedBuffer { buffer: Raw::buffer(storage.buffer())?.clone(), size, _storage: storage })
         },
     )
 }
@@ -112,7 +113,7 @@ pub(super) fn export<T: Send + 'static>(
     let (location, device) = (Location::caller(), array.device().clone());
     let started = array.ensure_constant().and(super::device(&device)).and_then(|_| {
         let storage = array.dense_storage()?;
-        Ok((device.runtime().submit_reading(&storage, record)?, array.check_guards()?, finish(storage)?))
+        Ok((submit_reading(&device, &storage, record)?, array.check_guards()?, finish(storage)?))
     });
     Read::new(async move {
         let _device = device;

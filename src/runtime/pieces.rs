@@ -1,0 +1,53 @@
+//! Keeps each launch and each submission short, because a system resets a GPU that does not answer for a few seconds.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Launch, Runtime};
+use crate::error::Result;
+use crate::hal::{Dispatch, Status, Tuning};
+use crate::sync::lock;
+
+/// A longer piece would be a grid with spare workgroups, which would repeat some of the next piece's.
+const MAX_PIECE: u64 = u16::MAX as u64;
+/// What is safe to assume of a device that does not tell its compute units.
+const FEW_UNITS: u64 = 32;
+
+impl Runtime {
+    /// Queues a dispatch as runs of its workgroups, none of which costs more than the profile allows.
+    pub(super) fn dispatch_in_pieces(&self, whole: Dispatch<'_>, launch: &Launch<'_>) -> Result<Status> {
+        let Tuning { launch_cost, units, .. } = *lock(&self.tuning);
+        let queue = |dispatch: Dispatch<'_>, cost: u64| {
+            if self.unflushed_cost.fetch_add(cost, Relaxed).saturating_add(cost) > launch_cost {
+                self.unflushed_cost.store(cost, Relaxed);
+                self.hardware.flush();
+            }
+            // Some drivers allocate a buffer only when a kernel first uses it.
+            self.with_room(launch.bytes_written, launch.bytes_written, || self.hardware.dispatch(dispatch))
+        };
+        if launch.cost <= launch_cost {
+            return queue(whole, launch.cost);
+        }
+
+        let group_cost = launch.cost.div_ceil(whole.groups.into());
+        let least = self.info().compute_units().map_or(FEW_UNITS, u64::from);
+        let length = piece_length(launch_cost / group_cost, units as u64, least);
+        let (mut status, mut params) = (Status::default(), whole.params.to_vec());
+        for first in (0..whole.groups).step_by(length as usize) {
+            params.last_mut().into_iter().for_each(|first_group| *first_group = first);
+            let groups = length.min(whole.groups - first);
+            match queue(Dispatch { params: &params, groups, ..whole }, group_cost.saturating_mul(groups.into())) {
+                Ok(piece) => status.absorb(&piece),
+                Err(error) if first == 0 => return Err(error),
+                // The outputs have changed already, so the failure must stay with them.
+                Err(error) => return Ok(Status::failed(error)),
+            }
+        }
+        Ok(status)
+    }
+}
+
+/// Whole rounds of the compute units, most of which hold two workgroups. Fewer than the `least` would be no quicker.
+fn piece_length(affordable: u64, units: u64, least: u64) -> u32 {
+    let affordable = affordable.min(MAX_PIECE);
+    (affordable - affordable % (2 * units)).max(affordable.max(least).clamp(1, units)).min(MAX_PIECE) as u32
+}
