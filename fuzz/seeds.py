@@ -1,14 +1,21 @@
 """Writes the inputs that fuzzing starts from: python fuzz/seeds.py FOLDER."""
 
 import gzip
+import io
 import json
 import re
 import sys
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from scipy.io import wavfile
 
 ROOT = Path(__file__).parent.parent
 # The first byte of an input to `files`, with the default options.
 NPY, IDX, CSV, TSV = (bytes([20 + number]) for number in range(4))
+WAV, TIFF = bytes([52]), bytes([84])
 # The same, with an option.
 CSV_BY_NAME, CSV_WIDENED, PNG_INDICES = b"\x02", b"\x1a", b"\x1c"
 TABLES = [
@@ -30,10 +37,29 @@ TABLES = [
 
 def formulas() -> list[bytes]:
     """The formulas of the case files, and the code in the manual."""
-    lines = [line for path in (ROOT / "tests/cases").glob("*.jsonl") for line in path.read_text().splitlines()]
+    lines = [line for path in (ROOT / "tests/cases").rglob("*.jsonl") for line in path.read_text().splitlines()]
     texts = {json.loads(line)["formula"] for line in lines}
     texts.update(re.findall(r"`([^`\n]+)`", (ROOT / "docs/formulas.md").read_text()))
     return [text.encode() for text in sorted(texts)]
+
+
+def media() -> list[bytes]:
+    pages, seeds = np.arange(60).reshape(2, 5, 6), []
+    kinds: list[tuple[str, dict[str, Any]]] = [
+        ("bool", {}),
+        ("uint16", {"imagej": True}),
+        ("float32", {"bigtiff": True, "byteorder": ">"}),
+        ("int8", {"tile": (16, 16), "compression": "zlib", "predictor": True}),
+        ("uint8", {"planarconfig": "separate", "photometric": "minisblack"}),
+        ("uint16", {"planarconfig": "separate", "photometric": "minisblack", "tile": (16, 16)}),
+    ]
+    for dtype, options in kinds:
+        tifffile.imwrite(file := io.BytesIO(), pages.astype(dtype), **options)
+        seeds.append(TIFF + file.getvalue())
+    for dtype in ("uint8", "int16", "float32"):
+        wavfile.write(file := io.BytesIO(), 8000, pages[0].astype(dtype))
+        seeds.append(WAV + file.getvalue())
+    return seeds
 
 
 def files() -> list[bytes]:
@@ -44,7 +70,7 @@ def files() -> list[bytes]:
     return seeds + [first + table.encode() for table in TABLES for first in (CSV, CSV_BY_NAME, CSV_WIDENED)]
 
 
-for target, inputs in (("formula", formulas()), ("files", files())):
+for target, inputs in (("formula", formulas()), ("files", files() + media())):
     folder = Path(sys.argv[1]) / target
     folder.mkdir(parents=True, exist_ok=True)
     for number, contents in enumerate(inputs):

@@ -137,4 +137,8 @@ KERNEL void run(BINDINGS) {
     {%- for j in 0..right.quads %}{% for i in 0..left.quads * 4 %}
     finish(BOUND, share.start, row + {{ i / 4 * left.lanes * left.quad_step + i % 4 * left.line_step }}, column + {{ j * right.lanes * right.quad_step }}, {{ right.line_step }}, sum{{ i }}_{{ j }});
     {%- endfor %}{% endfor %}
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    // See CLOSING_BARRIER in src/hal/wgsl/to_opencl/kernel.rs.
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 }

@@ -94,4 +94,8 @@ KERNEL void run(BINDINGS) {
         store(BOUND, along2(BOUND, along0(BOUND, origin(BOUND), first + {{ k }}), part), total.r{{ k }});
         {%- endfor %}
     }
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    // See CLOSING_BARRIER in src/hal/wgsl/to_opencl/kernel.rs.
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 }

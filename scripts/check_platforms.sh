@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/setup.sh
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 features=cli,opencl3-0_12,wgpu-30,wgpu-31
-cases=("$PWD/tests/cases" "$PWD/src/bin/gridstride/cases.jsonl")
+cases=("$PWD/tests/cases" "$PWD/tests/cases/numpy" "$PWD/src/bin/gridstride/cases.jsonl")
 export GRIDSTRIDE_TEST_ALL_BACKENDS=1 GRIDSTRIDE_CACHE=off
 
 check_firefox() {

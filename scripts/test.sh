@@ -28,13 +28,14 @@ check_for_browsers() {
         -- -D warnings
     step npm --prefix web run --silent lint
     step node web/tools/build.js --example
-    step npm --prefix web run --silent check -- "${stored[@]}"
+    step npm --prefix web run --silent check -- "${stored[@]}" "$numpy/types.jsonl"
     step npm --prefix web run --silent check -- --browser firefox "$PWD"/tests/cases/{edges,types}.jsonl
 }
 
 # example BACKEND NAME ARGUMENT...
 example() {
-    step env -C "$scratch" "GRIDSTRIDE_DEVICE=$1" "$target/debug/examples/$2" "${@:3}"
+    mkdir -p "$scratch/$1"
+    step env -C "$scratch/$1" "GRIDSTRIDE_DEVICE=$1" "$target/debug/examples/$2" "${@:3}"
 }
 
 # check_backend BACKEND CASE-FILE...
@@ -44,8 +45,10 @@ check_backend() {
     for name in digits extending heat nbody; do
         example "$1" "$name" --small
     done
-    example "$1" kmeans --small "kmeans-$1.npz"
-    step python tests/tools/compare_kmeans.py "$scratch/kmeans-$1.npz"
+    example "$1" kmeans --small kmeans.npz
+    step python tests/tools/compare_kmeans.py "$scratch/$1/kmeans.npz"
+    example "$1" microscope --small
+    step python tests/tools/compare_microscope.py "$scratch/$1"
     # As in a browser, wgpu then has no i64, which the weights' file holds some of.
     GRIDSTRIDE_PLAIN_WEBGPU=1 example "$1" resnet --small "$weights"
 }
@@ -70,7 +73,9 @@ if [[ -d ../shared/cases ]]; then
 fi
 # From another seed than the 1 that made tests/cases/views.jsonl. PoCL and Chromium take minutes to compile a few
 # hundred cases' kernels, so they get these only with --long. They do so on one thread, and so run in the background.
+# The same goes for most of tests/cases/numpy.
 fresh=$scratch/fresh.jsonl
+numpy=$PWD/tests/cases/numpy
 python tests/tools/random_cases.py views 2 1 >"$fresh"
 
 check_for_browsers &>"$scratch/browsers.log" &
@@ -83,12 +88,16 @@ done
 step cargo test --locked --features "$features"
 step python tests/tools/compare_printing.py "$target/debug/gridstride"
 step python tests/tools/exchange_files.py "$target/debug/gridstride"
+step python tests/tools/compare_names.py
+for subject in special random; do
+    step python "tests/tools/compare_$subject.py" "$target/debug/gridstride" cpu wgpu opencl
+done
 
 weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
 check_backend opencl "${stored[@]}" &>"$scratch/opencl.log" &
 opencl_checks=$!
 for backend in cpu wgpu; do
-    check_backend "$backend" "${stored[@]}" "$fresh"
+    check_backend "$backend" "${stored[@]}" "$fresh" "$numpy"
 done
 step "$target/debug/gridstride" check --device wgpu
 finish "$opencl_checks" "$scratch/opencl.log"
@@ -97,9 +106,9 @@ finish "$browser_checks" "$scratch/browsers.log"
 step npm --prefix web test --silent
 
 if [[ $# == 1 ]]; then
-    step "$target/debug/gridstride" check --device opencl "$fresh"
+    step "$target/debug/gridstride" check --device opencl "$fresh" "$numpy"
     GRIDSTRIDE_OPENCL_FROM_WGSL=1 step "$target/debug/gridstride" check --device opencl "${stored[@]}"
-    step npm --prefix web run --silent check -- "$fresh"
+    step npm --prefix web run --silent check -- "$fresh" "$numpy"
     step scripts/check_api.sh "$release"
     step scripts/check_platforms.sh
     step scripts/long.sh

@@ -68,7 +68,9 @@ fn along{{ loop.index0 }}(start: At, index: u32) -> At {
 {%- for a in io.readable() %}
 fn read{{ a.id }}(i: u32) -> {{ a.ty }} {
     {%- if let Some(b) = a.buffer %}
-    {%- if b.packed %}
+    {%- if b.packed && b.signed %}
+    return i8_from_bits(b{{ b.id }}[i >> 2u] >> ((i & 3u) * 8u));
+    {%- else if b.packed %}
     return (b{{ b.id }}[i >> 2u] >> ((i & 3u) * 8u)) & 255u;
     {%- else if let Some(half) = b.half %}
     return {{ half }}_from_bits(b{{ b.id }}{% if b.wide %}[i >> 2u][(i >> 1u) & 1u]{% else %}[i >> 1u]{% endif %} >> ((i & 1u) * 16u));
@@ -90,7 +92,9 @@ fn read4_{{ a.id }}(i: u32) -> vec4<{{ a.ty }}> {
     return vec4(read{{ a.id }}(i));
     {%- else %}
     {%- if let Some(b) = a.buffer %}
-    {%- if b.packed %}
+    {%- if b.packed && b.signed %}
+    let quad = bitcast<vec4i>(vec4(b{{ b.id }}[i >> 2u]) << vec4(24u, 16u, 8u, 0u)) >> vec4(24u);
+    {%- else if b.packed %}
     let quad = (vec4(b{{ b.id }}[i >> 2u]) >> vec4(0u, 8u, 16u, 24u)) & vec4(255u);
     {%- else if let Some(half) = b.half %}
     let bits = b{{ b.id }}[i >> 2u].xxyy >> vec4(0u, 16u, 0u, 16u);
@@ -137,7 +141,9 @@ fn {{ routine.name }}({% for given in routine.parameters %}{{ given.name }}: {{ 
 fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     {%- if b.packed %}
-    b{{ b.id }}[at.a{{ a.id }} >> 2u] = r0.y{{ k }} | (r1.y{{ k }} << 8u) | (r2.y{{ k }} << 16u) | (r3.y{{ k }} << 24u);
+    b{{ b.id }}[at.a{{ a.id }} >> 2u] = {% for lane in 0..4 -%}
+        {% if lane > 0 %} | {% endif %}({% if b.signed %}i8_to_bits{% endif %}(r{{ lane }}.y{{ k }}) << {{ 8 * lane }}u)
+    {%- endfor %};
     {%- else if let Some(half) = b.half %}
     let bits{{ k }} = vec4({% for lane in 0..4 %}{{ half }}_to_bits(r{{ lane }}.y{{ k }}), {% endfor %});
     b{{ b.id }}[at.a{{ a.id }} >> 2u] = bits{{ k }}.xz | (bits{{ k }}.yw << vec2(16u));
@@ -153,7 +159,7 @@ fn store(at: At, r: Results) {
     // Other threads own the other bytes of the word.
     let shift{{ k }} = (at.a{{ a.id }} & 3u) * 8u;
     atomicAnd(&b{{ b.id }}[at.a{{ a.id }} >> 2u], ~(255u << shift{{ k }}));
-    atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 2u], r.y{{ k }} << shift{{ k }});
+    atomicOr(&b{{ b.id }}[at.a{{ a.id }} >> 2u], {% if b.signed %}i8_to_bits{% endif %}(r.y{{ k }}) << shift{{ k }});
     {%- else if let Some(half) = b.half %}
     {%- if b.atomic %}
     // Another thread owns the other half of the word.

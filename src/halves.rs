@@ -70,9 +70,9 @@ pub(crate) fn odd_f32(value: f64) -> f32 {
 }
 
 /// As [`odd_f32`], for an integer.
-pub(crate) fn odd_f32_of_integer(value: i64) -> f32 {
-    let magnitude = value.unsigned_abs();
+pub(crate) fn odd_f32_of_integer(value: i128) -> f32 {
+    let magnitude = value.unsigned_abs() as u64;
     let dropped = (u64::BITS - magnitude.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
     let kept = magnitude >> dropped | u64::from(magnitude.trailing_zeros() < dropped);
-    ((kept << dropped) as f32).copysign(value as f32)
+    ((kept << dropped) as f32).copysign(value.signum() as i32 as f32)
 }

@@ -22,7 +22,7 @@
 //! |---|---|
 //! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
 //! | `formula` | Formulas as text. |
-//! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG and JPEG files. |
+//! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG, JPEG, TIFF and WAV files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `wgpu-30` | The same for wgpu 30, which Bevy 0.20 and egui 0.38 use. It needs no other feature, and then builds no wgpu 31. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
@@ -70,7 +70,7 @@ mod tuner;
 mod web;
 
 pub use discovery::{DeviceFilter, Inventory};
-pub use dtype::{DType, Element, Float};
+pub use dtype::{DType, Element, Float, FloatInfo, result_type};
 pub use engine::{
     Algorithm, Array, Arrays, Attribute, Call, Choice, Device, Explanation, FromAttribute, Implementation,
     KernelReport, Mode, Operand, Operation, Outcome, Output, Pullback, eval, grad, jvp, stop_gradient, value_and_grad,
@@ -86,7 +86,10 @@ pub use kernels::{Argument, ExecutionContext, ExecutionContextBuilder, Launch, P
 pub use kernels::{NativeElement, ScalarFunction};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
-pub use ops::{Conv2d, Expr, Interpolation, PadMode, Pair, Pool2d, concat, einsum, stack};
+pub use ops::{
+    Conv2d, ConvolveMode, Expr, Generator, Indexing, Interpolation, PadMode, Pair, Pool2d, Subscript, Unique,
+    broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hstack, matmul, meshgrid, stack, vstack,
+};
 pub use optim::Optimizer;
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;

@@ -18,6 +18,8 @@ pub enum Scalar {
     Int(i64),
     /// A floating-point number.
     Float(f64),
+    /// An integer past the range of `i64`. A smaller `u64` converts to [`Int`](Scalar::Int).
+    UInt(u64),
 }
 
 impl Scalar {
@@ -26,22 +28,35 @@ impl Scalar {
             Self::Bool(value) => f64::from(value),
             Self::Int(value) => value as f64,
             Self::Float(value) => value,
+            Self::UInt(value) => value as f64,
         }
     }
 
     /// Rounds toward zero and saturates; NaN gives 0.
-    pub(crate) fn to_i64(self) -> i64 {
+    pub(crate) fn to_i128(self) -> i128 {
         match self {
-            Self::Bool(value) => i64::from(value),
-            Self::Int(value) => value,
-            Self::Float(value) => value as i64,
+            Self::Bool(value) => value.into(),
+            Self::Int(value) => value.into(),
+            Self::Float(value) => value as i128,
+            Self::UInt(value) => value.into(),
         }
+    }
+
+    /// The value of an integer or, as in Python, of a bool.
+    pub(crate) fn integer(self) -> Option<i128> {
+        (!matches!(self, Self::Float(_))).then(|| self.to_i128())
+    }
+
+    /// An integer, which saturates at the ends of the 64-bit types.
+    pub(crate) fn whole(value: i128) -> Self {
+        let value = value.clamp(i64::MIN.into(), u64::MAX.into());
+        i64::try_from(value).map_or(Self::UInt(value as u64), Self::Int)
     }
 
     /// The type that this literal takes beside an array of `dtype`.
     pub(crate) fn dtype_beside(self, dtype: DType) -> DType {
         match self {
-            Self::Int(_) if dtype == DType::Bool => DType::I32,
+            Self::Int(_) | Self::UInt(_) if dtype == DType::Bool => DType::I32,
             Self::Float(_) => dtype.to_float(),
             _ => dtype,
         }
@@ -55,8 +70,8 @@ impl Scalar {
         let (converted, fits) = match dtype.integer_range() {
             _ if dtype == DType::Bool => (Self::Bool(self.to_f64() != 0.0), true),
             Some((low, high)) => {
-                let value = self.to_i64().clamp(low, high);
-                (Self::Int(value), value == self.to_i64() || matches!(self, Self::Float(_)))
+                let value = self.to_i128().clamp(low, high);
+                (Self::whole(value), value == self.to_i128() || matches!(self, Self::Float(_)))
             }
             None => {
                 let value = self.to_f64();
@@ -79,9 +94,23 @@ impl Scalar {
         let bits = match dtype.register() {
             DType::F32 => (self.to_f64() as f32).to_bits().into(),
             DType::F64 => self.to_f64().to_bits(),
-            _ => self.to_i64() as u64,
+            _ => self.to_i128() as u64,
         };
         [bits as u32, (bits >> 32) as u32]
+    }
+
+    /// The element of this type that has these bits.
+    pub(crate) fn from_bits(bits: u64, dtype: DType) -> Self {
+        let unused = 64 - 8 * dtype.size();
+        match dtype {
+            DType::Bool => Self::Bool(bits != 0),
+            DType::F16 => f16::from_bits(bits as u16).into(),
+            DType::BF16 => bf16::from_bits(bits as u16).into(),
+            DType::F32 => f32::from_bits(bits as u32).into(),
+            DType::F64 => f64::from_bits(bits).into(),
+            _ if dtype.facts().kind == crate::dtype::Kind::Signed => Self::Int((bits << unused) as i64 >> unused),
+            _ => bits.into(),
+        }
     }
 }
 
@@ -90,6 +119,7 @@ impl fmt::Display for Scalar {
         match self {
             Self::Bool(value) => value.fmt(f),
             Self::Int(value) => value.fmt(f),
+            Self::UInt(value) => value.fmt(f),
             Self::Float(value) => fmt::Debug::fmt(value, f),
         }
     }
@@ -106,7 +136,13 @@ macro_rules! conversions {
 }
 
 conversions!(bool => Bool, u8 => Int, i32 => Int, u32 => Int, i64 => Int, f32 => Float, f64 => Float);
-conversions!(f16 => Float, bf16 => Float);
+conversions!(i8 => Int, i16 => Int, u16 => Int, f16 => Float, bf16 => Float);
+
+impl From<u64> for Scalar {
+    fn from(value: u64) -> Self {
+        Self::whole(value.into())
+    }
+}
 
 impl From<usize> for Scalar {
     fn from(value: usize) -> Self {

@@ -69,8 +69,9 @@ fn archives_keep_every_type_on_every_device() {
 
         let mut archive = Archive::from_bytes(bytes, format).unwrap();
         assert_eq!(archive.names().len(), dtypes.len());
+        let arrays = archive.load_all(device, &ReadOptions::new().stored_type(true)).unwrap();
         for (&dtype, values) in dtypes.iter().zip(&values) {
-            let array = archive.load(device, dtype.name()).unwrap();
+            let array = arrays[dtype.name()].clone();
             assert_eq!(array.dtype(), if (dtype, format) == (DType::BF16, Format::Npz) { DType::F32 } else { dtype });
             assert_same(&array, values, dtype.name());
         }
@@ -99,7 +100,7 @@ fn an_unsupported_entry_spoils_only_itself() {
     let bytes = safetensors(header, &[0, 7, 1, 0, 0, 0, 0, 0, 0]);
     let (device, mut archive) = (Device::cpu(), Archive::from_bytes(bytes, Format::Safetensors).unwrap());
     assert_says(archive.load(&device, "small").unwrap_err(), "array `small`: the type F8_E4M3 is not supported");
-    assert_says(archive.load(&device, "wide").unwrap_err(), "uint64 is not supported: load it as another type");
+    assert_says(archive.load(&device, "wide").unwrap_err(), "uint64 loads only on request");
     assert_eq!(archive.load_as(&device, "wide", DType::I32).unwrap().item::<i32>().unwrap(), 263);
 }
 

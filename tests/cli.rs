@@ -514,3 +514,16 @@ fn tuning_shows_its_progress_and_keeps_a_profile() {
     let (_, place) = out.split_once("The profile is in ").unwrap();
     fs::remove_file(place.split_once(". Delete it").unwrap().0).unwrap();
 }
+
+#[test]
+fn eval_gives_several_results_apart() {
+    let (formula, archive) = ("histogram([0.0, 1.0, 4.0], 2)", scratch("several.npz"));
+    assert_eq!(run(0, &["eval", formula, "--all", "--device", "cpu"]).0, "[2 1]\n[0. 2. 4.]\n");
+    run(0, &["eval", formula, "--all", "--device", "cpu", "-o", &format!("{archive}:counts,edges")]);
+    assert_eq!(run(0, &["eval", "x", &format!("x={archive}:edges"), "--device", "cpu"]).0, "[0. 2. 4.]\n");
+    assert_has(&run(1, &["eval", formula, "--all", "--device", "cpu", "-o", &scratch("several.npy")]).1, "only .npz");
+    assert_has(&run(1, &["eval", "ones(3)", "--device", "cpu", "-o", &scratch("sound.wav")]).1, "--rate");
+    assert_has(&run(1, &["eval", formula, "--device", "cpu"]).1, "--all");
+    let loud = ["eval", "[0.5, -3]", "--device", "cpu", "--rate", "8000", "-o", &scratch("sound.wav")];
+    assert_has(&run(0, &loud).1, "floats reach 3.0, but full scale is 1");
+}

@@ -211,7 +211,7 @@ fn png_refuses_shapes_that_are_no_picture() {
 fn the_extension_names_the_format() {
     assert_eq!(Format::from_path("a.b/photo.PNG").unwrap(), Format::Png);
     assert_eq!(Format::from_path("x.npy").unwrap(), Format::Npy);
-    for path in ["x.txt", "npy", ""] {
+    for path in ["x.doc", "npy", ""] {
         assert!(Format::from_path(path).unwrap_err().message().contains(".npy, .npz"));
     }
     let missing = io::load(&Device::cpu(), fixture("missing.npy")).unwrap_err();

@@ -318,14 +318,26 @@ fn evaluation_errors_point_at_their_cause() {
         ("x[2] + 1", Index, "2", "[2]"),
         ("x.shape[2]", Index, "out of range", "[2]"),
         ("I[3]", Index, "number of inputs is 3", "I[3]"),
-        ("x[[0], [1]]", Index, "only one index array", "[[0], [1]]"),
+        ("x[[0, 1], [1, 2, 0]]", Shape, "[2] and [3]", "[[0, 1], [1, 2, 0]]"),
+        ("sqr(x)", Argument, "did you mean `sqrt`?", "sqr(x)"),
+        ("nan_mean(x)", Argument, "did you mean `nanmean`?", "nan_mean(x)"),
+        ("gard(x, x)", Argument, "did you mean `grad`?", "gard(x, x)"),
+        ("total = x; totl", Argument, "did you mean `total`?", "totl"),
+        ("flaot32", Argument, "did you mean `float32`?", "flaot32"),
+        ("finfo(x).esp", Argument, "did you mean `eps`?", "esp"),
+        ("a, b = n; a", Shape, "cannot assign 3 items to 2 names", "a, b"),
+        ("a, b = 1; a", Type, "has no items", "a, b"),
+        ("len(2)", Shape, "no length", "len(2)"),
+        ("int(nan)", Argument, "does not fit", "int(nan)"),
+        ("int(x)", Shape, "exactly one element", "int(x)"),
+        ("grad(x * float(x[0, 0]), x)", ErrorKind::Derivative, "stop_gradient", "float(x[0, 0])"),
         ("x[0.5]", Type, "the float 0.5", "[0.5]"),
         ("x.real", Type, "no attribute", "real"),
         ("u + [1, 300]", Type, "300", "+"),
         ("1.5 & 1", Type, "floats", "&"),
         ("[1] - [2]", Type, "a list and a list", "-"),
         ("float32", Type, "expected an array", "float32"),
-        ("2 ** 63", Limit, "overflows", "**"),
+        ("2 ** 64", Limit, "overflows", "**"),
         ("1 << 9999", Limit, "overflows", "<<"),
         ("1 >> -1", Argument, "negative", ">>"),
         ("sum(x, axes=0)", Argument, "no argument `axes`", "sum(x, axes=0)"),
@@ -419,4 +431,26 @@ proptest! {
             Err(error) => prop_assert!(text.get(error.span()).is_some() && !error.message().is_empty()),
         }
     }
+}
+
+#[test]
+fn several_names_take_a_value_apart() {
+    assert_values(&[
+        ("a, b = x; a * b", F32, &[3], &[4.0, 10.0, 18.0]),
+        ("a = 1; b = 2; a, b = b, a + b; (a, b)", I32, &[2], &[2.0, 3.0]),
+        ("(rows, columns) = x.shape; rows * 10 + columns + len(x.mT)", I32, &[], &[26.0]),
+        ("v, i = top_k(x * x, 1); grad(v * i, x)", F32, &[2, 3], &[0.0, 0.0, 12.0, 0.0, 0.0, 24.0]),
+        ("x[int(n[0] / 4), :int(-1.5)]", F32, &[2], &[4.0, 5.0]),
+    ]);
+}
+
+#[test]
+fn a_final_tuple_can_be_several_results() {
+    let (device, formula) = (Device::cpu(), Formula::parse("histogram(x, 2) + (len(x), [1.5])").unwrap());
+    let results =
+        formula.evaluate_all(&device, [("x", Array::from_slice(&device, [3], &[0.0_f32, 1.0, 4.0]))]).unwrap();
+    let kinds: Vec<_> = results.iter().map(|result| (result.dtype(), result.shape())).collect();
+    assert_eq!(kinds, [(I32, &[2][..]), (F32, &[3]), (I32, &[]), (F32, &[1])]);
+    assert_eq!(results[0].to_vec::<i32>().unwrap(), [2, 1]);
+    assert_eq!(Formula::parse("[k, k]").unwrap().evaluate_all(&device, [("k", 1)]).unwrap()[0].shape(), [2]);
 }

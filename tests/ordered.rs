@@ -188,6 +188,15 @@ fn sorts_order_every_narrow_type() {
     }
 }
 
+/// The work has a branch on its divisor, which PoCL can take for one that the idle threads follow too.
+#[test]
+fn a_short_row_of_fused_remainders_sorts() {
+    for device in devices() {
+        let sorted = (Array::arange(device, 0, 5, 1, DType::I32) % 3).sort(0);
+        assert_eq!(sorted.to_vec::<i32>().unwrap(), [0, 0, 1, 1, 2], "{}", device.info());
+    }
+}
+
 #[test]
 fn both_words_of_wide_elements_count() {
     let mut random = Random(13);

@@ -1,4 +1,20 @@
-// Conversions to and from the two-byte floats, in the format of math.cl. None needs cl_khr_fp16.
+// Conversions to and from the two-byte types, in the format of math.cl. None needs cl_khr_fp16.
+
+int i16_from_bits(ushort bits) { return as_short(bits); }
+
+int4 i16_from_bits4(ushort4 bits) { return convert_int4(as_short4(bits)); }
+
+uint u16_from_bits(ushort bits) { return bits; }
+
+uint4 u16_from_bits4(ushort4 bits) { return convert_uint4(bits); }
+
+ushort i16_to_bits(int x) { return (ushort)x; }
+
+ushort4 i16_to_bits4(int4 x) { return as_ushort4(convert_short4(x)); }
+
+ushort u16_to_bits(uint x) { return (ushort)x; }
+
+ushort4 u16_to_bits4(uint4 x) { return convert_ushort4(x); }
 
 float f16_from_bits(ushort bits) { return vload_half(0, (const half*)&bits); }
 

@@ -1,8 +1,10 @@
 // Integer functions with NumPy's meaning, in the format of math.cl. Signed arithmetic that could overflow is unsigned.
 
-uint floor_divide_u32(uint x, uint y) { return y == 0u ? 0u : x / y; }
+// for T in u32 u64
+{C} floor_divide_{T}({C} x, {C} y) { return y == 0 ? 0 : x / y; }
 
-uint remainder_u32(uint x, uint y) { return x % max(y, 1u); }
+// for T in u32 u64
+{C} remainder_{T}({C} x, {C} y) { return x % max(y, ({C})1); }
 
 // for T in i32 i64
 {C} fmod_{T}({C} x, {C} y) { return (y == 0 || y == -1) ? 0 : x % y; }
@@ -38,10 +40,11 @@ uint remainder_u32(uint x, uint y) { return x % max(y, 1u); }
 }
 
 // As in NumPy, a negative count is past the width.
-// for T in u32 i32 i64
+// for T in u32 u64 i32 i64
 {C} left_shift_{T}({C} x, {C} count) { return as_{UC}(count) < {BITS} ? as_{C}(as_{UC}(x) << count) : 0; }
 
-uint right_shift_u32(uint x, uint count) { return count < 32u ? x >> count : 0u; }
+// for T in u32 u64
+{C} right_shift_{T}({C} x, {C} count) { return count < {BITS} ? x >> count : 0; }
 
 // for T in i32 i64
 {C} right_shift_{T}({C} x, {C} count) { return x >> min(as_{UC}(count), ({UC})({BITS} - 1)); }

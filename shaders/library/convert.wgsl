@@ -20,7 +20,27 @@ fn saturate_u32_{T}(x: {T}) -> u32 {
 }
 
 // for T in f32 f64
-fn saturate_u8_{T}(x: {T}) -> u32 { return select(u32(clamp(x, {T}(0), {T}(255))), 0u, isnan_{T}(x)); }
+fn saturate_u64_{T}(x: {T}) -> u64 {
+    let inside = u64(select({T}(0), max(x, {T}(0)), x < 0x1p+64));
+    return select(select(inside, 0xfffffffffffffffflu, x >= 0x1p+64), 0lu, isnan_{T}(x));
+}
+
+// For a narrow type, whose ends are floats.
+// for T in f32 f64
+fn saturate_{T}(x: {T}, low: {T}, high: {T}) -> i32 { return select(i32(clamp(x, low, high)), 0, isnan_{T}(x)); }
+
+// The higher bits do not count, here and in the next two.
+fn i8_from_bits(bits: u32) -> i32 { return bitcast<i32>(bits << 24u) >> 24u; }
+
+fn i16_from_bits(bits: u32) -> i32 { return bitcast<i32>(bits << 16u) >> 16u; }
+
+fn u16_from_bits(bits: u32) -> u32 { return bits & 0xffffu; }
+
+fn i8_to_bits(x: i32) -> u32 { return bitcast<u32>(x) & 0xffu; }
+
+fn i16_to_bits(x: i32) -> u32 { return bitcast<u32>(x) & 0xffffu; }
+
+fn u16_to_bits(x: u32) -> u32 { return x; }
 
 // Drops the lowest bits of a magnitude, to the nearest and ties to even.
 fn shortened_bits(magnitude: u32, dropped: u32) -> u32 {

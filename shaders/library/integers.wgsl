@@ -47,12 +47,13 @@ fn pow_{T}(x: {T}, y: {T}) -> {T} {
 }
 
 // As in NumPy, a negative count is past the width.
-// for T in u32 i32 i64
+// for T in u32 u64 i32 i64
 fn left_shift_{T}(x: {T}, count: {T}) -> {T} {
     return {T}(select({U}(0), {U}(x) << (u32(count) % {BITS}u), {U}(count) < {BITS}));
 }
 
-fn right_shift_u32(x: u32, count: u32) -> u32 { return select(0u, x >> (count & 31u), count < 32u); }
+// for T in u32 u64
+fn right_shift_{T}(x: {T}, count: {T}) -> {T} { return select({T}(0), x >> (u32(count) % {BITS}u), count < {BITS}); }
 
 // for T in i32 i64
 fn right_shift_{T}(x: {T}, count: {T}) -> {T} { return x >> u32(min({U}(count), {U}({BITS} - 1))); }

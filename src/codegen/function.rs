@@ -52,6 +52,11 @@ macro_rules! form {
     (@register I32) => { i32 };
     (@register I64) => { i64 };
     (@register U32) => { u32 };
+    (@register U64) => { u64 };
+    (@register I8) => { i32 };
+    (@register I16) => { i32 };
+    (@register F16) => { f32 };
+    (@register BF16) => { f32 };
     (@register Bool) => { u32 };
     ($dtype:ident ($($parts:tt)*)) => { $crate::codegen::form!($dtype, $($parts)*) };
     ($dtype:ident, $wgsl:expr, $opencl:expr, $closure:expr $(,)?) => {

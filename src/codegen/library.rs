@@ -15,6 +15,7 @@ static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         include_str!("../../shaders/library/math.wgsl"),
         include_str!("../../shaders/library/integers.wgsl"),
         include_str!("../../shaders/library/convert.wgsl"),
+        include_str!("../../shaders/library/gamma.wgsl"),
         PORTABLE,
         // WebGPU has no f64.
         #[cfg(not(target_arch = "wasm32"))]

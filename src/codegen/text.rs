@@ -2,7 +2,7 @@
 
 use super::routine::Spelled;
 use super::{Access, Interface, Kernel, Plan};
-use crate::dtype::{DType, Packing};
+use crate::dtype::{DType, Kind, Packing};
 use crate::hal::Features;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,7 +80,8 @@ pub(crate) struct Buffer {
     pub written: bool,
     /// Whether four elements share a word.
     pub packed: bool,
-    /// For a two-byte float, the stem of the library's `_from_bits` and `_to_bits`. Two of those share a word.
+    pub signed: bool,
+    /// For a two-byte type, the stem of the library's `_from_bits` and `_to_bits`. Two of those share a word.
     pub half: Option<&'static str>,
     /// Whether some operand takes vectors from it.
     pub wide: bool,
@@ -108,6 +109,7 @@ impl<'a> Text<'a> {
                 element: dialect.storage(slot.dtype),
                 written: slot.written,
                 packed: slot.dtype.facts().packing == Packing::Bytes,
+                signed: slot.dtype.facts().kind == Kind::Signed,
                 half: if let Packing::Halves(stem) = slot.dtype.facts().packing { Some(stem) } else { None },
                 wide: interface.operands.iter().any(|operand| operand.buffer == Some(id) && operand.access.is_vector()),
                 atomic: features.stores_by_atomics(slot.dtype),
@@ -189,7 +191,7 @@ impl Operand {
 
     /// In OpenCL C.
     pub fn overflow_is_undefined(&self) -> bool {
-        self.dtype.integer_range().is_some_and(|(low, _)| low < 0)
+        self.dtype.facts().kind == Kind::Signed
     }
 
     pub fn is_staged(&self) -> bool {

@@ -222,10 +222,13 @@ impl<'a> HostOperands<'a> {
         };
         match self.interface.operands[operand].dtype {
             DType::Bool | DType::U8 => self.load_as::<u8, _>(buffer, operand, tile, block, u32::from),
+            DType::I8 => self.load_as::<i8, _>(buffer, operand, tile, block, i32::from),
+            DType::I16 => self.load_as::<i16, _>(buffer, operand, tile, block, i32::from),
+            DType::U16 => self.load_as::<u16, _>(buffer, operand, tile, block, u32::from),
             DType::F16 => self.load_as(buffer, operand, tile, block, halves::f16_from_bits),
             DType::BF16 => self.load_as(buffer, operand, tile, block, halves::bf16_from_bits),
             DType::I32 | DType::U32 | DType::F32 => self.load_as(buffer, operand, tile, block, identity::<u32>),
-            DType::I64 | DType::F64 => self.load_as(buffer, operand, tile, block, identity::<u64>),
+            DType::I64 | DType::U64 | DType::F64 => self.load_as(buffer, operand, tile, block, identity::<u64>),
         }
     }
 
@@ -273,10 +276,13 @@ impl<'a> HostOperands<'a> {
         let Some(buffer) = self.buffer(operand) else { return };
         match self.interface.operands[operand].dtype {
             DType::Bool | DType::U8 => pick::<u8, _>(buffer, addresses, block, u32::from),
+            DType::I8 => pick::<i8, _>(buffer, addresses, block, i32::from),
+            DType::I16 => pick::<i16, _>(buffer, addresses, block, i32::from),
+            DType::U16 => pick::<u16, _>(buffer, addresses, block, u32::from),
             DType::F16 => pick(buffer, addresses, block, halves::f16_from_bits),
             DType::BF16 => pick(buffer, addresses, block, halves::bf16_from_bits),
             DType::I32 | DType::U32 | DType::F32 => pick(buffer, addresses, block, identity::<u32>),
-            DType::I64 | DType::F64 => pick(buffer, addresses, block, identity::<u64>),
+            DType::I64 | DType::U64 | DType::F64 => pick(buffer, addresses, block, identity::<u64>),
         }
     }
 
@@ -289,13 +295,18 @@ impl<'a> HostOperands<'a> {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match self.interface.operands[operand].dtype {
-                DType::Bool | DType::U8 => self.store_as(operand, tile, cast_slice(block), |value: u32| value as u8),
+                DType::Bool | DType::U8 | DType::I8 => {
+                    self.store_as(operand, tile, cast_slice(block), |value: u32| value as u8)
+                }
+                DType::I16 | DType::U16 => self.store_as(operand, tile, cast_slice(block), |value: u32| value as u16),
                 DType::F16 => self.store_as(operand, tile, cast_slice(block), halves::f16_to_bits),
                 DType::BF16 => self.store_as(operand, tile, cast_slice(block), halves::bf16_to_bits),
                 DType::I32 | DType::U32 | DType::F32 => {
                     self.store_as(operand, tile, cast_slice(block), identity::<u32>)
                 }
-                DType::I64 | DType::F64 => self.store_as(operand, tile, cast_slice(block), identity::<u64>),
+                DType::I64 | DType::U64 | DType::F64 => {
+                    self.store_as(operand, tile, cast_slice(block), identity::<u64>)
+                }
             }
         }
     }

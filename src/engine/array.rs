@@ -135,6 +135,18 @@ impl Array {
         if self.view.is_err() { self.clone() } else { Self::attempt(&self.device, operation, body) }
     }
 
+    /// The same for a method that takes further arrays, whose errors pass on too.
+    #[track_caller]
+    pub(crate) fn derive_with<'a>(
+        &self,
+        operation: &str,
+        others: impl IntoIterator<Item = &'a Self>,
+        body: impl FnOnce() -> Result<Self>,
+    ) -> Self {
+        let failed = others.into_iter().find(|other| self.view.is_ok() && other.view.is_err());
+        failed.unwrap_or(self).derive(operation, body)
+    }
+
     pub(super) fn of_node(device: &Device, node: Arc<Node>) -> Self {
         Self { view: Ok(View::whole(node)), device: device.clone() }
     }

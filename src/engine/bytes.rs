@@ -43,11 +43,38 @@ impl Array {
             };
             bytes.extend(&(u64::from(high) << 32 | u64::from(low)).to_le_bytes()[..dtype.size()]);
         }
-        Array::from_bytes(device, shape, dtype, &bytes)
+        Array::upload(device, shape, dtype, &bytes)
+    }
+
+    /// Uploads the little-endian bytes of elements in row-major order. As a `bool`, any byte but 0 is true.
+    ///
+    /// ```
+    /// # use gridstride::{Array, DType, Device};
+    /// let x = Array::from_bytes(&Device::best()?, [2], DType::U16, &[1, 0, 0, 1]);
+    /// assert_eq!(x.to_vec::<u16>()?, [1, 256]);
+    /// # Ok::<(), gridstride::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn from_bytes(device: &Device, shape: impl AsRef<[usize]>, dtype: DType, bytes: &[u8]) -> Array {
+        Array::attempt(device, "from_bytes", || {
+            let (count, size) = (bytes.len(), dtype.size());
+            ensure!(count.is_multiple_of(size), Shape, "{count} bytes are no whole number of {dtype} elements");
+            let is_loose = dtype == DType::Bool && bytes.iter().any(|&byte| byte > 1);
+            Array::upload(device, shape.as_ref(), if is_loose { DType::U8 } else { dtype }, bytes)?.cast(dtype)
+        })
+    }
+
+    /// Starts to fetch the only element.
+    pub(crate) fn scalar_async(&self) -> Result<crate::Read<Scalar>> {
+        ensure!(self.len() == 1, Shape, "shape {:?} does not have exactly one element", self.shape());
+        let (bytes, dtype) = (self.fetch::<u8>()?, self.dtype());
+        Ok(crate::Read::new(async move {
+            Ok(Scalar::from_bits(bytes.await?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)), dtype))
+        }))
     }
 
     /// Uploads elements in row-major order. Those of a `bool` array must be 0 or 1.
-    pub(crate) fn from_bytes(device: &Device, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<Array> {
+    pub(crate) fn upload(device: &Device, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<Array> {
         Array::filled(device, shape, dtype, |layout| {
             let len = bytes.len() / dtype.size();
             ensure!(layout.len() == len, Shape, "shape {shape:?} does not have {len} elements");

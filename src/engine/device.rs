@@ -22,6 +22,8 @@ pub struct Device(Arc<Shared>);
 struct Registry {
     built_in: QuickMap<Arc<str>, Arc<Operation>>,
     added: QuickMap<Arc<str>, Arc<Operation>>,
+    /// The built-in operation that each further name stands for.
+    aliases: QuickMap<&'static str, Arc<str>>,
 }
 
 impl Registry {
@@ -41,8 +43,12 @@ struct Shared {
 
 impl Device {
     pub(crate) fn new(hardware: Box<dyn Hardware>, operations: impl IntoIterator<Item = Operation>) -> Self {
-        let built_in = operations.into_iter().map(|operation| (operation.name.clone(), Arc::new(operation))).collect();
-        Self::with_registry(hardware, Registry { built_in, added: QuickMap::default() })
+        let mut registry = Registry::default();
+        for operation in operations {
+            registry.aliases.extend(operation.signature.aliases.iter().map(|&alias| (alias, operation.name.clone())));
+            registry.built_in.insert(operation.name.clone(), Arc::new(operation));
+        }
+        Self::with_registry(hardware, registry)
     }
 
     fn with_registry(hardware: Box<dyn Hardware>, operations: Registry) -> Self {
@@ -165,8 +171,8 @@ impl Device {
     ///
     /// Views, and functions that are short for other operations, have no algorithms and take none.
     pub fn add_algorithm(&self, operation: &str, algorithm: Algorithm) -> Result<()> {
-        let Registry { built_in, added } = &mut *lock(&self.0.operations);
-        let entry = added.get_mut(operation).or(built_in.get_mut(operation));
+        let Registry { built_in, added, aliases } = &mut *lock(&self.0.operations);
+        let entry = added.get_mut(operation).or(built_in.get_mut(aliases.get(operation).map_or(operation, |own| own)));
         let entry = entry.ok_or_else(|| error!(Argument, "there is no operation named {operation}"))?;
         ensure!(
             !entry.is_shorthand(),
@@ -195,8 +201,17 @@ impl Device {
 
     /// The operation that a user means by this name.
     pub(crate) fn operation_named(&self, name: &str) -> Option<Arc<Operation>> {
-        let Registry { built_in, added } = &*lock(&self.0.operations);
-        added.get(name).or_else(|| built_in.get(name).filter(|found| !found.signature.is_internal)).cloned()
+        let Registry { built_in, added, aliases } = &*lock(&self.0.operations);
+        let built_in = || built_in.get(name).or_else(|| built_in.get(aliases.get(name)?));
+        added.get(name).or_else(|| built_in().filter(|found| !found.signature.is_internal)).cloned()
+    }
+
+    /// Every name that `operation_named` knows.
+    #[cfg(feature = "formula")]
+    pub(crate) fn operation_names(&self) -> Vec<String> {
+        let Registry { built_in, added, aliases } = &*lock(&self.0.operations);
+        let public = built_in.values().chain(added.values()).filter(|operation| !operation.signature.is_internal);
+        public.map(|operation| operation.name()).chain(aliases.keys().copied()).map(String::from).collect()
     }
 
     #[cfg(feature = "formula")]

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::evaluate::storage_of;
 use super::node::Node;
-use super::{Array, Device};
+use super::{Array, Caller, Device};
 use crate::error::{Error, Result};
 use crate::runtime::Read;
 use crate::sync::lock;
@@ -154,5 +154,15 @@ impl Array {
         let guarded = self.copy()?;
         guarded.view()?.node.set_guards(guards);
         Ok(guarded)
+    }
+
+    /// The same values, which fail when they are read unless every element of `condition` is true.
+    pub(crate) fn provided(
+        &self,
+        condition: &Array,
+        operation: &'static str,
+        failure: fn(i32) -> Error,
+    ) -> Result<Array> {
+        self.guarded(condition.all(..).select(-1, 0), Origin { operation, location: Caller::line(), failure })
     }
 }

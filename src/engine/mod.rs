@@ -55,7 +55,7 @@ pub(crate) use registry::probe::Probe;
 pub use registry::{Algorithm, Operation};
 pub(crate) use registry::{Literals, Reserved};
 pub use report::{Choice, Explanation, KernelReport};
-pub(crate) use signature::{Arguments, Awaited, Entry, Parameter, Role};
+pub(crate) use signature::{Arguments, Awaited, Entry, Parameter, Role, in_argument};
 #[cfg(feature = "formula")]
 pub(crate) use value::Constant;
 pub use value::{Attribute, FromAttribute};

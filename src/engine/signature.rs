@@ -17,6 +17,8 @@ pub(crate) struct Signature {
     /// Whether only other built-in operations call it.
     pub is_internal: bool,
     pub description: &'static str,
+    /// Further names for calls by name.
+    pub aliases: &'static [&'static str],
 }
 
 #[derive(Clone)]
@@ -45,6 +47,8 @@ pub(crate) enum Role {
 pub(crate) enum Entry {
     One(fn(&mut Arguments<'_>) -> Result<Array>),
     Several(fn(&mut Arguments<'_>) -> Result<Vec<Array>>),
+    /// For a result that need be no array.
+    Any(fn(&mut Arguments<'_>) -> Result<Value>),
     /// For a result whose size must come from the device first.
     Waiting(fn(&mut Arguments<'_>) -> Result<Awaited>),
 }
@@ -127,6 +131,11 @@ impl Operation {
         self
     }
 
+    pub(crate) fn aliases(mut self, aliases: &'static [&'static str]) -> Self {
+        self.signature.aliases = aliases;
+        self
+    }
+
     pub(crate) fn internal(mut self) -> Self {
         self.signature.is_internal = true;
         self
@@ -153,8 +162,14 @@ impl Parameter {
 }
 
 impl Signature {
-    pub(super) const EMPTY: &'static Self =
-        &Self { parameters: Vec::new(), positional: None, entry: None, is_internal: false, description: "" };
+    pub(super) const EMPTY: &'static Self = &Self {
+        parameters: Vec::new(),
+        positional: None,
+        entry: None,
+        is_internal: false,
+        description: "",
+        aliases: &[],
+    };
 
     /// Whether it takes only operands, by position.
     pub fn is_plain(&self) -> bool {
@@ -233,7 +248,7 @@ impl fmt::Display for Signature {
 }
 
 /// An error in the argument of this name.
-pub(super) fn in_argument(name: &str, error: &Error) -> Error {
+pub(crate) fn in_argument(name: &str, error: &Error) -> Error {
     Error::new(error.kind(), format!("argument `{name}`: {}", error.message()))
 }
 

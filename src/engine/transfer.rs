@@ -23,6 +23,12 @@ impl Array {
         })
     }
 
+    /// An array of rank 0 with one number, in that number's type.
+    #[track_caller]
+    pub fn scalar<T: Element>(device: &Device, value: T) -> Array {
+        Array::attempt(device, "scalar", || Array::literal(device, value.into(), T::DTYPE))
+    }
+
     /// Uploads an `ndarray` array or view of any layout. One without gaps is sent as it lies in memory.
     #[track_caller]
     pub fn from_ndarray<T: Element, D: Dimension>(device: &Device, array: &ArrayRef<T, D>) -> Array {

@@ -45,6 +45,8 @@ pub struct Sequence {
     pub items: Arc<[Value]>,
     pub depth: usize,
     pub nested_items: usize,
+    /// Of the items of a named tuple.
+    pub names: &'static [&'static str],
 }
 
 impl Sequence {
@@ -57,13 +59,21 @@ impl Sequence {
                 nested_items = nested_items.saturating_add(inner.nested_items);
             }
         }
-        Self { bracket, items, depth, nested_items }
+        Self { bracket, items, depth, nested_items, names: &[] }
     }
 }
 
 impl Value {
     pub fn tuple(arrays: impl IntoIterator<Item = Array>) -> Self {
         Self::Sequence(Sequence::new(Bracket::Tuple, arrays.into_iter().map(Self::Array)))
+    }
+
+    pub fn named_tuple(names: &'static [&'static str], items: impl IntoIterator<Item = Value>) -> Self {
+        Self::Sequence(Sequence { names, ..Sequence::new(Bracket::Tuple, items) })
+    }
+
+    pub fn count(count: usize) -> Self {
+        Self::Number(Scalar::Int(i64::try_from(count).unwrap_or(i64::MAX)))
     }
 
     /// The items of a list or a tuple.
@@ -88,8 +98,8 @@ impl Value {
         match self {
             Self::Array(_) | Self::Constant(_) => "an array".into(),
             Self::Number(Scalar::Float(value)) => format!("the float {value:?}"),
-            Self::Number(Scalar::Int(value)) => format!("the integer {value}"),
-            Self::Number(_) => "a bool".into(),
+            Self::Number(Scalar::Bool(_)) => "a bool".into(),
+            Self::Number(integer) => format!("the integer {integer}"),
             Self::Sequence(Sequence { bracket: Bracket::List, .. }) => "a list".into(),
             Self::Sequence(_) => "a tuple".into(),
             Self::Text(_) => "a string".into(),
@@ -140,7 +150,7 @@ macro_rules! attributes {
 }
 
 attributes! {
-    bool, i32, u32, i64, f32, f64 => |number| Value::Number(number.into());
+    bool, i32, u32, i64, u64, f32, f64 => |number| Value::Number(number.into());
     Scalar => |number| Value::Number(number);
     isize, usize => |count| Value::Number(Scalar::Int(count.try_into().unwrap_or(i64::MAX)));
     &str => |text| Value::Text(text.into());
@@ -209,7 +219,9 @@ readers! {
     for f64 = |value| value.read().map(Scalar::to_f64);
     for bool = |value| Ok(value.read::<f64>()? != 0.0);
     for i64 = |value| match value {
-        Value::Number(whole @ (Scalar::Bool(_) | Scalar::Int(_))) => Ok(whole.to_i64()),
+        Value::Number(whole @ (Scalar::Bool(_) | Scalar::Int(_) | Scalar::UInt(_))) => {
+            whole.to_i128().try_into().map_err(|_| error!(Argument, "{whole} is too large"))
+        }
         _ => Err(value.is_not("an integer")),
     };
     // Where `isize` is narrow this saturates: slices clamp, and every other use refuses so large a value.

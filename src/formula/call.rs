@@ -5,10 +5,13 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::value::Value;
-use super::{constant, host};
+use super::{constant, host, spelling};
 use crate::engine::{Caller, Operation, Parameter};
 use crate::ops::{self, Started};
 use crate::{Device, Error, ErrorKind, Result};
+
+/// The calls that the parser knows.
+const KEYWORDS: [&str; 6] = ["grad", "value_and_grad", "jvp", "vjp", "sumJs", "prodJs"];
 
 /// Finds the mistakes in a call that need no device: those with a built-in function that no user's can replace.
 pub(super) fn check(name: &str, count: usize, keywords: &[Box<str>]) -> Result<()> {
@@ -28,7 +31,8 @@ pub(super) async fn function(
     values: &mut [Value],
     keywords: &[Box<str>],
 ) -> Result<Value> {
-    let unknown = || Error::new(ErrorKind::Argument, format!("unknown function `{name}`"));
+    let unknown =
+        || spelling::unknown("function", name, device.operation_names().iter().map(String::as_str).chain(KEYWORDS));
     let operation = device.operation_in_formulas(name).ok_or_else(unknown)?;
     if operation.signature.is_plain() {
         if !keywords.is_empty() {

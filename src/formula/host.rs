@@ -1,19 +1,10 @@
-//! Arithmetic on literals alone, in `i64` and `f64`.
+//! Arithmetic on literals alone, in 64-bit integers and `f64`.
 
 use std::cmp::Ordering;
 
 use super::operator::{Binary, Unary};
 use crate::ops::{floor_divide, remainder};
 use crate::{Error, ErrorKind, Result, Scalar};
-
-/// The value of an integer or, as in Python, of a bool.
-pub(super) fn integer(number: Scalar) -> Option<i64> {
-    match number {
-        Scalar::Bool(value) => Some(value.into()),
-        Scalar::Int(value) => Some(value),
-        Scalar::Float(_) => None,
-    }
-}
 
 /// The functions that constants are commonly built with, so that `sqrt(2 / pi)` stays a literal at full precision.
 pub(super) fn function(name: &str, argument: Scalar) -> Option<Scalar> {
@@ -32,12 +23,12 @@ pub(super) fn function(name: &str, argument: Scalar) -> Option<Scalar> {
 }
 
 pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
-    match (operator, integer(operand)) {
-        (Unary::Plus, Some(value)) => Ok(Scalar::Int(value)),
+    match (operator, operand.integer()) {
+        (Unary::Plus, Some(value)) => Ok(Scalar::whole(value)),
         (Unary::Plus, None) => Ok(operand),
         (Unary::Minus, Some(value)) => integers(Binary::Subtract, 0, value),
         (Unary::Minus, None) => Ok(Scalar::Float(-operand.to_f64())),
-        (Unary::Invert, Some(value)) => Ok(Scalar::Int(!value)),
+        (Unary::Invert, Some(value)) => integers(Binary::Subtract, -1, value),
         (Unary::Invert, None) => Err(Error::new(ErrorKind::Type, "`~` is not defined for floats")),
     }
 }
@@ -51,7 +42,7 @@ pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Sc
         (Binary::And, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a & b)),
         (Binary::Or, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a | b)),
         (Binary::Xor, Scalar::Bool(a), Scalar::Bool(b)) => Ok(Scalar::Bool(a ^ b)),
-        _ => match (integer(left), integer(right)) {
+        _ => match (left.integer(), right.integer()) {
             (Some(a), Some(b)) => integers(operator, a, b),
             _ => floats(operator, left.to_f64(), right.to_f64()),
         },
@@ -59,7 +50,7 @@ pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Sc
 }
 
 pub(super) fn compare(left: Scalar, right: Scalar) -> Option<Ordering> {
-    match (integer(left), integer(right)) {
+    match (left.integer(), right.integer()) {
         (Some(a), Some(b)) => Some(a.cmp(&b)),
         _ => left.to_f64().partial_cmp(&right.to_f64()),
     }
@@ -76,29 +67,27 @@ fn holds(comparison: Binary, order: Option<Ordering>) -> bool {
     }
 }
 
-fn integers(operator: Binary, a: i64, b: i64) -> Result<Scalar> {
-    // Twice the width holds every exact result but a power's, so overflow is checked once, at the end.
-    let (x, y) = (i128::from(a), i128::from(b));
+fn integers(operator: Binary, a: i128, b: i128) -> Result<Scalar> {
     let exact = match operator {
-        Binary::Add => Some(x + y),
-        Binary::Subtract => Some(x - y),
-        Binary::Multiply => Some(x * y),
+        Binary::Add => Some(a + b),
+        Binary::Subtract => Some(a - b),
+        Binary::Multiply => a.checked_mul(b),
         Binary::FloorDivide | Binary::Remainder if b == 0 => Some(0),
-        Binary::FloorDivide => Some((x * y.signum()).div_euclid(y.abs())),
-        Binary::Remainder => Some((x * y.signum()).rem_euclid(y.abs()) * y.signum()),
-        Binary::And => Some(x & y),
-        Binary::Or => Some(x | y),
-        Binary::Xor => Some(x ^ y),
+        Binary::FloorDivide => Some((a * b.signum()).div_euclid(b.abs())),
+        Binary::Remainder => Some((a * b.signum()).rem_euclid(b.abs()) * b.signum()),
+        Binary::And => Some(a & b),
+        Binary::Or => Some(a | b),
+        Binary::Xor => Some(a ^ b),
         Binary::LeftShift | Binary::RightShift if b < 0 => {
             return Err(Error::new(ErrorKind::Argument, format!("cannot shift by the negative count {b}")));
         }
-        Binary::LeftShift => Some(x << b.min(64)),
-        Binary::RightShift => Some(x >> b.min(64)),
+        Binary::LeftShift => a.checked_mul(1 << b.min(65)),
+        Binary::RightShift => Some(a >> b.min(64)),
         // Past 64 only 0, 1 and -1 have a power that fits, and for those the exponent's parity decides.
-        Binary::Power if b >= 0 => x.checked_pow(b.min(64 + b % 2) as u32),
+        Binary::Power if b >= 0 => a.checked_pow(b.min(64 + b % 2) as u32),
         _ => return floats(operator, a as f64, b as f64),
     };
-    exact.and_then(|value| i64::try_from(value).ok()).map(Scalar::Int).ok_or_else(|| {
+    exact.filter(|&value| Scalar::whole(value).to_i128() == value).map(Scalar::whole).ok_or_else(|| {
         Error::new(ErrorKind::Limit, format!("{a} {} {b} overflows a 64-bit integer", operator.symbol()))
     })
 }

@@ -1,7 +1,7 @@
 //! Subscripts of arrays, lists and tuples.
 
-use super::subscript::Subscript;
 use super::value::{Sequence, Value};
+use crate::ops::Selection;
 use crate::{Error, ErrorKind, Index, Layout, Result};
 
 pub(super) fn slice(start: &Value, stop: &Value, step: &Value) -> Result<Value> {
@@ -11,7 +11,7 @@ pub(super) fn slice(start: &Value, stop: &Value, step: &Value) -> Result<Value> 
 
 pub(super) async fn read(target: &Value, index: &Value) -> Result<Value> {
     match (target, index) {
-        (Value::Array(array), _) => Subscript::new(array, index)?.read(array).await.map(Value::Array),
+        (Value::Array(array), _) => Selection::new(array, index.tuple_items())?.read(array).await.map(Value::Array),
         (Value::Sequence(sequence), Value::Index(range @ Index::Range { .. })) => part(sequence, *range),
         (Value::Sequence(sequence), _) => item(&sequence.items, index, "items"),
         _ => Err(Error::new(ErrorKind::Type, format!("{} cannot be indexed", target.description()))),
@@ -23,7 +23,7 @@ pub(super) async fn write(target: &mut Value, index: &Value, value: Value) -> Re
     let Value::Array(array) = target else {
         return Err(Error::new(ErrorKind::Type, format!("cannot assign to a part of {}", target.description())));
     };
-    Subscript::new(array, index)?.write(array, value).await
+    Selection::new(array, index.tuple_items())?.write(array, value).await
 }
 
 /// One of `items`, which an error calls `noun`. A negative index counts from the end.

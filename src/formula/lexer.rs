@@ -94,7 +94,7 @@ fn number_value(written: &str) -> Result<Scalar, String> {
     };
     if !body.is_empty() && body.chars().all(|c| c.is_digit(radix)) {
         let too_large = |_| format!("the integer {written} does not fit in 64 bits");
-        return i64::from_str_radix(body, radix).map(Scalar::Int).map_err(too_large);
+        return u64::from_str_radix(body, radix).map(Scalar::from).map_err(too_large);
     }
     plain.parse().map(Scalar::Float).map_err(|_| format!("`{written}` is not a number"))
 }

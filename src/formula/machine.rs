@@ -7,7 +7,7 @@ use super::operator::Binary;
 use super::program::{Program, Slot, Step};
 use super::value::{Value, too_many_items};
 use super::{arithmetic, call, indexing};
-use crate::{Array, Device, Error, ErrorKind, Index, Result};
+use crate::{Device, Error, ErrorKind, Index, Result};
 
 /// One evaluation.
 pub(super) struct Machine<'a> {
@@ -22,7 +22,8 @@ pub(super) struct Machine<'a> {
     /// The variable of each of those, if the program names it.
     pub(super) input_slots: Vec<Option<Slot>>,
     pub(super) derivatives: Derivatives,
-    input_count: usize,
+    /// Those of the inputs, for an error to suggest.
+    input_names: Vec<String>,
     /// The `sumJs` and `prodJs` in progress, innermost last.
     terms: Vec<Term>,
     copied_items: usize,
@@ -45,14 +46,14 @@ impl<'a> Machine<'a> {
             inputs: Vec::new(),
             input_slots: Vec::new(),
             derivatives: Derivatives::default(),
-            input_count: 0,
+            input_names: Vec::new(),
             terms: Vec::new(),
             copied_items: 0,
         }
     }
 
     pub(super) fn add_input(&mut self, name: &str, value: Value) -> Result<(), FormulaError> {
-        self.input_count += 1;
+        self.input_names.push(name.into());
         let slot = self.program.slots.get(name).copied();
         if self.program.indexes_inputs {
             self.inputs.push(value.clone());
@@ -66,7 +67,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) async fn run(mut self) -> Result<Array, FormulaError> {
+    pub(super) async fn run<T>(mut self, finish: impl FnOnce(Value) -> Result<T>) -> Result<T, FormulaError> {
         let text = self.text;
         let locate = |error: Error, span: &Span| FormulaError::new(error.kind(), error.message(), text, span.clone());
         let mut last_span = &(0..0);
@@ -75,7 +76,7 @@ impl<'a> Machine<'a> {
             self.execute(step, span).await.map_err(|error| locate(error, span))?;
             last_span = span;
         }
-        self.pop().into_array(self.device, None).map_err(|error| locate(error, last_span))
+        finish(self.pop()).map_err(|error| locate(error, last_span))
     }
 
     async fn execute(&mut self, step: &Step, span: &Span) -> Result<()> {
@@ -97,6 +98,7 @@ impl<'a> Machine<'a> {
                 self.store(*slot, target);
                 return Ok(());
             }
+            Step::Unpack { place, count } => self.pop().plain().unpacked(*place, *count)?,
             Step::Input => {
                 let index = self.pop();
                 indexing::item(&self.inputs, &index, "inputs")?
@@ -153,7 +155,10 @@ impl<'a> Machine<'a> {
     /// The value of the unbound name that starts `span`.
     fn constant(&self, span: &Span) -> Result<Value> {
         let written = &self.text[span.clone()];
-        Value::constant(written.split('[').next().unwrap_or(written).trim_end())
+        let inputs = self.input_names.iter().map(String::as_str);
+        let assigned = self.program.steps[..self.next_step].iter().filter(|(step, _)| matches!(step, Step::Store(_)));
+        let variables = inputs.chain(assigned.map(|(_, span)| &self.text[span.clone()]));
+        Value::constant(written.split('[').next().unwrap_or(written).trim_end(), variables)
     }
 
     fn combine(&mut self, operator: Binary) -> Result<Value> {
@@ -170,7 +175,7 @@ impl<'a> Machine<'a> {
     }
 
     fn begin_terms(&mut self) -> Result<()> {
-        let inputs = self.input_count;
+        let inputs = self.input_names.len();
         if inputs == 0 {
             return Err(Error::new(ErrorKind::Argument, "sumJs and prodJs need at least one input"));
         }
@@ -185,7 +190,7 @@ impl<'a> Machine<'a> {
     /// The total so far, which waits on the stack below the next term.
     fn end_term(&mut self, operator: Binary) -> Result<Value> {
         let Some(Term { first_step, j }) = self.terms.pop() else { return Ok(self.pop()) };
-        if j + 1 < self.input_count {
+        if j + 1 < self.input_names.len() {
             self.terms.push(Term { first_step, j: j + 1 });
             self.next_step = first_step;
         }

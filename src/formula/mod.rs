@@ -27,7 +27,7 @@ mod machine;
 mod operator;
 mod parser;
 mod program;
-mod subscript;
+mod spelling;
 mod value;
 
 use std::fmt;
@@ -36,7 +36,7 @@ pub use self::error::FormulaError;
 use self::machine::Machine;
 use self::program::Program;
 use self::value::Value;
-use crate::{Array, Device, Scalar};
+use crate::{Array, Device, Error, ErrorKind, Scalar};
 
 /// A formula that is parsed once, and evaluated any number of times on any device.
 #[derive(Clone)]
@@ -73,11 +73,53 @@ impl Formula {
         device: &Device,
         inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
     ) -> Result<Array, FormulaError> {
+        self.machine(device, inputs)?
+            .run(|result| {
+                result.into_array(device, None).map_err(|error| match error.kind() {
+                    ErrorKind::Shape => {
+                        let advice = "pick one item, or ask for all with evaluate_all, runAll or --all";
+                        Error::new(ErrorKind::Shape, format!("{}; {advice}", error.message()))
+                    }
+                    _ => error,
+                })
+            })
+            .await
+    }
+
+    /// The blocking form of [`Self::evaluate_all_async`].
+    #[cfg(not(target_arch = "wasm32"))]
+    #[track_caller]
+    pub fn evaluate_all(
+        &self,
+        device: &Device,
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
+    ) -> Result<Vec<Array>, FormulaError> {
+        let _caller = crate::engine::Caller::enter(std::panic::Location::caller());
+        pollster::block_on(self.evaluate_all_async(device, inputs))
+    }
+
+    /// As [`Self::evaluate_async`], but gives each item of a final tuple in its own shape and type, where that stacks
+    /// them. Any other result is the only one.
+    pub async fn evaluate_all_async(
+        &self,
+        device: &Device,
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
+    ) -> Result<Vec<Array>, FormulaError> {
+        let arrays =
+            |result: Value| result.tuple_items().iter().map(|item| item.clone().into_array(device, None)).collect();
+        self.machine(device, inputs)?.run(arrays).await
+    }
+
+    fn machine<'a>(
+        &'a self,
+        device: &'a Device,
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
+    ) -> Result<Machine<'a>, FormulaError> {
         let mut machine = Machine::new(device, &self.text, &self.program);
         for (name, input) in inputs {
             machine.add_input(name.as_ref(), input.into().0)?;
         }
-        machine.run().await
+        Ok(machine)
     }
 }
 

@@ -26,6 +26,11 @@ pub(super) enum Step {
     Store(Slot),
     /// Pops an array, a value and an index, and stores the array with `[index] = value`.
     StoreAt(Slot),
+    /// Pops what has `count` items, and pushes one of them.
+    Unpack {
+        place: usize,
+        count: usize,
+    },
     /// Pops `k` and pushes `I[k]`.
     Input,
     Unary(Unary),

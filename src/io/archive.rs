@@ -1,13 +1,14 @@
 //! Files of many named arrays.
 
 use std::borrow::Borrow;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::io::{Cursor, Read, Seek};
 
+use super::elements::Wanted;
 use super::npz::{self, Npz};
 use super::safetensors::{self, Safetensors};
-use super::{Format, within};
+use super::{Format, ReadOptions, within};
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 /// The most names that an error lists.
@@ -22,7 +23,7 @@ pub(super) trait Entries: Send + Sync {
     fn names(&self) -> Vec<String>;
 
     /// `None` if there is no such entry.
-    fn load(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Option<Result<Array>>;
+    fn load(&mut self, device: &Device, name: &str, wanted: Wanted) -> Option<Result<Array>>;
 }
 
 /// An open `.npz` or safetensors file. Only the arrays that are asked for are read.
@@ -69,23 +70,34 @@ impl<'a> Archive<'a> {
 
     /// Reads one array onto `device`.
     pub fn load(&mut self, device: &Device, name: &str) -> Result<Array> {
-        self.read(device, name, None)
+        self.read(device, name, Wanted::Usual)
     }
 
     /// Reads one array as another type, converting it as [`ReadOptions::dtype`](super::ReadOptions::dtype) does.
     pub fn load_as(&mut self, device: &Device, name: &str, dtype: DType) -> Result<Array> {
-        self.read(device, name, Some(dtype))
+        self.read(device, name, Wanted::Type(dtype))
     }
 
-    pub(super) fn load_only(mut self, device: &Device, dtype: Option<DType>) -> Result<Array> {
+    /// Reads one array in the type that the options ask for.
+    pub fn load_with(&mut self, device: &Device, name: &str, options: &ReadOptions) -> Result<Array> {
+        self.read(device, name, options.wanted())
+    }
+
+    /// Reads every array onto `device`, by name, in the types that the options ask for.
+    pub fn load_all(&mut self, device: &Device, options: &ReadOptions) -> Result<BTreeMap<String, Array>> {
+        let names = self.names.clone().into_iter();
+        names.map(|name| self.load_with(device, &name, options).map(|array| (name, array))).collect()
+    }
+
+    pub(super) fn load_only(mut self, device: &Device, wanted: Wanted) -> Result<Array> {
         match self.names.as_slice() {
-            [name] => self.read(device, &name.clone(), dtype),
+            [name] => self.read(device, &name.clone(), wanted),
             _ => Err(self.in_context(self.choose_another("name the array to load"))),
         }
     }
 
-    fn read(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Result<Array> {
-        let loaded = match self.entries.load(device, name, dtype) {
+    fn read(&mut self, device: &Device, name: &str, wanted: Wanted) -> Result<Array> {
+        let loaded = match self.entries.load(device, name, wanted) {
             Some(loaded) => loaded.map_err(|error| within(format_args!("array `{name}`"), &error)),
             None => Err(self.choose_another(&format!("there is no array `{name}`"))),
         };

@@ -18,6 +18,10 @@ pub(super) fn upload(
     match dtype {
         DType::Bool => source.convert(|number| [false, true].get(whole::<usize>(number)?).copied()),
         DType::U8 => source.convert(whole::<u8>),
+        DType::I8 => source.convert(whole::<i8>),
+        DType::I16 => source.convert(whole::<i16>),
+        DType::U16 => source.convert(whole::<u16>),
+        DType::U64 => source.convert(whole::<u64>),
         DType::I32 => source.convert(whole::<i32>),
         DType::U32 => source.convert(whole::<u32>),
         DType::I64 => source.convert(whole::<i64>),
@@ -50,12 +54,7 @@ impl<I: ExactSizeIterator<Item = Scalar>, P: Fn(usize) -> String> Source<'_, I, 
 
 /// `None` for a fraction, or out of range.
 pub(super) fn whole<T: TryFrom<i128>>(number: Scalar) -> Option<T> {
-    let value = match number {
-        Scalar::Bool(value) => value.into(),
-        Scalar::Int(value) => value.into(),
-        Scalar::Float(value) => (value.fract() == 0.0).then_some(value as i128)?,
-    };
-    value.try_into().ok()
+    (number.to_f64().fract() == 0.0).then(|| number.to_i128())?.try_into().ok()
 }
 
 /// `None` if a finite number would become infinite.

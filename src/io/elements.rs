@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use half::{bf16, f16};
-
 use super::convert;
-use crate::{Array, DType, Device, Element, Error, ErrorKind, Result, Scalar};
+use crate::dtype::Kind;
+use crate::{Array, DType, Device, Error, ErrorKind, Result, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
@@ -30,32 +29,29 @@ impl Stored {
         Self { class: class(dtype), size: dtype.size(), big_endian: false }
     }
 
-    /// The elements in `bytes`, each widened without loss. Only a `uint64` past the range of `i64` is rounded.
-    pub(super) fn numbers(self, bytes: &[u8]) -> Result<impl ExactSizeIterator<Item = Scalar>> {
-        let number: fn(u64) -> Scalar = match (self.class, self.size) {
-            (Class::Bool, 1) => |bits| Scalar::Bool(bits != 0),
-            (Class::Unsigned, 1 | 2 | 4 | 8) => {
-                |bits| i64::try_from(bits).map_or(Scalar::Float(bits as f64), Scalar::Int)
-            }
-            (Class::Signed, 1) => |bits| Scalar::Int((bits as i8).into()),
-            (Class::Signed, 2) => |bits| Scalar::Int((bits as i16).into()),
-            (Class::Signed, 4) => |bits| Scalar::Int((bits as i32).into()),
-            (Class::Signed, 8) => |bits| Scalar::Int(bits as i64),
-            (Class::BrainFloat, 2) => |bits| bf16::from_bits(bits as u16).into(),
-            (Class::Float, 2) => |bits| f16::from_bits(bits as u16).into(),
-            (Class::Float, 4) => |bits| f32::from_bits(bits as u32).into(),
-            (Class::Float, 8) => |bits| f64::from_bits(bits).into(),
-            _ => return Err(self.unsupported("convert it first, in NumPy with `astype`")),
-        };
-        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-        Ok(bytes.chunks_exact(self.size).map(move |element| {
-            number(if self.big_endian { element.iter().fold(0, append) } else { element.iter().rfold(0, append) })
-        }))
+    fn dtype(self) -> Result<DType> {
+        let found = DType::ALL.iter().find(|&&dtype| (class(dtype), dtype.size()) == (self.class, self.size));
+        let advice = "convert it first, in NumPy with `astype`";
+        found.copied().ok_or_else(|| Error::new(ErrorKind::Type, format!("the type {self} is not supported: {advice}")))
     }
 
-    fn unsupported(self, advice: &str) -> Error {
-        Error::new(ErrorKind::Type, format!("the type {self} is not supported: {advice}"))
+    /// The elements in `bytes`, each widened without loss.
+    pub(super) fn numbers(self, bytes: &[u8]) -> Result<impl ExactSizeIterator<Item = Scalar>> {
+        let (dtype, append) = (self.dtype()?, |bits: u64, &byte: &u8| bits << 8 | u64::from(byte));
+        Ok(bytes.chunks_exact(self.size).map(move |element| {
+            let bits = if self.big_endian { element.iter().fold(0, append) } else { element.iter().rfold(0, append) };
+            Scalar::from_bits(bits, dtype)
+        }))
     }
+}
+
+/// The type that a reader is to give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// The stored one, but `int32` for `int8`, `int16` and `uint16`, and an error for `uint64`.
+    Usual,
+    Stored,
+    Type(DType),
 }
 
 /// NumPy's name for the type.
@@ -72,41 +68,35 @@ impl fmt::Display for Stored {
     }
 }
 
-/// Makes an array of row-major `bytes`: of the `wanted` type, or else of the stored one, widened if it has no [`DType`].
-pub(super) fn upload(
-    device: &Device,
-    shape: &[usize],
-    stored: Stored,
-    bytes: &[u8],
-    wanted: Option<DType>,
-) -> Result<Array> {
-    if let Some(dtype) = wanted.filter(|&dtype| (class(dtype), dtype.size()) != (stored.class, stored.size)) {
-        return convert::upload(device, shape, dtype, stored.numbers(bytes)?, |index| format!("element {index}"));
+/// Makes an array of row-major `bytes`.
+pub(super) fn upload(device: &Device, shape: &[usize], stored: Stored, bytes: &[u8], wanted: Wanted) -> Result<Array> {
+    let own = stored.dtype()?;
+    let dtype = match (wanted, own) {
+        (Wanted::Type(dtype), _) if dtype != own => {
+            return convert::upload(device, shape, dtype, stored.numbers(bytes)?, |index| format!("element {index}"));
+        }
+        (Wanted::Usual, DType::I8 | DType::I16 | DType::U16) => DType::I32,
+        (Wanted::Usual, DType::U64) => {
+            let message =
+                "the type uint64 loads only on request: ask for the stored type, or for another such as int64";
+            return Err(Error::new(ErrorKind::Type, message));
+        }
+        _ => own,
+    };
+    ensure_supported(device, own)?;
+    let mut swapped = Vec::new();
+    if stored.big_endian {
+        reserve(&mut swapped, bytes.len())?;
+        swapped.extend(bytes.chunks_exact(stored.size).flat_map(|element| element.iter().rev()));
     }
-    let source = Source { device, shape, bytes, big_endian: stored.big_endian };
-    let array = match (stored.class, stored.size) {
-        (Class::Bool, 1) => source.read(|[byte]| byte != 0),
-        (Class::Unsigned, 1) => Ok(Array::from_slice(device, shape, bytes)),
-        (Class::Unsigned, 2) => source.read(|bytes| i32::from(u16::from_le_bytes(bytes))),
-        (Class::Unsigned, 4) => source.read(u32::from_le_bytes),
-        (Class::Unsigned, 8) => Err(stored.unsupported("load it as another type, such as int64")),
-        (Class::Signed, 1) => source.read(|bytes| i32::from(i8::from_le_bytes(bytes))),
-        (Class::Signed, 2) => source.read(|bytes| i32::from(i16::from_le_bytes(bytes))),
-        (Class::Signed, 4) => source.read(i32::from_le_bytes),
-        (Class::Signed, 8) => source.read(i64::from_le_bytes),
-        (Class::BrainFloat, 2) => source.read(bf16::from_le_bytes),
-        (Class::Float, 2) => source.read(f16::from_le_bytes),
-        (Class::Float, 4) => source.read(f32::from_le_bytes),
-        (Class::Float, 8) => source.read(f64::from_le_bytes),
-        _ => Err(stored.unsupported("convert it first, in NumPy with `astype`")),
-    }?;
-    array.check().map(|()| array)
+    let array = Array::from_bytes(device, shape, own, if stored.big_endian { &swapped } else { bytes }).astype(dtype);
+    array.eval().map(|()| array)
 }
 
 /// Refuses an array that the device could never hold, before its data is read or unpacked.
-pub(super) fn ensure_room(device: &Device, shape: &[usize], stored: Stored, wanted: Option<DType>) -> Result<()> {
+pub(super) fn ensure_room(device: &Device, shape: &[usize], stored: Stored, wanted: Wanted) -> Result<()> {
     let len = shape.iter().fold(1_u64, |len, &extent| len.saturating_mul(extent as u64));
-    let bytes = len.saturating_mul(wanted.map_or(stored.size, DType::size) as u64);
+    let bytes = len.saturating_mul(if let Wanted::Type(dtype) = wanted { dtype.size() } else { stored.size } as u64);
     let (info, most) = (device.info(), i32::MAX as u64);
     let (kind, excess) = if len > most {
         (ErrorKind::Limit, format!("has more elements than the limit of {most}"))
@@ -131,61 +121,21 @@ pub(super) fn ensure_supported(device: &Device, dtype: DType) -> Result<()> {
 }
 
 pub(super) fn class(dtype: DType) -> Class {
-    match dtype {
-        DType::Bool => Class::Bool,
-        DType::I32 | DType::I64 => Class::Signed,
-        DType::U8 | DType::U32 => Class::Unsigned,
-        DType::F16 | DType::F32 | DType::F64 => Class::Float,
-        DType::BF16 => Class::BrainFloat,
+    match dtype.facts().kind {
+        Kind::Bool => Class::Bool,
+        Kind::Signed => Class::Signed,
+        Kind::Unsigned => Class::Unsigned,
+        Kind::Float if dtype == DType::BF16 => Class::BrainFloat,
+        Kind::Float => Class::Float,
     }
 }
 
 /// Appends the elements of `array` to `bytes`, row-major and little-endian.
 pub(super) async fn download(array: &Array, bytes: &mut Vec<u8>) -> Result<()> {
-    match array.dtype() {
-        DType::Bool => append(array, bytes, |value: bool| [u8::from(value)]).await,
-        DType::U8 => append(array, bytes, u8::to_le_bytes).await,
-        DType::I32 => append(array, bytes, i32::to_le_bytes).await,
-        DType::U32 => append(array, bytes, u32::to_le_bytes).await,
-        DType::I64 => append(array, bytes, i64::to_le_bytes).await,
-        DType::F16 => append(array, bytes, f16::to_le_bytes).await,
-        DType::BF16 => append(array, bytes, bf16::to_le_bytes).await,
-        DType::F32 => append(array, bytes, f32::to_le_bytes).await,
-        DType::F64 => append(array, bytes, f64::to_le_bytes).await,
-    }
-}
-
-async fn append<T: Element, const N: usize>(
-    array: &Array,
-    bytes: &mut Vec<u8>,
-    to_little_endian: impl Fn(T) -> [u8; N],
-) -> Result<()> {
-    let values = array.to_vec_async::<T>().await?;
-    reserve(bytes, values.len() * N)?;
-    bytes.extend(values.into_iter().flat_map(to_little_endian));
+    let elements = array.fetch::<u8>()?.await?;
+    reserve(bytes, elements.len())?;
+    bytes.extend(elements);
     Ok(())
-}
-
-struct Source<'a> {
-    device: &'a Device,
-    shape: &'a [usize],
-    bytes: &'a [u8],
-    big_endian: bool,
-}
-
-impl Source<'_> {
-    fn read<T: Element, const N: usize>(&self, from_little_endian: impl Fn([u8; N]) -> T) -> Result<Array> {
-        ensure_supported(self.device, T::DTYPE)?;
-        let (stored, _) = self.bytes.as_chunks::<N>();
-        let mut values = with_capacity(stored.len())?;
-        values.extend(stored.iter().copied().map(|mut bytes| {
-            if self.big_endian {
-                bytes.reverse();
-            }
-            from_little_endian(bytes)
-        }));
-        Ok(Array::from_slice(self.device, self.shape, &values))
-    }
 }
 
 pub(super) fn with_capacity<T>(count: usize) -> Result<Vec<T>> {

@@ -1,22 +1,40 @@
 //! Reading and replacing files on disk.
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::format::MAX_WHOLE_BYTES;
-use super::{Archive, Format, ReadOptions, elements, encode, encode_archive, idx, npy, within};
+use super::{Archive, Format, ReadOptions, WriteOptions, elements, encode_archive, idx, npy, within};
 use crate::{Array, Device, Error, ErrorKind, Result};
 
 /// Reads the file at `path` onto `device`, in the [`Format`] that its extension names. An archive must hold exactly one
-/// array. Text under any other name, such as `.txt` or `.dat`, is read as [`Format::Csv`].
+/// array. Text under any other name, such as `.dat`, is read as [`Format::Csv`].
 pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Array> {
     ReadOptions::new().load(device, path)
 }
 
+/// Reads every array of an `.npz` or `.safetensors` file onto `device`, by name. [`Archive::load_all`] takes options.
+pub fn load_archive(device: &Device, path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
+    Archive::open(path)?.load_all(device, &ReadOptions::new())
+}
+
+/// Reads the samples of a WAV file onto `device`, and gives how many frames of them make a second.
+pub fn load_audio(device: &Device, path: impl AsRef<Path>) -> Result<(Array, u32)> {
+    ReadOptions::new().load_audio(device, path)
+}
+
 impl ReadOptions {
+    /// As [`load_audio`], with these options.
+    pub fn load_audio(&self, device: &Device, path: impl AsRef<Path>) -> Result<(Array, u32)> {
+        let bytes = File::open(&path).map_err(from_system).and_then(|file| whole(BufReader::new(file), Format::Wav));
+        let audio = bytes.and_then(|bytes| self.decode_audio(device, &bytes));
+        audio.map_err(|error| within(format_args!("cannot read {}", path.as_ref().display()), &error))
+    }
+
     /// As [`load`], with these options.
     pub fn load(&self, device: &Device, path: impl AsRef<Path>) -> Result<Array> {
         self.load_with_warnings(device, path).map(|(array, _)| array)
@@ -29,7 +47,7 @@ impl ReadOptions {
         let unreadable = |error| within(format_args!("cannot read {}", path.display()), &error);
         let named = Format::from_path(path);
         if named.as_ref().is_ok_and(|format| format.is_archive()) {
-            return Ok((Archive::open(path)?.load_only(device, self.dtype)?, warnings));
+            return Ok((Archive::open(path)?.load_only(device, self.wanted())?, warnings));
         }
         let mut file = BufReader::new(File::open(path).map_err(from_system).map_err(unreadable)?);
         let format = match named {
@@ -48,18 +66,20 @@ impl ReadOptions {
         warnings: &mut Vec<String>,
     ) -> Result<Array> {
         match format {
-            Format::Npy => npy::read(device, file, self.dtype),
-            Format::Idx | Format::GzippedIdx => idx::read(device, file, self.dtype),
-            _ => {
-                let size = file.get_ref().metadata().map_err(from_system)?.len();
-                format.ensure_size(size)?;
-                let mut bytes = elements::with_capacity(size as usize)?;
-                // A pipe does not know its size.
-                file.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes).map_err(from_system)?;
-                self.decode_with_warnings(device, &bytes, format, warnings)
-            }
+            Format::Npy => npy::read(device, file, self.wanted()),
+            Format::Idx | Format::GzippedIdx => idx::read(device, file, self.wanted()),
+            _ => self.decode_with_warnings(device, &whole(file, format)?, format, warnings),
         }
     }
+}
+
+fn whole(file: BufReader<File>, format: Format) -> Result<Vec<u8>> {
+    let size = file.get_ref().metadata().map_err(from_system)?.len();
+    format.ensure_size(size)?;
+    let mut bytes = elements::with_capacity(size as usize)?;
+    // A pipe does not know its size.
+    file.take(MAX_WHOLE_BYTES + 1).read_to_end(&mut bytes).map_err(from_system)?;
+    Ok(bytes)
 }
 
 /// Judged by the start of a file. Only UTF-16 has the lowest bytes in its text.
@@ -83,9 +103,16 @@ impl Archive<'static> {
 /// Writes `array` to `path`, in the [`Format`] that its extension names. A file that is already there is replaced
 /// only once the new one is complete.
 pub fn save(path: impl AsRef<Path>, array: &Array) -> Result<()> {
-    let format = Format::from_path(&path)?;
-    array.check()?;
-    write(path.as_ref(), encode(array, format))
+    WriteOptions::new().save(path, array)
+}
+
+impl WriteOptions {
+    /// As [`save`], with these options.
+    pub fn save(&self, path: impl AsRef<Path>, array: &Array) -> Result<()> {
+        let format = Format::from_path(&path)?;
+        array.check()?;
+        write(path.as_ref(), self.encode(array, format))
+    }
 }
 
 /// As [`save`], for named arrays in an `.npz` or `.safetensors` file.

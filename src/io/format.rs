@@ -6,8 +6,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// A file format.
 ///
-/// Readers keep the stored type. They widen `int8`, `int16` and `uint16` to `int32`, and refuse by name any other type
-/// that no [`DType`](crate::DType) holds without loss.
+/// Readers keep the stored type, but widen `int8`, `int16` and `uint16` to `int32` and refuse `uint64`, unless
+/// [`stored_type`](super::ReadOptions::stored_type) is set. They refuse by name any type that is no [`DType`](crate::DType).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
@@ -34,14 +34,23 @@ pub enum Format {
     /// (RGBA) channels.
     ///
     /// Palettes are expanded, unless [`palette_indices`](super::ReadOptions::palette_indices) is set. Samples are read
-    /// as `uint8`, or as `int32` from 0 to 65535 where they have 16 bits. They are written in 8 bits: `bool` as 0 or
-    /// 255, and numbers rounded and clamped to that range, with NaN as 0.
+    /// as `uint8`, or as `int32` from 0 to 65535 where they have 16 bits. A `uint16` array is written in 16 bits, and
+    /// any other in 8: `bool` as 0 or 255, and numbers rounded and clamped to that range, with NaN as 0.
     Png,
-    /// JPEG, in `.jpg` or `.jpeg`: as [`Png`](Self::Png), but only grey or RGB, and lossy. It is written at quality 95.
+    /// JPEG, in `.jpg` or `.jpeg`: as [`Png`](Self::Png), but only grey or RGB in 8 bits, and lossy. It is written at
+    /// quality 95.
     Jpeg,
+    /// TIFF, in `.tif` or `.tiff`: the stored numbers of any type, as `tifffile` gives them. A stack of pages has a
+    /// further first axis.
+    Tiff,
+    /// `.wav`: `[frames]`, or `[frames, channels]`, always in the stored type, which sets the scale. Writing needs a
+    /// [`sample_rate`](super::WriteOptions::sample_rate).
+    Wav,
+    /// `.txt`: read as [`Csv`](Self::Csv) is, and written with spaces, as by `numpy.savetxt`.
+    Text,
 }
 
-/// The size of the largest table or image, which are read whole.
+/// The size of the largest table, image or sound, which are read whole.
 pub(super) const MAX_WHOLE_BYTES: u64 = 1 << 30;
 
 const EXTENSIONS: &[(&str, Format)] = &[
@@ -55,6 +64,10 @@ const EXTENSIONS: &[(&str, Format)] = &[
     (".png", Format::Png),
     (".jpg", Format::Jpeg),
     (".jpeg", Format::Jpeg),
+    (".tif", Format::Tiff),
+    (".tiff", Format::Tiff),
+    (".wav", Format::Wav),
+    (".txt", Format::Text),
 ];
 
 impl Format {
@@ -79,9 +92,15 @@ impl Format {
         matches!(self, Self::Npz | Self::Safetensors)
     }
 
+    pub(super) fn is_table(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::Text)
+    }
+
     pub(super) fn ensure_size(self, bytes: u64) -> Result<()> {
-        if bytes > MAX_WHOLE_BYTES && matches!(self, Self::Csv | Self::Tsv | Self::Png | Self::Jpeg) {
-            let message = format!("a table or an image may have {MAX_WHOLE_BYTES} bytes at most, not {bytes}");
+        if bytes > MAX_WHOLE_BYTES
+            && (self.is_table() || matches!(self, Self::Png | Self::Jpeg | Self::Tiff | Self::Wav))
+        {
+            let message = format!("a table, an image or a sound may have {MAX_WHOLE_BYTES} bytes at most, not {bytes}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
         Ok(())

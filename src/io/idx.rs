@@ -7,9 +7,9 @@ use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
-use super::elements::{self, Class, Stored};
+use super::elements::{self, Class, Stored, Wanted};
 use super::stream::Stream;
-use crate::{Array, DType, Device, Error, ErrorKind, Result};
+use crate::{Array, Device, Error, ErrorKind, Result};
 
 const GZIP_SIGNATURE: &[u8] = &[0x1f, 0x8b];
 
@@ -24,15 +24,15 @@ const TYPES: [(u8, Class, usize); 6] = [
 ];
 
 /// Goes by the signature, since browsers unpack downloads without renaming them.
-pub(super) fn read(device: &Device, mut source: impl BufRead, dtype: Option<DType>) -> Result<Array> {
+pub(super) fn read(device: &Device, mut source: impl BufRead, wanted: Wanted) -> Result<Array> {
     if source.fill_buf().map_err(malformed)?.starts_with(GZIP_SIGNATURE) {
-        read_unpacked(device, &mut BufReader::new(MultiGzDecoder::new(source)), dtype)
+        read_unpacked(device, &mut BufReader::new(MultiGzDecoder::new(source)), wanted)
     } else {
-        read_unpacked(device, &mut source, dtype)
+        read_unpacked(device, &mut source, wanted)
     }
 }
 
-fn read_unpacked(device: &Device, source: &mut dyn BufRead, dtype: Option<DType>) -> Result<Array> {
+fn read_unpacked(device: &Device, source: &mut dyn BufRead, wanted: Wanted) -> Result<Array> {
     let mut stream = Stream { source, malformed };
     let [0, 0, code, rank] = stream.exactly(4, "its header")?[..] else {
         return Err(malformed("it lacks the signature"));
@@ -41,7 +41,7 @@ fn read_unpacked(device: &Device, source: &mut dyn BufRead, dtype: Option<DType>
     let &(_, class, size) = known.ok_or_else(|| malformed(format!("the type code {code:#04x} is unknown")))?;
     let extents = stream.exactly(4 * usize::from(rank), "its shape")?;
     let shape: Vec<_> = extents.as_chunks().0.iter().map(|&extent| u32::from_be_bytes(extent) as usize).collect();
-    let array = stream.array(device, &shape, Stored { class, size, big_endian: true }, dtype)?;
+    let array = stream.array(device, &shape, Stored { class, size, big_endian: true }, wanted)?;
     stream.ensure_ends_after(array)
 }
 
@@ -49,7 +49,7 @@ pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {
     let dtype = array.dtype();
     let known = TYPES.iter().find(|&&(_, class, size)| (class, size) == (elements::class(dtype), dtype.size()));
     let &(code, _, size) = known.ok_or_else(|| {
-        let advice = "convert it with astype to uint8, int32, float32 or float64";
+        let advice = "convert it with astype to uint8, int8, int16, int32, float32 or float64";
         Error::new(ErrorKind::Type, format!("IDX has no {dtype}: {advice}"))
     })?;
     let too_large = |_| Error::new(ErrorKind::Limit, format!("shape {:?} is too large for IDX", array.shape()));

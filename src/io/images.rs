@@ -35,7 +35,13 @@ pub(super) fn decode(device: &Device, bytes: &[u8], format: Format, options: &Re
     let shape = [image.height() as usize, image.width() as usize, channels];
     let size = usize::from(image.color().bytes_per_pixel()) / channels;
     let stored = Stored { class: Class::Unsigned, size, big_endian: cfg!(target_endian = "big") };
-    elements::upload(device, if channels == 1 { &shape[..2] } else { &shape }, stored, image.as_bytes(), options.dtype)
+    elements::upload(
+        device,
+        if channels == 1 { &shape[..2] } else { &shape },
+        stored,
+        image.as_bytes(),
+        options.wanted(),
+    )
 }
 
 /// Those of the palette, or the pixels of a PNG that has none.
@@ -83,9 +89,12 @@ fn reaches_end_of_image(jpeg: &[u8]) -> bool {
 }
 
 pub(super) async fn encode_png(array: &Array) -> Result<Vec<u8>> {
-    let geometry = geometry(array.shape()).ok_or_else(|| misshapen(array, "PNG", "1 to 4"))?;
-    let (samples, mut bytes) = (samples(array).to_vec_async().await?, Vec::new());
-    write(PngEncoder::new(&mut bytes), &samples, geometry)?;
+    let (height, width, color) = geometry(array.shape()).ok_or_else(|| misshapen(array, "PNG", "1 to 4"))?;
+    let deep =
+        [ColorType::L16, ColorType::La16, ColorType::Rgb16, ColorType::Rgba16][usize::from(color.channel_count()) - 1];
+    let (samples, color) = if array.dtype() == DType::U16 { (array.clone(), deep) } else { (samples(array), color) };
+    let (samples, mut bytes) = (samples.fetch()?.await?, Vec::new());
+    write(PngEncoder::new(&mut bytes), &samples, (height, width, color))?;
     Ok(bytes)
 }
 
@@ -121,7 +130,7 @@ fn samples(array: &Array) -> Array {
         DType::Bool => array.astype(DType::U8) * 255,
         // The cast from a float saturates, and makes 0 of NaN.
         dtype if dtype.is_float() => array.round().astype(DType::U8),
-        _ => array.clip(0, 255).astype(DType::U8),
+        _ => array.astype(array.dtype().register()).clip(0, 255).astype(DType::U8),
     }
 }
 

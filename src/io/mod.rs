@@ -1,4 +1,4 @@
-//! Arrays to and from files: `.npy`, `.npz`, safetensors, tables of text, IDX, PNG and JPEG.
+//! Arrays to and from files: `.npy`, `.npz`, safetensors, tables of text, IDX, PNG, JPEG, TIFF and WAV.
 //!
 //! [`load`] and [`save`] choose the [`Format`] by the file's extension. [`decode`] and [`encode_async`] work on bytes, and
 //! so also in a browser. [`ReadOptions`] loads as another type, and [`Archive`] takes named arrays from a file of many.
@@ -21,19 +21,23 @@ mod idx;
 mod images;
 mod npy;
 mod npz;
-mod options;
 mod palette;
+mod read_options;
 mod safetensors;
 mod stream;
 mod table;
+mod tiff;
+mod wav;
+mod write_options;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub use self::archive::encode_archive;
 pub use self::archive::{Archive, encode_archive_async};
 #[cfg(not(target_arch = "wasm32"))]
-pub use self::files::{load, save, save_archive};
+pub use self::files::{load, load_archive, load_audio, save, save_archive};
 pub use self::format::Format;
-pub use self::options::ReadOptions;
+pub use self::read_options::ReadOptions;
+pub use self::write_options::WriteOptions;
 use crate::{Array, Device, Error, Result};
 
 /// Makes an array on `device` from the contents of a file. An archive must hold exactly one array.
@@ -43,17 +47,7 @@ pub fn decode(device: &Device, bytes: &[u8], format: Format) -> Result<Array> {
 
 /// Reads `array`, and gives the contents of a file that holds it. In an archive it is named `arr_0`, as by NumPy.
 pub async fn encode_async(array: &Array, format: Format) -> Result<Vec<u8>> {
-    array.check()?;
-    match format {
-        Format::Npy => npy::encode(array).await,
-        Format::Npz | Format::Safetensors => encode_archive_async([("arr_0", array)], format).await,
-        Format::Csv => table::encode(array, ',').await,
-        Format::Tsv => table::encode(array, '\t').await,
-        Format::Idx => idx::encode(array).await,
-        Format::GzippedIdx => idx::gzip(&idx::encode(array).await?),
-        Format::Png => images::encode_png(array).await,
-        Format::Jpeg => images::encode_jpeg(array).await,
-    }
+    WriteOptions::new().encode_async(array, format).await
 }
 
 /// The blocking twin of [`encode_async`].

@@ -5,7 +5,7 @@
 use std::fmt::Display;
 use std::io::BufRead;
 
-use super::elements::{self, Class, Stored};
+use super::elements::{self, Class, Stored, Wanted};
 use super::stream::Stream;
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
@@ -19,19 +19,19 @@ const CLASSES: [(Class, char); 4] =
     [(Class::Bool, 'b'), (Class::Signed, 'i'), (Class::Unsigned, 'u'), (Class::Float, 'f')];
 
 /// Ignores what follows the array, as NumPy does, which can save several to one open file.
-pub(super) fn read(device: &Device, mut source: impl BufRead, dtype: Option<DType>) -> Result<Array> {
-    read_next(device, &mut Stream { source: &mut source, malformed }, dtype)
+pub(super) fn read(device: &Device, mut source: impl BufRead, wanted: Wanted) -> Result<Array> {
+    read_next(device, &mut Stream { source: &mut source, malformed }, wanted)
 }
 
-pub(super) fn read_next(device: &Device, stream: &mut Stream<'_>, dtype: Option<DType>) -> Result<Array> {
+pub(super) fn read_next(device: &Device, stream: &mut Stream<'_>, wanted: Wanted) -> Result<Array> {
     let header = String::from_utf8_lossy(&header(stream)?).replace('"', "'").replace(char::is_whitespace, "");
     let stored = stored_type(value_of(&header, "descr")?)?;
     let mut shape = shape(value_of(&header, "shape")?)?;
     match value_of(&header, "fortran_order")?.split([',', '}']).next() {
-        Some("False") => stream.array(device, &shape, stored, dtype),
+        Some("False") => stream.array(device, &shape, stored, wanted),
         Some("True") => {
             shape.reverse();
-            Ok(stream.array(device, &shape, stored, dtype)?.t())
+            Ok(stream.array(device, &shape, stored, wanted)?.t())
         }
         _ => Err(malformed("its fortran_order is neither True nor False")),
     }

@@ -7,9 +7,10 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::archive::{Entries, Source};
+use super::elements::Wanted;
 use super::npy;
 use super::stream::Stream;
-use crate::{Array, DType, Device, Error, ErrorKind, Result};
+use crate::{Array, Device, Error, ErrorKind, Result};
 
 pub(super) struct Npz<'a>(ZipArchive<Box<dyn Source + 'a>>);
 
@@ -19,10 +20,10 @@ impl<'a> Npz<'a> {
     }
 
     /// Goes by the entry's own header, whatever size the directory claims.
-    fn read(&mut self, device: &Device, index: usize, dtype: Option<DType>) -> Result<Array> {
+    fn read(&mut self, device: &Device, index: usize, wanted: Wanted) -> Result<Array> {
         let source = &mut BufReader::new(self.0.by_index(index).map_err(malformed)?);
         let mut stream = Stream { source, malformed };
-        let array = npy::read_next(device, &mut stream, dtype)?;
+        let array = npy::read_next(device, &mut stream, wanted)?;
         stream.ensure_ends_after(array)
     }
 }
@@ -32,9 +33,9 @@ impl Entries for Npz<'_> {
         self.0.file_names().filter_map(|name| name.strip_suffix(".npy")).map(Into::into).collect()
     }
 
-    fn load(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Option<Result<Array>> {
+    fn load(&mut self, device: &Device, name: &str, wanted: Wanted) -> Option<Result<Array>> {
         let index = self.0.index_for_name(&format!("{name}.npy"))?;
-        Some(self.read(device, index, dtype))
+        Some(self.read(device, index, wanted))
     }
 }
 

@@ -7,7 +7,7 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 
 use super::archive::{Entries, Source};
-use super::elements::{self, Class, Stored};
+use super::elements::{self, Class, Stored, Wanted};
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
 /// The format's own limit.
@@ -59,15 +59,15 @@ impl<'a> Safetensors<'a> {
         Ok(Self { source, header, data_start })
     }
 
-    fn read(&mut self, device: &Device, info: &TensorInfo, dtype: Option<DType>) -> Result<Array> {
+    fn read(&mut self, device: &Device, info: &TensorInfo, wanted: Wanted) -> Result<Array> {
         let &(_, class) = TYPES.iter().find(|(known, _)| *known == info.dtype).ok_or_else(|| {
             Error::new(ErrorKind::Type, format!("the type {} is not supported: convert it first", info.dtype))
         })?;
         let (start, end) = info.data_offsets;
         let stored = Stored { class, size: info.dtype.bitsize() / 8, big_endian: false };
-        elements::ensure_room(device, &info.shape, stored, dtype)?;
+        elements::ensure_room(device, &info.shape, stored, wanted)?;
         let bytes = read_at(&mut self.source, self.data_start + start as u64, end - start)?;
-        elements::upload(device, &info.shape, stored, &bytes, dtype)
+        elements::upload(device, &info.shape, stored, &bytes, wanted)
     }
 }
 
@@ -79,9 +79,9 @@ impl Entries for Safetensors<'_> {
         names
     }
 
-    fn load(&mut self, device: &Device, name: &str, dtype: Option<DType>) -> Option<Result<Array>> {
+    fn load(&mut self, device: &Device, name: &str, wanted: Wanted) -> Option<Result<Array>> {
         let info = self.header.info(name)?.clone();
-        Some(self.read(device, &info, dtype))
+        Some(self.read(device, &info, wanted))
     }
 }
 

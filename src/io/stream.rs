@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::elements::{self, Stored};
-use crate::{Array, DType, Device, Error, ErrorKind, Result};
+use super::elements::{self, Stored, Wanted};
+use crate::{Array, Device, Error, ErrorKind, Result};
 
 /// How far a source is read to tell a claim that is too large from one that is false.
 const PROBE_BYTES: usize = 1 << 16;
@@ -37,13 +37,7 @@ impl Stream<'_> {
     }
 
     /// The next elements, as [`elements::upload`] makes an array of them.
-    pub(super) fn array(
-        &mut self,
-        device: &Device,
-        shape: &[usize],
-        stored: Stored,
-        wanted: Option<DType>,
-    ) -> Result<Array> {
+    pub(super) fn array(&mut self, device: &Device, shape: &[usize], stored: Stored, wanted: Wanted) -> Result<Array> {
         let needed = shape.iter().try_fold(stored.size, |bytes, &extent| bytes.checked_mul(extent));
         let needed = needed.ok_or_else(|| (self.malformed)("its shape is too large".into()))?;
         let purpose = format!("shape {shape:?}");

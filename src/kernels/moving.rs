@@ -21,7 +21,7 @@ impl Array {
             (device.clone(), self.shape().to_vec(), self.dtype(), Location::caller());
         let bytes = self.ensure_constant().and(device.info().ensure_takes(dtype)).and_then(|()| self.fetch::<u8>());
         Read::new(async move {
-            let moved = async { Array::from_bytes(&device, &shape, dtype, &bytes?.await?) };
+            let moved = async { Array::upload(&device, &shape, dtype, &bytes?.await?) };
             moved.await.map_err(|error| error.or_blame("to_device", location))
         })
     }

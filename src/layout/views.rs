@@ -5,7 +5,23 @@ use smallvec::{SmallVec, smallvec};
 use super::{Axes, Axis, Dims, Folded, Layout, Strides, sorted_axes};
 use crate::error::{Result, ensure, error};
 
-/// The target of a reshape: a list of extents, of which one may be `-1` for whatever is left.
+/// A list of extents for [`reshape`](crate::Array::reshape), in which a `usize` can stand beside `-1`.
+///
+/// ```
+/// # use gridstride::{Array, DType, Device, shape};
+/// let x = Array::zeros(&Device::best()?, [2, 3, 4], DType::F32);
+/// assert_eq!(x.reshape(shape![x.shape()[0], -1]).shape(), [2, 12]);
+/// # Ok::<(), gridstride::Error>(())
+/// ```
+#[macro_export]
+macro_rules! shape {
+    ($($extent:expr),* $(,)?) => {
+        $crate::NewShape::from(&[$(::core::convert::TryInto::<isize>::try_into($extent).unwrap_or(isize::MAX)),*] as &[isize])
+    };
+}
+
+/// The target of a reshape: a list of extents, of which one may be `-1` for whatever is left. For a `usize` beside that,
+/// write [`shape!`](crate::shape).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NewShape(Strides);
 

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::convert::{arrays, for_comparison, neighbouring_type};
 use crate::dtype::DType;
 use crate::engine::{Arguments, Array, Attribute, Attributes, Awaited, Bracket, Caller, Device, Entry, Literals};
-use crate::engine::{Operand, Operation, Parameter, Role, Sequence, Value};
+use crate::engine::{Operand, Operation, Parameter, Role, Sequence, Value, in_argument};
 use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 
@@ -109,12 +109,7 @@ impl Device {
         operands.extend(attributes.into_iter().map(|(_, attribute)| attribute.0));
         let result = match start(self, &operation, &parameters, &mut operands)? {
             Started::Done(result) => result,
-            #[cfg(not(target_arch = "wasm32"))]
-            Started::Waiting(result) => pollster::block_on(result)?,
-            #[cfg(target_arch = "wasm32")]
-            Started::Waiting(_) => {
-                return Err(error!(Argument, "waits for the size of its result; call its async method"));
-            }
+            Started::Waiting(result) => wait(result)?,
         };
         let results = result.items().unwrap_or(std::slice::from_ref(&result)).iter();
         Ok(results
@@ -123,10 +118,20 @@ impl Device {
     }
 }
 
+/// Blocks. A browser cannot, so there the result must be ready.
+pub(super) fn wait<T>(result: impl Future<Output = Result<T>>) -> Result<T> {
+    #[cfg(not(target_arch = "wasm32"))]
+    return pollster::block_on(result);
+    #[cfg(target_arch = "wasm32")]
+    match std::pin::pin!(result).poll(&mut std::task::Context::from_waker(std::task::Waker::noop())) {
+        std::task::Poll::Ready(result) => result,
+        std::task::Poll::Pending => Err(error!(Argument, "waits for the size of its result; call an async method")),
+    }
+}
+
 pub(crate) enum Started {
     /// An array, or a tuple of them.
     Done(Value),
-    #[cfg_attr(all(target_arch = "wasm32", not(feature = "formula")), allow(dead_code, reason = "nothing can wait"))]
     Waiting(Awaited),
 }
 
@@ -148,6 +153,15 @@ pub(crate) fn start(
             let results = entry(arguments)?;
             results.iter().try_for_each(Array::check)?;
             Value::tuple(results)
+        }
+        Some(Entry::Any(entry)) => {
+            let result = entry(arguments)?;
+            for item in result.items().unwrap_or(std::slice::from_ref(&result)) {
+                if let Value::Array(array) = item {
+                    array.check()?;
+                }
+            }
+            result
         }
         Some(Entry::Waiting(entry)) => return entry(arguments).map(Started::Waiting),
         None => {
@@ -199,12 +213,42 @@ impl Arguments<'_> {
         self.convert(name, |value| value.into_array(device, beside))
     }
 
+    /// As `array`, for an argument that can be `None`.
+    pub(super) fn optional_array(&mut self, name: &str, beside: Option<DType>) -> Result<Option<Array>> {
+        let device = self.device;
+        self.convert(name, |value| {
+            value.read::<Option<Value>>()?.map(|value| value.into_array(device, beside)).transpose()
+        })
+    }
+
+    /// Several operands. Literals take the type of the arrays among them, unless that is a narrow integer.
+    pub(super) fn together<const N: usize>(&mut self, names: [&str; N]) -> Result<[Array; N]> {
+        let values = names.iter().map(|name| self.get(name)).collect::<Result<Vec<Value>>>()?;
+        let beside = neighbouring_type(&values).filter(|dtype| dtype.is_float() || !dtype.is_packed());
+        let array = |(name, value): (&str, Value)| {
+            value.into_array(self.device, beside).map_err(|error| in_argument(name, &error))
+        };
+        let arrays = names.into_iter().zip(values).map(array).collect::<Result<Vec<_>>>()?;
+        Ok(std::array::from_fn(|k| arrays[k].clone()))
+    }
+
     /// As `array`, but leaves a number a literal. `None` stays so.
     pub(super) fn operand(&mut self, name: &str, beside: DType) -> Result<Option<Operand>> {
         let device = self.device;
         self.convert(name, |value| {
             value.read::<Option<Value>>()?.map(|value| value.into_operand(device, Some(beside))).transpose()
         })
+    }
+
+    /// The arguments of a parameter that takes all further ones.
+    pub(super) fn further(&mut self, name: &str) -> Vec<Value> {
+        let given = self.parameters.iter().zip(&mut *self.values).filter(|(parameter, _)| parameter.name() == name);
+        given.map(|(_, value)| std::mem::take(value)).collect()
+    }
+
+    /// The same, each as an array of its own type.
+    pub(super) fn further_arrays(&mut self, name: &str) -> Result<Vec<Array>> {
+        self.further(name).into_iter().map(|value| value.into_array(self.device, None)).collect()
     }
 
     /// The operands of a list, or all the further ones.
@@ -215,8 +259,7 @@ impl Arguments<'_> {
                 arrays(device, list.items().ok_or_else(|| list.is_not("a list or tuple of arrays"))?)
             });
         }
-        let given = self.parameters.iter().zip(&mut *self.values).filter(|(parameter, _)| parameter.name() == name);
-        arrays(device, &given.map(|(_, value)| std::mem::take(value)).collect::<Vec<_>>())
+        arrays(device, &self.further(name))
     }
 
     /// `axis`, which as `None` is all of them.

@@ -66,18 +66,15 @@ fn stack_unchanged(device: &Device, items: &[Value], beside: Option<DType>) -> R
         )
     };
     for (item, array) in items.iter().zip(&arrays).filter(|_| dtype.is_float()) {
-        let is_changed = |number: &Scalar| match (number, number.convert(dtype)) {
-            (&Scalar::Int(whole), Ok(near)) if dtype == DType::F32 => near.to_f64() as f32 as i64 != whole,
-            (&Scalar::Int(whole), Ok(near)) => near.to_i64() != whole,
+        let is_changed = |number: &Scalar| match (number.integer(), number.convert(dtype)) {
+            (Some(whole), Ok(near)) if dtype == DType::F32 => near.to_f64() as f32 as i128 != whole,
+            (Some(whole), Ok(near)) => near.to_i128() != whole,
             _ => false,
         };
         if block_of_numbers(item).is_some_and(|(_, numbers)| numbers.iter().any(is_changed)) {
             return Err(failure(0));
         }
-        if matches!(
-            (array.dtype(), dtype),
-            (DType::I64, _) | (DType::I32 | DType::U32, DType::F16 | DType::BF16 | DType::F32)
-        ) {
+        if !array.dtype().can_cast(dtype) {
             let flag = array.not_equal(array.astype(dtype)).any(..).select(0, -1);
             stacked = stacked.guarded(flag, Origin { operation: "stack", location: Caller::line(), failure })?;
         }

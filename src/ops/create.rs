@@ -1,6 +1,7 @@
 //! Arrays made from nothing. They are expressions, so they take no memory until something needs them stored.
 
 use super::Expr;
+use super::composed::short;
 use super::convert::literal_type;
 use crate::dtype::DType;
 use crate::engine::{
@@ -29,7 +30,10 @@ pub(super) fn operations() -> Vec<Operation> {
     };
     let like = |name, entry| Operation::shorthand(name).entry(entry).operand("x|a");
     vec![
+        (short("array", array).operand("x|object|obj|a").attribute("dtype", None::<DType>).aliases(&["asarray"]))
+            .description("A number or nested lists as an array."),
         of_shape("zeros", |a| Ok(Array::zeros(a.device, a.get::<Vec<usize>>("shape")?, a.get("dtype")?)))
+            .aliases(&["empty"])
             .description("Zeros."),
         of_shape("ones", |a| Ok(Array::ones(a.device, a.get::<Vec<usize>>("shape")?, a.get("dtype")?)))
             .description("Ones."),
@@ -42,6 +46,7 @@ pub(super) fn operations() -> Vec<Operation> {
             .algorithm(constant),
         like("zeros_like", |a| Ok(model(a)?.zeros_like()))
             .attribute("dtype", None::<DType>)
+            .aliases(&["empty_like"])
             .description("Zeros in the shape of `x`."),
         like("ones_like", |a| Ok(model(a)?.ones_like()))
             .attribute("dtype", None::<DType>)
@@ -67,7 +72,25 @@ pub(super) fn operations() -> Vec<Operation> {
             .keywords_only()
             .attribute("dtype", DType::F32)
             .description("Evenly spaced numbers. Between two arrays, they run along a new first axis.")
-            .entry(linspace),
+            .entry(|a| a.get("dtype").and_then(|dtype| linspace_in(a, dtype))),
+        short("logspace", |a| {
+            let (dtype, base) = (a.get::<DType>("dtype")?, a.get("base")?);
+            Ok(powers(base, &linspace_in(a, dtype.float_of_its_register())?, dtype))
+        })
+        .required_attribute("start")
+        .required_attribute("stop")
+        .attribute("num", 50)
+        .attribute("endpoint", true)
+        .attribute("base", 10.0)
+        .attribute("dtype", DType::F32)
+        .description("`base` to the power of each number of `linspace`."),
+        short("identity", |a| {
+            let extent = a.get("n")?;
+            Ok(Array::eye(a.device, extent, extent, 0, a.get("dtype")?))
+        })
+        .required_attribute("n")
+        .attribute("dtype", DType::F32)
+        .description("The square matrix with ones on its diagonal."),
         Operation::shorthand("eye")
             .required_attribute("N")
             .attribute("M", None::<usize>)
@@ -128,8 +151,18 @@ fn arange(a: &mut Arguments<'_>) -> Result<Array> {
     Ok(Array::arange(a.device, start, stop, step, dtype))
 }
 
-fn linspace(a: &mut Arguments<'_>) -> Result<Array> {
-    let (device, dtype, points) = (a.device, a.get::<DType>("dtype")?, a.get::<usize>("num")?);
+fn array(a: &mut Arguments<'_>) -> Result<Array> {
+    let dtype = a.get::<Option<DType>>("dtype")?;
+    let x = a.array("x", dtype)?;
+    Ok(x.astype(dtype.unwrap_or(x.dtype())))
+}
+
+fn powers(base: f64, exponents: &Array, dtype: DType) -> Array {
+    exponents.full_like(base).pow(exponents).astype(dtype)
+}
+
+fn linspace_in(a: &mut Arguments<'_>, dtype: DType) -> Result<Array> {
+    let (device, points) = (a.device, a.get::<usize>("num")?);
     let endpoint = a.get::<bool>("endpoint")? || points == 0;
     let between = |start: f64, stop: f64, dtype| {
         let last = if endpoint { stop } else { stop - (stop - start) / points as f64 };
@@ -225,28 +258,26 @@ impl Array {
             if dtype.is_float() {
                 return Ok(ramp(&indices(device, count as usize)?, start, step, dtype.unhalved()).astype(dtype).0);
             }
-            let (first, step, count) = match given {
+            let (first, step, count) = match given.map(Scalar::integer) {
                 // Not all of these are exact as floats.
-                [Scalar::Int(start), Scalar::Int(stop), Scalar::Int(step)] => {
+                [Some(start), Some(stop), Some(step)] => {
                     let distance = if (start < stop) == (step > 0) { start.abs_diff(stop) } else { 0 };
                     (start, step, distance.div_ceil(step.unsigned_abs()).try_into().unwrap_or(usize::MAX))
                 }
                 // As in NumPy, the first two elements are converted, and their difference is the step.
-                _ => (start as i64, ((start + step) as i64).saturating_sub(start as i64), count as usize),
+                _ => (start as i128, ((start + step) as i128).saturating_sub(start as i128), count as usize),
             };
-            let indices = indices(device, count)?;
-            if count > 0 {
-                let last = i128::from(first) + i128::from(step) * (count as i128 - 1);
-                Scalar::Int(first).convert(dtype)?;
-                Scalar::Int(last.try_into().map_err(|_| error!(Type, "{last} does not fit in {dtype}"))?)
-                    .convert(dtype)?;
+            let (indices, (low, high)) = (indices(device, count)?, dtype.integer_range().unwrap_or_default());
+            let last = first.saturating_add(step.saturating_mul(count as i128 - 1));
+            for end in [first, last].into_iter().filter(|_| count > 0 && dtype != DType::Bool) {
+                ensure!((low..=high).contains(&end), Type, "the literal {end} does not fit in {dtype}");
             }
             // All elements fit, so arithmetic that wraps gets them right.
-            Ok(match dtype {
-                DType::I64 => indices.astype(dtype) * step + first,
-                _ => (indices * step as i32 + first as i32).astype(dtype),
-            }
-            .0)
+            let values = match dtype.words() {
+                1 => indices * step as i32 + first as i32,
+                _ => indices.astype(DType::I64) * step as i64 + first as i64,
+            };
+            Ok(values.astype(dtype).0)
         })
     }
 
@@ -264,6 +295,13 @@ impl Array {
             let end = |value: f64| Array::full(device, [0_usize; 0], if whole { value.floor() } else { value }, dtype);
             Ok(indices.zip("equal", 0).select(end(start), indices.zip("equal", last).select(end(stop), values)).0)
         })
+    }
+
+    /// `count` powers of ten, whose exponents are evenly spaced from `start` to `stop`.
+    #[track_caller]
+    pub fn logspace(device: &Device, start: f64, stop: f64, count: usize, dtype: DType) -> Array {
+        let exponents = || Array::linspace(device, start, stop, count, dtype.float_of_its_register());
+        Array::attempt(device, "logspace", || Ok(powers(10.0, &exponents(), dtype)))
     }
 
     /// A matrix with ones at `[i, i + diagonal]` and zeros elsewhere.

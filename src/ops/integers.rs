@@ -1,8 +1,9 @@
 //! Integers beside floats. An `f32` has 24 bits, so an integer is converted only once its other digits no longer matter.
 
 use super::Expr;
-use crate::dtype::DType;
-use crate::engine::Array;
+use crate::Device;
+use crate::dtype::{DType, Kind};
+use crate::engine::{Array, Value};
 use crate::error::Result;
 use crate::scalar::Scalar;
 
@@ -11,14 +12,13 @@ const EXACT_IN_F32: usize = 1 << 24;
 
 /// Whether some integers of this type are no `f32`.
 pub(super) fn is_wide(dtype: DType) -> bool {
-    dtype.integer_range().is_some_and(|(_, high)| high > EXACT_IN_F32 as i64)
+    dtype.integer_range().is_some_and(|(_, high)| high > EXACT_IN_F32 as i128)
 }
 
 /// Whether converting `integers` and `floats` to their common type could change how they compare.
 pub(super) fn compare_inexactly(integers: &Array, floats: &Array) -> bool {
     let (dtype, float) = (integers.dtype(), floats.dtype());
-    let is_rounded = dtype == DType::I64 || (is_wide(dtype) && float != DType::F64);
-    !dtype.is_float() && float.is_float() && (is_rounded || floats.literal_value().is_some())
+    !dtype.is_float() && float.is_float() && (!dtype.can_cast(float) || floats.literal_value().is_some())
 }
 
 /// Two arrays of one type that compare just as the integers and the floats do.
@@ -30,7 +30,7 @@ pub(super) fn comparable(integers: &Array, floats: &Array) -> Result<[Array; 2]>
     let zero = || Array::literal(x.0.device(), 0.into(), DType::I32);
     Ok(match floats.literal_value().map(Scalar::to_f64) {
         Some(literal) if (low as f64..past_highest).contains(&literal) => {
-            let whole = Array::literal(x.0.device(), Scalar::Int(literal.floor() as i64), dtype)?;
+            let whole = Array::literal(x.0.device(), Scalar::whole(literal.floor() as i128), dtype)?;
             if literal.fract() == 0.0 { [x.0, whole] } else { [x.zip("greater", whole).select(1, -1).0, zero()?] }
         }
         // Any integer stands for them all.
@@ -48,15 +48,33 @@ pub(super) fn comparable(integers: &Array, floats: &Array) -> Result<[Array; 2]>
 
 /// A small difference that may have wrapped.
 fn signed(difference: Expr) -> Expr {
-    if difference.0.dtype() == DType::U32 { difference.astype(DType::I32) } else { difference }
+    difference.astype(difference.0.dtype().integer_of_its_size(Kind::Signed))
 }
 
 /// `a - b` as an `f32` that is rounded once, unless it is near the end of the integers' range.
 pub(super) fn difference(a: &Array, b: &Array) -> Expr {
+    difference_in(a, b, DType::F32)
+}
+
+fn difference_in(a: &Array, b: &Array, float: DType) -> Expr {
     let (a, b) = (Expr(a.clone()), Expr(b.clone()));
-    let (rough, exact) = (a.astype(DType::F32) - b.astype(DType::F32), signed(a - b));
-    let safe = exact.0.dtype().integer_range().map_or(0, |(_, high)| high / 2);
-    rough.map("abs").zip("less", safe).select(exact.astype(DType::F32), rough)
+    let (rough, exact) = (a.astype(float) - b.astype(float), signed(a - b));
+    let safe = exact.0.dtype().integer_range().map_or(0, |(_, high)| (high / 2) as i64);
+    rough.map("abs").zip("less", safe).select(exact.astype(float), rough)
+}
+
+/// `a - b` in a float type, where integers of one type keep the digits in which they differ.
+pub(super) fn gap(a: &Array, b: &Array, float: DType) -> Array {
+    match is_wide(a.dtype()) && a.dtype() == b.dtype() && !a.dtype().can_cast(float) {
+        true => difference_in(a, b, float).0,
+        false => a.astype(float) - b.astype(float),
+    }
+}
+
+/// An operand of [`gap`]: a list of whole numbers stays one, and other literals take the float type.
+pub(super) fn coordinates(value: Value, device: &Device, float: DType) -> Result<Array> {
+    let whole = value.clone().into_array(device, None).ok().filter(|x| x.ndim() > 0 && !x.dtype().is_float());
+    whole.map_or_else(|| value.into_array(device, Some(float)), Ok)
 }
 
 /// What converting wide integers, or a literal beside them, to this float type would round off.
@@ -116,8 +134,8 @@ impl LongDivision {
 /// The mean of integers from their exact sum, unless their sum in `f32` is exact too.
 pub(super) fn mean(x: &Array, axes: &[usize]) -> Option<Array> {
     let count: usize = axes.iter().map(|&axis| x.shape()[axis]).product();
-    let (_, highest) = x.dtype().integer_range()?;
-    if (highest as u64).saturating_mul(count as u64) <= EXACT_IN_F32 as u64 {
+    let (lowest, highest) = x.dtype().integer_range()?;
+    if (highest.max(-lowest) as u64).saturating_mul(count as u64) <= EXACT_IN_F32 as u64 {
         return None;
     }
     let (bits, dtype) = (8 * x.dtype().size() as u32, x.dtype().register());

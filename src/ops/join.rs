@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
+use super::composed::short;
 use crate::engine::{
     Algorithm, Array, Attributes, Call, Device, Fused, Job, Linearity, Operation, Output, Value, Work,
 };
@@ -27,6 +28,27 @@ pub fn stack(arrays: impl IntoIterator<Item: Borrow<Array>>, axis: impl Into<Axe
         let axis = axis.into().single(first.len() + 1)?;
         concatenate(device, &arrays.iter().map(|array| array.expand_dims(axis)).collect::<Vec<_>>(), &axis.into())
     })
+}
+
+/// Joins arrays along their first axis. A vector counts as one row.
+#[track_caller]
+pub fn vstack(arrays: impl IntoIterator<Item: Borrow<Array>>) -> Array {
+    let rows = |x: &Array| if x.ndim() < 2 { x.reshape([1, x.len()]) } else { x.clone() };
+    join("vstack", arrays, |_, arrays| Ok(concat(arrays.iter().map(rows), 0)))
+}
+
+/// Joins arrays along their second axis, or vectors end to end.
+#[track_caller]
+pub fn hstack(arrays: impl IntoIterator<Item: Borrow<Array>>) -> Array {
+    let with_axis = |x: &Array| if x.ndim() == 0 { x.expand_dims(0) } else { x.clone() };
+    join("hstack", arrays, |_, arrays| Ok(concat(arrays.iter().map(with_axis), usize::from(arrays[0].ndim() > 1))))
+}
+
+/// Joins arrays along their second axis. A vector counts as one column.
+#[track_caller]
+pub fn column_stack(arrays: impl IntoIterator<Item: Borrow<Array>>) -> Array {
+    let columns = |x: &Array| if x.ndim() < 2 { x.reshape([x.len(), 1]) } else { x.clone() };
+    join("column_stack", arrays, |_, arrays| Ok(concat(arrays.iter().map(columns), 1)))
 }
 
 /// Runs `body` on at least one array, none of which has failed.
@@ -62,6 +84,7 @@ pub(super) fn operations() -> Vec<Operation> {
     let declared = |operation: Operation| operation.operand_list("arrays").attribute("axis", 0);
     vec![
         declared(Operation::with_name("concat", rule))
+            .aliases(&["concatenate"])
             .description("Joins arrays along an axis. With `None` for that, they are flattened first.")
             .entry(|a| {
                 let arrays = a.arrays("arrays")?;
@@ -79,6 +102,12 @@ pub(super) fn operations() -> Vec<Operation> {
         declared(Operation::shorthand("stack"))
             .description("Joins arrays of one shape along a new axis.")
             .entry(|a| Ok(stack(a.arrays("arrays")?, a.axis()?))),
+        (short("vstack", |a| Ok(vstack(a.arrays("arrays")?))).operand_list("arrays|tup"))
+            .description("Joins arrays along their first axis, with a vector as one row."),
+        (short("hstack", |a| Ok(hstack(a.arrays("arrays")?))).operand_list("arrays|tup"))
+            .description("Joins arrays along their second axis, or vectors end to end."),
+        (short("column_stack", |a| Ok(column_stack(a.arrays("arrays")?))).operand_list("arrays|tup"))
+            .description("Joins arrays along their second axis, with a vector as one column."),
     ]
 }
 

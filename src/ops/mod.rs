@@ -1,6 +1,7 @@
 //! The built-in operations. Each family keeps its methods, rules and algorithms together.
 
 mod by_name;
+mod calculus;
 mod closeness;
 mod composed;
 mod convert;
@@ -9,6 +10,7 @@ mod einsum;
 mod elementwise;
 mod fused;
 mod gather;
+mod inspection;
 mod integers;
 mod join;
 mod matmul;
@@ -17,6 +19,7 @@ mod random;
 mod reduce;
 mod reserved;
 mod resize;
+mod sampling;
 mod scaled;
 mod shape;
 mod views;
@@ -24,15 +27,21 @@ mod windows;
 
 #[cfg(feature = "formula")]
 pub(crate) use by_name::{Started, on_operands, start};
+pub use calculus::ConvolveMode;
 pub use einsum::einsum;
 pub use elementwise::Expr;
 #[cfg(feature = "formula")]
 pub(crate) use elementwise::{floor_divide, remainder};
-pub use join::{concat, stack};
+#[cfg(feature = "formula")]
+pub(crate) use gather::Selection;
+pub use gather::{Subscript, Unique};
+pub use join::{column_stack, concat, hstack, stack, vstack};
+pub use matmul::matmul;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use matmul::tiles::{TILE_OVERHEAD, TILES};
+pub use random::Generator;
 pub use resize::Interpolation;
-pub use shape::PadMode;
+pub use shape::{Indexing, PadMode, broadcast_arrays, broadcast_shapes, meshgrid};
 pub use windows::{Conv2d, Pair, Pool2d};
 
 use crate::engine::Operation;
@@ -49,12 +58,15 @@ pub(crate) const FAMILIES: &[(&str, Family)] = &[
     ("Joining", join::operations),
     ("Moving and masking", shape::operations),
     ("Reductions and normalisation", reduce::operations),
+    ("Statistics", reduce::statistics_operations),
     ("Order", ordered::operations),
     ("Indices and counts", gather::operations),
     ("Matrix products", matmul::operations),
     ("Sums of products", einsum::operations),
+    ("Calculus", calculus::operations),
     ("Windows", windows::operations),
-    ("Resampling", resize::operations),
+    ("Resampling", || [resize::operations(), sampling::operations()].concat()),
+    ("Numbers and types", inspection::operations),
     ("Fused work", fused::operations),
 ];
 

@@ -11,6 +11,7 @@ pub(super) fn operations() -> Vec<Operation> {
             .description("The same elements in another shape. One extent can be -1."),
         view("permute_dims", "x|a", permute_dims)
             .attribute("axes", None::<isize>)
+            .aliases(&["transpose"])
             .description("The axes in another order, by default the reverse."),
         view("matrix_transpose", "x", |a| Ok(a.x()?.matrix_transpose())).description("Swaps the last two axes."),
         view("flip", "x|m", |a| Ok(a.x()?.flip(a.axes()?)))

@@ -69,9 +69,13 @@ fn words(array: &Array, precision: Option<usize>) -> Read<Vec<String>> {
             values.into_iter().map(|value: bool| if value { " True" } else { "False" }.into()).collect()
         }),
         DType::U8 => spelled(array, integers::<u8>),
+        DType::I8 => spelled(array, integers::<i8>),
+        DType::I16 => spelled(array, integers::<i16>),
+        DType::U16 => spelled(array, integers::<u16>),
         DType::I32 => spelled(array, integers::<i32>),
         DType::U32 => spelled(array, integers::<u32>),
         DType::I64 => spelled(array, integers::<i64>),
+        DType::U64 => spelled(array, integers::<u64>),
         DType::F16 => reals::<f16>(array, floats::F16, precision),
         DType::BF16 => reals::<bf16>(array, floats::BF16, precision),
         DType::F32 => reals::<f32>(array, floats::F32, precision),

@@ -55,6 +55,13 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("i = astype(b * 64, int32); y = index_add(a, i, b[:, None]); y[i] = 2 * y[i]; y", &[67, 3], &[9]),
     ("prod(a, 1) + norm(a, axis=1) + log_softmax(a.T, axis=0)[0]", &[3, 9], &[]),
     ("histogram(a, 5, (0, 1))[0] + bincount(astype(a * 4, int32), minlength=5)", &[37], &[]),
+    ("i = astype(b * 64, int32); index_min(a, i, b[:, None]) + index_max(a, i, b[:, None])", &[67, 3], &[9]),
+    ("sort(a, descending=True) + argsort(a, descending=True) + bottom_k(a, 37)[0]", &[2, 37], &[]),
+    (
+        "k = astype(a * 200 - 100, int8); sort(k * k)[:, ::2] + astype(astype(k, uint16) >> 3, int16)[:, ::2]",
+        &[3, 37],
+        &[],
+    ),
     ("a[a > 0.5]", &[37], &[]),
 ];
 

@@ -14,7 +14,10 @@ fn list() -> String {
         let mut rows = String::new();
         for operation in operations().iter().filter(|operation| !operation.signature.is_internal) {
             let (name, signature) = (operation.name(), &operation.signature);
-            let description = signature.description.split_whitespace().collect::<Vec<_>>().join(" ");
+            let mut description = signature.description.split_whitespace().collect::<Vec<_>>().join(" ");
+            if !signature.aliases.is_empty() {
+                write!(description, " It is also called `{}`.", signature.aliases.join("` or `")).unwrap();
+            }
             writeln!(rows, "| `{name}{signature}` | {} |", description.replace('|', "\\|")).unwrap();
         }
         if !rows.is_empty() {

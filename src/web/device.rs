@@ -23,7 +23,7 @@ impl DeviceHandle {
         object(&[
             ("name", info.name().into()),
             ("emulated", (info.kind() == DeviceKind::Emulated).into()),
-            ("dtypes", list(info.dtypes().iter().map(|dtype| dtype.name()))),
+            ("elementTypes", list(info.dtypes().iter().map(|dtype| dtype.name()))),
             ("maxBufferBytes", (info.max_buffer_bytes() as f64).into()),
         ])
     }
@@ -47,7 +47,7 @@ impl DeviceHandle {
     }
 
     pub fn upload(&self, shape: &[usize], dtype: &str, bytes: &[u8]) -> Outcome<ArrayHandle> {
-        ArrayHandle::new(Array::from_bytes(&self.0, shape, dtype.parse()?, bytes)?)
+        ArrayHandle::new(Array::upload(&self.0, shape, dtype.parse()?, bytes)?)
     }
 
     /// RGBA pixels, which `copy` puts in a `GPUBuffer` whose rows are `pitch` pixels apart.

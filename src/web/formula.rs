@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 
 use super::array::ArrayHandle;
 use super::device::DeviceHandle;
-use super::values::{Outcome, kernels, promise};
+use super::values::{Outcome, kernels, list, promise};
 use crate::formula::{Formula, Input};
 use crate::{Array, Device};
 
@@ -54,6 +54,14 @@ impl FormulaHandle {
     pub fn run(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
         let result = evaluate(self.0.clone(), device.0.clone(), inputs);
         promise(async { Ok(ArrayHandle::new(result.await?)?.into()) })
+    }
+
+    #[wasm_bindgen(js_name = runAll, unchecked_return_type = "Promise<ArrayHandle[]>")]
+    pub fn run_all(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
+        let (formula, device) = (self.0.clone(), device.0.clone());
+        promise(
+            async move { Ok(list(formula.evaluate_all_async(&device, inputs.0).await?.into_iter().map(ArrayHandle))) },
+        )
     }
 
     /// Runs the formula in full, for the kernels that it launches.

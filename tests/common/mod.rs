@@ -1,6 +1,6 @@
 //! Devices, seeded data and comparisons for the integration tests.
 //!
-//! Expected values are held as `f64`, which is exact for every type but `i64`. Tests of its whole range use `i64`s.
+//! Expected values are held as `f64`, which is exact for every type but the 64-bit integers. Tests of their whole range use those.
 
 mod backends;
 
@@ -77,6 +77,7 @@ impl Random {
     /// products are exact in any order and no term can go missing unnoticed.
     pub fn array(&mut self, shape: &[usize], dtype: DType) -> ArrayD<f64> {
         ArrayD::from_shape_simple_fn(shape, || match dtype {
+            DType::U64 => (1 + self.below(20)) as f64,
             DType::I64 | DType::F16 | DType::BF16 | DType::F32 | DType::F64 => {
                 (1 + self.below(20)) as f64 * [1.0, -1.0][self.below(2)]
             }
@@ -91,6 +92,10 @@ pub fn wrap(value: i128, dtype: DType) -> f64 {
     match dtype {
         DType::Bool => f64::from(value != 0),
         DType::U8 => f64::from(value as u8),
+        DType::I8 => value as i8 as f64,
+        DType::I16 => value as i16 as f64,
+        DType::U16 => value as u16 as f64,
+        DType::U64 => value as u64 as f64,
         DType::I32 => f64::from(value as i32),
         DType::U32 => f64::from(value as u32),
         DType::I64 => value as i64 as f64,
@@ -110,6 +115,10 @@ pub fn upload(device: &Device, values: &ArrayD<f64>, dtype: DType) -> Array {
     match dtype {
         DType::Bool => converted(device, values, |value| value != 0.0),
         DType::U8 => converted(device, values, |value| value as u8),
+        DType::I8 => converted(device, values, |value| value as i8),
+        DType::I16 => converted(device, values, |value| value as i16),
+        DType::U16 => converted(device, values, |value| value as u16),
+        DType::U64 => converted(device, values, |value| value as u64),
         DType::I32 => converted(device, values, |value| value as i32),
         DType::U32 => converted(device, values, |value| value as u32),
         DType::I64 => converted(device, values, |value| value as i64),
@@ -130,6 +139,10 @@ pub fn download(array: &Array) -> ArrayD<f64> {
     let values = match array.dtype() {
         DType::Bool => widened::<bool>(array),
         DType::U8 => widened::<u8>(array),
+        DType::I8 => widened::<i8>(array),
+        DType::I16 => widened::<i16>(array),
+        DType::U16 => widened::<u16>(array),
+        DType::U64 => array.to_vec::<u64>().map(|values| values.into_iter().map(|value| value as f64).collect()),
         DType::I32 => widened::<i32>(array),
         DType::U32 => widened::<u32>(array),
         DType::I64 => array.to_vec::<i64>().map(|values| values.into_iter().map(|value| value as f64).collect()),

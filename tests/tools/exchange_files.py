@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Exchanges files of every format with NumPy, Pillow and the safetensors package, in both directions.
+"""Exchanges files of every format with NumPy, SciPy, Pillow, tifffile and safetensors, in both directions.
 
 Usage: exchange_files.py GRIDSTRIDE-COMMAND
 """
@@ -10,12 +10,16 @@ import struct
 import subprocess
 import sys
 import tempfile
+import wave
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
-from PIL import Image
+import tifffile
+from PIL import Image, ImageSequence
+from scipy.io import wavfile
 
 PHOTO = Path(__file__).resolve().parents[2] / "examples/data/cat.png"
 KEPT = ("bool", "uint8", "int32", "uint32", "int64", "float16", "float32", "float64")
@@ -40,6 +44,11 @@ class Gridstride:
     def load(self, source: str, *options: str) -> np.ndarray:
         self.write("loaded.npy", source, *options)
         return np.asarray(np.load("loaded.npy"))
+
+    def refuses(self, source: str, cause: str) -> None:
+        command: list[str | Path] = [self.program, "eval", "x", f"x={source}", "--device", "cpu"]
+        outcome = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert outcome.returncode == 1 and cause in outcome.stderr, outcome
 
     def save(self, target: str, array: np.ndarray, *options: str) -> str:
         np.save("saved.npy", array)
@@ -111,6 +120,26 @@ def other_types(ours: Gridstride) -> None:
     assert (name, tensor["dtype"], bytes(tensor["data"])) == ("arr_0", "BF16", halves.tobytes())
 
 
+def stored_types(ours: Gridstride) -> None:
+    for dtype in (*WIDENED, "uint64"):
+        array = sample(dtype)
+        np.save("x.npy", array.astype(array.dtype.newbyteorder()))
+        same(ours.load("x.npy", "--stored-type"), array, f"stored {dtype}")
+        ours.save("x.safetensors:w", array, "--stored-type")
+        same(safetensors.numpy.load_file("x.safetensors")["w"], array, f"{dtype} to safetensors")
+        same(ours.load("x.safetensors:w", "--stored-type"), array, f"stored {dtype} in safetensors")
+        same(np.loadtxt(ours.save("x.txt", array[0], "--stored-type"), dtype), array[0], f"{dtype} to spaced text")
+        same(ours.load("x.txt", "--as", f"x={dtype}"), array[0], f"{dtype} in spaced text")
+
+
+def headers(ours: Gridstride) -> None:
+    array = sample("float32", (5, 3))
+    for name, separator in (("x.csv", ","), ("x.tsv", "\t"), ("x.txt", None)):
+        table = np.genfromtxt(ours.save(name, array, "--header", "t,x,y"), "float32", delimiter=separator, names=True)
+        same(table["y"], array[:, 2], f"a header in {name}")
+        same(ours.load(name, "--columns", "x=y,t", "--as", "x=float32"), array[:, [2, 0]], f"names in {name}")
+
+
 def tables(ours: Gridstride) -> None:
     for name, separator in (("x.csv", ","), ("x.tsv", "\t")):
         for dtype in ("uint8", "int32", "int64", "float16", "float32", "float64"):
@@ -155,6 +184,13 @@ def png(ours: Gridstride) -> None:
     deep = sample("uint16", (5, 7))
     Image.fromarray(deep).save("x.png")
     same(ours.load("x.png"), as_loaded(deep), "16-bit PNG")
+    same(np.asarray(Image.open(ours.save("ours.png", deep, "--stored-type"))), deep, "16 bits to PNG")
+    for channels in (3, 4):
+        deep = sample("uint16", (5, 7, channels))
+        # Pillow keeps only the upper byte of colours.
+        upper = np.asarray(Image.open(ours.save("ours.png", deep, "--stored-type")))
+        same(upper, (deep >> 8).astype("uint8"), f"{channels} channels of 16 bits to PNG")
+        same(ours.load("ours.png", "--stored-type"), deep, f"{channels} channels of 16 bits")
     for mode, options in (("RGB", {}), ("RGBA", {"transparency": 3})):
         Image.open(PHOTO).quantize(16).save("x.png", "PNG", **options)
         same(ours.load("x.png"), np.asarray(Image.open("x.png").convert(mode)), f"palette as {mode}")
@@ -192,13 +228,75 @@ def jpeg(ours: Gridstride) -> None:
         close(np.asarray(Image.open(ours.save("ours.jpeg", np.asarray(image)))), image, 2, f"{image.mode} to JPEG")
 
 
+def tiff(ours: Gridstride) -> None:
+    def from_tifffile(array: np.ndarray, **options: Any) -> None:
+        tifffile.imwrite("x.tif", array, **options)
+        same(ours.load("x.tif", "--stored-type"), tifffile.imread("x.tif"), f"{array.dtype} {array.shape} {options}")
+
+    for dtype in (*KEPT[1:], *WIDENED, "uint64"):
+        array = sample(dtype, (6, 5, 7))
+        from_tifffile(array)
+        from_tifffile(array, byteorder=">", bigtiff=True, metadata=None, compression="zlib", rowsperstrip=2)
+        same(tifffile.imread(ours.save("ours.tif", array, "--stored-type")), array, f"{dtype} to TIFF")
+    for shape in ((5, 7), (1, 5, 7), (5, 7, 1), (5, 7, 2), (5, 7, 3), (5, 7, 4), (2, 5, 7, 3), (2, 6, 5, 7)):
+        array = sample("uint16", shape)
+        from_tifffile(array)
+        same(tifffile.imread(ours.save("ours.tiff", array, "--stored-type")), array, f"{shape} to TIFF")
+    from_tifffile(sample("bool", (2, 5, 11)))
+    from_tifffile(sample("uint16", (2, 40, 35)), tile=(16, 32), compression="zlib", predictor=True)
+    from_tifffile(sample("uint8", (3, 40, 35)), photometric="rgb", planarconfig="separate", metadata=None)
+    for shape in ((3, 40, 35), (2, 3, 8, 8), (3, 32, 16)):
+        from_tifffile(sample("uint16", shape), photometric="rgb", planarconfig="separate", tile=(16, 16))
+    from_tifffile(sample("uint16", (2, 5, 3, 6, 7)), imagej=True)
+    from_tifffile(sample("uint16", (5, 7)), photometric="miniswhite", byteorder=">")
+    from_tifffile(sample("uint8", (2, 5, 7)), colormap=sample("uint16", (3, 256)))
+    from_tifffile(np.zeros((3000, 4000), "uint16"), compression="zlib", rowsperstrip=3000)
+
+    pages = sample("uint16", (3, 5, 7))
+    for method in (None, "tiff_lzw", "packbits", "tiff_adobe_deflate"):
+        first, *others = map(Image.fromarray, pages)
+        first.save("x.tif", save_all=True, append_images=others, compression=method)
+        same(ours.load("x.tif"), as_loaded(pages), f"Pillow's stack with {method}")
+    with Image.open(ours.save("ours.tif", pages, "--stored-type")) as stack:
+        same(np.array([np.asarray(page) for page in ImageSequence.Iterator(stack)]), pages, "a stack to Pillow")
+
+    tifffile.imwrite("x.tif", sample("uint8", (6, 5, 7)), truncate=True)
+    ours.refuses("x.tif", "lists only")
+    with tifffile.TiffWriter("x.tif") as writer:
+        for series in (pages[0], pages[:2], pages[:2]):
+            writer.write(series, photometric="minisblack", truncate=True)
+    ours.refuses("x.tif", "lists only")
+    tifffile.imwrite("x.tif", pages[0])
+    tifffile.imwrite("x.tif", pages[0, :2], append=True, subfiletype=1)
+    same(ours.load("x.tif"), as_loaded(pages[0]), "a page and its thumbnail")
+    tifffile.imwrite("x.tif", pages[0, :2], append=True)
+    ours.refuses("x.tif", "page 2 is [2, 7] uint16")
+
+
+def wav(ours: Gridstride) -> None:
+    for dtype in ("uint8", "int16", "int32", "int64", "float32", "float64"):
+        for shape in ((9,), (9, 2), (0, 6)):
+            array = sample(dtype, shape)
+            wavfile.write("x.wav", 44100, array)
+            same(ours.load("x.wav"), array, f"{dtype} {shape} in WAV")
+            ours.write("ours.wav", "x.wav")
+            rate, samples = wavfile.read("ours.wav")
+            assert rate == 44100
+            same(samples, array, f"{dtype} {shape} to WAV")
+    assert wavfile.read(ours.save("ours.wav", sample("float32", (9,)), "--rate", "8000"))[0] == 8000
+    with wave.open("x.wav", "wb") as file:
+        file.setparams((2, 3, 48000, 0, "NONE", ""))
+        file.writeframes(RANDOM.bytes(60))
+    same(ours.load("x.wav"), wavfile.read("x.wav")[1], "24 bits")
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     ours = Gridstride(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for exchange in (npy, archives, other_types, tables, spaced_tables, idx, png, jpeg):
+        for exchange in (npy, archives, other_types, stored_types, headers, tables, spaced_tables, idx, png, jpeg, tiff, wav):
             exchange(ours)
     print(f"{ours.runs} files exchanged")
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.special
 from PIL import Image
+from vocabulary import vocabulary
 
 
 def functions(xp, special):
@@ -71,22 +72,15 @@ def functions(xp, special):
     def layer_norm(x, weight=1, bias=0, eps=1e-5, axis=-1):
         return (x - x.mean(axis, keepdims=True)) / xp.sqrt(x.var(axis, keepdims=True) + eps) * weight + bias
 
-    def top_k(x, k, axis=-1):
-        # Ascending order from the far end, read backwards, puts NaN first and the earlier of a tie first.
-        order = x.shape[axis] - 1 - xp.flip(xp.argsort(xp.flip(x, axis), axis=axis, stable=True), axis)
-        indices = xp.take(order, xp.arange(k), axis)
-        return xp.take_along_axis(x, indices, axis), indices
-
     same = """abs sign sqrt cbrt square exp expm1 log log1p log2 log10 sin cos tan asin acos atan atan2 sinh cosh
     tanh asinh acosh atanh floor ceil round trunc isnan isinf isfinite maximum minimum clip where pow fmod hypot
     logaddexp copysign astype zeros ones full arange linspace eye reshape permute_dims flip broadcast_to expand_dims
     squeeze concat stack roll tile repeat pad tril triu diagonal sum prod mean var std min max argmin argmax any all
     median quantile
-    cumsum cumprod sort searchsorted take take_along_axis matmul dot einsum float16 float32 float64 int32 uint32
+    cumsum cumprod searchsorted take take_along_axis matmul dot einsum float16 float32 float64 int32 uint32
     int64 uint8 bool inf nan pi""".split()
     table = {name: getattr(xp, name) for name in same} | dict(
-        argsort=lambda x, axis=-1: xp.argsort(x, axis=axis, stable=True),
-        top_k=top_k, erf=special.erf, sigmoid=sigmoid, logsumexp=special.logsumexp,
+        erf=special.erf, sigmoid=sigmoid, logsumexp=special.logsumexp,
         softmax=lambda x, axis=-1: special.softmax(x, axis=axis),
         log_softmax=lambda x, axis=-1: special.log_softmax(x, axis=axis),
         relu=lambda x: xp.where(x <= 0, 0, x),
@@ -111,7 +105,7 @@ def functions(xp, special):
         table[name] = lambda x, f=table[name]: f(x * 1.0)  # NumPy would give float16 for uint8
     if xp is not np:
         table["abs"] = lambda x: x * xp.sign(x)  # derivative 0 at 0
-    return table | dict(ln=table["log"], sig=table["sigmoid"], quad=xp.square, _assign=assign, _index=np.s_)
+    return table | vocabulary(xp, special) | dict(ln=table["log"], sig=table["sigmoid"], quad=xp.square, _assign=assign, _index=np.s_)
 
 
 class Program(ast.NodeTransformer):
@@ -134,6 +128,13 @@ class Program(ast.NodeTransformer):
             if isinstance(statement, ast.AugAssign):
                 statement = ast.Assign([statement.target], ast.BinOp(statement.target, statement.op, statement.value))
             target, value = statement.targets[0], self.text(statement.value)
+            if isinstance(target, ast.Tuple):
+                whole = f"_{len(self.bindings)}"
+                self.bindings[whole] = value
+                for place, name in enumerate(target.elts):
+                    self.current[name.id] = fresh = f"_{len(self.bindings)}"
+                    self.bindings[fresh] = f"{whole}[{place}]"
+                continue
             if isinstance(target, ast.Subscript):
                 index = self.text(ast.Subscript(ast.Name("_index"), target.slice))
                 target, value = target.value, f"_assign({self.text(target.value)}, {index}, {value})"

@@ -29,7 +29,7 @@ class Operands(dict):
         if dtype == "float32":  # distinct, nonzero and exact in float32, so that no tie or kink decides a result
             data = low + (high - low) * (2 * rng.choice(4096, size, replace=size > 4096) + 1) / 8192
         else:
-            data = rng.integers(low, high, size)
+            data = rng.integers(low, high, size, "uint64" if dtype == "uint64" else "int64")
         self[name] = data.astype(dtype).reshape(full)
         text = f"{name}[{', '.join(cuts)}]"
         return text if list(order) == sorted(order) else f"permute_dims({text}, {np.argsort(order).tolist()})"
@@ -176,13 +176,18 @@ def indexing():
         yield f"resize_{method}", lambda o: f"resize({o.view([7, 5, 3])}, {(pick(1, 2, 5, 16), pick(3, 5, 9))}, '{method}')"
 
 
-for r in range(rounds):
-    for family in (smooth,) if kind == "grads" else (smooth, stepwise, shapes_and_windows, indexing):
-        for name, build in family():
-            o = Operands()
-            formula, mode = build(o), "value"
-            if kind == "grads":
-                x, mode = pick(*(k for k, v in o.items() if v.dtype.kind == "f")), ("grad", "jvp", "second")[r % 3]
-                formula = {"grad": f"grad(sin({formula}), {x})", "jvp": f"jvp({formula}, {x}, cos({x}))",
-                           "second": f"grad(grad(square({formula}), {x}) * cos({x}), {x})"}[mode]
-            print(json.dumps(case(f"{name}.{mode}.{r}", formula, 2e-5 if kind == "views" else 1e-3, **o), separators=(",", ":")))
+def main():
+    for r in range(rounds):
+        for family in (smooth,) if kind == "grads" else (smooth, stepwise, shapes_and_windows, indexing):
+            for name, build in family():
+                o = Operands()
+                formula, mode = build(o), "value"
+                if kind == "grads":
+                    x, mode = pick(*(k for k, v in o.items() if v.dtype.kind == "f")), ("grad", "jvp", "second")[r % 3]
+                    formula = {"grad": f"grad(sin({formula}), {x})", "jvp": f"jvp({formula}, {x}, cos({x}))",
+                               "second": f"grad(grad(square({formula}), {x}) * cos({x}), {x})"}[mode]
+                print(json.dumps(case(f"{name}.{mode}.{r}", formula, 2e-5 if kind == "views" else 1e-3, **o), separators=(",", ":")))
+
+
+if __name__ == "__main__":
+    main()

@@ -3,8 +3,11 @@
 
 export type Backend = "webgpu" | "cpu";
 
-/** NumPy's name for an element type. A device takes those in its `info.dtypes`, and refuses the others by name. */
+/** NumPy's name for an element type. A device takes those in its `info.elementTypes`, and refuses the others by name. */
 export type DType = "bool" | "uint8" | "int32" | "uint32" | "int64" | "float16" | "bfloat16" | "float32" | "float64";
+
+/** Every element type. The further ones arise only where a program or a formula names them. */
+export type ElementType = DType | "int8" | "int16" | "uint16" | "uint64";
 
 /** Elements on the host. `bool` travels as a `Uint8Array`, and the 16-bit floats as a `Float32Array`. */
 export type TypedArray =
@@ -15,6 +18,11 @@ export type TypedArray =
   | Float32Array<ArrayBuffer>
   | Float64Array<ArrayBuffer>;
 
+/** The elements of an array of some type on the host. */
+export type TypedArrayOf<T extends ElementType> = T extends DType
+  ? TypedArray
+  : Int8Array<ArrayBuffer> | Int16Array<ArrayBuffer> | Uint16Array<ArrayBuffer> | BigUint64Array<ArrayBuffer>;
+
 export type Elements = ArrayLike<number | bigint | boolean>;
 
 export type ImageSource =
@@ -24,7 +32,7 @@ export type ImageSource =
  * The values of a formula's names, in the order of `I[k]`. A `number` acts as a float literal even when it is whole,
  * so that no result's type depends on a value. A `bigint` acts as an integer literal, and can be an axis or an index.
  */
-export type Inputs = Readonly<Record<string, NDArray | number | bigint | boolean>>;
+export type Inputs<T extends ElementType = DType> = Readonly<Record<string, NDArray<T> | number | bigint | boolean>>;
 
 export interface OpenOptions {
   /** Insists on one backend. The default is WebGPU, and the CPU if there is none. */
@@ -33,11 +41,11 @@ export interface OpenOptions {
   wasm?: string | URL | Response | BufferSource | WebAssembly.Module;
 }
 
-export interface ArrayOptions {
+export interface ArrayOptions<T extends ElementType = DType> {
   /** The default is one axis. */
   shape?: readonly number[];
   /** The default is the type of a typed array, and `float32` for a plain one. Integers must fit; floats are rounded. */
-  dtype?: DType;
+  dtype?: T;
 }
 
 /** Holds memory that the garbage collector does not see. Freeing twice is harmless; any other later use throws. */
@@ -48,13 +56,18 @@ export interface Resource extends Disposable {
 /** Makes arrays and formulas on a device. */
 export interface Scope {
   /** Uploads elements in row-major order. */
-  array(elements: Elements, options?: ArrayOptions): NDArray;
+  array<T extends ElementType = DType>(elements: Elements, options?: ArrayOptions<T>): NDArray<T | DType>;
   /** An image's pixels, or a video's current frame, as `uint8` `[height, width, 4]` RGBA that is not premultiplied. */
   image(source: ImageSource): NDArray;
   /** Parses a formula once, for any number of runs on any device. */
   parse(text: string): Formula;
-  /** Builds a formula's result. Its work stays pending, and fuses with later runs, until it is read or evaluated. */
-  run(formula: Formula | string, inputs?: Inputs): Promise<NDArray>;
+  /**
+   * Builds a formula's result. Its work stays pending, and fuses with later runs, until it is read or evaluated. If its
+   * type may be no `DType`, write `run<ElementType>`.
+   */
+  run<T extends ElementType = DType>(formula: Formula | string, inputs?: Inputs<ElementType>): Promise<NDArray<T>>;
+  /** As `run`, but gives each item of a final tuple in its own shape and type, where `run` stacks them. */
+  runAll<T extends ElementType = DType>(formula: Formula | string, inputs?: Inputs<ElementType>): Promise<NDArray<T>[]>;
   /**
    * Calls `body` with a new scope, and frees what was made through that once `body` has returned, thrown or settled.
    * What it returns is kept, as are the values of an array or plain object that it returns.
@@ -66,14 +79,14 @@ export interface Scope {
 export interface Device extends Scope, Resource {
   readonly info: DeviceInfo;
   /** Queues the pending work of these arrays, without waiting. Elementwise results of one shape share a kernel. */
-  eval(...arrays: NDArray[]): void;
+  eval(...arrays: NDArray<ElementType>[]): void;
   /**
    * Adds a function of one to three `float32` parameters to this device's formulas, where it broadcasts and fuses like
    * any other. `wgsl` is the statements of its body, which end in a `return`. It needs WebGPU, and has no derivative.
    */
   define(name: string, parameters: readonly string[], wgsl: string): Promise<void>;
   /** Runs a formula in full, discards the result, and lists every kernel that was launched for it. */
-  record(formula: Formula | string, inputs?: Inputs): Promise<Kernel[]>;
+  record(formula: Formula | string, inputs?: Inputs<ElementType>): Promise<Kernel[]>;
   /** Starts all queued work, and waits for what the previous call started. Await it in each round of a loop. */
   ready(): Promise<void>;
   /** Starts all queued work, and waits for it. */
@@ -90,6 +103,8 @@ export interface DeviceInfo {
   readonly emulated: boolean;
   /** Why WebGPU was not used, if the CPU was opened in its place. */
   readonly fallbackReason: string | undefined;
+  /** The types that it takes, and those of them that are a `DType`. */
+  readonly elementTypes: readonly ElementType[];
   readonly dtypes: readonly DType[];
   /** The size of the largest array. */
   readonly maxBufferBytes: number;
@@ -106,11 +121,11 @@ export interface Counters {
 }
 
 /** An n-dimensional array on a device. It never changes, and freeing it does not harm what was computed from it. */
-export interface NDArray extends Resource {
+export interface NDArray<T extends ElementType = DType> extends Resource {
   readonly shape: readonly number[];
-  readonly dtype: DType;
+  readonly dtype: T;
   /** The elements in row-major order. */
-  read(): Promise<TypedArray>;
+  read(): Promise<TypedArrayOf<T>>;
   /** The pixels that `draw` would show. */
   toImageData(): Promise<ImageData>;
   /**

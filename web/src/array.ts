@@ -1,26 +1,26 @@
-import type { DType, Kernel, NDArray, TypedArray } from "./api.js";
+import type { ElementType, Kernel, NDArray, TypedArrayOf } from "./api.js";
 import { type Canvas, drawOnGpu, drawOnHost, packPixels } from "./canvas.js";
 import { carrier, fromBytes } from "./elements.js";
 import { call, callAsync, release } from "./module.js";
 import { Owned } from "./resource.js";
 import type { ArrayHandle } from "./wasm/gridstride.js";
 
-export class DeviceArray extends Owned<ArrayHandle> implements NDArray {
+export class DeviceArray<T extends ElementType = ElementType> extends Owned<ArrayHandle> implements NDArray<T> {
   readonly shape: readonly number[];
-  readonly dtype: DType;
+  readonly dtype: T;
 
   constructor(handle: ArrayHandle) {
     super(handle, "array");
     this.shape = Object.freeze([...handle.shape()]);
-    this.dtype = handle.dtype() as DType;
+    this.dtype = handle.dtype() as T;
   }
 
-  async read(): Promise<TypedArray> {
+  async read(): Promise<TypedArrayOf<T>> {
     const dtype = carrier(this.dtype);
     const carried = call(() => (dtype === this.dtype ? this.handle.share() : this.handle.astype(dtype)));
     const bytes = callAsync(() => carried.read());
     release(carried);
-    return fromBytes(await bytes, dtype);
+    return fromBytes(await bytes, dtype) as TypedArrayOf<T>;
   }
 
   async toImageData(): Promise<ImageData> {

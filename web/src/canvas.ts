@@ -49,6 +49,7 @@ function canvasFormat(): GPUTextureFormat {
 
 function levels({ dtype }: DeviceArray): string {
   if (dtype === "bool") return "x * 255";
+  if (dtype === "int8") return "maximum(x, 0)";
   // The cast from a float saturates, and makes 0 of NaN.
   return dtype.includes("float") ? "round(x)" : "clip(x, 0, 255)";
 }

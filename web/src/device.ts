@@ -1,5 +1,17 @@
-import type { Backend, Counters, Device, DeviceInfo, Formula, Inputs, Kernel, NDArray, OpenOptions } from "./api.js";
+import type {
+  Backend,
+  Counters,
+  Device,
+  DeviceInfo,
+  ElementType,
+  Formula,
+  Inputs,
+  Kernel,
+  NDArray,
+  OpenOptions,
+} from "./api.js";
 import { DeviceArray } from "./array.js";
+import { isDType } from "./elements.js";
 import { GridstrideError } from "./error.js";
 import { record } from "./formula.js";
 import { call, callAsync, load } from "./module.js";
@@ -27,7 +39,7 @@ async function openBackend(backend: Backend, fallbackReason?: string): Promise<D
   // Most browsers withhold the description, from which the Rust side takes the name.
   const adapter = handle.gpu()?.adapterInfo;
   const name = adapter?.description || [adapter?.vendor, adapter?.architecture].join(" ").trim() || info.name;
-  return new OpenDevice(handle, Object.freeze({ ...info, name }));
+  return new OpenDevice(handle, Object.freeze({ ...info, name, dtypes: info.elementTypes.filter(isDType) }));
 }
 
 class OpenDevice extends DeviceScope implements Device {
@@ -38,7 +50,7 @@ class OpenDevice extends DeviceScope implements Device {
     this.info = info;
   }
 
-  eval(...arrays: NDArray[]): void {
+  eval(...arrays: NDArray<ElementType>[]): void {
     const handles = arrays.map((array) => {
       if (array instanceof DeviceArray) return array.handle;
       throw new GridstrideError("Argument", "eval takes arrays made by array, image or run");
@@ -53,7 +65,7 @@ class OpenDevice extends DeviceScope implements Device {
     return callAsync(() => this.device.handle.define(name, parameters.join(), wgsl));
   }
 
-  async record(formula: Formula | string, inputs: Inputs = {}): Promise<Kernel[]> {
+  async record(formula: Formula | string, inputs: Inputs<ElementType> = {}): Promise<Kernel[]> {
     return record(this.device.handle, formula, inputs);
   }
 

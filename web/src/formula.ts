@@ -1,4 +1,4 @@
-import type { Formula, Inputs, Kernel } from "./api.js";
+import type { ElementType, Formula, Inputs, Kernel } from "./api.js";
 import { DeviceArray } from "./array.js";
 import { GridstrideError } from "./error.js";
 import { call, callAsync, release } from "./module.js";
@@ -18,11 +18,27 @@ export class ParsedFormula extends Owned<FormulaHandle> implements Formula {
   }
 }
 
-export function run(device: DeviceHandle, formula: Formula | string, inputs: Inputs): Promise<ArrayHandle> {
+export function run(
+  device: DeviceHandle,
+  formula: Formula | string,
+  inputs: Inputs<ElementType>,
+): Promise<ArrayHandle> {
   return start(formula, (handle) => handle.run(device, gather(inputs)));
 }
 
-export function record(device: DeviceHandle, formula: Formula | string, inputs: Inputs): Promise<Kernel[]> {
+export function runAll(
+  device: DeviceHandle,
+  formula: Formula | string,
+  inputs: Inputs<ElementType>,
+): Promise<ArrayHandle[]> {
+  return start(formula, (handle) => handle.runAll(device, gather(inputs)));
+}
+
+export function record(
+  device: DeviceHandle,
+  formula: Formula | string,
+  inputs: Inputs<ElementType>,
+): Promise<Kernel[]> {
   return start(formula, (handle) => handle.record(device, gather(inputs)) as Promise<Kernel[]>);
 }
 
@@ -33,7 +49,7 @@ function start<T>(formula: Formula | string, body: (handle: FormulaHandle) => Pr
   return result;
 }
 
-function gather(inputs: Inputs): InputsHandle {
+function gather(inputs: Inputs<ElementType>): InputsHandle {
   const gathered = new InputsHandle();
   try {
     for (const [name, value] of Object.entries(inputs)) {

@@ -1,8 +1,18 @@
-import type { ArrayOptions, Elements, Formula, ImageSource, Inputs, NDArray, Scope } from "./api.js";
+import type {
+  ArrayOptions,
+  DType,
+  Elements,
+  ElementType,
+  Formula,
+  ImageSource,
+  Inputs,
+  NDArray,
+  Scope,
+} from "./api.js";
 import { DeviceArray } from "./array.js";
 import { carrier, defaultType, toBytes } from "./elements.js";
 import { GridstrideError } from "./error.js";
-import { ParsedFormula, run } from "./formula.js";
+import { ParsedFormula, run, runAll } from "./formula.js";
 import { importImage } from "./image.js";
 import { call, release } from "./module.js";
 import { Lifetime, type Owned } from "./resource.js";
@@ -19,7 +29,7 @@ export class DeviceScope implements Scope {
     this.#lifetime = lifetime;
   }
 
-  array(elements: Elements, options: ArrayOptions = {}): NDArray {
+  array<T extends ElementType = DType>(elements: Elements, options: ArrayOptions<T> = {}): NDArray<T | DType> {
     if (Array.isArray(options)) throw new GridstrideError("Argument", "the shape goes in an object: { shape: [2, 3] }");
     const natural = defaultType(elements);
     const { shape = [elements.length], dtype = natural } = options;
@@ -29,27 +39,43 @@ export class DeviceScope implements Scope {
     if (bytes.length > MAX_BYTES)
       throw new GridstrideError("Limit", `${bytes.length} bytes are past the limit of ${MAX_BYTES}`);
     const uploaded = call(() => this.device.handle.upload(extents, carried, bytes));
-    if (dtype === carried) return this.#lifetime.adopt(new DeviceArray(uploaded));
+    if (dtype === carried) return this.#lifetime.adopt(new DeviceArray<T>(uploaded));
     try {
       const converted = call(() => uploaded.astype(dtype));
       // At once, so that the array has its real size in memory.
       call(() => this.device.handle.evaluate([converted.share()]));
-      return this.#lifetime.adopt(new DeviceArray(converted));
+      return this.#lifetime.adopt(new DeviceArray<T>(converted));
     } finally {
       release(uploaded);
     }
   }
 
   image(source: ImageSource): NDArray {
-    return this.#lifetime.adopt(new DeviceArray(importImage(this.device.handle, source)));
+    return this.#lifetime.adopt(new DeviceArray<DType>(importImage(this.device.handle, source)));
   }
 
   parse(text: string): Formula {
     return this.#lifetime.adopt(new ParsedFormula(text));
   }
 
-  async run(formula: Formula | string, inputs: Inputs = {}): Promise<NDArray> {
-    return this.#lifetime.adopt(new DeviceArray(await run(this.device.handle, formula, inputs)));
+  async run<T extends ElementType = DType>(
+    formula: Formula | string,
+    inputs: Inputs<ElementType> = {},
+  ): Promise<NDArray<T>> {
+    return this.#lifetime.adopt(new DeviceArray<T>(await run(this.device.handle, formula, inputs)));
+  }
+
+  async runAll<T extends ElementType = DType>(
+    formula: Formula | string,
+    inputs: Inputs<ElementType> = {},
+  ): Promise<NDArray<T>[]> {
+    const arrays = (await runAll(this.device.handle, formula, inputs)).map((handle) => new DeviceArray<T>(handle));
+    try {
+      return arrays.map((array) => this.#lifetime.adopt(array));
+    } catch (error) {
+      arrays.forEach((array) => array.free());
+      throw error;
+    }
   }
 
   scope<T>(body: (scope: Scope) => T): T {

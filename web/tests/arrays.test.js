@@ -67,6 +67,26 @@ onBoth(
 );
 
 onBoth(
+  "narrow integers keep their size, and a tuple can be several results",
+  async (device) => {
+    const x = device.array([-128, 127, 5], { dtype: "int8" });
+    const results = await device.runAll("x + 1, astype(x, uint16), unique(x > 0)", { x });
+    const described = results.map(async (y) => [y.dtype, (await y.read()).constructor.name, ...(await y.read())]);
+    return [
+      [device.info.dtypes.includes("int8"), device.info.elementTypes.includes("int8")],
+      ...(await Promise.all(described)),
+    ];
+  },
+  (results) =>
+    assert.deepEqual(results, [
+      [false, true],
+      ["int8", "Int8Array", -127, -128, 6],
+      ["uint16", "Uint16Array", 65408, 127, 5],
+      ["bool", "Uint8Array", 0, 1],
+    ]),
+);
+
+onBoth(
   "numbers are floats, and bigints are integers",
   async (device) => {
     const x = device.array(Uint8Array.of(100, 200));

@@ -5,13 +5,13 @@ import { GridstrideError } from "gridstride";
 /**
  * @typedef {import("gridstride").Device} Device
  * @typedef {number | bigint} Value
- * @typedef {{ dtype?: import("gridstride").DType, shape: number[], data: Value[] }} Table
+ * @typedef {{ dtype?: import("gridstride").ElementType, shape: number[], data: Value[] }} Table
  * @typedef {{ id: string, formula: string, inputs: Record<string, Table> }} Question
  * @typedef {{ tolerance?: number | null, relative_tolerance?: number | null }} Tolerances
  * @typedef {Question & Tolerances & { expect?: Table, error?: string[] }} Case
  */
 
-const OPTIONAL_TYPES = /** @type {const} */ (["float64", "int64"]);
+const OPTIONAL_TYPES = /** @type {const} */ (["float64", "int64", "uint64"]);
 const SPELLED = new Map(Object.entries({ nan: NaN, inf: Infinity, "-inf": -Infinity }));
 
 /**
@@ -98,11 +98,11 @@ function isRefusedByType({ formula, inputs }, device, message) {
   return OPTIONAL_TYPES.some((name) => {
     const word = new RegExp(`\\b${name}\\b`);
     const needed = word.test(formula) || Object.values(inputs).some(({ dtype }) => dtype === name);
-    return needed && word.test(message) && !device.info.dtypes.includes(name);
+    return needed && word.test(message) && !device.info.elementTypes.includes(name);
   });
 }
 
-/** @type {(array: import("gridstride").NDArray, values: Value[], expect: Table, tolerances: Tolerances) => string | undefined} */
+/** @type {(array: import("gridstride").NDArray<import("gridstride").ElementType>, values: Value[], expect: Table, tolerances: Tolerances) => string | undefined} */
 function compare(array, values, { dtype, shape, data }, tolerances) {
   const [gotShape, wantShape] = [array.shape.join(", "), shape.join(", ")];
   if (gotShape !== wantShape) return `got shape [${gotShape}], expected [${wantShape}]`;

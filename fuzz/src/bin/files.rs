@@ -14,8 +14,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         1 => ReadOptions::new().columns(["b", "a"]).skip_rows(1),
         2 => ReadOptions::new().skip_rows(1),
         3 => ReadOptions::new().decimal(','),
-        4 => ReadOptions::new().dtype(DType::ALL[usize::from(choice / 32)]),
-        5 => ReadOptions::new(),
+        4 => ReadOptions::new().dtype(DType::ALL[(usize::from(choice / 32) + bytes.len()) % DType::ALL.len()]),
+        5 => {
+            format = [format, Format::Wav, Format::Tiff][usize::from(choice / 32 % 3)];
+            ReadOptions::new()
+        }
         6 => ReadOptions::new().widen(true),
         // Of the reading of images, only this part is the project's own.
         _ => {
@@ -24,7 +27,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     };
     // Only compression packs several elements into a byte.
-    let is_packed = format == Format::Png || bytes.starts_with(b"\x1f\x8b");
+    let is_packed = matches!(format, Format::Png | Format::Tiff) || bytes.starts_with(b"\x1f\x8b");
     match options.decode(&DEVICE.with(Device::clone), bytes, format) {
         Ok(array) => assert!(array.check().is_ok() && (array.len() <= bytes.len() || is_packed)),
         Err(error) => assert!(!error.message().is_empty()),

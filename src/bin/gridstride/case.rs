@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::host::{self, Number};
 
 /// The types that a device may refuse.
-const OPTIONAL_TYPES: [&str; 2] = ["float64", "int64"];
+const OPTIONAL_TYPES: [&str; 3] = ["float64", "int64", "uint64"];
 
 pub struct Failure {
     /// Absent when the text is too malformed to have one.
@@ -199,8 +199,8 @@ fn agrees(got: Number, want: Number, tolerance: Tolerance) -> bool {
 
 fn numbers<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Number>, D::Error> {
     let number = |json: &Value| match json {
-        Value::Bool(value) => Some(Number::Int(i64::from(*value))),
-        Value::Number(value) => value.as_i64().map(Number::Int).or(value.as_f64().map(Number::Float)),
+        Value::Bool(value) => Some(Number::Int(i128::from(*value))),
+        Value::Number(value) => value.as_i128().map(Number::Int).or(value.as_f64().map(Number::Float)),
         Value::String(text) if matches!(text.as_str(), "nan" | "inf" | "-inf") => text.parse().ok().map(Number::Float),
         _ => None,
     };

@@ -9,7 +9,7 @@ use gridstride::formula::{Formula, FormulaError};
 use gridstride::{Array, Explanation};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::files::{Inputs, Location};
+use crate::files::{Inputs, Output};
 use crate::{DeviceOption, Fallible};
 
 #[derive(Args)]
@@ -19,9 +19,11 @@ pub struct Options {
     formula: String,
     #[command(flatten)]
     inputs: Inputs,
-    /// Write the result in the format that the extension names, instead of printing it
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<Location>,
+    #[command(flatten)]
+    output: Output,
+    /// Give each item of a final tuple apart, instead of stacking them. A file must be an archive, as in out.npz:a,b
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     device: DeviceOption,
     /// Show the kernels that ran, and the scores of their algorithms
@@ -35,36 +37,36 @@ pub struct Options {
 pub fn run(options: &Options) -> Fallible<ExitCode> {
     let locate = |error| with_caret(&options.formula, &error);
     let formula = Formula::parse(&options.formula).map_err(locate)?;
-    if let Some(file) = &options.output {
-        file.check_format()?;
-    }
+    options.output.check_format()?;
 
     let spinner = ProgressBar::new_spinner().with_message("evaluating").with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     // A warning that cannot be shown is no reason to stop.
     let warn = |message| drop(spinner.suspend(|| writeln!(io::stderr(), "warning: {message}")));
     let device = options.device.open()?;
-    let inputs = options.inputs.load(&device, warn)?;
-    let (result, explanation) = device.record(|| -> Fallible<Array> {
-        let result = formula.evaluate(&device, inputs).map_err(locate)?;
+    let mut rates = Vec::new();
+    let inputs = options.inputs.load(&device, &mut rates, warn)?;
+    let (results, explanation) = device.record(|| -> Fallible<Vec<Array>> {
+        let results = match options.all {
+            true => formula.evaluate_all(&device, inputs),
+            false => formula.evaluate(&device, inputs).map(|result| vec![result]),
+        };
         // Only a part of the work behind a view may be needed.
-        let result = result.contiguous();
-        result.eval().map_err(|error| error.message().to_owned())?;
-        Ok(result)
+        let results: Vec<_> = results.map_err(locate)?.iter().map(Array::contiguous).collect();
+        gridstride::eval(&results).map_err(|error| error.message().to_owned())?;
+        Ok(results)
     });
-    let result = result?;
-    let text = match &options.output {
-        Some(file) => file.save(&result, warn).map(|()| None),
-        None => pollster::block_on(result.to_string_async()).map(Some),
-    };
-    let text = text.map_err(|error| error.message().to_owned())?;
+    let results = results?;
+    let shown = if options.output.save(&results, &rates, warn)? { &[] } else { &results[..] };
+    let texts = shown.iter().map(|result| pollster::block_on(result.to_string_async()));
+    let texts = texts.collect::<Result<Vec<_>, _>>().map_err(|error| error.message().to_owned())?;
     drop(spinner);
 
     let mut out = io::stdout().lock();
     if options.explain || options.source {
         explain(&mut out, &explanation, options.source)?;
     }
-    if let Some(text) = text {
+    for text in texts {
         writeln!(out, "{text}")?;
     }
     Ok(ExitCode::SUCCESS)

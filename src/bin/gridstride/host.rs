@@ -8,7 +8,7 @@ use gridstride::{Array, DType, Device, Element, Error, ErrorKind, Result};
 /// An element, widened without loss. Booleans are 0 and 1.
 #[derive(Clone, Copy)]
 pub enum Number {
-    Int(i64),
+    Int(i128),
     Float(f64),
 }
 
@@ -20,10 +20,10 @@ impl Number {
         }
     }
 
-    fn to_integer<T: TryFrom<i64>>(self) -> Option<T> {
+    fn to_integer<T: TryFrom<i128>>(self) -> Option<T> {
         let whole = match self {
             Self::Int(value) => value,
-            Self::Float(value) => Some(value as i64).filter(|&whole| whole as f64 == value)?,
+            Self::Float(value) => Some(value as i128).filter(|&whole| whole as f64 == value)?,
         };
         whole.try_into().ok()
     }
@@ -48,6 +48,10 @@ pub fn upload(device: &Device, dtype: DType, shape: &[usize], values: &[Number])
     let array = match dtype {
         DType::Bool => Array::from_slice(device, shape, &narrow(values, boolean)?),
         DType::U8 => Array::from_slice(device, shape, &narrow::<u8>(values, Number::to_integer)?),
+        DType::I8 => Array::from_slice(device, shape, &narrow::<i8>(values, Number::to_integer)?),
+        DType::I16 => Array::from_slice(device, shape, &narrow::<i16>(values, Number::to_integer)?),
+        DType::U16 => Array::from_slice(device, shape, &narrow::<u16>(values, Number::to_integer)?),
+        DType::U64 => Array::from_slice(device, shape, &narrow::<u64>(values, Number::to_integer)?),
         DType::I32 => Array::from_slice(device, shape, &narrow::<i32>(values, Number::to_integer)?),
         DType::U32 => Array::from_slice(device, shape, &narrow::<u32>(values, Number::to_integer)?),
         DType::I64 => Array::from_slice(device, shape, &narrow::<i64>(values, Number::to_integer)?),
@@ -63,7 +67,7 @@ pub fn upload(device: &Device, dtype: DType, shape: &[usize], values: &[Number])
 
 /// The elements in row-major order.
 pub async fn read(array: &Array) -> Result<Vec<Number>> {
-    async fn integers<T: Element + Into<i64>>(array: &Array) -> Result<Vec<Number>> {
+    async fn integers<T: Element + Into<i128>>(array: &Array) -> Result<Vec<Number>> {
         Ok(array.to_vec_async::<T>().await?.into_iter().map(|value| Number::Int(value.into())).collect())
     }
     async fn floats<T: Element + Into<f64>>(array: &Array) -> Result<Vec<Number>> {
@@ -73,6 +77,10 @@ pub async fn read(array: &Array) -> Result<Vec<Number>> {
     match array.dtype() {
         DType::Bool => integers::<bool>(array).await,
         DType::U8 => integers::<u8>(array).await,
+        DType::I8 => integers::<i8>(array).await,
+        DType::I16 => integers::<i16>(array).await,
+        DType::U16 => integers::<u16>(array).await,
+        DType::U64 => integers::<u64>(array).await,
         DType::I32 => integers::<i32>(array).await,
         DType::U32 => integers::<u32>(array).await,
         DType::I64 => integers::<i64>(array).await,

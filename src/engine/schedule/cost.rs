@@ -86,12 +86,12 @@ pub(in crate::engine) fn instructions(function: &Function, operand: DType, resul
     match function.name {
         // It saturates, and makes 0 of NaN.
         "astype" if operand.is_float() && result.integer_range().is_some() => 8,
-        "copy" | "astype" => 0,
+        "copy" | "astype" | "bitcast" => 0,
         "add" | "subtract" | "multiply" | "negative" | "abs" | "select" | "equal" | "less" | "less_equal"
         | "invert" | "bitwise_and" | "bitwise_or" | "bitwise_xor" | "round_down" | "round_up" | "round_to_even"
         | "round_to_zero" => 1,
-        "maximum" | "minimum" | "sign" | "copysign" | "isnan" | "isinf" | "isfinite" | "left_shift" | "right_shift"
-        | "exponent" | "power_of_two" => 3,
+        "maximum" | "minimum" | "sign" | "copysign" | "isnan" | "isinf" | "isfinite" | "signbit" | "multiply_high"
+        | "left_shift" | "right_shift" | "exponent" | "power_of_two" => 3,
         "position" => 6,
         "divide" | "sqrt" => 10,
         "exp" | "log" | "log2" | "log10" | "tanh" | "hypot" => 20,

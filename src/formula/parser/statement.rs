@@ -4,7 +4,7 @@ use winnow::combinator::{opt, peek, repeat};
 use winnow::{Parser, Result};
 
 use super::expression::{Form, expression_list};
-use super::{Tokens, expected, name, next_is, next_span, symbol, symbol_as, token};
+use super::{State, Tokens, expected, name, next_is, next_span, symbol, symbol_as, token};
 use crate::formula::error::{Span, Stop};
 use crate::formula::lexer::Kind;
 use crate::formula::operator::Binary;
@@ -45,6 +45,15 @@ fn statement(tokens: &mut Tokens<'_>) -> Result<bool, Stop> {
 
     let steps = &mut tokens.state.program.steps;
     let read = steps.split_off(first_step);
+    if let ([names @ .., (Step::Sequence(_, count), _)], None) = (read.as_slice(), operator)
+        && names.len() == *count
+        && names.iter().all(|(step, _)| matches!(step, Step::Load(_)))
+        && !names.is_empty()
+    {
+        value(tokens)?;
+        unpack(&mut tokens.state, first_step, names.iter().map(|(_, span)| span.clone()), &target_span);
+        return Ok(true);
+    }
     let indexed = match (target, read.as_slice()) {
         (Form::Name, [(Step::Load(_), _)]) => None,
         (Form::IndexedName, [(Step::Load(slot), _), index @ .., (Step::Subscript, _)]) => {
@@ -52,17 +61,14 @@ fn statement(tokens: &mut Tokens<'_>) -> Result<bool, Stop> {
             Some(*slot)
         }
         _ => {
-            let message = "only a name, or a name with one subscript, can be assigned to";
+            let message = "only a name, several names, or a name with one subscript, can be assigned to";
             return Err(Stop::syntax(message, tokens.state.text, target_span));
         }
     };
     if operator.is_some() {
         steps.extend(read);
     }
-    expression_list(tokens)?;
-    if next_is(tokens, &["="]) {
-        return Err(Stop::syntax("a statement has only one `=`", tokens.state.text, next_span(tokens)));
-    }
+    value(tokens)?;
     if let Some(operator) = operator {
         tokens.state.emit(Step::Binary(operator), operator_span);
     }
@@ -75,6 +81,33 @@ fn statement(tokens: &mut Tokens<'_>) -> Result<bool, Stop> {
     state.program.statements.push(first_step..state.program.steps.len());
     state.assigned.extend(name.map(|name| (name, slot)));
     Ok(true)
+}
+
+/// What stands after the `=`.
+fn value(tokens: &mut Tokens<'_>) -> Result<(), Stop> {
+    expression_list(tokens)?;
+    if next_is(tokens, &["="]) {
+        return Err(Stop::syntax("a statement has only one `=`", tokens.state.text, next_span(tokens)));
+    }
+    Ok(())
+}
+
+/// Ends `a, b = value` as a statement that stores the value under no name, and one that takes each name from that.
+fn unpack(state: &mut State<'_>, first_step: usize, names: impl ExactSizeIterator<Item = Span>, target: &Span) {
+    let store = |state: &mut State<'_>, first_step: usize, span: Span| {
+        let slot = state.program.statements.len();
+        state.emit(Step::Store(slot), span);
+        state.program.statements.push(first_step..state.program.steps.len());
+        slot
+    };
+    let (whole, count) = (store(state, first_step, target.start..target.start), names.len());
+    for (place, name) in names.enumerate() {
+        let first_step = state.program.steps.len();
+        state.emit(Step::Load(whole), target.clone());
+        state.emit(Step::Unpack { place, count }, target.clone());
+        let slot = store(state, first_step, name.clone());
+        state.assigned.insert(&state.text[name], slot);
+    }
 }
 
 /// `=`, or `+=` and its kin with their operator.

@@ -21,7 +21,7 @@ impl Joined {
             text += &match *value {
                 Scalar::Float(value) if f64::from(value as f32) == value => format!("#define {name} {value:?}f\n"),
                 Scalar::Float(value) => format!("#define {name} {value:?}\n"),
-                whole => format!("#define {name} {}\n", whole.to_i64()),
+                whole => format!("#define {name} {}\n", whole.to_i128()),
             };
         }
         let mut starts = Vec::new();

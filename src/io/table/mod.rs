@@ -143,6 +143,7 @@ fn read_cell(text: &str, mark: Mark, dtype: Option<DType>) -> Result<Scalar, Str
         Some(Scalar::Float(_)) if dtype.is_none() && number::is_digits(text.trim_start_matches(['+', '-']), 19..) => {
             Err(format!("is too large for int64; {ROUNDING_ADVICE}"))
         }
+        Some(Scalar::UInt(_)) if dtype.is_none() => Err(format!("is too large for int64; {ROUNDING_ADVICE}")),
         Some(number) => Ok(number),
         None => Err(number::flaw(text).into()),
     }

@@ -80,9 +80,9 @@ pub(super) fn parse(text: &str, mark: Mark) -> Option<Scalar> {
 /// A number as Rust writes it.
 fn plain(text: &str) -> Option<Scalar> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    match whole.parse() {
+    match whole.parse::<i64>().map(i128::from).or_else(|_| whole.parse::<u64>().map(i128::from)) {
         Ok(0) if text.starts_with('-') => text.parse().ok().map(Scalar::Float),
-        Ok(integer) if fraction.bytes().all(|digit| digit == b'0') => Some(Scalar::Int(integer)),
+        Ok(integer) if fraction.bytes().all(|digit| digit == b'0') => Some(Scalar::whole(integer)),
         _ => text.parse().ok().map(Scalar::Float),
     }
 }

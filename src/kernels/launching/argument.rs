@@ -32,7 +32,6 @@ pub(super) enum Given<'a> {
     Local(usize, DType),
 }
 
-/// Unlike a [`Scalar`], it holds every `u64`.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Value {
     Whole(i128),
@@ -88,37 +87,30 @@ impl<T: Element> From<&[T]> for Argument<'_> {
     fn from(numbers: &[T]) -> Self {
         let value = |&number: &T| match number.into() {
             Scalar::Float(float) => Value::Float(float),
-            whole => Value::Whole(whole.to_i64().into()),
+            whole => Value::Whole(whole.to_i128()),
         };
         Given::Numbers(numbers.iter().map(value).collect(), T::to_bytes(numbers).into()).into()
     }
 }
 
-/// The same for the integers that kernels have and arrays do not.
-macro_rules! integers {
-    ($($rust:ty),*) => {$(
-        impl From<$rust> for Argument<'_> {
-            fn from(number: $rust) -> Self {
-                [number].into()
-            }
-        }
-
-        impl<const N: usize> From<[$rust; N]> for Argument<'_> {
-            fn from(numbers: [$rust; N]) -> Self {
-                numbers.as_slice().into()
-            }
-        }
-
-        impl From<&[$rust]> for Argument<'_> {
-            fn from(numbers: &[$rust]) -> Self {
-                let values = numbers.iter().map(|&number| Value::Whole(number as i128));
-                Given::Numbers(values.collect(), bytemuck::cast_slice(numbers).into()).into()
-            }
-        }
-    )*};
+impl From<usize> for Argument<'_> {
+    fn from(number: usize) -> Self {
+        [number].into()
+    }
 }
 
-integers!(i8, i16, u16, u64, usize);
+impl<const N: usize> From<[usize; N]> for Argument<'_> {
+    fn from(numbers: [usize; N]) -> Self {
+        numbers.as_slice().into()
+    }
+}
+
+impl From<&[usize]> for Argument<'_> {
+    fn from(numbers: &[usize]) -> Self {
+        let values = numbers.iter().map(|&number| Value::Whole(number as i128));
+        Given::Numbers(values.collect(), bytemuck::cast_slice(numbers).into()).into()
+    }
+}
 
 impl Argument<'_> {
     pub(super) fn array(&self) -> Option<&Array> {

@@ -1,5 +1,6 @@
 //! Sums of products in Einstein's notation: diagonals, then sums, then matrix products of two operands at a time.
 
+mod products;
 mod subscripts;
 
 use std::borrow::Borrow;
@@ -59,7 +60,8 @@ pub(super) fn operations() -> Vec<Operation> {
         .attribute("optimize", true)
         .description("Sums of products in Einstein's notation. Their order is always chosen, whatever `optimize` says.")
         .entry(|a| Ok(einsum(&a.get::<String>("subscripts")?, a.arrays("operands")?)));
-    vec![einsum, outer.unnamed_operands(&["a", "b"]).description("The matrix of all products of two flattened arrays.")]
+    let outer = outer.unnamed_operands(&["a", "b"]).description("The matrix of all products of two flattened arrays.");
+    [vec![einsum, outer], products::operations()].concat()
 }
 
 fn subscripts(call: &Call<'_>) -> Result<Subscripts> {

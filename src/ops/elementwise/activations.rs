@@ -23,7 +23,7 @@ table! { methods ACTIVATIONS:
         SELU_SCALE * positive.select(x, SELU_ALPHA * positive.select(0, x).map("expm1"))
     };
     /// `x` times the standard normal distribution function of `x`.
-    gelu(x): Float = { x * (0.5 * (-FRAC_1_SQRT_2 * x).map_internal("erfc")) };
+    gelu(x): Float = { x * (0.5 * (-FRAC_1_SQRT_2 * x).map("erfc")) };
     /// The approximation of `gelu` through `tanh`.
     gelu_tanh(x): Float = {
         // (1 + tanh(u)) / 2 is σ(2u), which keeps its digits for negative u.

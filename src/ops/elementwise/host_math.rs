@@ -40,12 +40,13 @@ pub(super) fn integer_floor_divide(a: i64, b: i64) -> i64 {
     if b == 0 { 0 } else { a.wrapping_div(b) - i64::from(overshoots(a.wrapping_rem(b), b)) }
 }
 
-pub(super) fn integer_power(base: i64, exponent: i64) -> i64 {
+/// The low 64 bits of the power.
+pub(super) fn integer_power(base: i128, exponent: i128) -> u64 {
     if exponent < 0 && base.unsigned_abs() != 1 {
         return 0;
     }
     // The standard function takes 32 bits of the exponent at a time.
-    let (high, low) = ((exponent.unsigned_abs() >> 32) as u32, exponent.unsigned_abs() as u32);
+    let (base, high, low) = (base as u64, (exponent.unsigned_abs() >> 32) as u32, exponent.unsigned_abs() as u32);
     let power = base.wrapping_pow(low);
     if high == 0 {
         power

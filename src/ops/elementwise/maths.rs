@@ -1,7 +1,7 @@
 //! Mathematical functions. WGSL's built-in ones are inaccurate or undefined over part of their range, so its forms
 //! call `shaders/library/math.wgsl`.
 
-use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E, PI};
 
 use libm::Libm;
 
@@ -12,13 +12,13 @@ table! { methods MATHS:
     abs(a): Same = [
         F32 | F64 ("abs(a)", "fabs(a)", T::abs),
         I32 | I64 ("abs(a)", "a < 0 ? as_{C}(-as_{UC}(a)) : a", T::wrapping_abs),
-        U32 ("a", "a", |a: u32| a),
+        U32 | U64 ("a", "a", |a: T| a),
     ] => |_| [a.map("sign")];
     /// -1, 0 or 1, or NaN.
     sign(a): Number = [
         F32 | F64 ("sign_{T}(a)", "sign_{T}(a)", |a: T| if a == 0.0 { 0.0 } else { a.signum() }),
         I32 | I64 ("{T}(a > 0) - {T}(a < 0)", "(a > 0) - (a < 0)", T::signum),
-        U32 ("min(a, 1u)", "min(a, 1u)", |a: u32| a.min(1)),
+        U32 | U64 ("{T}(a != 0)", "a != 0", |a: T| a.min(1)),
     ] => |_| [0];
     /// The square root.
     sqrt(a): Float = [F32 | F64 ("sqrt_{T}(a)", "sqrt(a)", T::sqrt)] => |y| [0.5 / y];
@@ -26,6 +26,14 @@ table! { methods MATHS:
     cbrt(a): Float = [F32 | F64 ("cbrt_{T}(a)", "cbrt(a)", T::cbrt)] => |y| [(1.0 / 3.0) / (y * y)];
     /// `x * x`.
     square(x): Number = { x * x } => |_| [2.0 * x];
+    /// `1 / x`, in a float type.
+    reciprocal(x): Float = { 1.0 / x };
+    /// Degrees as radians.
+    radians(x): Float = { x * (PI / 180.0) };
+    /// Radians as degrees.
+    degrees(x): Float = { x * (180.0 / PI) };
+    /// 2 to the power of each element.
+    exp2(x): Float = { Expr(x.0.full_like(2)).zip("pow", x) } => |y| [LN_2 * y];
     /// The exponential function.
     exp(a): Float = [F32 ("exp_f32(a)", "exp(a)", host::exp), F64 ("exp_f64(a)", "exp_f64(a)", T::exp)] => |y| [y];
     /// The exponential function less 1, accurate near 0.
@@ -89,15 +97,19 @@ table! { methods MATHS:
     isinf(a): Classify = [F32 | F64 ("u32(isinf_{T}(a))", "isinf(a) != 0", |a: T| u32::from(a.is_infinite()))];
     /// Which elements are neither NaN nor infinite.
     isfinite(a): Classify = [F32 | F64 ("u32(isfinite_{T}(a))", "isfinite(a) != 0", |a: T| u32::from(a.is_finite()))];
+    /// Which elements have their sign bit set, as -0 has.
+    signbit(a): Classify = [
+        F32 | F64 ("u32(bitcast<{U}>(a) >> ({BITS}u - 1u))", "signbit(a) != 0", |a: T| u32::from(a.is_sign_negative())),
+    ];
     /// The larger of each pair, or NaN if either is.
     maximum(a, other): Same = [
         F32 | F64 ("maximum_{T}(a, b)", "maximum_{T}(a, b)", |a: T, b: T| if a > b || a.is_nan() { a } else { b }),
-        I32 | U32 | I64 ("max(a, b)", "max(a, b)", T::max),
+        I32 | U32 | I64 | U64 ("max(a, b)", "max(a, b)", T::max),
     ] => |_| [share_of_larger(a, other), share_of_larger(other, a)];
     /// The smaller of each pair, or NaN if either is.
     minimum(a, other): Same = [
         F32 | F64 ("minimum_{T}(a, b)", "minimum_{T}(a, b)", |a: T, b: T| if a < b || a.is_nan() { a } else { b }),
-        I32 | U32 | I64 ("min(a, b)", "min(a, b)", T::min),
+        I32 | U32 | I64 | U64 ("min(a, b)", "min(a, b)", T::min),
     ] => |_| [share_of_larger(other, a), share_of_larger(a, other)];
     /// Limits each element to a range.
     clip(x, low, high): Same = { x.zip("maximum", low).zip("minimum", high) };
@@ -106,13 +118,13 @@ table! { methods MATHS:
         // NVIDIA's OpenCL `pow` misses some powers of two by a bit.
         F32 ("pow_{T}(a, b)", "a == 2 ? exp2(b) : pow(a, b)", T::powf),
         F64 ("pow_{T}(a, b)", "pow_f64(a, b)", T::powf),
-        I32 | U32 | I64 ("pow_{T}(a, b)", "pow_{T}(a, b)", |a: T, b: T| host::integer_power(a.into(), b.into()) as T),
+        I32 | U32 | I64 | U64 ("pow_{T}(a, b)", "pow_{T}(a, b)", |a: T, b: T| host::integer_power(a.into(), b.into()) as T),
     ] => |y| [power_by_base(a, exponent), y * a.zip("equal", 0).select(1, a).map("log")];
     /// The remainder with the dividend's sign. `%` gives that with the divisor's.
     fmod(a, divisor): Number = [
         F32 | F64 ("fmod_{T}(a, b)", "fmod(a, b)", |a: T, b: T| a % b),
         I32 | I64 ("fmod_{T}(a, b)", "fmod_{T}(a, b)", |a: T, b: T| a.checked_rem(b).unwrap_or(0)),
-        U32 ("remainder_u32(a, b)", "remainder_u32(a, b)", |a: u32, b: u32| a % b.max(1)),
+        U32 | U64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| a % b.max(1)),
     ] => |y| [1, -quotient(a, divisor, y)];
     /// `sqrt(x² + y²)`, without overflow on the way.
     hypot(x, y): Float = [F32 | F64 ("hypot_{T}(a, b)", "hypot(a, b)", T::hypot)]
@@ -130,7 +142,6 @@ table! { methods MATHS:
 
 // Parts of other functions, which are no operations themselves.
 table! { INTERNAL:
-    erfc(a): Float = [F32 | F64 ("erfc_{T}(a)", "erfc(a)", Libm::<T>::erfc)] => |_| [-FRAC_2_SQRT_PI * a.map("gaus")];
     round_down(a): Float = [F32 | F64 ("floor(a)", "floor(a)", T::floor)] => |_| [0];
     round_up(a): Float = [F32 | F64 ("ceil(a)", "ceil(a)", T::ceil)] => |_| [0];
     round_to_even(a): Float = [
@@ -139,6 +150,11 @@ table! { INTERNAL:
     ] => |_| [0];
     round_to_zero(a): Float = [F32 ("trunc(a)", "trunc(a)", T::trunc), F64 ("trunc_f64(a)", "trunc(a)", T::trunc)]
         => |_| [0];
+    // The upper half of the whole product.
+    multiply_high(a, b): Same = [
+        U32 ("multiply_high(a, b)", "mul_hi(a, b)", |a: T, b: T| ((u64::from(a) * u64::from(b)) >> 32) as T),
+        U64 ("multiply_high_u64(a, b)", "mul_hi(a, b)", |a: T, b: T| ((u128::from(a) * u128::from(b)) >> 64) as T),
+    ];
     // Cheaper than `maximum`, where a NaN reaches the result by another way.
     larger(a, b): Float = [F32 | F64 ("max(a, b)", "fmax(a, b)", |a: T, b: T| if a > b { a } else { b })];
     // A sum of exponentials whose largest term is 1 would round the others away. So that term is kept apart, as the

@@ -55,11 +55,13 @@ macro_rules! table {
 }
 
 mod activations;
+mod bits;
 mod expr;
 mod host_math;
 mod maths;
 mod operators;
 mod options;
+mod special;
 
 use std::borrow::Cow;
 
@@ -111,11 +113,34 @@ enum Typing {
     Compare,
     /// Works in a float type and gives `bool`.
     Classify,
+    /// Works on truth values.
+    Logical,
     /// A truth value, then operands of a common type.
     Select,
 }
 
-/// Further names of operations, with their lines in the manual.
+/// The other names of rows, in NumPy and in the Array API standard.
+const OTHER_NAMES: &[(&str, &[&str])] = &[
+    ("abs", &["absolute"]),
+    ("acos", &["arccos"]),
+    ("acosh", &["arccosh"]),
+    ("asin", &["arcsin"]),
+    ("asinh", &["arcsinh"]),
+    ("atan", &["arctan"]),
+    ("atan2", &["arctan2"]),
+    ("atanh", &["arctanh"]),
+    ("degrees", &["rad2deg"]),
+    ("divide", &["true_divide"]),
+    ("invert", &["bitwise_invert", "bitwise_not"]),
+    ("left_shift", &["bitwise_left_shift"]),
+    ("lgamma", &["gammaln"]),
+    ("pow", &["power"]),
+    ("radians", &["deg2rad"]),
+    ("remainder", &["mod"]),
+    ("right_shift", &["bitwise_right_shift"]),
+];
+
+/// Further names that are operations of their own, with their lines in the manual.
 const ALIASES: [(&str, &str, &str); 4] = [
     ("where", "select", "NumPy's name for `select`."),
     ("ln", "log", "Another name for `log`."),
@@ -124,7 +149,9 @@ const ALIASES: [(&str, &str, &str); 4] = [
 ];
 
 fn public_rows() -> impl Iterator<Item = &'static Row> {
-    [operators::OPERATORS, operators::NAMED, maths::MATHS, activations::ACTIVATIONS].into_iter().flatten()
+    [operators::OPERATORS, operators::NAMED, maths::MATHS, special::SPECIAL, activations::ACTIVATIONS]
+        .into_iter()
+        .flatten()
 }
 
 fn row(name: &str) -> Result<&'static Row> {
@@ -154,7 +181,7 @@ pub(super) fn operations() -> Vec<Operation> {
     let with_options = options::operations();
     let is_plain = |row: &&Row| with_options.iter().all(|operation| operation.name() != row.name);
     let plain: Vec<_> = public_rows().filter(is_plain).map(Row::operation).collect();
-    plain.into_iter().chain(with_options).chain(aliases).collect()
+    plain.into_iter().chain(with_options).chain(bits::operations()).chain(aliases).collect()
 }
 
 impl Row {
@@ -179,6 +206,8 @@ impl Row {
             check(call, working).map(|()| vec![output])
         });
         let operation = operation.unnamed_operands(self.operands).description(self.description.trim_start());
+        let other_names = OTHER_NAMES.iter().find(|(name, _)| *name == self.name);
+        let operation = operation.aliases(other_names.map_or(&[], |(_, names)| names));
         // The three differ only in the views that they give the expression: as they are, one element, or stretched.
         let algorithm = |name, score: fn(&Call<'_>) -> f32| {
             let implement = |call: &Call<'_>| Ok(Implementation::composition([self.apply(call.operands())?]));
@@ -198,7 +227,7 @@ impl Row {
 
     fn literals(&self) -> Literals {
         match self.typing {
-            Typing::Float | Typing::Classify => Literals::Float,
+            Typing::Float | Typing::Classify | Typing::Logical => Literals::Float,
             Typing::Select => Literals::AfterCondition,
             Typing::Same | Typing::Number => Literals::Arithmetic,
             Typing::Compare => Literals::Compared,
@@ -217,6 +246,7 @@ impl Row {
         let dtypes = operands.iter().skip(usize::from(self.typing == Typing::Select)).map(Array::dtype);
         let working = match self.typing {
             Typing::Float | Typing::Classify => DType::common_float(dtypes),
+            Typing::Logical => DType::Bool,
             Typing::Number => Scalar::Int(0).dtype_beside(DType::common(dtypes)?),
             Typing::Same | Typing::Compare | Typing::Select => DType::common(dtypes)?,
         };

@@ -14,50 +14,51 @@ table! { OPERATORS:
     add(a, b): Same = [
         F32 | F64 ("a + b", "a + b", |a: T, b: T| a + b),
         I32 | I64 ("a + b", "as_{C}(as_{UC}(a) + as_{UC}(b))", T::wrapping_add),
-        U32 ("a + b", "a + b", u32::wrapping_add),
+        U32 | U64 ("a + b", "a + b", T::wrapping_add),
     ] => |_| [1, 1];
     /// The difference, as `a - b`.
     subtract(a, b): Number = [
         F32 | F64 ("a - b", "a - b", |a: T, b: T| a - b),
         I32 | I64 ("a - b", "as_{C}(as_{UC}(a) - as_{UC}(b))", T::wrapping_sub),
-        U32 ("a - b", "a - b", u32::wrapping_sub),
+        U32 | U64 ("a - b", "a - b", T::wrapping_sub),
     ] => |_| [1, -1];
     /// The product, as `a * b`.
     multiply(a, b): Same = [
         F32 | F64 ("a * b", "a * b", |a: T, b: T| a * b),
         I32 | I64 ("a * b", "as_{C}(as_{UC}(a) * as_{UC}(b))", T::wrapping_mul),
-        U32 ("a * b", "a * b", u32::wrapping_mul),
+        U32 | U64 ("a * b", "a * b", T::wrapping_mul),
     ] => |_| [b, a];
     /// The quotient in a float type, as `a / b`.
     divide(a, b): Float = [F32 | F64 ("divide_{T}(a, b)", "a / b", |a: T, b: T| a / b)] => |y| [1.0 / b, -y / b];
     /// The remainder with the sign of `b`, as `a % b`.
     remainder(a, b): Number = [
         F32 | F64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| host::remainder(a.into(), b.into()) as T),
-        I32 | U32 | I64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| {
+        I32 | I64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| {
             host::integer_remainder(a.into(), b.into()) as T
         }),
+        U32 | U64 ("remainder_{T}(a, b)", "remainder_{T}(a, b)", |a: T, b: T| a % b.max(1)),
     ] => |y| [1, -quotient(a, b, y)];
     /// The opposite, as `-a`.
     negative(a): Number = [
         F32 | F64 ("-a", "-a", |a: T| -a),
         I32 | I64 ("-a", "as_{C}(-as_{UC}(a))", T::wrapping_neg),
-        U32 ("0u - a", "-a", u32::wrapping_neg),
+        U32 | U64 ("0 - a", "-a", T::wrapping_neg),
     ] => |_| [-1];
     /// The bits that both have, as `a & b`.
-    bitwise_and(a, b): Same = [I32 | U32 | I64 ("a & b", "a & b", |a: T, b: T| a & b)];
+    bitwise_and(a, b): Same = [I32 | U32 | I64 | U64 ("a & b", "a & b", |a: T, b: T| a & b)];
     /// The bits that either has, as `a | b`.
-    bitwise_or(a, b): Same = [I32 | U32 | I64 ("a | b", "a | b", |a: T, b: T| a | b)];
+    bitwise_or(a, b): Same = [I32 | U32 | I64 | U64 ("a | b", "a | b", |a: T, b: T| a | b)];
     /// The bits that differ, as `a ^ b`.
-    bitwise_xor(a, b): Same = [I32 | U32 | I64 ("a ^ b", "a ^ b", |a: T, b: T| a ^ b)];
+    bitwise_xor(a, b): Same = [I32 | U32 | I64 | U64 ("a ^ b", "a ^ b", |a: T, b: T| a ^ b)];
     /// The other bits, or the other truth value, as `~a`.
-    invert(a): Same = [Bool ("a ^ 1u", "a ^ 1", |a: T| a ^ 1), I32 | U32 | I64 ("~a", "~a", |a: T| !a)];
+    invert(a): Same = [Bool ("a ^ 1u", "a ^ 1", |a: T| a ^ 1), I32 | U32 | I64 | U64 ("~a", "~a", |a: T| !a)];
     /// The bits moved up, as `a << b`.
     left_shift(a, b): Number = [
-        I32 | U32 | I64 ("left_shift_{T}(a, b)", "left_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shl(host::count(b))),
+        I32 | U32 | I64 | U64 ("left_shift_{T}(a, b)", "left_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shl(host::count(b))),
     ];
     /// The bits moved down, as `a >> b`.
     right_shift(a, b): Number = [
-        I32 | U32 | I64 ("right_shift_{T}(a, b)", "right_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shr(host::count(b))),
+        I32 | U32 | I64 | U64 ("right_shift_{T}(a, b)", "right_shift_{T}(a, b)", |a: T, b: T| a.unbounded_shr(host::count(b))),
     ];
 }
 
@@ -67,24 +68,25 @@ table! { methods NAMED:
         F32 | F64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| {
             host::floor_divide(a.into(), b.into()) as T
         }),
-        I32 | U32 | I64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| {
+        I32 | I64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| {
             host::integer_floor_divide(a.into(), b.into()) as T
         }),
+        U32 | U64 ("floor_divide_{T}(a, b)", "floor_divide_{T}(a, b)", |a: T, b: T| a.checked_div(b).unwrap_or(0)),
     ] => |_| [0, 0];
     /// `==`, element by element.
     equal(a, other): Compare = [
         F32 | F64 ("u32(equal_{T}(a, b))", "a == b", |a: T, b: T| u32::from(a == b)),
-        I32 | U32 | I64 ("u32(a == b)", "a == b", |a: T, b: T| u32::from(a == b)),
+        I32 | U32 | I64 | U64 ("u32(a == b)", "a == b", |a: T, b: T| u32::from(a == b)),
     ];
     /// `<`, element by element.
     less(a, other): Compare = [
         F32 | F64 ("u32(less_{T}(a, b))", "a < b", |a: T, b: T| u32::from(a < b)),
-        I32 | U32 | I64 ("u32(a < b)", "a < b", |a: T, b: T| u32::from(a < b)),
+        I32 | U32 | I64 | U64 ("u32(a < b)", "a < b", |a: T, b: T| u32::from(a < b)),
     ];
     /// `<=`, element by element.
     less_equal(a, other): Compare = [
         F32 | F64 ("u32(less_equal_{T}(a, b))", "a <= b", |a: T, b: T| u32::from(a <= b)),
-        I32 | U32 | I64 ("u32(a <= b)", "a <= b", |a: T, b: T| u32::from(a <= b)),
+        I32 | U32 | I64 | U64 ("u32(a <= b)", "a <= b", |a: T, b: T| u32::from(a <= b)),
     ];
     /// `!=`, element by element.
     not_equal(a, other): Compare = { a.zip("equal", other).map("invert") };
@@ -92,9 +94,19 @@ table! { methods NAMED:
     greater(a, other): Compare = { other.zip("less", a) };
     /// `>=`, element by element.
     greater_equal(a, other): Compare = { other.zip("less_equal", a) };
+    /// The number itself, as `+a`.
+    positive(a): Number = { a.clone() };
+    /// Where neither is zero.
+    logical_and(a, other): Logical = { a.zip("bitwise_and", other) };
+    /// Where either is not zero.
+    logical_or(a, other): Logical = { a.zip("bitwise_or", other) };
+    /// Where exactly one is not zero.
+    logical_xor(a, other): Logical = { a.zip("bitwise_xor", other) };
+    /// Where it is zero.
+    logical_not(a): Logical = { a.map("invert") };
     /// `yes` where the condition is true, and `no` elsewhere: NumPy's `where`.
     select(condition, yes, no): Select = [
-        F32 | F64 | I32 | U32 | I64 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| if a != 0 { b } else { c }),
+        F32 | F64 | I32 | U32 | I64 | U64 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| if a != 0 { b } else { c }),
     ] => |_| [0, condition, condition.map("invert")];
 }
 

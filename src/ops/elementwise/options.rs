@@ -2,8 +2,9 @@
 
 use super::{Row, row};
 use crate::dtype::DType;
-use crate::engine::{self, Algorithm, Arguments, Array, Call, Implementation, Operation, Value};
+use crate::engine::{self, Algorithm, Arguments, Array, Call, Implementation, Operand, Operation, Value};
 use crate::error::{Result, ensure, error};
+use crate::ops::composed::short;
 use crate::scalar::Scalar;
 
 impl Array {
@@ -22,6 +23,30 @@ impl Array {
             })
         })
     }
+
+    /// [`clip`](Array::clip) from below only.
+    #[track_caller]
+    pub fn clip_min(&self, low: impl Into<Operand>) -> Array {
+        self.maximum(low)
+    }
+
+    /// [`clip`](Array::clip) from above only.
+    #[track_caller]
+    pub fn clip_max(&self, high: impl Into<Operand>) -> Array {
+        self.minimum(high)
+    }
+
+    /// Replaces NaN with a number, and each infinity with the largest finite number of its sign.
+    #[track_caller]
+    pub fn nan_to_num(&self, nan: f64) -> Array {
+        self.derive("nan_to_num", || Ok(made_finite(self, nan, None, None)))
+    }
+}
+
+fn made_finite(x: &Array, nan: f64, highest: Option<f64>, lowest: Option<f64>) -> Array {
+    let Some(limits) = x.dtype().finfo() else { return x.clone() };
+    let [highest, lowest] = [highest.unwrap_or(limits.max), lowest.unwrap_or(-limits.max)].map(|end| x.full_like(end));
+    x.isnan().select(nan, x.isinf().select(x.signbit().select(lowest, highest), x))
 }
 
 pub(super) fn operations() -> Vec<Operation> {
@@ -30,6 +55,7 @@ pub(super) fn operations() -> Vec<Operation> {
         row("pow").map(|row| row.operation_with(refuse_negative_powers).algorithm(small_powers())),
         of_row("round").map(|round| {
             (round.operand("x|a").attribute("decimals", 0).entry(|a| Ok(a.x()?.round_to(a.get("decimals")?))))
+                .aliases(&["around"])
                 .description("Rounds to so many decimal places, and ties to even. Only floats take a negative number.")
         }),
         of_row("clip").map(|operation| {
@@ -42,6 +68,13 @@ pub(super) fn operations() -> Vec<Operation> {
             (operation.operand("x").optional_operand("slope", 0.01))
                 .description("`x` where it is not negative, and `slope * x` elsewhere.")
         }),
+        Ok(short("nan_to_num", |a| Ok(made_finite(&a.x()?, a.get("nan")?, a.get("posinf")?, a.get("neginf")?)))
+            .operand("x")
+            .keywords_only()
+            .attribute("nan", 0.0)
+            .attribute("posinf", None::<f64>)
+            .attribute("neginf", None::<f64>)
+            .description("Replaces NaN and the infinities, by default with 0 and the largest finite numbers.")),
         Ok(engine::astype().entry(astype).description("Converts to another type.")),
     ];
     declared.into_iter().flatten().collect()

@@ -16,7 +16,7 @@ pub(super) fn take_back_sums(call: &Call<'_>, operand: usize, gradient: &Array) 
 }
 
 /// `index_add`, for positions that are known to be in range.
-fn added(x: &Array, positions: &Array, values: &Array, axis: usize) -> Array {
+pub(super) fn added(x: &Array, positions: &Array, values: &Array, axis: usize) -> Array {
     x.device().call("index_add", [x, positions, values], Some(&Attributes::along(&[axis])))
 }
 

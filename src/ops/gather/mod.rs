@@ -2,19 +2,25 @@
 
 mod count;
 mod derivatives;
+mod histogram;
 mod place;
 mod positions;
 mod range_sums;
 mod scatter;
 mod select;
+mod selection;
+mod sets;
+mod subscript;
 
 use smallvec::smallvec;
 
+pub(crate) use selection::Selection;
+pub use sets::Unique;
+pub use subscript::Subscript;
+
 use super::Expr;
 use crate::dtype::DType;
-use crate::engine::{
-    Algorithm, Array, Attributes, Call, Caller, Implementation, Linearity, Operation, Origin, Output, Work,
-};
+use crate::engine::{Algorithm, Array, Attributes, Call, Caller, Implementation, Linearity, Operation, Output, Work};
 use crate::error::{Result, error};
 use crate::layout::{Axes, Dims, Layout, broadcast_shapes};
 
@@ -36,6 +42,14 @@ impl Array {
         self.indexed("take", indices, None, &axis.into())
     }
 
+    /// As [`take`](Array::take), for indices on the host, as in `x.take_list([0, -1], 1)`.
+    #[track_caller]
+    pub fn take_list(&self, indices: impl IntoIterator<Item: TryInto<i32>>, axis: impl Into<Axes>) -> Array {
+        // No axis that can be indexed is so long.
+        let indices: Vec<_> = indices.into_iter().map(|index| index.try_into().unwrap_or(i32::MAX)).collect();
+        self.take(&Array::from_slice(self.device(), [indices.len()], &indices), axis)
+    }
+
     /// As [`take`](Array::take), with indices of this array's rank: each line along `axis` has its own. The other
     /// axes broadcast.
     #[track_caller]
@@ -52,8 +66,7 @@ impl Array {
         let location = Caller::line();
         self.derive(operation, || {
             let axis = axis.single(self.ndim())?;
-            let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
-            let positions = positions::positions(indices, self.shape()[axis], Origin { operation, location, failure })?;
+            let positions = positions::positions(indices, self.shape()[axis], operation, location)?;
             Ok(self.device().call(
                 operation,
                 [self.clone(), positions].into_iter().chain(values),
@@ -140,7 +153,15 @@ pub(super) fn operations() -> Vec<Operation> {
         })
         .linear(Linearity::Indexed, derivatives::put_back_along)
         .algorithm(lookup(pick_along));
-    [vec![take, along], scatter::operations(), vec![select::operation()], count::operations()].concat()
+    [
+        vec![take, along],
+        scatter::operations(),
+        select::operations(),
+        sets::operations(),
+        vec![count::operation()],
+        histogram::operations(),
+    ]
+    .concat()
 }
 
 fn along_rule(call: &Call<'_>) -> Result<Vec<Output>> {

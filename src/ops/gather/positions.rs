@@ -1,5 +1,7 @@
 //! Indices as positions on an axis. Each of the two functions is one step, since the host pays for every step of a call.
 
+use std::panic::Location;
+
 use smallvec::smallvec;
 
 use crate::codegen::{Function, forms};
@@ -21,7 +23,7 @@ static NEAREST: Function = Function {
             "(int)clamp(a < 0 ? a + b : a, ({C})0, b - 1)",
             |a: T, b: T| (if a < 0 { a.wrapping_add(b) } else { a }).min(b.wrapping_sub(1)).max(0) as i32
         ),
-        U32("i32(min(a, b - 1))", "(int)min(a, b - 1)", |a: T, b: T| a.min(b.wrapping_sub(1)) as i32),
+        U32 | U64("i32(min(a, b - 1))", "(int)min(a, b - 1)", |a: T, b: T| a.min(b.wrapping_sub(1)) as i32),
     ],
 };
 
@@ -32,12 +34,17 @@ static FAULT: Function = Function {
         I32 | I64("select(i32(b), -1, a >= -b && a < b)", "a >= -b && a < b ? -1 : (int)b", |a: T, b: T| {
             if (b.wrapping_neg()..b).contains(&a) { -1 } else { b as i32 }
         }),
-        U32("select(i32(b), -1, a < b)", "a < b ? -1 : (int)b", |a: T, b: T| if a < b { -1 } else { b as i32 }),
+        U32 | U64("select(i32(b), -1, a < b)", "a < b ? -1 : (int)b", |a: T, b: T| if a < b { -1 } else { b as i32 }),
     ],
 };
 
 /// Indices as `i32` positions in `0..extent`, guarded against any that had to be clamped.
-pub(super) fn positions(indices: &Array, extent: usize, origin: Origin) -> Result<Array> {
+pub(super) fn positions(
+    indices: &Array,
+    extent: usize,
+    operation: &'static str,
+    location: &'static Location<'static>,
+) -> Result<Array> {
     let (dtype, device) = (indices.dtype(), indices.device());
     ensure!(!dtype.is_float() && dtype != DType::Bool, Type, "indices must be integers, not {dtype}");
     if indices.is_empty() {
@@ -50,7 +57,8 @@ pub(super) fn positions(indices: &Array, extent: usize, origin: Origin) -> Resul
         let operands = smallvec![indices.view()?.clone(), extent.clone()];
         Array::pending(device, Work::Apply(function), operands, Layout::dense(indices.shape())?, DType::I32)
     };
-    apply(&NEAREST)?.guarded(flag(&apply(&FAULT)?), origin)
+    let failure = |extent| error!(Index, "an index is out of range for an axis of extent {extent}");
+    apply(&NEAREST)?.guarded(flag(&apply(&FAULT)?), Origin { operation, location, failure })
 }
 
 /// The worst of the faults. A long vector's is left in parts, which overlap a little, since that spares a launch.

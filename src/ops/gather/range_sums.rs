@@ -184,7 +184,7 @@ fn run_on_host(plan: &RangeSums, operands: &HostOperands<'_>, params: &[u32], gr
     match dtype {
         DType::F32 => sum_on_host(plan, operands, params, group, f32::add),
         DType::F64 => sum_on_host(plan, operands, params, group, f64::add),
-        DType::I64 => sum_on_host(plan, operands, params, group, u64::wrapping_add),
+        DType::I64 | DType::U64 => sum_on_host(plan, operands, params, group, u64::wrapping_add),
         _ => sum_on_host(plan, operands, params, group, u32::wrapping_add),
     }
 }

@@ -1,12 +1,15 @@
 //! Writing by index. Sorting the indices turns that into a gather, so it needs no atomics and repeats bit for bit.
 
-use super::{derivatives, pick, place, range_sums, taken_shape};
-use crate::engine::{Algorithm, Arguments, Array, Call, Implementation, Linearity, Operand, Operation, Output};
-use crate::error::Result;
+use std::borrow::Borrow;
 
+use super::{derivatives, pick, pick_along, place, range_sums, taken_shape};
+use crate::dtype::DType;
+use crate::engine::{Algorithm, Arguments, Array, Call, Implementation, Linearity, Operand, Operation, Output};
+use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
-use crate::ops::composed::accumulator;
+use crate::ops::composed::{accumulator, short};
 use crate::ops::{Expr, create};
+use crate::runtime::MAX_ELEMENTS;
 
 impl Array {
     /// This array with `values` added at these positions of one axis: NumPy's `add.at`. Repeated indices accumulate.
@@ -30,6 +33,38 @@ impl Array {
     #[track_caller]
     pub fn index_put(&self, indices: &Array, values: impl Into<Operand>, axis: impl Into<Axes>) -> Array {
         self.indexed("index_put", indices, Some(self.assignable("index_put", values.into())), &axis.into())
+    }
+
+    /// As [`index_add`](Array::index_add), but keeps the smallest at each position, or NaN if there is one.
+    #[track_caller]
+    pub fn index_min(&self, indices: impl Borrow<Array>, values: impl Into<Operand>, axis: impl Into<Axes>) -> Array {
+        self.indexed("index_min", indices.borrow(), Some(self.assignable("index_min", values.into())), &axis.into())
+    }
+
+    /// As [`index_add`](Array::index_add), but keeps the largest at each position, or NaN if there is one.
+    #[track_caller]
+    pub fn index_max(&self, indices: impl Borrow<Array>, values: impl Into<Operand>, axis: impl Into<Axes>) -> Array {
+        self.indexed("index_max", indices.borrow(), Some(self.assignable("index_max", values.into())), &axis.into())
+    }
+
+    /// For each of `count` segments, the sum of the rows that have its number in `ids`, whose axes are this array's
+    /// first. As in JAX, the ids need not be sorted, and a row whose id is out of range is left out.
+    #[track_caller]
+    pub fn segment_sum(&self, ids: impl Borrow<Array>, count: usize) -> Array {
+        let ids = ids.borrow();
+        self.derive_with("segment_sum", [ids], || {
+            let row = self.shape().strip_prefix(ids.shape());
+            let row =
+                row.ok_or_else(|| error!(Shape, "ids of shape {:?} do not fit shape {:?}", ids.shape(), self.shape()))?;
+            ensure!(ids.dtype().iinfo().is_some(), Type, "ids must be integers, not {}", ids.dtype());
+            ensure!(count < MAX_ELEMENTS, Limit, "{count} segments are too many");
+            let dtype = if self.dtype() == DType::Bool { DType::I32 } else { self.dtype() };
+            let ids = ids.astype(ids.dtype().register());
+            // The rows that are left out go to one more segment.
+            let places = (ids.greater_equal(0) & ids.less(count)).select(ids.astype(DType::I32), count);
+            let zeros = Array::zeros(self.device(), [&[count + 1], row].concat(), dtype);
+            derivatives::added(&zeros, &places, &self.astype(dtype), 0).part(0, 0, count)
+        })
     }
 }
 
@@ -65,6 +100,19 @@ pub(super) fn operations() -> Vec<Operation> {
             .description("A copy with values put at these positions of an axis. Of repeated indices the last counts.")
             .entry(|a| entry(a, |x, indices, values, axis| x.index_put(indices, values, axis)))
             .linear(Linearity::Indexed, derivatives::take_back_puts),
+        operation("index_min", |x, updates, _| extreme(x, updates, "minimum"))
+            .description("A copy with the smaller of each element and the values for its position.")
+            .entry(|a| entry(a, |x, indices, values, axis| x.index_min(indices, values, axis)))
+            .differentiated_by("sorted"),
+        operation("index_max", |x, updates, _| extreme(x, updates, "maximum"))
+            .description("A copy with the larger of each element and the values for its position.")
+            .entry(|a| entry(a, |x, indices, values, axis| x.index_max(indices, values, axis)))
+            .differentiated_by("sorted"),
+        short("segment_sum", |a| Ok(a.x()?.segment_sum(a.array("ids", None)?, a.get("count")?)))
+            .operand("x|data")
+            .operand("ids|segment_ids")
+            .required_attribute("count|num_segments")
+            .description("For each of `count` ids, the sum of the rows that have it. Other ids are left out."),
     ]
 }
 
@@ -95,6 +143,7 @@ fn add_masked(call: &Call<'_>) -> Result<Implementation> {
 /// The updates of one call, grouped by the position that they go to.
 struct Updates {
     axis: usize,
+    extent: usize,
     /// With one axis in place of the indices' axes.
     values: Array,
     /// The places in `values`, by position and then in their own order.
@@ -154,12 +203,24 @@ impl Updates {
     /// `starts` gets the keys, and gives the first key of each run and one past the last.
     fn of(call: &Call<'_>, starts: impl FnOnce(&Array) -> Result<Array>) -> Result<Self> {
         let (axis, [flat, values]) = (call.axes()[0], flattened(call)?);
-        let [keys, order] = flat.sort_with_indices_below(call.operands()[0].shape()[axis])?;
-        Ok(Self { axis, values, order, bounds: keys.searchsorted(starts(&keys)?), keys })
+        let extent = call.operands()[0].shape()[axis];
+        let [keys, order] = flat.sort_with_indices_below(extent)?;
+        Ok(Self { axis, extent, values, order, bounds: keys.searchsorted(starts(&keys)?), keys })
     }
 
     fn ends(&self) -> Result<Expr> {
         self.bounds.part(0, 1, self.bounds.len() - 1).map(Expr)
+    }
+
+    /// For each run that has an update, the place of its last in `order`.
+    fn lasts(&self) -> Result<Array> {
+        (self.ends()? - 1).zip("maximum", 0).0.checked()
+    }
+
+    /// The new rows where their runs have an update, and elsewhere the old ones.
+    fn where_any(&self, new: Array, old: &Array) -> Result<Array> {
+        let others: Vec<_> = (0..old.ndim()).filter(|&axis| axis != self.axis).collect();
+        Ok(Expr(self.are_any()?.0.expand_dims(others)).select(new, old).0)
     }
 
     /// For each run, whether it has an update.
@@ -177,7 +238,20 @@ fn add(x: &Array, updates: Updates, planner: &'static Planner) -> Result<Array> 
 }
 
 fn put(x: &Array, updates: Updates, _: &Planner) -> Result<Array> {
-    let others: Vec<_> = (0..x.ndim()).filter(|&axis| axis != updates.axis).collect();
-    let last = pick(&updates.order, &(updates.ends()? - 1).zip("maximum", 0).0, 0)?;
-    Ok(Expr(updates.are_any()?.0.expand_dims(others)).select(pick(&updates.values, &last, updates.axis)?, x).0)
+    let last = pick(&updates.order, &updates.lasts()?, 0)?;
+    updates.where_any(pick(&updates.values, &last, updates.axis)?, x)
+}
+
+/// Sorting each line by value, and then stably by position, leaves the winner last in each run. NaN is last either way.
+fn extreme(x: &Array, updates: Updates, function: &str) -> Result<Array> {
+    let (axis, values) = (updates.axis, pick(&updates.values, &updates.order, updates.axis)?);
+    let by_value = match function {
+        "maximum" => values.argsort(axis),
+        _ if x.dtype().is_float() => (-&values).argsort(axis),
+        _ => values.argsort_descending(axis),
+    };
+    let by_position =
+        pick(&updates.keys, &by_value.clone().checked()?, 0)?.argsort_below(updates.extent, axis).checked()?;
+    let winners = pick_along(&by_value, &pick(&by_position, &updates.lasts()?, axis)?, axis)?;
+    updates.where_any(Expr(pick_along(&values, &winners, axis)?).zip(function, x).0, x)
 }

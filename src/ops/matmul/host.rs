@@ -58,7 +58,9 @@ fn run_on_host(_: &Gemm, operands: &HostOperands<'_>, params: &[u32], group: usi
     match operands.interface.operands[0].dtype {
         DType::F32 => multiply_band(operands, params, group, 1.0_f32, |sum, a, b| sum + a * b),
         DType::F64 => multiply_band(operands, params, group, 1.0_f64, |sum, a, b| sum + a * b),
-        DType::I64 => multiply_band(operands, params, group, 1_u64, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b))),
+        DType::I64 | DType::U64 => {
+            multiply_band(operands, params, group, 1_u64, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b)))
+        }
         _ => multiply_band(operands, params, group, 1_u32, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b))),
     }
 }

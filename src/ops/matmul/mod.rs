@@ -12,6 +12,8 @@ pub(super) mod tiles;
 #[cfg(not(target_arch = "wasm32"))]
 mod units;
 
+use std::borrow::Borrow;
+
 use grid::Extents;
 use sizes::Sizes;
 
@@ -19,6 +21,12 @@ use super::composed::accumulator;
 use crate::engine::{Algorithm, Array, Call, Implementation, Linearity, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
+
+/// [`Array::matmul`], for arrays that are owned or borrowed, as in `matmul(&x, x.t())`.
+#[track_caller]
+pub fn matmul(a: impl Borrow<Array>, b: impl Borrow<Array>) -> Array {
+    a.borrow().matmul(b.borrow())
+}
 
 impl Array {
     /// The matrix product, as NumPy's `@`: leading axes broadcast, and a vector counts as a row on the left and as a

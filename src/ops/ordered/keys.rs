@@ -15,7 +15,10 @@ static WORDS: [Function; 2] = [
             F32("order_f32(bitcast<u32>(a))", "order_f32(as_uint(a))", order_f32),
             F64("u32(order_f64(bitcast<u64>(a)))", "(uint)order_f64(as_ulong(a))", |a| order_f64(a) as u32),
             I32("bitcast<u32>(a) ^ 0x80000000u", "as_uint(a) ^ 0x80000000u", |a: T| a as u32 ^ (1 << 31)),
-            U32 | I64("u32(a)", "(uint)a", |a: T| a as u32),
+            // A narrow key is in the low bytes.
+            I8("u32(a + 0x80)", "a + 0x80", |a: T| (a + 0x80) as u32),
+            I16("u32(a + 0x8000)", "a + 0x8000", |a: T| (a + 0x8000) as u32),
+            U32 | I64 | U64("u32(a)", "(uint)a", |a: T| a as u32),
         ],
     },
     Function {
@@ -24,6 +27,7 @@ static WORDS: [Function; 2] = [
             F64("u32(order_f64(bitcast<u64>(a)) >> 32u)", "order_f64(as_ulong(a)) >> 32", |a| (order_f64(a) >> 32)
                 as u32),
             I64("u32(a >> 32u) ^ 0x80000000u", "(uint)(a >> 32) ^ 0x80000000u", |a: T| (a >> 32) as u32 ^ (1 << 31)),
+            U64("u32(a >> 32u)", "(uint)(a >> 32)", |a: T| (a >> 32) as u32),
         ],
     },
 ];

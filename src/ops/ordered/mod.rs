@@ -2,6 +2,7 @@
 
 mod keys;
 mod lines;
+mod nan_quantile;
 mod quantile;
 mod scan;
 mod search;
@@ -13,6 +14,13 @@ pub(super) use lines::fused_with_room;
 use crate::engine::Operation;
 
 pub(super) fn operations() -> Vec<Operation> {
-    [scan::operations(), sort::operations(), search::operations(), quantile::operations(), vec![tally::operation()]]
-        .concat()
+    [
+        scan::operations(),
+        sort::operations(),
+        search::operations(),
+        quantile::operations(),
+        nan_quantile::operations(),
+        vec![tally::operation()],
+    ]
+    .concat()
 }

@@ -1,8 +1,9 @@
 //! Medians and quantiles, which are read off a sorted array.
 
-use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
+use crate::engine::{Algorithm, Arguments, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, Index};
+use crate::ops::composed::short;
 use crate::ops::{integers, stack};
 
 impl Array {
@@ -33,6 +34,12 @@ impl Array {
         self.order_statistics("quantile", q, &axes.into())
     }
 
+    /// The [`quantile`](Array::quantile) for a share from 0 to 100.
+    #[track_caller]
+    pub fn percentile(&self, q: f64, axes: impl Into<Axes>) -> Array {
+        self.derive("percentile", || ensure_within(&[q], 100.0).map(|()| self.quantile(q / 100.0, axes)))
+    }
+
     #[track_caller]
     fn order_statistics(&self, name: &str, q: &[f64], axes: &Axes) -> Array {
         self.derive(name, || {
@@ -55,8 +62,6 @@ pub(super) fn operations() -> Vec<Operation> {
         true => low + (high - low) * fraction,
         false => high - (high - low) * (1.0 - fraction),
     });
-    let along_axes =
-        |operation: Operation| operation.attribute("axis", None::<isize>).keywords_only().attribute("keepdims", false);
     vec![
         along_axes(median)
             .description("The middle element, or the mean of the two middle ones.")
@@ -65,17 +70,38 @@ pub(super) fn operations() -> Vec<Operation> {
             .description(
                 "The value with a share `q` of the elements below it, interpolated linearly. `q` can be a list.",
             )
-            .entry(|a| {
-                let (x, axes) = (a.x()?, a.reduced_axes()?);
-                a.convert("q", |q| {
-                    Ok(if q.items().is_some() {
-                        x.quantiles(&q.read::<Vec<f64>>()?, axes)
-                    } else {
-                        x.quantile(q.read()?, axes)
-                    })
-                })
-            }),
+            .entry(|a| entry(a, 1.0, Array::quantiles)),
+        along_axes(short("percentile", |a| entry(a, 100.0, Array::quantiles)).operand("x|a").required_attribute("q"))
+            .description("`quantile`, with `q` from 0 to 100."),
     ]
+}
+
+pub(super) fn along_axes(operation: Operation) -> Operation {
+    operation.attribute("axis", None::<isize>).keywords_only().attribute("keepdims", false)
+}
+
+/// Takes one `q` or a list, in which `whole` stands for all the elements.
+pub(super) fn entry(a: &mut Arguments<'_>, whole: f64, quantiles: fn(&Array, &[f64], Axes) -> Array) -> Result<Array> {
+    let (x, axes) = (a.x()?, a.reduced_axes()?);
+    let (shares, is_list) = a.convert("q", |q| Ok((q.read::<Vec<f64>>()?, q.items().is_some())))?;
+    ensure_within(&shares, whole)?;
+    let values = quantiles(&x, &shares.iter().map(|q| q / whole).collect::<Vec<_>>(), axes);
+    Ok(if is_list { values } else { values.squeeze(0) })
+}
+
+pub(super) fn ensure_within(shares: &[f64], whole: f64) -> Result<()> {
+    for q in shares {
+        ensure!((0.0..=whole).contains(q), Argument, "q must be from 0 to {whole}, not {q}");
+    }
+    Ok(())
+}
+
+/// The elements along these axes, in order along one last axis.
+pub(super) fn sorted_rows(x: &Array, axes: &[usize]) -> Array {
+    let kept = (0..x.ndim()).filter(|axis| !axes.contains(axis));
+    let count = axes.iter().map(|&axis| x.shape()[axis]).product();
+    let rows: Dims = kept.clone().map(|axis| x.shape()[axis]).chain([count]).collect();
+    x.permute_dims(kept.chain(axes.iter().copied()).collect::<Vec<_>>()).reshape(&rows[..]).sort(-1)
 }
 
 fn shares(call: &Call<'_>) -> Result<Vec<f64>> {
@@ -89,9 +115,7 @@ fn kept_axes(call: &Call<'_>) -> Dims {
 fn operation(name: &str, between: Between) -> Operation {
     let rule = |call: &Call<'_>| {
         let [x] = call.exactly()?;
-        for q in shares(call)? {
-            ensure!((0.0..=1.0).contains(&q), Argument, "q must be from 0 to 1, not {q}");
-        }
+        ensure_within(&shares(call)?, 1.0)?;
         let kept = kept_axes(call).into_iter().map(|axis| x.shape()[axis]);
         let shape: Dims = std::iter::once(shares(call)?.len()).chain(kept).collect();
         Ok(vec![Output::new(shape, x.dtype().to_float())])
@@ -108,9 +132,7 @@ fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
         return Ok(Array::full(call.device(), output.shape(), f64::NAN, output.dtype()));
     }
     let count: usize = call.axes().iter().map(|&axis| x.shape()[axis]).product();
-    let axes: Dims = kept_axes(call).into_iter().chain(call.axes().iter().copied()).collect();
-    let rows: Dims = output.shape()[1..].iter().copied().chain([count]).collect();
-    let sorted = x.permute_dims(&axes[..]).reshape(&rows[..]).sort(-1);
+    let sorted = sorted_rows(x, call.axes());
     let unconverted = |rank: usize| sorted.slice([Index::Ellipsis, Index::At(rank as isize)]);
     let ranked = |rank: usize| unconverted(rank).astype(output.dtype().register());
     // NaN sorts last.

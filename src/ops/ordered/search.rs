@@ -9,7 +9,7 @@ use super::lines::{self, LINE, PART, POSITION};
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Op, Plan, Routine, Span, Tile, template};
 use crate::dtype::DType;
 use crate::engine::{
-    Algorithm, Array, Call, Fused, Implementation, Job, Literals, Operand, Operation, Output, View, Work,
+    Algorithm, Array, Call, Fused, Implementation, Job, Literals, Operand, Operation, Output, Value, View, Work,
 };
 use crate::error::{Result, ensure};
 use crate::layout::{Dims, IndexMap, Layout};
@@ -55,14 +55,21 @@ impl Array {
 }
 
 pub(super) fn operations() -> Vec<Operation> {
-    let left = (operation("searchsorted", false).operand("x|a").operand("v").attribute("side", "left"))
-        .description("For each of `v`, its first place in a sorted vector, or with `'right'` its last.")
-        .entry(|a| {
-            let name =
-                if a.choice("side", &["left", "right"])? == "left" { "searchsorted" } else { "searchsorted_right" };
-            let operands = &mut [a.get("x")?, a.get("v")?];
-            a.pass_on(name, operands)
-        });
+    let left = (operation("searchsorted", false)
+        .operand("x|a")
+        .operand("v")
+        .attribute("side", "left")
+        .attribute("sorter", None::<f64>))
+    .description("For each of `v`, its first place in a sorted vector, or with `'right'` its last.")
+    .entry(|a| {
+        let name = if a.choice("side", &["left", "right"])? == "left" { "searchsorted" } else { "searchsorted_right" };
+        let sorted = match a.optional_array("sorter", None)? {
+            Some(order) => Value::Array(a.x()?.take(&order, 0)),
+            None => a.get("x")?,
+        };
+        let operands = &mut [sorted, a.get("v")?];
+        a.pass_on(name, operands)
+    });
     let right = operation("searchsorted_right", true).unnamed_operands(&["x", "v"]);
     vec![left, right.description("`searchsorted` with `side='right'`.")]
 }

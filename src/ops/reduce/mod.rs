@@ -1,10 +1,12 @@
 //! Reductions. An operation's result lacks the reduced axes; its method puts them back if asked.
 
 mod components;
+mod covariance;
 mod derivatives;
 mod folding;
 mod host;
 mod kernel;
+mod missing;
 mod norms;
 mod product;
 mod reducer;
@@ -16,6 +18,7 @@ use kernel::Planner;
 use reducer::{Partner, Reducer};
 
 use super::Expr;
+use super::composed::short;
 use super::create::indices;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Job, Linearity, Operation, Output};
@@ -39,7 +42,7 @@ macro_rules! methods {
 }
 
 methods! {
-    /// The sum, added pairwise. That of `bool` is `i32`, and that of `u8` is `u32`. Halves add up in `f32`.
+    /// The sum, added pairwise. That of `bool` is `i32`, and narrow integers widen to 32 bits. Halves add up in `f32`.
     sum;
     /// The product, with the types of [`sum`](Array::sum). That of floats is right whenever it fits, whatever the
     /// partial products come to.
@@ -62,7 +65,39 @@ methods! {
     logsumexp;
 }
 
+macro_rules! typed_methods {
+    ($($name:ident = $plain:ident;)*) => {
+        /// NumPy's `dtype=`: the elements are converted to a type, and the result has it too.
+        impl Array {$(
+            #[doc = concat!("[`", stringify!($plain), "`](Array::", stringify!($plain), ") in this type.")]
+            #[track_caller]
+            pub fn $name(&self, axes: impl Into<Axes>, dtype: DType) -> Array {
+                self.astype(dtype).$plain(axes).astype(dtype)
+            }
+        )*}
+    };
+}
+
+typed_methods! {
+    sum_as = sum;
+    prod_as = prod;
+    mean_as = mean;
+}
+
 impl Array {
+    /// The number of elements that are not zero, as `i32`.
+    #[track_caller]
+    pub fn count_nonzero(&self, axes: impl Into<Axes>) -> Array {
+        self.derive("count_nonzero", || Ok(self.astype(DType::Bool).sum(axes)))
+    }
+
+    /// The largest element less the smallest, or NaN if there is one.
+    #[track_caller]
+    pub fn ptp(&self, axes: impl Into<Axes>) -> Array {
+        let axes = axes.into();
+        self.derive("ptp", || Ok(self.max(axes.clone()) - self.min(axes)))
+    }
+
     /// Calls an operation along some axes.
     #[track_caller]
     fn reduce(&self, name: &str, axes: &Axes, mut attributes: Attributes) -> Array {
@@ -87,8 +122,12 @@ pub(super) fn operations() -> Vec<Operation> {
     let by_kernel = vec![
         sum.description("The sum, added pairwise."),
         prod.description("The product."),
-        extreme(&reducer::MIN, Array::argmin).description("The smallest element, or NaN if there is one."),
-        extreme(&reducer::MAX, Array::argmax).description("The largest element, or NaN if there is one."),
+        extreme(&reducer::MIN, Array::argmin)
+            .aliases(&["amin"])
+            .description("The smallest element, or NaN if there is one."),
+        extreme(&reducer::MAX, Array::argmax)
+            .aliases(&["amax"])
+            .description("The largest element, or NaN if there is one."),
         declared(operation(&reducer::ARGMIN))
             .description("The index of the first smallest element, among the reduced axes."),
         declared(operation(&reducer::ARGMAX))
@@ -100,10 +139,24 @@ pub(super) fn operations() -> Vec<Operation> {
     [by_kernel, statistics::operations(), norms::operations()].concat()
 }
 
+pub(super) fn statistics_operations() -> Vec<Operation> {
+    let counts = vec![
+        over_axes(short("count_nonzero", |a| Ok(a.x()?.count_nonzero(a.reduced_axes()?))))
+            .description("The number of elements that are not zero."),
+        over_axes(short("ptp", |a| Ok(a.x()?.ptp(a.reduced_axes()?))))
+            .description("The largest element less the smallest."),
+    ];
+    [counts, covariance::operations(), missing::operations()].concat()
+}
+
 /// Declares NumPy's parameters of a reduction.
+fn over_axes(operation: Operation) -> Operation {
+    operation.operand("x|a").attribute("axis", None::<isize>).keywords_only().attribute("keepdims", false)
+}
+
+/// The same, with the entry of one that has a rule.
 fn declared(operation: Operation) -> Operation {
-    (operation.operand("x|a").attribute("axis", None::<isize>).keywords_only().attribute("keepdims", false))
-        .entry(|a| Ok(a.x()?.reduce(a.operation.name(), &a.reduced_axes()?, Attributes::default())))
+    over_axes(operation).entry(|a| Ok(a.x()?.reduce(a.operation.name(), &a.reduced_axes()?, Attributes::default())))
 }
 
 /// The same, for one that takes a `dtype`.

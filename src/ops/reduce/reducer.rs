@@ -87,8 +87,8 @@ impl Reducer {
         match (self.start, dtype.integer_range()) {
             (Start::Number(number), _) => Scalar::Int(number),
             (Start::Truth(truth), _) => Scalar::Bool(truth),
-            (Start::Lowest, range) => range.map_or(f64::NEG_INFINITY.into(), |(low, _)| low.into()),
-            (Start::Highest, range) => range.map_or(f64::INFINITY.into(), |(_, high)| high.into()),
+            (Start::Lowest, range) => range.map_or(f64::NEG_INFINITY.into(), |(low, _)| Scalar::whole(low)),
+            (Start::Highest, range) => range.map_or(f64::INFINITY.into(), |(_, high)| Scalar::whole(high)),
         }
     }
 

@@ -1,30 +1,35 @@
 //! Functions that move, repeat or mask elements. All are made of views, joins and expressions.
 
+mod arrange;
+mod grids;
 mod lookup;
 mod pad;
 mod repeat;
 mod split;
 mod triangle;
 
+pub use grids::{Indexing, broadcast_arrays, broadcast_shapes, meshgrid};
 pub use pad::PadMode;
 
 use super::composed::composed;
 use super::concat;
 use crate::engine::{Arguments, Array, Attributes, Call, Implementation, Operation, Output};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 
 pub(super) fn operations() -> Vec<Operation> {
     let roll = (composed("roll", like_operand, roll).operand("x|a").required_attribute("shift"))
         .attribute("axis", None::<isize>)
         .description("Moves the elements up these axes, or through the flattened array. Those that leave come back at the start.")
-        .entry(roll_axes)
+        .entry(roll_entry)
         .algorithm(lookup::algorithm(roll_by_lookup))
         .differentiated_by("composed");
-    [vec![roll, pad::operation(), split::operation()], repeat::operations(), triangle::operations()].concat()
+    let others =
+        [split::operations(), repeat::operations(), triangle::operations(), arrange::operations(), grids::operations()];
+    [vec![roll, pad::operation()], others.concat()].concat()
 }
 
-fn roll_axes(a: &mut Arguments<'_>) -> Result<Array> {
+fn roll_entry(a: &mut Arguments<'_>) -> Result<Array> {
     let (x, shifts) = (a.x()?, a.get::<Vec<isize>>("shift")?);
     let (start, axes) = match a.get::<Option<Vec<isize>>>("axis")? {
         Some(axes) => (x.clone(), axes),
@@ -44,6 +49,20 @@ impl Array {
     #[track_caller]
     pub fn roll(&self, shift: isize, axis: impl Into<Axes>) -> Array {
         self.call_along("roll", &axis.into(), Attributes::of("shift", shift))
+    }
+
+    /// [`roll`](Array::roll) along several axes, each with its own shift.
+    #[track_caller]
+    pub fn roll_axes(&self, shifts: impl AsRef<[isize]>, axes: impl Into<Axes>) -> Array {
+        self.derive("roll", || {
+            let (shifts, axes) = (shifts.as_ref(), axes.into().resolve(self.ndim())?);
+            ensure!(
+                shifts.len() == axes.len(),
+                Argument,
+                "the shifts {shifts:?} do not pair up with the axes {axes:?}"
+            );
+            Ok(shifts.iter().zip(axes).fold(self.clone(), |rolled, (&shift, axis)| rolled.roll(shift, axis)))
+        })
     }
 }
 

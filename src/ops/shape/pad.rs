@@ -5,7 +5,7 @@ use crate::engine::{Arguments, Array, Attributes, Call, FromAttribute, Implement
 use crate::error::{Result, ensure, error};
 use crate::layout::Dims;
 use crate::ops::composed::composed;
-use crate::ops::concat;
+use crate::ops::{Expr, concat};
 use crate::scalar::Scalar;
 
 /// What [`Array::pad`] adds. The examples pad `1 2 3` by two on each side.
@@ -20,6 +20,8 @@ pub enum PadMode {
     Reflect,
     /// The elements of the other end: `2 3 1 2 3 1 2`.
     Wrap,
+    /// The mirror image about the edge, so that the nearest element comes twice: `2 1 1 2 3 3 2`.
+    Symmetric,
 }
 
 impl<T: Into<Scalar>> From<T> for PadMode {
@@ -50,12 +52,29 @@ impl PadMode {
             Self::Edge => "edge",
             Self::Reflect => "reflect",
             Self::Wrap => "wrap",
+            Self::Symmetric => "symmetric",
         }
     }
 
     fn named(name: &str) -> Result<Self> {
-        let found = [Self::from(0), Self::Edge, Self::Reflect, Self::Wrap].into_iter().find(|mode| mode.name() == name);
-        found.ok_or_else(|| error!(Argument, "the mode '{name}' is none of 'constant', 'edge', 'reflect' and 'wrap'"))
+        let all = [Self::from(0), Self::Edge, Self::Reflect, Self::Symmetric, Self::Wrap];
+        let unknown =
+            || error!(Argument, "the mode '{name}' is none of 'constant', 'edge', 'reflect', 'symmetric' and 'wrap'");
+        all.into_iter().find(|mode| mode.name() == name).ok_or_else(unknown)
+    }
+
+    /// The position on an axis that stands for each wanted one. For a constant, it is the nearest.
+    pub(in crate::ops) fn source(self, wanted: &Expr, extent: usize) -> Expr {
+        let mirrored = |period: usize, turn: usize| {
+            let phase = wanted.zip("remainder", period);
+            phase.zip("minimum", -&phase + turn)
+        };
+        match self {
+            Self::Wrap => wanted.zip("remainder", extent),
+            Self::Reflect if extent > 1 => mirrored(2 * extent - 2, 2 * extent - 2),
+            Self::Symmetric => mirrored(2 * extent, 2 * extent - 1),
+            _ => wanted.zip("maximum", 0).zip("minimum", extent - 1),
+        }
     }
 }
 
@@ -96,7 +115,7 @@ pub(super) fn operation() -> Operation {
     .keywords_only()
     .attribute("constant_values", None::<f64>)
     .description(
-        "Adds elements before and after each axis: zeros or other constants, or by `'edge'`, `'reflect'` or `'wrap'`.",
+        "Adds elements before and after each axis: zeros or other constants, or by `'edge'`, `'reflect'`, `'symmetric'` or `'wrap'`.",
     )
     .entry(entry)
     .algorithm(lookup::algorithm(by_lookup))
@@ -148,15 +167,8 @@ fn by_lookup(call: &Call<'_>) -> Result<Implementation> {
     let ([x], Padding { widths, mode }) = (call.exactly()?, &Padding::of(call)?);
     let (mut moves, mut inside) = (Vec::new(), Vec::new());
     for (axis, &(before, _)) in widths.iter().enumerate().filter(|&(_, &pair)| pair != (0, 0)) {
-        let (wanted, last) = (lookup::positions(call, axis, before)?, x.shape()[axis] - 1);
-        let source = match mode {
-            PadMode::Wrap => wanted.zip("remainder", last + 1),
-            PadMode::Reflect if last > 0 => {
-                let phase = wanted.zip("remainder", 2 * last);
-                phase.zip("minimum", -&phase + 2 * last)
-            }
-            _ => wanted.zip("maximum", 0).zip("minimum", last),
-        };
+        let wanted = lookup::positions(call, axis, before)?;
+        let source = mode.source(&wanted, x.shape()[axis]);
         if matches!(mode, PadMode::Constant(_)) {
             inside.push(source.zip("equal", wanted));
         }
@@ -196,6 +208,8 @@ fn continuation(x: &Array, axis: usize, width: usize, mode: PadMode) -> Result<A
             let back = x.flip(axis).part(axis, 1, extent - 1)?;
             if width < extent { back } else { concat([back, x.part(axis, 1, extent - 1)?], axis as isize) }
         }
+        PadMode::Symmetric if extent > 1 && width <= extent => x.flip(axis),
+        PadMode::Symmetric if extent > 1 => concat([&x.flip(axis), x], axis as isize),
         _ => return Ok(x.part(axis, extent - 1, 1)?.broadcast_to(shape)),
     };
     period.check()?;

@@ -1,9 +1,10 @@
 //! Repetition, as a broadcast along new axes that then merge with their neighbours.
 
-use crate::engine::{Array, Attributes, Call, Operation, Output};
+use crate::engine::{Array, Attributes, Call, Entry, Operation, Output, Value};
 use crate::error::{Result, error};
 use crate::layout::{Axes, Dims};
-use crate::ops::composed::composed;
+use crate::ops::composed::{awaited, composed};
+use crate::runtime::Read;
 
 impl Array {
     /// Copies of the whole array side by side, so many along each axis: `[1, 2]` tiled twice is `[1, 2, 1, 2]`.
@@ -25,17 +26,23 @@ pub(super) fn operations() -> Vec<Operation> {
     vec![
         composed("tile", |call| rule(call, tile_counts(call)?), |call| spread(call, tile_counts(call)?, 0))
             .operand("x|A")
-            .required_attribute("reps")
+            .required_attribute("reps|repetitions")
             .description("Copies of the whole array side by side, so many along each axis."),
         composed("repeat", |call| rule(call, repeat_counts(call)?), |call| spread(call, repeat_counts(call)?, 1))
             .operand("x|a")
             .required_attribute("repeats")
             .attribute("axis", None::<isize>)
-            .description("Each position of an axis several times in a row. All have one count.")
-            .entry(|a| {
-                let (x, axis) = a.along()?;
-                Ok(x.repeat(a.get("repeats")?, axis))
-            }),
+            .description(
+                "Each position of an axis several times in a row. With a count for each, it waits for their sum.",
+            )
+            .entered_by(Entry::Waiting(|a| {
+                let ((x, axis), device) = (a.along()?, a.device);
+                let repeated = a.convert("repeats", |counts| match counts {
+                    Value::Number(_) => Ok(Read::new(std::future::ready(x.repeat(counts.read()?, axis).checked()))),
+                    _ => Ok(x.repeat_each_async(counts.into_array(device, None)?, axis)),
+                })?;
+                Ok(awaited(repeated, Value::Array))
+            })),
     ]
 }
 

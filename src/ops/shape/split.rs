@@ -44,6 +44,16 @@ impl Array {
         })
     }
 
+    /// The slices at each position of an axis, which they lack. There can be 2²⁰. Copies nothing.
+    #[track_caller]
+    pub fn unstack(&self, axis: impl Into<Axes>) -> Result<Vec<Array>> {
+        self.cut("unstack", &axis.into(), |axis| {
+            let extent = self.shape()[axis];
+            ensure!(extent <= MAX_SECTIONS, Limit, "{extent} parts are more than the limit of {MAX_SECTIONS}");
+            (0..extent).map(|k| self.part(axis, k, 1)?.squeeze(axis).checked()).collect()
+        })
+    }
+
     #[track_caller]
     fn cut(&self, name: &str, axis: &Axes, parts: impl FnOnce(usize) -> Result<Vec<Array>>) -> Result<Vec<Array>> {
         let location = Location::caller();
@@ -52,14 +62,19 @@ impl Array {
     }
 }
 
-pub(super) fn operation() -> Operation {
-    (Operation::shorthand("split").operand("x|ary").required_attribute("indices_or_sections").attribute("axis", 0))
-        .description("Cuts an axis into equal parts, or before each position of a list. It gives a tuple.")
-        .entered_by(Entry::Several(|a| {
-            let (x, axis) = (a.x()?, a.axis()?);
-            a.convert("indices_or_sections", |cuts| match cuts {
-                Value::Sequence(_) => Ok(x.split_at(cuts.read::<Vec<isize>>()?, axis)),
-                _ => Ok(x.split(cuts.read()?, axis)),
-            })?
-        }))
+pub(super) fn operations() -> Vec<Operation> {
+    let split =
+        (Operation::shorthand("split").operand("x|ary").required_attribute("indices_or_sections").attribute("axis", 0))
+            .description("Cuts an axis into equal parts, or before each position of a list. It gives a tuple.")
+            .entered_by(Entry::Several(|a| {
+                let (x, axis) = (a.x()?, a.axis()?);
+                a.convert("indices_or_sections", |cuts| match cuts {
+                    Value::Sequence(_) => Ok(x.split_at(cuts.read::<Vec<isize>>()?, axis)),
+                    _ => Ok(x.split(cuts.read()?, axis)),
+                })?
+            }));
+    let unstack = (Operation::shorthand("unstack").operand("x").attribute("axis", 0))
+        .description("A tuple of the slices at each position of an axis.")
+        .entered_by(Entry::Several(|a| a.x()?.unstack(a.axis()?)));
+    vec![split, unstack]
 }

@@ -1,8 +1,10 @@
-//! The triangles of matrices, as expressions of each element's distance from the diagonal.
+//! The triangles and diagonals of matrices, as expressions of each element's distance from the diagonal.
 
+use crate::dtype::DType;
 use crate::engine::{Array, Attributes, Call, Operation, Output};
 use crate::error::{Result, ensure};
-use crate::ops::composed::composed;
+use crate::layout::Axes;
+use crate::ops::composed::{composed, short};
 use crate::ops::create::indices;
 
 impl Array {
@@ -21,6 +23,26 @@ impl Array {
     pub fn triu(&self, diagonal: isize) -> Array {
         self.device().call("triu", [self], Some(&Attributes::of("k", diagonal)))
     }
+
+    /// Of a vector, the square matrix that has it on the diagonal `[i, i + offset]`. Of a matrix, that diagonal.
+    #[track_caller]
+    pub fn diag(&self, offset: isize) -> Array {
+        self.derive("diag", || {
+            ensure!(matches!(self.ndim(), 1 | 2), Shape, "needs a vector or a matrix, not shape {:?}", self.shape());
+            if self.ndim() == 2 {
+                return Ok(self.diagonal(offset, 0, 1));
+            }
+            let rows = self.pad([(offset.min(0).unsigned_abs(), offset.max(0).unsigned_abs())], 0).checked()?;
+            Ok(Array::eye(self.device(), rows.len(), rows.len(), offset, DType::Bool)
+                .select(rows.expand_dims(1), false))
+        })
+    }
+
+    /// The sum of a [`diagonal`](Array::diagonal).
+    #[track_caller]
+    pub fn trace(&self, offset: isize, axis1: impl Into<Axes>, axis2: impl Into<Axes>) -> Array {
+        self.derive("trace", || Ok(self.diagonal(offset, axis1, axis2).sum(-1)))
+    }
 }
 
 pub(super) fn operations() -> Vec<Operation> {
@@ -33,6 +55,14 @@ pub(super) fn operations() -> Vec<Operation> {
             .operand("x|m")
             .attribute("k", 0)
             .description("The upper triangle of the last two axes, from the diagonal `k`."),
+        (short("diag", |a| Ok(a.x()?.diag(a.get("k")?))).operand("x|v").attribute("k", 0))
+            .description("Of a vector, the matrix that has it on the diagonal `k`. Of a matrix, that diagonal."),
+        short("trace", |a| Ok(a.x()?.trace(a.get("offset")?, a.get::<isize>("axis1")?, a.get::<isize>("axis2")?)))
+            .operand("x|a")
+            .attribute("offset", 0)
+            .attribute("axis1", 0)
+            .attribute("axis2", 1)
+            .description("The sum of a `diagonal`."),
     ]
 }
 

@@ -27,7 +27,7 @@ impl Combiner {
     /// What a total starts from, and what the padding holds.
     pub fn identity(self, dtype: DType) -> Scalar {
         match self {
-            Self::Maximum => dtype.integer_range().map_or(f64::NEG_INFINITY.into(), |(low, _)| low.into()),
+            Self::Maximum => dtype.integer_range().map_or(f64::NEG_INFINITY.into(), |(low, _)| Scalar::whole(low)),
             Self::Products | Self::Sum => Scalar::Int(0),
         }
     }

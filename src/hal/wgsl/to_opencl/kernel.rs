@@ -1,6 +1,8 @@
 //! An entry point: its parameters, its variables and its built-in values.
 
-use naga::{AddressSpace, Binding, BuiltIn, Expression, GlobalVariable, Handle, ResourceBinding, Scalar};
+use naga::{
+    AddressSpace, Binding, Block, BuiltIn, Expression, GlobalVariable, Handle, ResourceBinding, Scalar, Statement,
+};
 
 use super::places::Place;
 use super::statements::Body;
@@ -13,6 +15,9 @@ pub(super) const MAX_PRIVATE_BYTES: usize = 16 << 10;
 const MAX_STACK_BYTES: usize = 4 << 20;
 /// Uniforms of up to this size in all are passed by value. Every device takes twice as much.
 const MAX_BYTES_BY_VALUE: usize = 512;
+
+/// Without it, PoCL can take a branch after the last barrier for one that all threads follow alike.
+const CLOSING_BARRIER: &str = "\n#ifdef POCL_DEVICE_ADDRESS_BITS\n    barrier(CLK_LOCAL_MEM_FENCE);\n#endif\n";
 
 /// What one parameter of a translated kernel takes from a binding.
 #[derive(Clone, Copy)]
@@ -81,7 +86,10 @@ impl Writer<'_> {
         for (place, (value, argument)) in given.into_iter().zip(&function.arguments).enumerate() {
             body.argument(identifier("a", place, argument.name.as_deref()), &value)?;
         }
-        let (parameters, body) = (head.parameters.join(", "), body.write()?);
+        let (parameters, mut body) = (head.parameters.join(", "), body.write()?);
+        if ends_together(&function.body) {
+            body = body.trim_end().trim_end_matches("return;").trim_end().to_owned() + CLOSING_BARRIER;
+        }
         let attribute = format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))");
         Ok((format!("kernel {attribute} void {name}({parameters}) {{\n{body}}}\n"), head.arguments))
     }
@@ -182,6 +190,27 @@ impl Writer<'_> {
             _ => return self.unsupported("the built-in values of subgroups"),
         };
         Ok(Value::of_lanes(Scalar::U32, (0..3).map(|axis| format!("((uint){function}({axis}))")).collect()))
+    }
+}
+
+/// Whether a barrier follows every early return, so that a workgroup comes to the end whole or not at all.
+fn ends_together(body: &[Statement]) -> bool {
+    let body = if let [before @ .., Statement::Return { .. }] = body { before } else { body };
+    let mut last = body
+        .iter()
+        .rev()
+        .take_while(|statement| !contains(statement, &|inner| matches!(inner, Statement::Return { .. })));
+    last.any(|statement| contains(statement, &|inner| matches!(inner, Statement::ControlBarrier(_))))
+}
+
+fn contains(statement: &Statement, is_wanted: &dyn Fn(&Statement) -> bool) -> bool {
+    let within = |block: &Block| block.iter().any(|inner| contains(inner, is_wanted));
+    match statement {
+        Statement::Block(block) => within(block),
+        Statement::If { accept, reject, .. } => within(accept) || within(reject),
+        Statement::Loop { body, continuing, .. } => within(body) || within(continuing),
+        Statement::Switch { cases, .. } => cases.iter().any(|case| within(&case.body)),
+        other => is_wanted(other),
     }
 }
 

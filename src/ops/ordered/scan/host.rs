@@ -33,8 +33,8 @@ pub(super) fn run(plan: &Scan, operands: &HostOperands<'_>, params: &[u32], grou
         (DType::F64, _) => share.scan(identity, identity, mantissa),
         (_, Running::Exponent) => share.scan(identity, identity, host_add_exponents),
         // Arithmetic that wraps is the same with and without a sign.
-        (DType::I64, Running::Sum) => share.scan(identity, identity, u64::wrapping_add),
-        (DType::I64, _) => share.scan(identity, identity, u64::wrapping_mul),
+        (DType::I64 | DType::U64, Running::Sum) => share.scan(identity, identity, u64::wrapping_add),
+        (DType::I64 | DType::U64, _) => share.scan(identity, identity, u64::wrapping_mul),
         (_, Running::Sum) => share.scan(identity, identity, u32::wrapping_add),
         _ => share.scan(identity, identity, u32::wrapping_mul),
     }

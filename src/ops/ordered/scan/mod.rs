@@ -1,5 +1,6 @@
 //! Running sums and products.
 
+mod composed;
 mod host;
 mod kernel;
 mod product;
@@ -92,10 +93,11 @@ pub(super) fn operations() -> Vec<Operation> {
     let product = operation("cumprod", Running::Product)
         .forward(|call, _, tangent| Ok(vec![product::tangent(call, tangent)?]))
         .reverse(|call, _, gradients| product::gradient(call, &gradients[0]));
-    vec![
+    let scans = vec![
         sum.description("The running sum along an axis, or through the flattened array."),
         product.description("The running product along an axis, or through the flattened array."),
-    ]
+    ];
+    [scans, composed::operations()].concat()
 }
 
 fn operation(name: &str, running: Running) -> Operation {

@@ -11,6 +11,7 @@ use crate::engine::{
 };
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims, IndexMap};
+use crate::ops::composed::short;
 use crate::ops::gather::pick_along;
 use crate::runtime::Storage;
 
@@ -36,12 +37,52 @@ impl Array {
         self.call_along("argsort", &axis.into(), Attributes::default())
     }
 
+    /// As [`sort`](Array::sort), but largest first. NaN is first, and equal elements still keep their order.
+    #[track_caller]
+    pub fn sort_descending(&self, axis: impl Into<Axes>) -> Array {
+        self.derive("sort", || Ok(self.call_along("sort_descending", &axis.into(), Attributes::default())))
+    }
+
+    /// The `i32` indices along an axis of the elements that [`sort_descending`](Array::sort_descending) gives.
+    #[track_caller]
+    pub fn argsort_descending(&self, axis: impl Into<Axes>) -> Array {
+        self.derive("argsort", || Ok(self.call_along("argsort_descending", &axis.into(), Attributes::default())))
+    }
+
+    /// The elements in an order where the `kth` is as in a sorted array, with none larger before it and none smaller
+    /// after it. It costs as much as a sort.
+    #[track_caller]
+    pub fn partition(&self, kth: isize, axis: impl Into<Axes>) -> Array {
+        self.derive("partition", || Ok(self.sort(self.axis_with(&[kth], &axis.into())?)))
+    }
+
+    /// The `i32` indices along an axis of the elements that [`partition`](Array::partition) gives.
+    #[track_caller]
+    pub fn argpartition(&self, kth: isize, axis: impl Into<Axes>) -> Array {
+        self.derive("argpartition", || Ok(self.argsort(self.axis_with(&[kth], &axis.into())?)))
+    }
+
+    /// The axis, which must have these positions.
+    fn axis_with(&self, positions: &[isize], axis: &Axes) -> Result<usize> {
+        let axis = axis.single(self.ndim())?;
+        let extent = self.shape()[axis] as isize;
+        for kth in positions {
+            ensure!((-extent..extent).contains(kth), Index, "kth {kth} is out of range for an axis of extent {extent}");
+        }
+        Ok(axis)
+    }
+
     /// A vector of integers from 0 up to `bound`, sorted. The bound spares passes over their high bytes.
     pub(in crate::ops) fn sort_below(&self, bound: usize) -> Array {
         self.call_along("sort", &0.into(), Attributes::of("below", bound))
     }
 
-    /// The same and its `argsort`, from one sort.
+    /// The indices along an axis that sort integers from 0 up to `bound`.
+    pub(in crate::ops) fn argsort_below(&self, bound: usize, axis: usize) -> Array {
+        self.call_along("argsort", &axis.into(), Attributes::of("below", bound))
+    }
+
+    /// `sort_below` and its `argsort`, from one sort.
     pub(in crate::ops) fn sort_with_indices_below(&self, bound: usize) -> Result<[Array; 2]> {
         let results =
             self.device().call_all("sort_with_indices", [self], Some(&Attributes::along(&[0]).with("below", bound)))?;
@@ -60,10 +101,21 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn top_k(&self, k: usize, axis: impl Into<Axes>) -> (Array, Array) {
+        self.first_k("top_k", k, &axis.into())
+    }
+
+    /// As [`top_k`](Array::top_k), for the `k` smallest elements, smallest first.
+    #[track_caller]
+    pub fn bottom_k(&self, k: usize, axis: impl Into<Axes>) -> (Array, Array) {
+        self.first_k("bottom_k", k, &axis.into())
+    }
+
+    #[track_caller]
+    fn first_k(&self, name: &str, k: usize, axis: &Axes) -> (Array, Array) {
         let mut indices = None;
-        let values = self.derive("top_k", || {
-            let attributes = Attributes::along(&[axis.into().single(self.ndim())?]).with("k", k);
-            let mut results = self.device().call_all("top_k", [self], Some(&attributes))?;
+        let values = self.derive(name, || {
+            let attributes = Attributes::along(&[axis.single(self.ndim())?]).with("k", k);
+            let mut results = self.device().call_all(name, [self], Some(&attributes))?;
             indices = results.pop();
             Ok(results.swap_remove(0))
         });
@@ -117,32 +169,33 @@ type Sorter = (Sort, &'static Planner);
 
 pub(super) fn operations() -> Vec<Operation> {
     let along = |operation: Operation| operation.operand("x|a").attribute("axis", -1);
-    let with_kinds =
-        |operation| along(operation).attribute("kind", "stable").keywords_only().attribute("stable", true).entry(entry);
-    let order = |call: &Call<'_>| call.operands()[0].argsort(call.axes()[0] as isize);
-    let sort = ascending("sort", true, false)
-        .forward(move |call, _, tangent| Ok(vec![pick_along(tangent, &order(call), call.axes()[0])?]))
-        // Sorting a permutation inverts it.
-        .reverse(move |call, _, gradients| {
-            pick_along(&gradients[0], &order(call).argsort(call.axes()[0] as isize), call.axes()[0])
-        });
-    let top_k = Operation::with_name("top_k", |call| {
-        let ([x], k, axis) = (call.exactly()?, call.attribute("k")?, call.axes()[0]);
-        let mut shape = Dims::from_slice(x.shape());
-        ensure!(k <= shape[axis], Shape, "shape {shape:?} has fewer than {k} elements along axis {axis}");
-        shape[axis] = k;
-        Ok(vec![Output::new(&shape, x.dtype()), Output::new(shape, DType::I32)])
-    });
+    let with_kinds = |operation| {
+        let operation = along(operation).attribute("kind", "stable").keywords_only().attribute("stable", true);
+        operation.attribute("descending", false).entry(entry)
+    };
+    let partition = |name, entry| short(name, entry).operand("x|a").required_attribute("kth").attribute("axis", -1);
+    let values = Order { gives_values: true, gives_indices: false, descending: false, max_bytes: usize::MAX };
+    let indices = Order { gives_values: false, gives_indices: true, ..values };
     vec![
-        with_kinds(sort).description("The elements in ascending order, with NaN last. Every `kind` is stable."),
-        with_kinds(ascending("argsort", false, true)).description("The indices of the elements that `sort` gives."),
-        along(ascending("sort_with_indices", true, true)).internal(),
-        (with_sorters(top_k, largest).operand("x|a").required_attribute("k").attribute("axis", -1))
-            .description("A tuple of the `k` largest elements and their indices, largest first. NaN comes before all.")
-            .entered_by(Entry::Several(|a| {
-                let (x, axis) = a.along()?;
-                Ok(<[Array; 2]>::from(x.top_k(a.get("k")?, axis)).into())
-            })),
+        with_kinds(differentiable(whole("sort", values), Array::argsort))
+            .description("The elements in ascending order, with NaN last. Every `kind` is stable."),
+        with_kinds(whole("argsort", indices)).description("The indices of the elements that `sort` gives."),
+        // Operations of their own, since a user's algorithm for `sort` knows of no other order.
+        along(differentiable(
+            whole("sort_descending", Order { descending: true, ..values }),
+            Array::argsort_descending,
+        ))
+        .internal(),
+        along(whole("argsort_descending", Order { descending: true, ..indices })).internal(),
+        along(whole("sort_with_indices", Order { gives_values: true, ..indices })).internal(),
+        first_k("top_k", Order { descending: true, ..indices })
+            .description("A tuple of the `k` largest elements and their indices, largest first. NaN comes before all."),
+        first_k("bottom_k", indices)
+            .description("A tuple of the `k` smallest elements and their indices, smallest first."),
+        partition("partition", |a| partitioned(a, Array::sort))
+            .description("An order in which the `kth` element is in its sorted place. It is that of `sort`."),
+        partition("argpartition", |a| partitioned(a, Array::argsort))
+            .description("The indices of the elements that `partition` gives."),
     ]
 }
 
@@ -151,11 +204,43 @@ fn entry(a: &mut Arguments<'_>) -> Result<Array> {
     a.choice("kind", &["stable", "quicksort", "mergesort", "heapsort"])?;
     a.get::<bool>("stable")?;
     let (x, axis) = a.along()?;
-    Ok(x.call_along(a.operation.name(), &axis.into(), Attributes::default()))
+    Ok(match (a.operation.name(), a.get("descending")?) {
+        ("sort", true) => x.sort_descending(axis),
+        (_, true) => x.argsort_descending(axis),
+        (name, false) => x.call_along(name, &axis.into(), Attributes::default()),
+    })
 }
 
-fn ascending(name: &str, gives_values: bool, gives_indices: bool) -> Operation {
-    let order = Order { gives_values, gives_indices, descending: false, max_bytes: usize::MAX };
+fn partitioned(a: &mut Arguments<'_>, sort: fn(&Array, usize) -> Array) -> Result<Array> {
+    let (x, axis) = a.along()?;
+    Ok(sort(&x, x.axis_with(&a.get::<Vec<isize>>("kth")?, &axis.into())?))
+}
+
+fn differentiable(sort: Operation, argsort: fn(&Array, usize) -> Array) -> Operation {
+    let order = move |call: &Call<'_>| argsort(&call.operands()[0], call.axes()[0]);
+    sort.forward(move |call, _, tangent| Ok(vec![pick_along(tangent, &order(call), call.axes()[0])?]))
+        // Sorting a permutation inverts it.
+        .reverse(move |call, _, gradients| {
+            pick_along(&gradients[0], &order(call).argsort(call.axes()[0]), call.axes()[0])
+        })
+}
+
+fn first_k(name: &str, order: Order) -> Operation {
+    let operation = Operation::with_name(name, |call| {
+        let ([x], k, axis) = (call.exactly()?, call.attribute("k")?, call.axes()[0]);
+        let mut shape = Dims::from_slice(x.shape());
+        ensure!(k <= shape[axis], Shape, "shape {shape:?} has fewer than {k} elements along axis {axis}");
+        shape[axis] = k;
+        Ok(vec![Output::new(&shape, x.dtype()), Output::new(shape, DType::I32)])
+    });
+    let operation = with_sorters(operation, move |call, sorter| leading(call, sorter, order));
+    operation.operand("x|a").required_attribute("k").attribute("axis", -1).entered_by(Entry::Several(|a| {
+        let ((x, axis), k) = (a.along()?, a.get("k")?);
+        Ok(<[Array; 2]>::from(x.first_k(a.operation.name(), k, &axis.into())).into())
+    }))
+}
+
+fn whole(name: &str, order: Order) -> Operation {
     let rule = move |call: &Call<'_>| Ok(order.outputs(&call.exactly::<1>()?[0]));
     with_sorters(Operation::with_name(name, rule), move |call, sorter| {
         let bytes_below = |bound: usize| (bound.next_power_of_two().ilog2().div_ceil(8) as usize).max(1);
@@ -180,9 +265,8 @@ fn with_sorters(
     operation.algorithm(whole_rows).algorithm(algorithm("radix", radix::sort).suitability(|_| 0.8))
 }
 
-fn largest(call: &Call<'_>, sorter: Sorter) -> Result<Implementation> {
+fn leading(call: &Call<'_>, sorter: Sorter, order: Order) -> Result<Implementation> {
     let (x, axis, shape) = (&call.operands()[0], call.axes()[0], call.output()?.shape());
-    let order = Order { gives_values: false, gives_indices: true, descending: true, max_bytes: usize::MAX };
     let all = sorted(call, sorter, order)?.swap_remove(0);
     // A copy, so that a few results do not hold the memory of whole rows.
     let indices = all.with_layout(all.layout().narrow(axis, 0, shape[axis])?)?.contiguous();

@@ -1,14 +1,17 @@
 //! Element types, and how they combine.
 
+mod inspection;
+
 use std::fmt;
 use std::str::FromStr;
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
+pub use self::inspection::{FloatInfo, result_type};
 use crate::error::{Error, Result, error};
 
-/// The type of an array's elements. Not every device has `I64` and `F64`; see [`dtypes`](crate::DeviceInfo::dtypes).
+/// The type of an array's elements. Not every device has the 64-bit ones; see [`dtypes`](crate::DeviceInfo::dtypes).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {
@@ -30,6 +33,14 @@ pub enum DType {
     F32,
     /// `f64`.
     F64,
+    /// `i8`.
+    I8,
+    /// `i16`.
+    I16,
+    /// `u16`.
+    U16,
+    /// `u64`.
+    U64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,8 +85,10 @@ pub(crate) struct Facts {
 
 impl DType {
     /// Every type.
-    pub const ALL: &'static [DType] =
-        &[Self::Bool, Self::U8, Self::I32, Self::U32, Self::I64, Self::F16, Self::BF16, Self::F32, Self::F64];
+    pub const ALL: &'static [DType] = {
+        use DType::*;
+        &[Bool, U8, I32, U32, I64, F16, BF16, F32, F64, I8, I16, U16, U64]
+    };
 
     #[inline]
     pub(crate) const fn facts(self) -> &'static Facts {
@@ -91,9 +104,13 @@ impl DType {
         table! {
             Bool: "bool"     Bool     1 U32, P::Bytes,          ["u32", "uchar"],  None;
             U8:   "uint8"    Unsigned 1 U32, P::Bytes,          ["u32", "uchar"],  None;
+            I8:   "int8"     Signed   1 I32, P::Bytes,          ["u32", "char"],   None;
+            I16:  "int16"    Signed   2 I32, P::Halves("i16"),  ["u32", "ushort"], None;
+            U16:  "uint16"   Unsigned 2 U32, P::Halves("u16"),  ["u32", "ushort"], None;
             I32:  "int32"    Signed   4 I32, P::None,           ["i32", "int"],    None;
             U32:  "uint32"   Unsigned 4 U32, P::None,           ["u32", "uint"],   None;
             I64:  "int64"    Signed   8 I64, P::None,           ["i64", "long"],   Some(Int64);
+            U64:  "uint64"   Unsigned 8 U64, P::None,           ["u64", "ulong"],  Some(Int64);
             F16:  "float16"  Float    2 F32, P::Halves("f16"),  ["u32", "ushort"], None;
             BF16: "bfloat16" Float    2 F32, P::Halves("bf16"), ["u32", "ushort"], None;
             F32:  "float32"  Float    4 F32, P::None,           ["f32", "float"],  None;
@@ -152,7 +169,7 @@ impl DType {
 
     /// The float type that takes as many registers.
     pub(crate) const fn float_of_its_register(self) -> Self {
-        if matches!(self.register(), Self::I64 | Self::F64) { Self::F64 } else { Self::F32 }
+        if self.words() == 2 { Self::F64 } else { Self::F32 }
     }
 
     /// The result type of a floating-point function of this type.
@@ -161,29 +178,34 @@ impl DType {
     }
 
     /// The smallest and largest value of an integer type or `bool`.
-    pub(crate) const fn integer_range(self) -> Option<(i64, i64)> {
-        let unused_bits = 64 - 8 * self.size();
+    pub(crate) const fn integer_range(self) -> Option<(i128, i128)> {
+        let values = 1 << (8 * self.size());
         match self.facts().kind {
             Kind::Bool => Some((0, 1)),
-            Kind::Signed => Some((i64::MIN >> unused_bits, i64::MAX >> unused_bits)),
-            Kind::Unsigned => Some((0, (u64::MAX >> unused_bits) as i64)),
+            Kind::Signed => Some((-values / 2, values / 2 - 1)),
+            Kind::Unsigned => Some((0, values - 1)),
             Kind::Float => None,
         }
     }
 
-    /// The type in which these meet: a float if there is one, else the integer type that holds all the others.
-    pub(crate) fn common(mut dtypes: impl Iterator<Item = Self> + Clone) -> Result<Self> {
+    /// The integer type of this size and kind.
+    pub(crate) fn integer_of_its_size(self, kind: Kind) -> Self {
+        let found = Self::ALL.iter().find(|dtype| dtype.facts().kind == kind && dtype.size() == self.size());
+        found.copied().unwrap_or(self)
+    }
+
+    /// The type in which these meet: a float if there is one, else the narrowest integer type that holds them all. That
+    /// has 64 bits only if one of them does, since a device may lack it.
+    pub(crate) fn common(dtypes: impl Iterator<Item = Self> + Clone) -> Result<Self> {
         if dtypes.clone().any(Self::is_float) {
             return Ok(Self::common_float(dtypes));
         }
-        let widest = dtypes.clone().max_by_key(|dtype| dtype.integer_range().map(|(_, high)| high));
-        let widest = widest.unwrap_or(Self::Bool);
-        match dtypes
-            .find(|dtype| dtype.integer_range().map(|(low, _)| low) < widest.integer_range().map(|(low, _)| low))
-        {
-            Some(other) => Err(error!(Type, "{other} and {widest} have no common type; convert one with astype")),
-            None => Ok(widest),
-        }
+        let range = |dtype: &Self| dtype.integer_range().unwrap_or_default();
+        let highest = dtypes.clone().max_by_key(|dtype| range(dtype).1).unwrap_or(Self::Bool);
+        let lowest = dtypes.min_by_key(|dtype| range(dtype).0).unwrap_or(Self::Bool);
+        let holds_both = |dtype: &Self| range(dtype).0 <= range(&lowest).0 && range(dtype).1 >= range(&highest).1;
+        let found = [highest, Self::I16, Self::I32].into_iter().find(holds_both);
+        found.ok_or_else(|| error!(Type, "{lowest} and {highest} have no common type; convert one with astype"))
     }
 
     /// The float type that holds all the floats among these, or `f32` if there are none.
@@ -264,9 +286,13 @@ macro_rules! elements {
 elements! {
     bool => Bool as u8, in by |byte| byte != 0;
     u8 => U8 as u8;
+    i8 => I8 as i8;
+    i16 => I16 as i16;
+    u16 => U16 as u16;
     i32 => I32 as i32;
     u32 => U32 as u32;
     i64 => I64 as i64;
+    u64 => U64 as u64;
     f16 => F16 as u16, out by reinterpret_cast, in by f16::from_bits;
     bf16 => BF16 as u16, out by reinterpret_cast, in by bf16::from_bits;
     f32 => F32 as f32;

@@ -3,7 +3,12 @@
 //! The hash is Threefry-2x32 with 20 rounds (Salmon and others, "Parallel random numbers: as easy as 1, 2, 3"). It
 //! needs only 32-bit sums, rotations and exclusive or, which every device computes alike.
 
+mod by_name;
+mod generator;
+
 use std::f64::consts::TAU;
+
+pub use generator::Generator;
 
 use super::Expr;
 use super::create::{indices, requested};
@@ -40,7 +45,7 @@ impl Array {
     /// Random numbers of a float type, normal with mean 0 and variance 1.
     ///
     /// As [`uniform`](Array::uniform), but devices may differ in the last bits. The two are not independent of each
-    /// other if they share a seed.
+    /// other if they share a seed; a [`Generator`] sees to that.
     #[track_caller]
     pub fn normal(device: &Device, shape: impl AsRef<[usize]>, seed: u64, dtype: DType) -> Array {
         draw("normal", device, shape.as_ref(), seed, dtype)
@@ -63,18 +68,24 @@ pub(super) fn operations() -> Vec<Operation> {
         let operation = Operation::with_name(name, rule).required_attribute("shape|size").required_attribute("seed");
         operation.attribute("dtype", DType::F32).entry(entry).algorithm(threefry)
     };
-    vec![
+    let plain = vec![
         operation("uniform", |stream, dtype| stream.fraction(&FIRST_WORD, dtype))
             .description("Random numbers in [0, 1), which have the same bits on every device."),
         operation("normal", box_muller).description("Random numbers with mean 0 and variance 1."),
-    ]
+    ];
+    [plain, by_name::operations()].concat()
+}
+
+fn seed(a: &mut Arguments<'_>) -> Result<u64> {
+    a.convert("seed", |seed| match seed.read()? {
+        Scalar::Int(seed @ 0..) => Ok(seed as u64),
+        Scalar::UInt(seed) => Ok(seed),
+        other => Err(error!(Argument, "{other} is not an integer from 0 up")),
+    })
 }
 
 fn entry(a: &mut Arguments<'_>) -> Result<Array> {
-    let seed = a.convert("seed", |seed| match seed.read()? {
-        Scalar::Int(seed @ 0..) => Ok(seed as u64),
-        other => Err(error!(Argument, "{other} is not an integer from 0 up")),
-    })?;
+    let seed = seed(a)?;
     Ok(draw(a.operation.name(), a.device, &a.get::<Vec<usize>>("shape")?, seed, a.get("dtype")?))
 }
 
@@ -96,7 +107,7 @@ fn box_muller(stream: &Stream, dtype: DType) -> Result<Expr> {
     Ok((tail.map("log") * -2.0).map("sqrt") * ((turn - 0.5) * TAU).map("sin"))
 }
 
-/// The hashes under one key, for each element of a call's result.
+/// The hashes under one key, for each element of a shape.
 struct Stream {
     index: Expr,
     /// The halves of the seed, which as literals are parameters of the kernel.
@@ -105,11 +116,13 @@ struct Stream {
 
 impl Stream {
     fn of(call: &Call<'_>) -> Result<Self> {
-        let shape = call.output()?.shape();
-        let index = indices(call.device(), Layout::dense(shape)?.len())?.0.reshape(shape);
-        let seed = call.attribute::<i64>("seed")?;
+        Self::new(call.device(), call.output()?.shape(), call.attribute::<i64>("seed")? as u64)
+    }
+
+    fn new(device: &Device, shape: &[usize], seed: u64) -> Result<Self> {
+        let index = indices(device, Layout::dense(shape)?.len())?.0.reshape(shape);
         let [low, high] =
-            [seed as u32, (seed >> 32) as u32].map(|half| Array::literal(call.device(), half.into(), DType::U32));
+            [seed as u32, (seed >> 32) as u32].map(|half| Array::literal(device, half.into(), DType::U32));
         Ok(Self { index: Expr(index).astype(DType::U32), key: [low?, high?] })
     }
 

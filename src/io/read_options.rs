@@ -1,6 +1,7 @@
 //! Choices about how a file is read.
 
-use super::{Archive, Format, idx, images, npy, table};
+use super::elements::Wanted;
+use super::{Archive, Format, idx, images, npy, table, tiff, wav};
 use crate::{Array, DType, Device, Result};
 
 /// Reads files otherwise than [`decode`](super::decode) does.
@@ -19,6 +20,7 @@ use crate::{Array, DType, Device, Result};
 #[must_use]
 pub struct ReadOptions {
     pub(super) dtype: Option<DType>,
+    stored_type: bool,
     pub(super) skip_rows: Option<usize>,
     pub(super) decimal: Option<char>,
     pub(super) columns: Vec<String>,
@@ -37,6 +39,16 @@ impl ReadOptions {
     /// A float type rounds. A number beyond the type's range is an error, and for an integer type so is a fraction.
     pub fn dtype(self, dtype: DType) -> Self {
         Self { dtype: Some(dtype), ..self }
+    }
+
+    /// Keeps `int8`, `int16` and `uint16`, which otherwise become `int32`, and `uint64`, which is otherwise refused. It
+    /// has no effect on tables, or beside [`dtype`](Self::dtype).
+    pub fn stored_type(self, stored_type: bool) -> Self {
+        Self { stored_type, ..self }
+    }
+
+    pub(super) fn wanted(&self) -> Wanted {
+        self.dtype.map_or(if self.stored_type { Wanted::Stored } else { Wanted::Usual }, Wanted::Type)
     }
 
     /// For tables: the number of lines before the data. No title or header is then looked for.
@@ -72,6 +84,12 @@ impl ReadOptions {
         self.decode_with_warnings(device, bytes, format, &mut Vec::new())
     }
 
+    /// The samples in the contents of a WAV file, and how many frames of them make a second.
+    pub fn decode_audio(&self, device: &Device, bytes: &[u8]) -> Result<(Array, u32)> {
+        Format::Wav.ensure_size(bytes.len() as u64)?;
+        wav::decode(device, bytes, self.dtype.map_or(Wanted::Stored, Wanted::Type))
+    }
+
     pub(super) fn decode_with_warnings(
         &self,
         device: &Device,
@@ -81,11 +99,13 @@ impl ReadOptions {
     ) -> Result<Array> {
         format.ensure_size(bytes.len() as u64)?;
         match format {
-            Format::Npy => npy::read(device, bytes, self.dtype),
-            Format::Npz | Format::Safetensors => Archive::from_bytes(bytes, format)?.load_only(device, self.dtype),
-            Format::Csv | Format::Tsv => table::decode(device, bytes, format, self, warnings),
-            Format::Idx | Format::GzippedIdx => idx::read(device, bytes, self.dtype),
+            Format::Npy => npy::read(device, bytes, self.wanted()),
+            Format::Npz | Format::Safetensors => Archive::from_bytes(bytes, format)?.load_only(device, self.wanted()),
+            Format::Csv | Format::Tsv | Format::Text => table::decode(device, bytes, format, self, warnings),
+            Format::Idx | Format::GzippedIdx => idx::read(device, bytes, self.wanted()),
             Format::Png | Format::Jpeg => images::decode(device, bytes, format, self),
+            Format::Tiff => tiff::decode(device, bytes, self.wanted()),
+            Format::Wav => self.decode_audio(device, bytes).map(|(samples, _)| samples),
         }
     }
 }
