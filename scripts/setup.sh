@@ -97,7 +97,8 @@ setup_browser() {
 setup_firefox() {
     local prefix=$gridstride_cache/firefox-$1
     [[ -x $prefix/bin/firefox ]] || setup_conda "$prefix" "firefox=$1" || return
-    export FIREFOX=$prefix/bin/firefox
+    # bin/firefox is a script, and ending that would leave the browser running.
+    export FIREFOX=$prefix/bin/FirefoxApp/firefox
 }
 
 setup_linters() {

@@ -111,6 +111,7 @@ impl Selection {
             return Ok(mask.array.reshape([mask.array.shape(), &ones].concat()).select(value, slice));
         }
         let Rows { array, axis, positions, order } = self.rows(&slice, "index_put").await?;
+        array.check()?;
         let spare = value.ndim().saturating_sub(array.ndim() - 1 + positions.ndim());
         let ones = value.shape()[..spare].iter().take_while(|&&extent| extent == 1).count();
         let value = value.reshape(&value.shape()[ones..]);
