@@ -22,6 +22,15 @@ fn counter(index: u32) -> u32 {
     return index + (index >> 5u);
 }
 
+// On NVIDIA's OpenCL, a sort takes a twentieth longer if the caller's addition is under the `if` too.
+fn slot_if(wanted: bool, index: u32) -> u32 {
+    var value = 0u;
+    if wanted {
+        value = slots[index];
+    }
+    return value;
+}
+
 // The sum over the threads up to this one. Rounds use the two sides in turn, so one barrier each is enough.
 fn running_sum(thread: u32, own: u32) -> u32 {
     var sum = own;
@@ -29,9 +38,7 @@ fn running_sum(thread: u32, own: u32) -> u32 {
     slots[SUMS + {{ side * io.threads }}u + thread] = sum;
     workgroupBarrier();
     {%- for k in 1..4 %}
-    if thread >= {{ k * distance }}u {
-        sum += slots[SUMS + {{ side * io.threads }}u + thread - {{ k * distance }}u];
-    }
+    sum += slot_if(thread >= {{ k * distance }}u, SUMS + {{ side * io.threads }}u + thread - {{ k * distance }}u);
     {%- endfor %}
     {%- endfor %}
     return sum;
@@ -125,7 +132,11 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let tag{{ i }} = slots[{{ i * io.threads }}u + thread];
     {
         let next = {{ i * io.threads + 1 }}u + thread;
-        let next_digit = select({{ io.threads }}u, slots[min(next, count - 1u)] >> 12u, next < count);
+        // A `select` here needs more registers, and so leaves room for fewer workgroups.
+        var next_digit = {{ io.threads }}u;
+        if next < count {
+            next_digit = slots[next] >> 12u;
+        }
         if next <= count && next_digit != (tag{{ i }} >> 12u) {
             offsets[tag{{ i }} >> 12u] -= next;
         }
