@@ -20,12 +20,13 @@ step() {
     "$@"
 }
 
-# The toolchain may not be the usual one, so it builds in a folder of its own. Nothing runs clippy's build, so its
-# dependencies are not optimised.
+# For builds that nothing runs.
+unoptimised=(--config 'profile.dev.package."*".opt-level=0')
+
+# The toolchain may not be the usual one, so it builds in a folder of its own.
 check_for_browsers() {
     PATH=$GRIDSTRIDE_WASM_BIN:$PATH step cargo clippy --locked --lib --example browser --features web,io,wgpu-30,wgpu-31 \
-        --target wasm32-unknown-unknown --target-dir "$target/wasm" --config 'profile.dev.package."*".opt-level=0' \
-        -- -D warnings
+        --target wasm32-unknown-unknown --target-dir "$target/wasm" "${unoptimised[@]}" -- -D warnings
     step npm --prefix web run --silent lint
     step node web/tools/build.js --example
     step npm --prefix web run --silent check -- "${stored[@]}" "$numpy/types.jsonl"
@@ -82,20 +83,22 @@ check_for_browsers &>"$scratch/browsers.log" &
 browser_checks=$!
 
 step cargo clippy --locked --all-targets --features "$features" -- -D warnings
-for backend in cpu opencl wgpu wgpu-30; do
-    step cargo clippy --locked --no-default-features --features "$backend" -- -D warnings
-done
+step cargo test --locked --features "$features" --no-run
+
+weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
+check_backend opencl "${stored[@]}" &>"$scratch/opencl.log" &
+opencl_checks=$!
+
 step cargo test --locked --features "$features"
+for backend in cpu opencl wgpu wgpu-30; do
+    step cargo clippy --locked --no-default-features --features "$backend" "${unoptimised[@]}" -- -D warnings
+done
 step python tests/tools/compare_printing.py "$target/debug/gridstride"
 step python tests/tools/exchange_files.py "$target/debug/gridstride"
 step python tests/tools/compare_names.py
 for subject in special random; do
     step python "tests/tools/compare_$subject.py" "$target/debug/gridstride" cpu wgpu opencl
 done
-
-weights=$(hf download --quiet timm/resnet18.a1_in1k model.safetensors)
-check_backend opencl "${stored[@]}" &>"$scratch/opencl.log" &
-opencl_checks=$!
 for backend in cpu wgpu; do
     check_backend "$backend" "${stored[@]}" "$fresh" "$numpy"
 done
