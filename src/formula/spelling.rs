@@ -13,7 +13,8 @@ pub(super) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsR
     let shared_start = |other: &str| name.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
     let ranked =
         known.iter().map(AsRef::as_ref).map(|other| (distance(other), std::cmp::Reverse(shared_start(other)), other));
-    let nearest = ranked.min().filter(|&(distance, ..)| distance <= name.chars().count() / 2);
+    // Past a third of its letters, it is another word.
+    let nearest = ranked.min().filter(|&(distance, ..)| distance <= (name.chars().count() + 1) / 3);
     let advice = nearest.map(|(.., other)| format!("; did you mean `{other}`?")).unwrap_or_default();
     Error::new(ErrorKind::Argument, format!("unknown {what} `{name}`{advice}"))
 }
