@@ -25,8 +25,9 @@ pub(super) struct Waiter(Arc<Line>);
 
 struct Line {
     jobs: Sender<Job>,
-    /// Blocks until the device has finished its work.
-    settle: Box<dyn Fn() + Send + Sync>,
+    /// Blocks until the device has finished its work. It goes with the `Waiter`, so that a thread that holds the line
+    /// as it ends is never the one to close the device.
+    settle: Mutex<Option<Box<dyn Fn() + Send>>>,
     is_emulated: bool,
     thread: ThreadId,
     /// A forked process has the list of lines, but not their threads.
@@ -34,7 +35,7 @@ struct Line {
 }
 
 impl Waiter {
-    pub fn start(info: &DeviceInfo, settle: impl Fn() + Send + Sync + 'static) -> Result<Self> {
+    pub fn start(info: &DeviceInfo, settle: impl Fn() + Send + 'static) -> Result<Self> {
         let (jobs, queue) = channel::<Job>();
         let thread = thread::Builder::new()
             .name("gridstride waiter".into())
@@ -42,7 +43,7 @@ impl Waiter {
             .map_err(|cause| error!(Device, "cannot start a thread: {cause}"))?;
         let line = Arc::new(Line {
             jobs,
-            settle: Box::new(settle),
+            settle: Mutex::new(Some(Box::new(settle))),
             is_emulated: info.kind == DeviceKind::Emulated,
             thread: thread.thread().id(),
             process: std::process::id(),
@@ -71,7 +72,7 @@ impl Waiter {
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        if let Some(settled) = self.0.start_settling() {
+        if let Some(settled) = self.0.start_settling(|line| *lock(&line.settle) = None) {
             _ = settled.recv_timeout(PATIENCE);
         }
     }
@@ -86,13 +87,16 @@ impl Line {
 
     /// Gives a channel that closes once the device is at rest, if this thread can wait for that. The waiter makes the
     /// calls, because this thread may have lost its thread-locals already.
-    fn start_settling(self: &Arc<Self>) -> Option<Receiver<()>> {
+    fn start_settling(self: &Arc<Self>, then: fn(&Self)) -> Option<Receiver<()>> {
         if self.process != std::process::id() {
             return None;
         }
         let (line, (done, settled)) = (self.clone(), channel());
         self.run(move || {
-            (line.settle)();
+            if let Some(settle) = &*lock(&line.settle) {
+                settle();
+            }
+            then(&line);
             drop((line, done));
         });
         (thread::current().id() != self.thread).then_some(settled)
@@ -103,7 +107,7 @@ fn settle(wanted: impl Fn(&Line) -> bool) {
     let lines: Vec<_> = lock(&LINES).iter().filter_map(Weak::upgrade).collect();
     let start = Instant::now();
     for line in lines.iter().filter(|line| wanted(line)) {
-        if let Some(settled) = line.start_settling() {
+        if let Some(settled) = line.start_settling(|_| ()) {
             _ = settled.recv_timeout(PATIENCE.saturating_sub(start.elapsed()));
         }
     }
@@ -137,5 +141,21 @@ fn settle_at_exit(info: &DeviceInfo) {
     if cfg!(unix) && !drivers.contains(&driver) {
         drivers.push(driver);
         atexit(settle_all);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_outlives_its_waiter_does_not_keep_the_device() {
+        let device = Arc::new(());
+        let kept = device.clone();
+        let waiter = Waiter::start(crate::Device::cpu().info(), move || drop(kept.clone())).unwrap();
+        let line = waiter.0.clone();
+        drop(waiter);
+        assert_eq!(Arc::strong_count(&device), 1);
+        drop(line);
     }
 }
