@@ -87,12 +87,13 @@ def integers():
         case(f"layer_norm.{name}", "layer_norm(x) + 4", want + 4, "float32", FEW, x=x)
         want = np.exp(small - small.max())
         case(f"softmax.{name}", "max(softmax(x))", want.max() / want.sum(), "float32", FEW, x=x)
+        counts = "counts * (edges.dtype == float64)" if dtype == "int64" else "counts * (edges.dtype == float32)"
         for bins in 4, 7:
             want = np.bincount(
                 [min((v - min(values)) * bins // int(np.ptp(x)), bins - 1) for v in values], minlength=bins
             )
-            case(f"histogram.{name}.{bins}", f"histogram(x, {bins})[0]", want, "int32", x=x)
-        case(f"histogram_of_one.{name}", "histogram(x[:1], 4)[0]", [0, 0, 1, 0], "int32", x=x)
+            case(f"histogram.{name}.{bins}", f"counts, edges = histogram(x, {bins}); {counts}", want, "int32", x=x)
+        case(f"histogram_of_one.{name}", f"counts, edges = histogram(x[:1], 4); {counts}", [0, 0, 1, 0], "int32", x=x)
         floats = np.array([start, np.nextafter(np.float32(start), np.float32(INF)), -INF, INF, NAN, 0.5], np.float32)
         for symbol, holds in ("<", operator.lt), (">=", operator.ge), ("==", operator.eq), ("!=", operator.ne):
             want = [[holds(v, f) for f in floats.tolist()] for v in values[:4] + [start]]
