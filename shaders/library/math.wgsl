@@ -72,7 +72,10 @@ fn divide_f32(x: f32, y: f32) -> f32 {
     let estimate = dividend / divisor;
     let rounded = fence_f32(estimate);
     let residual = fma(-rounded, divisor, dividend);
-    return select(estimate, rounded + residual / divisor, worth_refining(residual));
+    let quotient = select(estimate, rounded + residual / divisor, worth_refining(residual));
+    // A driver that refines its own reciprocal makes NaN of 1 / 0 and 1 / infinity. Inverting the exponent is right there.
+    let rough = x * float_of_bits((bitcast<u32>(y) & 0xff800000u) ^ 0x7f800000u);
+    return select(quotient, rough, isnan_f32(rounded) & !isnan_f32(y));
 }
 
 // The Newton step makes the roots of squares exact.
@@ -354,12 +357,12 @@ fn sinh_f32(x: f32) -> f32 {
 
 fn cosh_f32(x: f32) -> f32 { return exponential_pair(x, 1.0); }
 
-// The polynomial fits for |x| <= 0.625. Beyond that the formula damps the error of the built-in exponential.
+// The polynomial fits for |x| <= 0.625.
 fn tanh_f32(x: f32) -> f32 {
     let z = x * x;
     let high = -0.053736515 + z * (0.020628167 + z * -0.005692296);
     let near_zero = x + x * z * (-0.3333328 + z * (0.13331406 + z * high));
-    let far = 1.0 - 2.0 / (exp2(min(abs(x), 10.0) * 2.88539) + 1.0);
+    let far = 1.0 - 2.0 / (shifted_exp(2.0 * min(abs(x), 10.0), 0.0) + 1.0);
     return select(copysign_f32(select(far, near_zero, abs(x) < 0.625), x), x, isnan_f32(x));
 }
 
@@ -389,7 +392,7 @@ fn erf_f32(x: f32) -> f32 {
     let near_zero = x * (1.0 + fence_f32(0.12837917 + z * (-0.37612626 + z * (0.11283579 + z * high))));
     let t = min(abs(x) - 1.0, 3.0);
     let steep = -0.05969886 + t * (0.013946487 + t * (-0.002377394 + t * 0.00019578385));
-    let far = 1.0 - exp2(-2.6684167 + t * (-3.8072214 + t * (-1.2164017 + t * steep)));
+    let far = 1.0 - shifted_exp(0.6931472 * (-2.6684167 + t * (-3.8072214 + t * (-1.2164017 + t * steep))), 0.0);
     return select(copysign_f32(select(far, near_zero, abs(x) < 1.0), x), x, isnan_f32(x));
 }
 
