@@ -7,22 +7,27 @@ from typing import Any
 Record = dict[str, Any]
 
 MAIN_FILE = "workloads.json"
+#: Its peer is eager PyTorch, which calls cuFFT.
+SCIENCE_FILE = "science.json"
 #: wgpu with the features and the bounds checks of a browser.
 PLAIN = "plain"
 BACKENDS = ("opencl", "wgpu", PLAIN)
 TORCH = ("torch", "torch.compile")
 
-#: In the main file, the most that a workload or each of a class may take, as a multiple of the faster PyTorch time.
+#: In those two files, the most that a workload or each of a class may take, as a multiple of the faster PyTorch time.
 EACH = {
     "stream": {"opencl": 1.35, "wgpu": 1.35, PLAIN: 1.3},
     "matmul": {"opencl": 1.10, "wgpu": 1.30, PLAIN: 2.0},
     "tensor": {"opencl": 1.8, "wgpu": 2.5},
     "latency": {"opencl": 0.4, "wgpu": 0.4},
+    "fft": {"opencl": 2.0, "wgpu": 2.0},
+    "fft_fused": {"opencl": 0.6, "wgpu": 0.7},
 }
 GEOMETRIC_MEAN = {
     "stream": {"opencl": 1.05, "wgpu": 1.10},
     "dense": {"opencl": 1.25, "wgpu": 1.45},
     "ordered": {"opencl": 1.10, "wgpu": 1.25},
+    "fft": {"opencl": 1.2, "wgpu": 1.35},
 }
 #: In any other file, for every workload.
 CLIFF = 2.0
@@ -55,6 +60,8 @@ class Scorecard:
     def __init__(self, file: str, workloads: list[Record], backends: list[str], records: list[Record]) -> None:
         self.file, self.workloads = file, workloads
         self.backends = [backend for backend in backends if backend != PLAIN or file == MAIN_FILE]
+        self.has_targets = file in (MAIN_FILE, SCIENCE_FILE)
+        self.peers = TORCH[:1] if file == SCIENCE_FILE else TORCH
         self.limits: dict[str, float] = next((record["limits"] for record in records if "limits" in record), {})
         names = {work["name"] for work in workloads}
         self.records = {
@@ -71,9 +78,9 @@ class Scorecard:
     def ms(self, work: Record, peer: str) -> float | None:
         return self.records.get((work["name"], peer), {}).get("ms")
 
-    def ratio(self, work: Record, backend: str, peers: Iterable[str] = TORCH) -> float | None:
+    def ratio(self, work: Record, backend: str, peers: Iterable[str] = ()) -> float | None:
         """Our time over the fastest of these peers', all of which must have a time."""
-        ours, theirs = self.ms(work, backend), [self.ms(work, peer) for peer in peers]
+        ours, theirs = self.ms(work, backend), [self.ms(work, peer) for peer in peers or self.peers]
         return ours / min(filter(None, theirs)) if ours and all(theirs) else None
 
     def judge(self, what: str, value: float | None, target: float | None) -> str:
@@ -99,6 +106,9 @@ class Scorecard:
             return ""
         record = max(records, key=lambda record: record["scratch_bytes"])
         allowed = SCRATCH_BYTES + SCRATCH_PER_INPUT.get(work["class"], 0) * record["input_bytes"]
+        # A transform may take the size of its data. One by Bluestein's method states its three padded lengths.
+        if work["class"].startswith("fft"):
+            allowed += work.get("scratch_bytes", max(record["input_bytes"], record["output_bytes"]))
         arrays, scratch = (record["input_bytes"] + record["output_bytes"]) / MIB, record["scratch_bytes"] / MIB
         if record["scratch_bytes"] > allowed:
             self.misses.append(f"memory of {work['name']}")
@@ -122,7 +132,7 @@ class Scorecard:
         differing = (backend for backend in self.backends if not self.agrees_with_torch(work, backend))
         self.misses += [f"PyTorch's result for {name} on {backend}" for backend in differing]
         times = [f"{ms:.4g}" if (ms := self.ms(work, peer)) else "" for peer in (*TORCH, *self.backends)]
-        wanted = targets(work) if self.file == MAIN_FILE else dict.fromkeys(BACKENDS, CLIFF)
+        wanted = targets(work) if self.has_targets else dict.fromkeys(BACKENDS, CLIFF)
         ratios = [
             self.judge(f"{name} on {backend}", self.ratio(work, backend), wanted.get(backend))
             if backend != PLAIN or PLAIN in wanted
@@ -143,7 +153,7 @@ class Scorecard:
             members = [work for work in self.workloads if work["class"] == kind]
             for work in members:
                 yield from self.judge_workload(work)
-            if self.file == MAIN_FILE and kind in GEOMETRIC_MEAN:
+            if self.has_targets and kind in GEOMETRIC_MEAN:
                 means = []
                 for backend in self.backends:
                     ratios = [ratio for work in members if (ratio := self.ratio(work, backend))]

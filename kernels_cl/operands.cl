@@ -78,7 +78,18 @@ INLINE {{ a.ty }} read{{ a.id }}(BINDINGS, const uint i) {
     return i;
     {%- endif %}
 }
-{% if a.has_quads() %}
+{% if a.has_quads() && a.part().is_some() %}{% let part = a.part().unwrap_or_default() %}
+INLINE {{ part }}8 read4_{{ a.id }}(BINDINGS, const uint i) {
+    {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
+    const uint s = p.a{{ a.id }}_stride{{ axis }};
+    return ({{ part }}8)({% for lane in 0..4 %}read{{ a.id }}(BOUND, i + {{ lane }} * s){% if !loop.last %}, {% endif %}{% endfor %});
+    {%- else if a.access == crate::codegen::Access::Uniform %}
+    return read{{ a.id }}(BOUND, i).s01010101;
+    {%- else if let Some(b) = a.buffer %}
+    return ((global const {{ part }}8*)b{{ b.id }})[i >> 2]{% if a.access == crate::codegen::Access::Reversed %}.s67452301{% endif %};
+    {%- endif %}
+}
+{% else if a.has_quads() %}
 INLINE {{ a.ty }}4 read4_{{ a.id }}(BINDINGS, const uint i) {
     {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
     const uint s = p.a{{ a.id }}_stride{{ axis }};
@@ -98,7 +109,7 @@ INLINE {{ a.ty }}4 read4_{{ a.id }}(BINDINGS, const uint i) {
 {% endif %}
 {%- endfor %}
 INLINE Inputs load(BINDINGS, const At at) {
-    Inputs x = {0};
+    Inputs x = { {% for a in io.inputs() %}({{ a.ty }})(0), {% else %}0 {% endfor %}};
     {%- for a in io.inputs() if !a.is_staged() %}
     x.a{{ a.id }} = read{{ a.id }}(BOUND, at.a{{ a.id }});
     {%- endfor %}
@@ -107,11 +118,11 @@ INLINE Inputs load(BINDINGS, const At at) {
 {% if io.loads_quads() %}
 INLINE Inputs4 load4(BINDINGS, const At at) {
     {%- for a in io.inputs() %}
-    const {{ a.ty }}4 a{{ a.id }} = read4_{{ a.id }}(BOUND, at.a{{ a.id }});
+    const {% if let Some(part) = a.part() %}{{ part }}8{% else %}{{ a.ty }}4{% endif %} a{{ a.id }} = read4_{{ a.id }}(BOUND, at.a{{ a.id }});
     {%- endfor %}
     const Inputs4 x = { {
         {%- for lane in 0..4 %}
-        { {% for a in io.inputs() %}a{{ a.id }}.s{{ lane }}, {% else %}0 {% endfor %}},
+        { {% for a in io.inputs() %}a{{ a.id }}.s{% if a.part().is_some() %}{{ 2 * lane }}{{ 2 * lane + 1 }}{% else %}{{ lane }}{% endif %}, {% else %}0 {% endfor %}},
         {%- endfor %}
     } };
     return x;
@@ -129,9 +140,13 @@ INLINE {{ routine.ty }} {{ routine.name }}(BINDINGS{% for given in routine.param
 {%- if io.stores_quads() %}
 INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
+    {%- if let Some(part) = b.part %}
+    ((global {{ part }}8*)b{{ b.id }})[at.a{{ a.id }} >> 2] = ({{ part }}8)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }});
+    {%- else %}
     ((global {{ b.element }}4*)b{{ b.id }})[at.a{{ a.id }} >> 2] =
         {% if let Some(half) = b.half %}{{ half }}_to_bits4{% else %}convert_{{ b.element }}4{% endif -%}
         (({{ a.ty }}4)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }}));
+    {%- endif %}
     {%- endif %}{% endfor %}
 }
 {% else %}

@@ -43,7 +43,7 @@ example() {
 check_backend() {
     local name
     step "$target/debug/gridstride" check --device "$@"
-    for name in digits extending heat nbody; do
+    for name in digits extending heat nbody spectrogram turbulence; do
         example "$1" "$name" --small
     done
     example "$1" kmeans --small kmeans.npz
@@ -99,6 +99,9 @@ step python tests/tools/compare_names.py
 for subject in special random; do
     step python "tests/tools/compare_$subject.py" "$target/debug/gridstride" cpu wgpu opencl
 done
+for subject in complex fft; do
+    step python "tests/tools/compare_$subject.py" "$target/debug/gridstride" cpu
+done
 for backend in cpu wgpu; do
     check_backend "$backend" "${stored[@]}" "$fresh" "$numpy"
 done
@@ -112,6 +115,9 @@ if [[ $# == 1 ]]; then
     step "$target/debug/gridstride" check --device opencl "$fresh" "$numpy"
     GRIDSTRIDE_OPENCL_FROM_WGSL=1 step "$target/debug/gridstride" check --device opencl "${stored[@]}"
     step npm --prefix web run --silent check -- "$fresh" "$numpy"
+    step python tests/tools/compare_complex.py "$target/debug/gridstride" wgpu opencl
+    step python tests/tools/compare_fft.py --long "$target/debug/gridstride" cpu wgpu opencl
+    GRIDSTRIDE_PLAIN_WEBGPU=1 step python tests/tools/compare_fft.py --long "$target/debug/gridstride" wgpu
     step scripts/check_api.sh "$release"
     step scripts/check_platforms.sh
     step scripts/long.sh

@@ -17,6 +17,7 @@ struct Params {
     {%- if b.atomic && b.written && !b.wide -%} atomic<u32>
     {%- else if b.half.is_some() && b.written && !b.wide -%} u16
     {%- else if b.wide && b.half.is_some() -%} vec2u
+    {%- else if b.wide && b.part.is_some() -%} vec4<{{ b.part.unwrap_or_default() }}>
     {%- else if b.wide && !b.packed -%} vec4<{{ b.element }}>
     {%- else -%} {{ b.element }}
     {%- endif -%} >;
@@ -74,6 +75,9 @@ fn read{{ a.id }}(i: u32) -> {{ a.ty }} {
     return (b{{ b.id }}[i >> 2u] >> ((i & 3u) * 8u)) & 255u;
     {%- else if let Some(half) = b.half %}
     return {{ half }}_from_bits(b{{ b.id }}{% if b.wide %}[i >> 2u][(i >> 1u) & 1u]{% else %}[i >> 1u]{% endif %} >> ((i & 1u) * 16u));
+    {%- else if b.wide && b.part.is_some() %}
+    let pair = b{{ b.id }}[i >> 1u];
+    return select(pair.xy, pair.zw, (i & 1u) != 0u);
     {%- else if b.wide %}
     return b{{ b.id }}[i >> 2u][i & 3u];
     {%- else %}
@@ -83,7 +87,19 @@ fn read{{ a.id }}(i: u32) -> {{ a.ty }} {
     return {{ a.ty }}(i);
     {%- endif %}
 }
-{% if a.has_quads() %}
+{% if a.has_quads() && a.part().is_some() %}
+fn read4_{{ a.id }}(i: u32) -> array<{{ a.ty }}, 4> {
+    {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
+    return array<{{ a.ty }}, 4>({% for lane in 0..4 %}read{{ a.id }}(i + {{ lane }}u * p.a{{ a.id }}_stride{{ axis }}), {% endfor %});
+    {%- else if a.access == crate::codegen::Access::Uniform %}
+    return array<{{ a.ty }}, 4>({% for _ in 0..4 %}read{{ a.id }}(i), {% endfor %});
+    {%- else if let Some(b) = a.buffer %}
+    let low = b{{ b.id }}[(i >> 2u) * 2u];
+    let high = b{{ b.id }}[(i >> 2u) * 2u + 1u];
+    return array<{{ a.ty }}, 4>({% if a.access == crate::codegen::Access::Reversed %}high.zw, high.xy, low.zw, low.xy{% else %}low.xy, low.zw, high.xy, high.zw{% endif %});
+    {%- endif %}
+}
+{% else if a.has_quads() %}
 fn read4_{{ a.id }}(i: u32) -> vec4<{{ a.ty }}> {
     {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
     let s = p.a{{ a.id }}_stride{{ axis }};
@@ -147,6 +163,9 @@ fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
     {%- else if let Some(half) = b.half %}
     let bits{{ k }} = vec4({% for lane in 0..4 %}{{ half }}_to_bits(r{{ lane }}.y{{ k }}), {% endfor %});
     b{{ b.id }}[at.a{{ a.id }} >> 2u] = bits{{ k }}.xz | (bits{{ k }}.yw << vec2(16u));
+    {%- else if b.part.is_some() %}
+    b{{ b.id }}[(at.a{{ a.id }} >> 2u) * 2u] = vec4(r0.y{{ k }}, r1.y{{ k }});
+    b{{ b.id }}[(at.a{{ a.id }} >> 2u) * 2u + 1u] = vec4(r2.y{{ k }}, r3.y{{ k }});
     {%- else %}
     b{{ b.id }}[at.a{{ a.id }} >> 2u] = vec4(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }});
     {%- endif %}

@@ -21,12 +21,13 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
+//! | `fft` | Fourier and cosine transforms, on by default. |
 //! | `formula` | Formulas as text. |
 //! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG, JPEG, TIFF and WAV files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `wgpu-30` | The same for wgpu 30, which Bevy 0.20 and egui 0.38 use. It needs no other feature, and then builds no wgpu 31. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
-//! | `cli` | `cpu`, `formula`, `io` and the `gridstride` command. |
+//! | `cli` | `cpu`, `fft`, `formula`, `io` and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 // The hooks for `tests` go unused in builds without it.
@@ -70,7 +71,7 @@ mod tuner;
 mod web;
 
 pub use discovery::{DeviceFilter, Inventory};
-pub use dtype::{DType, Element, Float, FloatInfo, result_type};
+pub use dtype::{DType, Element, Float, FloatInfo, Storable, result_type};
 pub use engine::{
     Algorithm, Array, Arrays, Attribute, Call, Choice, Device, Explanation, FromAttribute, Implementation,
     KernelReport, Mode, Operand, Operation, Outcome, Output, Pullback, eval, grad, jvp, stop_gradient, value_and_grad,
@@ -86,10 +87,13 @@ pub use kernels::{Argument, ExecutionContext, ExecutionContextBuilder, Launch, P
 pub use kernels::{NativeElement, ScalarFunction};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
+pub use num_complex;
 pub use ops::{
     Conv2d, ConvolveMode, Expr, Generator, Indexing, Interpolation, PadMode, Pair, Pool2d, Subscript, Unique,
     broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hstack, matmul, meshgrid, stack, vstack,
 };
+#[cfg(feature = "fft")]
+pub use ops::{ConvolveMethod, DctType, Fft, FftNorm};
 pub use optim::Optimizer;
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
@@ -98,4 +102,5 @@ pub use tuner::TuningReport;
 
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]
+#[cfg_attr(feature = "fft", doc = include_str!("../docs/fourier.md"))]
 struct Manual;

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gridstride::io::{self, Format, ReadOptions};
+use gridstride::num_complex::{Complex32, Complex64};
 use gridstride::{Array, DType, Device, Element, Error, ErrorKind};
 
 fn fixture(name: &str) -> PathBuf {
@@ -67,10 +68,26 @@ fn narrow_types_are_widened_without_loss() {
 
 #[test]
 fn other_types_are_refused_by_name() {
-    for (file, name) in [("complex64", "complex"), ("structured", "structured")] {
-        let error = refusal(&fs::read(fixture(&format!("{file}.npy"))).unwrap(), Format::Npy);
-        assert_eq!(error.kind(), ErrorKind::Type);
-        assert!(error.message().contains(name) && error.message().contains("astype"), "{error}");
+    let error = refusal(&fs::read(fixture("structured.npy")).unwrap(), Format::Npy);
+    assert_eq!(error.kind(), ErrorKind::Type);
+    assert!(error.message().contains("structured") && error.message().contains("astype"), "{error}");
+}
+
+#[test]
+fn complex_numbers_go_only_where_both_parts_fit() {
+    let (z, device) = (load("complex64.npy"), Device::cpu());
+    assert_eq!(z.to_vec::<Complex32>().unwrap(), [Complex32::I]);
+    let read_as = |dtype| ReadOptions::new().dtype(dtype).load(&device, fixture("complex64.npy"));
+    assert_eq!(read_as(DType::C128).unwrap().to_vec::<Complex64>().unwrap(), [Complex64::I]);
+    for dtype in [DType::F32, DType::I32, DType::Bool] {
+        assert!(read_as(dtype).unwrap_err().message().contains("does not fit"));
+    }
+    for format in [Format::Npy, Format::Npz, Format::Safetensors] {
+        let back = io::decode(&device, &io::encode(&(&z + 2), format).unwrap(), format).unwrap();
+        assert_eq!(back.to_vec::<Complex32>().unwrap(), [Complex32::new(2.0, 1.0)]);
+    }
+    for format in [Format::Csv, Format::Png, Format::Tiff, Format::Idx] {
+        assert_eq!(io::encode(&z.reshape([1, 1]), format).unwrap_err().kind(), ErrorKind::Type);
     }
 }
 

@@ -7,9 +7,12 @@ mod arrays;
 #[cfg(feature = "cli")]
 mod cli;
 mod common;
+mod complex;
 mod derivatives;
 mod files;
 mod formula;
+#[cfg(feature = "fft")]
+mod fourier;
 mod fusion;
 mod gather;
 mod generator;

@@ -15,12 +15,7 @@ use crate::common::{assert_same, download};
 const STUBS: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/array-api-tests/array-api/src/array_api_stubs/_2025_12");
 
-const LEFT_OUT: [(&str, &str); 4] = [
-    ("from_dlpack", "it takes a Python object"),
-    ("conj", "there are no complex types"),
-    ("imag", "there are no complex types"),
-    ("real", "there are no complex types"),
-];
+const LEFT_OUT: [(&str, &str); 1] = [("from_dlpack", "it takes a Python object")];
 
 /// Formulas, each of which starts with the name that it tests, and the same in Rust.
 fn calls(x: &Array, n: &Array) -> Vec<(String, Array)> {
@@ -96,6 +91,7 @@ fn calls(x: &Array, n: &Array) -> Vec<(String, Array)> {
     ];
     let mut calls: Vec<_> = others.map(|(text, result)| (text.to_owned(), result)).into();
     calls.extend(methods!("(x)", ():
+        conj imag real
         abs acos acosh asin asinh atan atanh ceil cos cosh exp expm1 floor isfinite isinf isnan log log10 log1p log2
         logical_not positive reciprocal round sign signbit sin sinh sqrt square tan tanh trunc matrix_transpose
         ones_like zeros_like));

@@ -2,6 +2,7 @@
 """Times workloads with PyTorch on CUDA, eager and compiled, and measures the card's limits. Prints JSON Lines."""
 
 import argparse
+import itertools
 import json
 import math
 import multiprocessing
@@ -91,7 +92,8 @@ def measure(function: Callable[..., torch.Tensor], work: Record) -> Record:
     def samples() -> list[float | None]:
         flat = run(min(steps, CHECKED_STEPS)).flatten()
         places = [k * (len(flat) - 1) // (SHARED_SAMPLES - 1) for k in range(SHARED_SAMPLES) if len(flat)]
-        return [value if math.isfinite(value) else None for value in flat[places].double().tolist()]
+        picked = flat[places].real + 0.5 * flat[places].imag if flat.is_complex() else flat[places]
+        return [value if math.isfinite(value) else None for value in picked.double().tolist()]
 
     def batch(calls: int) -> float:
         start = time.perf_counter()
@@ -108,11 +110,16 @@ def measure(function: Callable[..., torch.Tensor], work: Record) -> Record:
     return {"ms": statistics.median(batch(calls) for _ in range(7)) * 1e3, "samples": samples()}
 
 
+def is_plain_call(work: Record) -> bool:
+    """Whether PyTorch hands it to a library, which `torch.compile` leaves alone and whose layout is its own choice."""
+    return bool(work.get("class", "").startswith("fft"))
+
+
 def translate(work: Record) -> Callable[..., torch.Tensor]:
     """The formula as a function of the inputs, with a dense result."""
     formula: str = work.get("torch") or work["formula"]
     *steps, result = (statement.strip() for statement in formula.split(";"))
-    body = "; ".join([*steps, f"return ({result}).contiguous()"])
+    body = "; ".join([*steps, f"return ({result}){'' if is_plain_call(work) else '.contiguous()'}"])
     scope = dict(FUNCTIONS)
     # PyTorch tells functions apart by where they were written.
     exec(compile(f"def formula({', '.join(input_names(work))}): {body}", work.get("name", "limit"), "exec"), scope)  # noqa: S102
@@ -140,7 +147,7 @@ def compile_and_time(workloads: list[Record], compiled: Barrier, turn: Lock) -> 
     torch._inductor.config.compile_threads = 1
     functions = {}
     try:
-        for work in workloads:
+        for work in itertools.filterfalse(is_plain_call, workloads):
             with reporting(work, "torch.compile"):
                 function = torch.compile(translate(work), dynamic=False)
                 # cuDNN times its algorithms at the first call, which must have the GPU to itself.

@@ -72,6 +72,30 @@ def kmeans() -> None:
     report("kmeans", 20, step)
 
 
+def turbulence() -> None:
+    cells, time_step = 2048, 0.5 / 2048
+    kx = torch.fft.rfftfreq(cells, 1 / cells, device="cuda")
+    ky = torch.fft.fftfreq(cells, 1 / cells, device="cuda")[:, None]
+    squared = kx.square() + ky.square()
+    stream = 1 / squared.clamp(min=1)
+    derivatives = torch.stack(torch.broadcast_tensors(ky * stream, -kx * stream, kx, ky))
+    kept = (torch.maximum(kx, ky.abs()) < cells / 3) * time_step
+    fading = (-0.2 / cells * time_step * squared).exp()
+    spectrum = torch.fft.rfft2(torch.randn(cells, cells, device="cuda")) * (squared < 200)
+
+    def advection(spectrum: torch.Tensor) -> torch.Tensor:
+        u, v, slope_x, slope_y = torch.fft.irfft2(spectrum * 1j * derivatives)
+        carried: torch.Tensor = torch.fft.rfft2(u * slope_x + v * slope_y)
+        return carried * kept
+
+    def step() -> None:
+        nonlocal spectrum
+        guess = (spectrum - advection(spectrum)) * fading
+        spectrum = 0.5 * (spectrum * fading + guess - advection(guess))
+
+    report("turbulence", 1000, step)
+
+
 def resnet(weights: str, logits: str | None) -> None:
     network = torchvision.models.resnet18().eval()
     network.load_state_dict(load_file(weights))
@@ -92,6 +116,7 @@ def main() -> None:
         heat()
         nbody()
         kmeans()
+        turbulence()
 
 
 if __name__ == "__main__":

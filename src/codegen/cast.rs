@@ -1,9 +1,12 @@
 //! Conversions between element types: floats round to even or saturate, with NaN as 0, and integers wrap.
 
+use num_complex::{Complex, Complex32, Complex64};
+
 use super::{Function, forms};
 use crate::dtype::DType;
 use crate::halves::{odd_f32, odd_f32_of_integer, round_bf16, round_f16};
 
+/// Between real and complex types, the way leads through the type of the parts.
 pub(crate) fn cast_to(dtype: DType) -> &'static Function {
     match dtype {
         DType::Bool => &TO_BOOL,
@@ -19,11 +22,23 @@ pub(crate) fn cast_to(dtype: DType) -> &'static Function {
         DType::BF16 => &TO_BF16,
         DType::F32 => &TO_F32,
         DType::F64 => &TO_F64,
+        DType::C64 | DType::C128 => &TO_OTHER_COMPLEX,
     }
 }
 
 pub(crate) static COPY: Function =
-    Function { name: "copy", forms: forms![F32 | F64 | I32 | U32 | I64 | U64("a", "a", |a: T| a)] };
+    Function { name: "copy", forms: forms![F32 | F64 | I32 | U32 | I64 | U64 | C64 | C128("a", "a", |a: T| a)] };
+
+pub(crate) static FROM_PARTS: Function =
+    Function { name: "from_parts", forms: forms![F32 | F64("vec2(a, b)", "({C}2)(a, b)", Complex::<T>::new)] };
+
+pub(crate) static FROM_REAL: Function = Function {
+    name: "from_parts",
+    forms: forms![F32 | F64("vec2(a, 0.0)", "({C}2)(a, ({C})0)", |a: T| Complex::new(a, 0.0))],
+};
+
+pub(crate) static REAL_PART: Function =
+    Function { name: "real_part", forms: forms![C64 | C128("a.x", "a.x", |a: T| a.re)] };
 
 macro_rules! casts {
     ($($name:ident = [$($forms:tt)*];)*) => {
@@ -35,6 +50,11 @@ casts! {
     TO_BOOL = [
         F32 | F64 ("u32((bitcast<{U}>(a) << 1u) != 0)", "(as_{UC}(a) << 1) != 0", |a: T| u32::from(a != 0.0)),
         I32 | U32 | I64 | U64 ("u32(a != 0)", "a != 0", |a: T| u32::from(a != 0)),
+        C64 | C128 (
+            "u32(((bitcast<{U}>(a.x) | bitcast<{U}>(a.y)) << 1u) != 0)",
+            "((as_{UC}(a.x) | as_{UC}(a.y)) << 1) != 0",
+            |a: T| u32::from(a != T::ZERO)
+        ),
     ];
     TO_U8 = [
         F32 | F64 ("u32(saturate_{T}(a, 0, 255))", "isnan(a) ? 0 : convert_uchar_sat(a)", |a: T| u32::from(a as u8)),
@@ -87,4 +107,8 @@ casts! {
     ];
     TO_F32 = [F32 | F64 | I32 | U32 | I64 | U64 ("f32(a)", "(float)a", |a: T| a as f32)];
     TO_F64 = [F32 | I32 | U32 | I64 | U64 ("f64(a)", "(double)a", |a: T| a as f64)];
+    TO_OTHER_COMPLEX = [
+        C64 ("complex128(a)", "convert_double2(a)", |a: T| Complex64::new(a.re.into(), a.im.into())),
+        C128 ("complex64(a)", "convert_float2(a)", |a: T| Complex32::new(a.re as f32, a.im as f32)),
+    ];
 }

@@ -44,7 +44,7 @@ impl Fences {
         let (mut origins, mut kinds, mut sources) = (Vec::<usize>::new(), Vec::new(), Vec::<u128>::new());
         for (k, step) in program.steps.iter().enumerate() {
             let Op::Apply(form, arguments) = step.op else {
-                let is_computed = contact.arguments && matches!(step.op, Op::Argument(_)) && step.dtype.is_float();
+                let is_computed = contact.arguments && matches!(step.op, Op::Argument(_)) && step.dtype.is_inexact();
                 origins.push(k);
                 kinds.push(if is_computed { Kind::Other } else { Kind::Opaque });
                 // Two lookups in one table may be one load.
@@ -52,16 +52,17 @@ impl Fences {
                 continue;
             };
             let [a, b, _] = arguments.map(|value: Value| origins[usize::from(value)]);
-            let text = if form.dtype.is_float() && form.user.is_none() { form.wgsl } else { "" };
+            let text = if form.dtype.is_inexact() && form.user.is_none() { form.wgsl } else { "" };
             let is_copy = text == "a" || (text == "f32(a)" && form.dtype == DType::F32);
             let is_rounding = step.dtype.is_half() && form.wgsl.starts_with("round_");
             let kind = match text {
-                _ if !step.dtype.is_float() || is_rounding => Kind::Opaque,
+                _ if !step.dtype.is_inexact() || is_rounding => Kind::Opaque,
                 _ if step.dtype == DType::F32 && SELECTING.iter().any(|name| text.starts_with(name)) => Kind::Opaque,
                 "a * b" if a == b => Kind::Squares,
                 "a * b" => Kind::Product,
                 "a + b" if kinds[a] == Kind::Squares && kinds[b] == Kind::Squares => Kind::Squares,
                 "a + b" | "a - b" => Kind::Sum,
+                "a.x" | "a.y" if kinds[a] == Kind::Opaque => Kind::Opaque,
                 _ => Kind::Other,
             };
             let is_safe = |argument: usize| match (text, kinds[argument]) {
@@ -72,8 +73,8 @@ impl Fences {
             for argument in arguments.map(|value| origins[usize::from(value)]) {
                 fences.result[argument] |= !is_safe(argument);
             }
-            let is_binary = words(form.wgsl).any(|word| word == "b") && program.steps[a].dtype.is_float();
-            let may_cancel = is_binary && step.dtype.is_float() && !matches!(kind, Kind::Product | Kind::Squares);
+            let is_binary = words(form.wgsl).any(|word| word == "b") && program.steps[a].dtype.is_inexact();
+            let may_cancel = is_binary && step.dtype.is_inexact() && !matches!(kind, Kind::Product | Kind::Squares);
             fences.second[k] = may_cancel && sources[a] & sources[b] != 0;
             origins.push(if is_copy { a } else { k });
             kinds.push(kind);

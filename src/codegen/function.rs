@@ -57,6 +57,8 @@ macro_rules! form {
     (@register I16) => { i32 };
     (@register F16) => { f32 };
     (@register BF16) => { f32 };
+    (@register C64) => { num_complex::Complex32 };
+    (@register C128) => { num_complex::Complex64 };
     (@register Bool) => { u32 };
     ($dtype:ident ($($parts:tt)*)) => { $crate::codegen::form!($dtype, $($parts)*) };
     ($dtype:ident, $wgsl:expr, $opencl:expr, $closure:expr $(,)?) => {

@@ -7,8 +7,13 @@ use super::text::{specialise, words};
 use crate::hal::Features;
 
 /// The libraries that OpenCL gets in translation.
-const PORTABLE: &str =
-    concat!(include_str!("../../shaders/library/random.wgsl"), "\n", include_str!("../../shaders/library/order.wgsl"),);
+const PORTABLE: &str = concat!(
+    include_str!("../../shaders/library/random.wgsl"),
+    "\n",
+    include_str!("../../shaders/library/order.wgsl"),
+    "\n",
+    include_str!("../../shaders/library/modular.wgsl")
+);
 
 static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     definitions(&[
@@ -16,6 +21,7 @@ static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         include_str!("../../shaders/library/integers.wgsl"),
         include_str!("../../shaders/library/convert.wgsl"),
         include_str!("../../shaders/library/gamma.wgsl"),
+        include_str!("../../shaders/library/complex.wgsl"),
         PORTABLE,
         // WebGPU has no f64.
         #[cfg(not(target_arch = "wasm32"))]

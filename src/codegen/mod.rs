@@ -21,7 +21,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 pub(crate) use block::{BLOCK, Machine};
-pub(crate) use cast::{COPY, cast_to};
+pub(crate) use cast::{COPY, FROM_PARTS, FROM_REAL, REAL_PART, cast_to};
 pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
 pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Step, Value};

@@ -109,7 +109,9 @@ impl Spelled {
                     Op::Apply(form, values) => {
                         let spelling = if dialect == Dialect::Wgsl { form.wgsl } else { form.opencl };
                         let rename = |word: &str| match ["a", "b", "c"].iter().position(|&name| name == word) {
-                            Some(1) if fences_second => format!("disguise_{}(v{})", variable(value).ty, values[1]),
+                            Some(1) if fences_second => {
+                                format!("disguise_{}(v{})", variable(values[1].into()).ty, values[1])
+                            }
                             Some(k) => format!("v{}", values[k]),
                             None => word.to_owned(),
                         };

@@ -42,9 +42,10 @@ impl Dialect {
 /// Writes code for the register type of this name, such as `i64`.
 ///
 /// `{T}` stands for that name and `{C}` for its name in OpenCL C; `{U}` and `{UC}` likewise for the unsigned type of
-/// its width; and `{BITS}` for that width.
+/// its width; and `{BITS}` for that width. For a complex type, all but `{T}` describe its parts.
 pub(super) fn specialise(code: &str, register: &str) -> String {
-    let (bits, unsigned, [signed_c, unsigned_c, float_c]) = match register.ends_with("64") {
+    let is_wide = matches!(register, "i64" | "u64" | "f64" | "complex128");
+    let (bits, unsigned, [signed_c, unsigned_c, float_c]) = match is_wide {
         true => ("64", "u64", ["long", "ulong", "double"]),
         false => ("32", "u32", ["int", "uint", "float"]),
     };
@@ -83,6 +84,8 @@ pub(crate) struct Buffer {
     pub signed: bool,
     /// For a two-byte type, the stem of the library's `_from_bits` and `_to_bits`. Two of those share a word.
     pub half: Option<&'static str>,
+    /// For a complex type, that of its parts. A vector of four of those holds two elements.
+    pub part: Option<&'static str>,
     /// Whether some operand takes vectors from it.
     pub wide: bool,
     /// Whether one of its elements can be stored alone only by atomics.
@@ -111,6 +114,7 @@ impl<'a> Text<'a> {
                 packed: slot.dtype.facts().packing == Packing::Bytes,
                 signed: slot.dtype.facts().kind == Kind::Signed,
                 half: if let Packing::Halves(stem) = slot.dtype.facts().packing { Some(stem) } else { None },
+                part: slot.dtype.is_complex().then(|| dialect.storage(slot.dtype.part())),
                 wide: interface.operands.iter().any(|operand| operand.buffer == Some(id) && operand.access.is_vector()),
                 atomic: features.stores_by_atomics(slot.dtype),
             })
@@ -183,6 +187,11 @@ impl<'a> Text<'a> {
 impl Operand {
     pub fn has_quads(&self) -> bool {
         !matches!(self.access, Access::Single | Access::Staged)
+    }
+
+    /// The type of its parts, if it is complex.
+    pub fn part(&self) -> Option<&'static str> {
+        self.buffer?.part
     }
 
     pub fn is_float(&self) -> bool {

@@ -228,7 +228,10 @@ impl<'a> HostOperands<'a> {
             DType::F16 => self.load_as(buffer, operand, tile, block, halves::f16_from_bits),
             DType::BF16 => self.load_as(buffer, operand, tile, block, halves::bf16_from_bits),
             DType::I32 | DType::U32 | DType::F32 => self.load_as(buffer, operand, tile, block, identity::<u32>),
-            DType::I64 | DType::U64 | DType::F64 => self.load_as(buffer, operand, tile, block, identity::<u64>),
+            DType::I64 | DType::U64 | DType::F64 | DType::C64 => {
+                self.load_as(buffer, operand, tile, block, identity::<u64>)
+            }
+            DType::C128 => self.load_as(buffer, operand, tile, block, identity::<[u64; 2]>),
         }
     }
 
@@ -282,7 +285,8 @@ impl<'a> HostOperands<'a> {
             DType::F16 => pick(buffer, addresses, block, halves::f16_from_bits),
             DType::BF16 => pick(buffer, addresses, block, halves::bf16_from_bits),
             DType::I32 | DType::U32 | DType::F32 => pick(buffer, addresses, block, identity::<u32>),
-            DType::I64 | DType::U64 | DType::F64 => pick(buffer, addresses, block, identity::<u64>),
+            DType::I64 | DType::U64 | DType::F64 | DType::C64 => pick(buffer, addresses, block, identity::<u64>),
+            DType::C128 => pick(buffer, addresses, block, identity::<[u64; 2]>),
         }
     }
 
@@ -304,7 +308,8 @@ impl<'a> HostOperands<'a> {
                 DType::I32 | DType::U32 | DType::F32 => {
                     self.store_as(operand, tile, cast_slice(block), identity::<u32>)
                 }
-                DType::I64 | DType::U64 | DType::F64 => {
+                DType::C128 => self.store_as(operand, tile, cast_slice(block), identity::<[u64; 2]>),
+                DType::I64 | DType::U64 | DType::F64 | DType::C64 => {
                     self.store_as(operand, tile, cast_slice(block), identity::<u64>)
                 }
             }

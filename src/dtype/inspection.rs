@@ -25,14 +25,14 @@ pub fn result_type(dtypes: impl IntoIterator<Item = DType>) -> Result<DType> {
 }
 
 impl DType {
-    /// The limits of a float type.
+    /// The limits of a float type, or of a complex type's parts.
     pub fn finfo(self) -> Option<FloatInfo> {
         macro_rules! of {
             ($float:ty) => {
                 [<$float>::EPSILON, <$float>::MAX, <$float>::MIN_POSITIVE].map(f64::from)
             };
         }
-        let [eps, max, smallest_normal] = match self {
+        let [eps, max, smallest_normal] = match self.part() {
             Self::F16 => of!(f16),
             Self::BF16 => of!(bf16),
             Self::F32 => of!(f32),
@@ -52,7 +52,7 @@ impl DType {
         match (self.integer_range(), to.integer_range(), to.finfo()) {
             (Some((low, high)), Some((lowest, highest)), _) => lowest <= low && high <= highest,
             (Some((_, high)), _, Some(float)) => high as f64 <= 2.0 / float.eps,
-            _ => to.is_float() && Self::common_float([self, to].into_iter()) == to,
+            _ => to.is_inexact() && Self::common_float([self, to].into_iter()) == to,
         }
     }
 
@@ -65,8 +65,8 @@ impl DType {
             ("unsigned integer", &[Kind::Unsigned]),
             ("integral", &[Kind::Signed, Kind::Unsigned]),
             ("real floating", &[Kind::Float]),
-            ("complex floating", &[]),
-            ("numeric", &[Kind::Signed, Kind::Unsigned, Kind::Float]),
+            ("complex floating", &[Kind::Complex]),
+            ("numeric", &[Kind::Signed, Kind::Unsigned, Kind::Float, Kind::Complex]),
         ];
         let found = KINDS.iter().find(|(name, _)| *name == kind).map(|(_, kinds)| kinds.contains(&self.facts().kind));
         let names = || KINDS.map(|(name, _)| name).join("', '");

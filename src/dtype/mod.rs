@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
+use num_complex::{Complex32, Complex64};
 
 pub use self::inspection::{FloatInfo, result_type};
 use crate::error::{Error, Result, error};
@@ -41,6 +42,10 @@ pub enum DType {
     U16,
     /// `u64`.
     U64,
+    /// NumPy's `complex64`, and [`Complex32`] in Rust: two `f32`.
+    C64,
+    /// NumPy's `complex128`, and [`Complex64`] in Rust: two `f64`.
+    C128,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +54,7 @@ pub(crate) enum Kind {
     Signed,
     Unsigned,
     Float,
+    Complex,
 }
 
 /// What a GPU must have for a type, beyond plain WebGPU.
@@ -87,7 +93,7 @@ impl DType {
     /// Every type.
     pub const ALL: &'static [DType] = {
         use DType::*;
-        &[Bool, U8, I32, U32, I64, F16, BF16, F32, F64, I8, I16, U16, U64]
+        &[Bool, U8, I32, U32, I64, F16, BF16, F32, F64, I8, I16, U16, U64, C64, C128]
     };
 
     #[inline]
@@ -115,6 +121,8 @@ impl DType {
             BF16: "bfloat16" Float    2 F32, P::Halves("bf16"), ["u32", "ushort"], None;
             F32:  "float32"  Float    4 F32, P::None,           ["f32", "float"],  None;
             F64:  "float64"  Float    8 F64, P::None,           ["f64", "double"], Some(Float64);
+            C64:  "complex64"  Complex 8  C64,  P::None,        ["complex64", "float2"],   None;
+            C128: "complex128" Complex 16 C128, P::None,        ["complex128", "double2"], Some(Float64);
         }
     }
 
@@ -128,9 +136,38 @@ impl DType {
         self.facts().size
     }
 
-    /// Whether this is a floating-point type.
+    /// Whether this is a real floating-point type.
     pub const fn is_float(self) -> bool {
         matches!(self.facts().kind, Kind::Float)
+    }
+
+    /// Whether this is a complex type.
+    pub const fn is_complex(self) -> bool {
+        matches!(self.facts().kind, Kind::Complex)
+    }
+
+    /// Whether this is a float or a complex type, and so has derivatives.
+    pub(crate) const fn is_inexact(self) -> bool {
+        self.is_float() || self.is_complex()
+    }
+
+    /// The type of a complex number's parts, or else the type itself.
+    pub(crate) const fn part(self) -> Self {
+        match self {
+            Self::C64 => Self::F32,
+            Self::C128 => Self::F64,
+            real => real,
+        }
+    }
+
+    /// The complex type that this one is promoted to.
+    pub(crate) const fn to_complex(self) -> Self {
+        if matches!(self.part(), Self::F64) { Self::C128 } else { Self::C64 }
+    }
+
+    /// The type of this kind that is made of `f64`, for a float or a complex type.
+    pub(crate) const fn in_double_precision(self) -> Self {
+        if self.is_complex() { Self::C128 } else { Self::F64 }
     }
 
     /// Whether this is a float that kernels hold in a wider one.
@@ -169,22 +206,22 @@ impl DType {
 
     /// The float type that takes as many registers.
     pub(crate) const fn float_of_its_register(self) -> Self {
-        if self.words() == 2 { Self::F64 } else { Self::F32 }
+        if self.part().words() == 2 { Self::F64 } else { Self::F32 }
     }
 
     /// The result type of a floating-point function of this type.
     pub(crate) const fn to_float(self) -> Self {
-        if self.is_float() { self } else { Self::F32 }
+        if self.is_inexact() { self } else { Self::F32 }
     }
 
     /// The smallest and largest value of an integer type or `bool`.
     pub(crate) const fn integer_range(self) -> Option<(i128, i128)> {
-        let values = 1 << (8 * self.size());
+        let values = 1 << (8 * self.part().size());
         match self.facts().kind {
             Kind::Bool => Some((0, 1)),
             Kind::Signed => Some((-values / 2, values / 2 - 1)),
             Kind::Unsigned => Some((0, values - 1)),
-            Kind::Float => None,
+            Kind::Float | Kind::Complex => None,
         }
     }
 
@@ -194,10 +231,10 @@ impl DType {
         found.copied().unwrap_or(self)
     }
 
-    /// The type in which these meet: a float if there is one, else the narrowest integer type that holds them all. That
-    /// has 64 bits only if one of them does, since a device may lack it.
+    /// The type in which these meet: a complex or a float type if there is one, else the narrowest integer type that
+    /// holds them all. That has 64 bits only if one of them does, since a device may lack it.
     pub(crate) fn common(dtypes: impl Iterator<Item = Self> + Clone) -> Result<Self> {
-        if dtypes.clone().any(Self::is_float) {
+        if dtypes.clone().any(Self::is_inexact) {
             return Ok(Self::common_float(dtypes));
         }
         let range = |dtype: &Self| dtype.integer_range().unwrap_or_default();
@@ -208,14 +245,17 @@ impl DType {
         found.ok_or_else(|| error!(Type, "{lowest} and {highest} have no common type; convert one with astype"))
     }
 
-    /// The float type that holds all the floats among these, or `f32` if there are none.
+    /// The type that holds all the floats and complex types among these, or `f32` if there are none.
     pub(crate) fn common_float(dtypes: impl Iterator<Item = Self>) -> Self {
-        let meet = |a, b| match (a, b) {
-            _ if a == b => a,
-            (Self::F64, _) | (_, Self::F64) => Self::F64,
-            _ => Self::F32,
+        let meet = |a: Self, b: Self| {
+            let part = if [a.part(), b.part()].contains(&Self::F64) { Self::F64 } else { Self::F32 };
+            match a.is_complex() || b.is_complex() {
+                _ if a == b => a,
+                true => part.to_complex(),
+                false => part,
+            }
         };
-        dtypes.filter(|dtype| dtype.is_float()).reduce(meet).unwrap_or(Self::F32)
+        dtypes.filter(|dtype| dtype.is_inexact()).reduce(meet).unwrap_or(Self::F32)
     }
 }
 
@@ -236,10 +276,14 @@ impl FromStr for DType {
     }
 }
 
-/// A Rust type that arrays can hold. Sealed.
-pub trait Element:
-    sealed::Bytes + Copy + PartialOrd + fmt::Debug + Into<crate::Scalar> + Send + Sync + 'static
+/// A Rust type that arrays can hold: an [`Element`], a [`Complex32`] or a [`Complex64`]. Sealed.
+pub trait Storable:
+    sealed::Bytes + Copy + PartialEq + fmt::Debug + Into<crate::Scalar> + Send + Sync + 'static
 {
+}
+
+/// A real [`Storable`] type, and so one with an order. Sealed.
+pub trait Element: Storable + PartialOrd {
     /// The matching run-time type.
     const DTYPE: DType;
 }
@@ -254,6 +298,8 @@ impl Float for f64 {}
 
 mod sealed {
     pub trait Bytes: Sized {
+        const STORED_AS: super::DType;
+
         /// A type of the same size that any bits are valid for.
         type Plain: bytemuck::Pod + Send;
 
@@ -263,13 +309,13 @@ mod sealed {
     }
 }
 
-macro_rules! elements {
+macro_rules! storables {
     ($($rust:ty => $dtype:ident as $plain:ty $(, out by $to:ident)? $(, in by $from:expr)?;)*) => {$(
-        impl Element for $rust {
-            const DTYPE: DType = DType::$dtype;
-        }
+        impl Storable for $rust {}
 
         impl sealed::Bytes for $rust {
+            const STORED_AS: DType = DType::$dtype;
+
             type Plain = $plain;
 
             fn to_bytes(values: &[Self]) -> &[u8] {
@@ -283,7 +329,7 @@ macro_rules! elements {
     )*};
 }
 
-elements! {
+storables! {
     bool => Bool as u8, in by |byte| byte != 0;
     u8 => U8 as u8;
     i8 => I8 as i8;
@@ -297,4 +343,16 @@ elements! {
     bf16 => BF16 as u16, out by reinterpret_cast, in by bf16::from_bits;
     f32 => F32 as f32;
     f64 => F64 as f64;
+    Complex32 => C64 as Complex32;
+    Complex64 => C128 as Complex64;
 }
+
+macro_rules! elements {
+    ($($rust:ty),*) => {$(
+        impl Element for $rust {
+            const DTYPE: DType = <Self as sealed::Bytes>::STORED_AS;
+        }
+    )*};
+}
+
+elements!(bool, u8, i8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64);

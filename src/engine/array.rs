@@ -164,7 +164,7 @@ impl Array {
         dtype: DType,
     ) -> Result<Self> {
         for operand in operands.iter_mut().filter(|operand| operand.trace.is_some()) {
-            if dtype.is_float() {
+            if dtype.is_inexact() {
                 operand.ensure_untraced()?;
             }
             operand.trace = None;

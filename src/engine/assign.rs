@@ -95,7 +95,9 @@ impl Array {
             OperandKind::Literal(literal) => {
                 self.derive(operation, || Array::literal(&self.device, literal, self.dtype()))
             }
-            OperandKind::Array(array) => array.astype(self.dtype()),
+            OperandKind::Array(array) => {
+                array.derive(operation, || array.ensure_fits_kind(self.dtype()).map(|()| array.astype(self.dtype())))
+            }
         }
     }
 

@@ -35,7 +35,13 @@ impl Array {
         drop(device.runtime().allocate(shape, dtype)?);
         bytes.try_reserve_exact(size).map_err(|_| error!(OutOfMemory, "the host has no room for {size} bytes"))?;
         for number in numbers {
-            let [low, high] = number.convert(dtype)?.to_words(dtype);
+            let number = number.convert(dtype)?;
+            if let Scalar::Complex(number) = number {
+                let words = [number.re, number.im].map(|part| Scalar::Float(part).to_words(dtype.part()));
+                bytes.extend(words.iter().flat_map(|part| &part[..dtype.part().words()]).flat_map(|w| w.to_le_bytes()));
+                continue;
+            }
+            let [low, high] = number.to_words(dtype);
             let low = match dtype {
                 DType::F16 => halves::f16_to_bits(f32::from_bits(low)).into(),
                 DType::BF16 => halves::bf16_to_bits(f32::from_bits(low)).into(),
@@ -68,9 +74,7 @@ impl Array {
     pub(crate) fn scalar_async(&self) -> Result<crate::Read<Scalar>> {
         ensure!(self.len() == 1, Shape, "shape {:?} does not have exactly one element", self.shape());
         let (bytes, dtype) = (self.fetch::<u8>()?, self.dtype());
-        Ok(crate::Read::new(async move {
-            Ok(Scalar::from_bits(bytes.await?.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)), dtype))
-        }))
+        Ok(crate::Read::new(async move { Ok(Scalar::from_bytes(&bytes.await?, dtype, false)) }))
     }
 
     /// Uploads elements in row-major order. Those of a `bool` array must be 0 or 1.

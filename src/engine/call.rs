@@ -161,6 +161,11 @@ impl<'a> Call<'a> {
         self.outputs.first().ok_or_else(|| error!(Argument, "no result was described"))
     }
 
+    /// Calls a built-in operation with this call's attributes.
+    pub(crate) fn with_operands(&self, operation: &str, operands: impl IntoIterator<Item = Array>) -> Array {
+        self.device.call(operation, operands, self.attributes)
+    }
+
     pub(crate) fn traversal(&self) -> Option<&'a Traversal<'a>> {
         self.traversal
     }

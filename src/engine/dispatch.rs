@@ -95,10 +95,14 @@ impl Call<'_> {
         mut modes: Modes,
     ) -> Result<Results> {
         let outputs = (operation.rule)(&Call { signature: &operation.signature, ..self })?;
+        if let Some(lower) = operation.on_complex.filter(|_| self.operands.iter().any(|x| x.dtype().is_complex())) {
+            let call = Call { signature: &operation.signature, outputs: &outputs, ..self };
+            return Ok(smallvec![lower(&call, &operation.name)?.checked()?]);
+        }
         let (constants, mut operands): (Vec<_>, _);
         operands = self.operands;
         if let Some(level) = Level::newest(operands) {
-            if !outputs.iter().any(|output| output.dtype().is_float()) {
+            if !outputs.iter().any(|output| output.dtype().is_inexact()) {
                 constants = operands.iter().map(Array::stop_gradient).collect();
                 operands = &constants;
             } else if operation.derivatives.serve(level.mode) {

@@ -9,7 +9,7 @@ use super::fusion_group::{FusionGroup, Link, Placement};
 use super::schedule::Purpose;
 use super::snapshot::prepare;
 use super::{Choice, Device, Place, View, Work};
-use crate::codegen::{CLAMP_ADDRESS, Op, Program, Value};
+use crate::codegen::{CLAMP_ADDRESS, FROM_PARTS, Op, Program, Value};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Dims;
@@ -40,10 +40,15 @@ impl Fused {
         Self { shape: Dims::from_slice(shape), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
     }
 
-    fn push_constant(&mut self, value: Scalar, dtype: DType) -> Value {
+    fn push_constant(&mut self, value: Scalar, dtype: DType) -> Result<Value> {
+        if dtype.is_complex() {
+            let number = value.to_complex();
+            let [re, im] = [number.re, number.im].map(|part| self.push_constant(part.into(), dtype.part()));
+            return self.program.apply(&FROM_PARTS, &[re?, im?], dtype);
+        }
         let first = self.constants.len() as u16;
         self.constants.extend_from_slice(&value.to_words(dtype)[..dtype.words()]);
-        self.program.push(Op::Constant(first), dtype)
+        Ok(self.program.push(Op::Constant(first), dtype))
     }
 
     pub(super) fn from_group(device: &Device, shape: &[usize], fusion: &mut FusionGroup) -> Result<Self> {
@@ -57,7 +62,7 @@ impl Fused {
             let pending = visit.pending.as_ref().filter(|_| visit.placement == Placement::Inline);
             for (k, map) in visit.maps.iter().enumerate() {
                 let value = match pending.map(|pending| (&pending.work, pending.operands.len())) {
-                    Some((&Work::Constant(value), _)) => fused.push_constant(value, dtype),
+                    Some((&Work::Constant(value), _)) => fused.push_constant(value, dtype)?,
                     Some((&Work::Apply(function), arity)) => {
                         let links = &visit.links[k * arity..][..arity];
                         let arguments: SmallVec<[_; 3]> = links.iter().map(|link| find(&values, link)).collect();
@@ -67,7 +72,7 @@ impl Fused {
                         let [table, address] = [0, 1].map(|operand| find(&values, &visit.links[2 * k + operand]));
                         // Lanes past the end of an array compute on padding, and any algorithm may have made the addresses.
                         let len = fusion.visits[fusion.place(visit.links[2 * k].0)].node.layout.len();
-                        let last = fused.push_constant((len - 1).into(), DType::I32);
+                        let last = fused.push_constant((len - 1).into(), DType::I32)?;
                         let address = fused.program.apply(&CLAMP_ADDRESS, &[address, last], DType::I32)?;
                         fused.program.look_up(table, address)?
                     }

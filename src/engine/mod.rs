@@ -53,7 +53,7 @@ pub(crate) use node::{View, Work};
 #[cfg(test)]
 pub(crate) use registry::probe::Probe;
 pub use registry::{Algorithm, Operation};
-pub(crate) use registry::{Literals, Reserved};
+pub(crate) use registry::{Literals, Lowering, Reserved};
 pub use report::{Choice, Explanation, KernelReport};
 pub(crate) use signature::{Arguments, Awaited, Entry, Parameter, Role, in_argument};
 #[cfg(feature = "formula")]

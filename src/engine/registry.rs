@@ -15,9 +15,12 @@ use super::{Array, Call, Device, Implementation, Operand, Output};
 use crate::dtype::DType;
 use crate::error::{Result, ensure, error};
 use crate::hal::Backend;
+use crate::scalar::Scalar;
 
 type Rule = dyn Fn(&Call<'_>) -> Result<Vec<Output>> + Send + Sync;
 type Suitability = dyn Fn(&Call<'_>) -> f32 + Send + Sync;
+/// Gets a call and its operation's name, and gives the result in terms of other calls.
+pub(crate) type Lowering = fn(&Call<'_>, &str) -> Result<Array>;
 type Implementor = dyn Fn(&Call<'_>) -> Result<Implementation> + Send + Sync;
 
 /// One way to carry out an [`Operation`].
@@ -83,7 +86,10 @@ impl Algorithm {
     }
 
     /// Sets one implementation on each backend that runs GPU kernels.
-    pub(crate) fn implementation_for_gpus(self, implement: fn(&Call<'_>) -> Result<Implementation>) -> Self {
+    pub(crate) fn implementation_for_gpus(
+        self,
+        implement: impl Fn(&Call<'_>) -> Result<Implementation> + Copy + Send + Sync + 'static,
+    ) -> Self {
         self.implementation_for(Backend::OpenCl, implement).implementation_for(Backend::Wgpu, implement)
     }
 
@@ -150,6 +156,8 @@ pub struct Operation {
     pub(crate) literals: Literals,
     pub(crate) signature: Signature,
     pub(crate) reserved: Reserved,
+    /// What takes the place of its algorithms and derivative rules when an operand is complex.
+    pub(crate) on_complex: Option<Lowering>,
 }
 
 /// Where a user's operation cannot take a built-in one's name.
@@ -171,6 +179,7 @@ impl Operation {
             literals: Literals::Beside,
             signature: Signature::default(),
             reserved: Reserved::Nowhere,
+            on_complex: None,
         }
     }
 
@@ -280,14 +289,16 @@ impl Literals {
                 OperandKind::Array(_) => dtype,
             });
         }
+        // A real number stays real, which spares the complex array beside it some work.
+        let of = |value: Scalar| if value.is_complex() { dtype } else { dtype.part() };
         let array = |(place, operand): (usize, Operand)| match operand.0 {
             OperandKind::Array(array) => Ok(array),
             // Arithmetic rounds its result, so a half can keep the digits of its register.
             OperandKind::Literal(value) if matches!(self, Self::Arithmetic | Self::Float) => {
-                Array::operand(device, value, dtype, dtype.unhalved())
+                Array::operand(device, value, of(value), of(value).unhalved())
             }
             OperandKind::Literal(value) if place < conditions => Array::literal(device, value, DType::Bool),
-            OperandKind::Literal(value) => Array::operand(device, value, dtype, dtype),
+            OperandKind::Literal(value) => Array::operand(device, value, of(value), of(value)),
         };
         operands.into_iter().enumerate().map(array).collect()
     }

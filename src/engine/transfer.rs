@@ -6,17 +6,17 @@ use ndarray::{ArrayRef, Dimension, IxDyn};
 
 use super::evaluate::storage_of;
 use super::{Array, Device};
-use crate::dtype::Element;
+use crate::dtype::Storable;
 use crate::error::{Result, ensure, error};
 use crate::runtime::Read;
 
 impl Array {
     /// Uploads elements in row-major order.
     #[track_caller]
-    pub fn from_slice<T: Element>(device: &Device, shape: impl AsRef<[usize]>, values: &[T]) -> Array {
+    pub fn from_slice<T: Storable>(device: &Device, shape: impl AsRef<[usize]>, values: &[T]) -> Array {
         Array::attempt(device, "from_slice", || {
             let shape = shape.as_ref();
-            Array::filled(device, shape, T::DTYPE, |layout| {
+            Array::filled(device, shape, T::STORED_AS, |layout| {
                 ensure!(layout.len() == values.len(), Shape, "shape {shape:?} does not have {} elements", values.len());
                 device.runtime().upload(shape, values)
             })
@@ -25,13 +25,13 @@ impl Array {
 
     /// An array of rank 0 with one number, in that number's type.
     #[track_caller]
-    pub fn scalar<T: Element>(device: &Device, value: T) -> Array {
-        Array::attempt(device, "scalar", || Array::literal(device, value.into(), T::DTYPE))
+    pub fn scalar<T: Storable>(device: &Device, value: T) -> Array {
+        Array::attempt(device, "scalar", || Array::literal(device, value.into(), T::STORED_AS))
     }
 
     /// Uploads an `ndarray` array or view of any layout. One without gaps is sent as it lies in memory.
     #[track_caller]
-    pub fn from_ndarray<T: Element, D: Dimension>(device: &Device, array: &ArrayRef<T, D>) -> Array {
+    pub fn from_ndarray<T: Storable, D: Dimension>(device: &Device, array: &ArrayRef<T, D>) -> Array {
         Array::attempt(device, "from_ndarray", || {
             // Undo broadcasting and flips and sort the axes, which the device's view then does again.
             let mut view = array.view().into_dyn();
@@ -60,13 +60,13 @@ impl Array {
 
     /// Runs this array's work and starts to fetch its elements, in row-major order. `T` must be its type.
     #[track_caller]
-    pub fn to_vec_async<T: Element>(&self) -> Read<Vec<T>> {
+    pub fn to_vec_async<T: Storable>(&self) -> Read<Vec<T>> {
         self.read("to_vec", |_| Ok(()), Ok)
     }
 
     /// As [`to_vec_async`](Array::to_vec_async), for the only element.
     #[track_caller]
-    pub fn item_async<T: Element>(&self) -> Read<T> {
+    pub fn item_async<T: Storable>(&self) -> Read<T> {
         let single = |array: &Array| {
             ensure!(array.len() == 1, Shape, "shape {:?} does not have exactly one element", array.shape());
             Ok(())
@@ -76,7 +76,7 @@ impl Array {
 
     /// As [`to_vec_async`](Array::to_vec_async), into an `ndarray` array of this rank or of dynamic rank.
     #[track_caller]
-    pub fn to_ndarray_async<T: Element, D: Dimension + 'static>(&self) -> Read<ndarray::Array<T, D>> {
+    pub fn to_ndarray_async<T: Storable, D: Dimension + 'static>(&self) -> Read<ndarray::Array<T, D>> {
         let same_rank = |array: &Array| {
             let rank = D::NDIM.unwrap_or(array.ndim());
             ensure!(rank == array.ndim(), Shape, "shape {:?} does not have rank {rank}", array.shape());
@@ -90,7 +90,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn read<T: Element, R: Send + 'static>(
+    fn read<T: Storable, R: Send + 'static>(
         &self,
         operation: &'static str,
         check: impl FnOnce(&Array) -> Result<()>,
@@ -98,7 +98,7 @@ impl Array {
     ) -> Read<R> {
         let location = Location::caller();
         let started = self.view().and_then(|_| check(self)).and_then(|()| {
-            let (held, asked) = (self.dtype(), T::DTYPE);
+            let (held, asked) = (self.dtype(), T::STORED_AS);
             ensure!(held == asked, Type, "the array holds {held}, not {asked}; convert it with astype");
             self.fetch()
         });
@@ -109,7 +109,7 @@ impl Array {
     }
 
     /// The one way to the host: starts to fetch the elements as their own type or as bytes, and checks their guards.
-    pub(crate) fn fetch<T: Element>(&self) -> Result<Read<Vec<T>>> {
+    pub(crate) fn fetch<T: Storable>(&self) -> Result<Read<Vec<T>>> {
         let node = &self.view()?.node;
         let mut values = None;
         if !self.is_empty() {
@@ -139,19 +139,19 @@ impl Array {
 impl Array {
     /// Runs this array's work and fetches its elements, in row-major order. `T` must be its type.
     #[track_caller]
-    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+    pub fn to_vec<T: Storable>(&self) -> Result<Vec<T>> {
         pollster::block_on(self.to_vec_async())
     }
 
     /// As [`to_vec`](Array::to_vec), for the only element.
     #[track_caller]
-    pub fn item<T: Element>(&self) -> Result<T> {
+    pub fn item<T: Storable>(&self) -> Result<T> {
         pollster::block_on(self.item_async())
     }
 
     /// As [`to_vec`](Array::to_vec), into an `ndarray` array of this rank or of dynamic rank.
     #[track_caller]
-    pub fn to_ndarray<T: Element, D: Dimension + 'static>(&self) -> Result<ndarray::Array<T, D>> {
+    pub fn to_ndarray<T: Storable, D: Dimension + 'static>(&self) -> Result<ndarray::Array<T, D>> {
         pollster::block_on(self.to_ndarray_async())
     }
 }

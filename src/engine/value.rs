@@ -98,6 +98,7 @@ impl Value {
         match self {
             Self::Array(_) | Self::Constant(_) => "an array".into(),
             Self::Number(Scalar::Float(value)) => format!("the float {value:?}"),
+            Self::Number(number @ Scalar::Complex(_)) => format!("the complex number {number}"),
             Self::Number(Scalar::Bool(_)) => "a bool".into(),
             Self::Number(integer) => format!("the integer {integer}"),
             Self::Sequence(Sequence { bracket: Bracket::List, .. }) => "a list".into(),
@@ -216,7 +217,7 @@ macro_rules! readers {
 readers! {
     for Value = |value| Ok(value.clone());
     for Scalar = |value| if let Value::Number(number) = value { Ok(*number) } else { Err(value.is_not("a number")) };
-    for f64 = |value| value.read().map(Scalar::to_f64);
+    for f64 = |value| Ok(value.read::<Scalar>()?.real()?.to_f64());
     for bool = |value| Ok(value.read::<f64>()? != 0.0);
     for i64 = |value| match value {
         Value::Number(whole @ (Scalar::Bool(_) | Scalar::Int(_) | Scalar::UInt(_))) => {

@@ -4,10 +4,10 @@ use crate::engine::{Constant, Value};
 use crate::{DType, Device, Result};
 
 impl Value {
-    /// As an array of `float64`, if it holds numbers.
+    /// As an array of `float64` or `complex128`, if it holds numbers.
     pub(super) fn widened(self, device: &Device) -> Self {
         let wide = self.clone().into_array(device, Some(DType::F64));
-        wide.map_or(self, |array| Self::Array(array.astype(DType::F64)))
+        wide.map_or(self, |array| Self::Array(array.astype(array.dtype().in_double_precision())))
     }
 
     /// A constant as the array that it is everywhere but beside `float64`.
@@ -24,18 +24,18 @@ pub(super) fn literals(device: &Device, arguments: &[Value]) -> Option<Vec<Value
 
 /// Whether a call of literals that gave this should be made again in `float64`.
 pub(super) fn lost_digits(result: &Value) -> bool {
-    matches!(result, Value::Array(array) if array.dtype() == DType::F32)
+    matches!(result, Value::Array(array) if array.dtype().part() == DType::F32)
 }
 
 /// The result of a call of literals, with that of the same call in `float64` if it lost digits.
 pub(super) fn joined(result: Value, again: Option<Result<Value>>) -> Value {
     match (result, again) {
         (Value::Array(array), _) if array.check().is_err() => Value::Array(array),
-        (Value::Array(array), None) if !array.dtype().is_float() => {
+        (Value::Array(array), None) if !array.dtype().is_inexact() => {
             Value::Constant(Box::new(Constant { precise: array.clone(), array }))
         }
         // A call that names `float32` gives that again.
-        (Value::Array(array), Some(Ok(Value::Array(precise)))) if precise.dtype() == DType::F64 => {
+        (Value::Array(array), Some(Ok(Value::Array(precise)))) if precise.dtype().part() == DType::F64 => {
             Value::Constant(Box::new(Constant { array, precise }))
         }
         (result, _) => result,

@@ -1,6 +1,8 @@
-//! Arithmetic on literals alone, in 64-bit integers and `f64`.
+//! Arithmetic on literals alone, in 64-bit integers, `f64` and pairs of those.
 
 use std::cmp::Ordering;
+
+use num_complex::Complex64;
 
 use super::operator::{Binary, Unary};
 use crate::ops::{floor_divide, remainder};
@@ -19,7 +21,7 @@ pub(super) fn function(name: &str, argument: Scalar) -> Option<Scalar> {
         "tan" => f64::tan,
         _ => return None,
     };
-    Some(Scalar::Float(function(argument.to_f64())))
+    Some(Scalar::Float(function(argument.real().ok()?.to_f64())))
 }
 
 pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
@@ -27,6 +29,7 @@ pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
         (Unary::Plus, Some(value)) => Ok(Scalar::whole(value)),
         (Unary::Plus, None) => Ok(operand),
         (Unary::Minus, Some(value)) => integers(Binary::Subtract, 0, value),
+        (Unary::Minus, None) if operand.is_complex() => Ok(Scalar::Complex(-operand.to_complex())),
         (Unary::Minus, None) => Ok(Scalar::Float(-operand.to_f64())),
         (Unary::Invert, Some(value)) => integers(Binary::Subtract, -1, value),
         (Unary::Invert, None) => Err(Error::new(ErrorKind::Type, "`~` is not defined for floats")),
@@ -34,7 +37,9 @@ pub(super) fn unary(operator: Unary, operand: Scalar) -> Result<Scalar> {
 }
 
 pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Scalar> {
-    if operator.is_comparison() {
+    if left.is_complex() || right.is_complex() {
+        return complex(operator, left.to_complex(), right.to_complex());
+    } else if operator.is_comparison() {
         return Ok(Scalar::Bool(holds(operator, compare(left, right))));
     }
     match (operator, left, right) {
@@ -52,6 +57,9 @@ pub(super) fn binary(operator: Binary, left: Scalar, right: Scalar) -> Result<Sc
 pub(super) fn compare(left: Scalar, right: Scalar) -> Option<Ordering> {
     match (left.integer(), right.integer()) {
         (Some(a), Some(b)) => Some(a.cmp(&b)),
+        _ if left.is_complex() || right.is_complex() => {
+            (left.to_complex() == right.to_complex()).then_some(Ordering::Equal)
+        }
         _ => left.to_f64().partial_cmp(&right.to_f64()),
     }
 }
@@ -102,5 +110,23 @@ fn floats(operator: Binary, a: f64, b: f64) -> Result<Scalar> {
         Binary::Remainder => remainder(a, b),
         Binary::Power => a.powf(b),
         _ => return Err(Error::new(ErrorKind::Type, format!("`{}` is not defined for floats", operator.symbol()))),
+    }))
+}
+
+fn complex(operator: Binary, a: Complex64, b: Complex64) -> Result<Scalar> {
+    let symbol = operator.symbol();
+    Ok(Scalar::Complex(match operator {
+        Binary::Add => a + b,
+        Binary::Subtract => a - b,
+        Binary::Multiply => a * b,
+        Binary::Divide if b.im == 0.0 => a / b.re,
+        Binary::Divide => a.fdiv(b),
+        Binary::Power if b == f64::from(b.re as i8).into() => a.powi(b.re as i32),
+        Binary::Power => a.powc(b),
+        Binary::Equal | Binary::NotEqual => return Ok(Scalar::Bool((a == b) == (operator == Binary::Equal))),
+        _ if operator.is_comparison() => {
+            return Err(Error::new(ErrorKind::Type, format!("`{symbol}` needs an order, which complex numbers lack")));
+        }
+        _ => return Err(Error::new(ErrorKind::Type, format!("`{symbol}` is not defined for complex numbers"))),
     }))
 }

@@ -1,5 +1,6 @@
 //! Text to tokens, by Python's rules.
 
+use num_complex::Complex64;
 use winnow::ascii::{digit1, line_ending};
 use winnow::combinator::{alt, opt, repeat};
 use winnow::stream::{LocatingSlice, Location, Stateful};
@@ -78,7 +79,7 @@ fn digits(source: &mut Source<'_>) -> Result<(), Stop> {
 fn number<'t>(source: &mut Source<'t>) -> Result<Kind<'t>, Stop> {
     let mantissa = alt(((digits, opt(('.', opt(digits)))).void(), ('.', digits).void()));
     let exponent = (one_of(['e', 'E']), opt(one_of(['+', '-'])), digits);
-    // The trailing letters are the body of `0xff`, or the mistake in `2x`.
+    // The trailing letters are the body of `0xff`, the end of `2j`, or the mistake in `2x`.
     let whole = (mantissa, opt(exponent), take_while(0.., is_word_character));
     let (written, span) = whole.take().with_span().parse_next(source)?;
     number_value(written).map(Kind::Number).map_err(|message| Stop::syntax(message, source.state, span))
@@ -96,7 +97,11 @@ fn number_value(written: &str) -> Result<Scalar, String> {
         let too_large = |_| format!("the integer {written} does not fit in 64 bits");
         return u64::from_str_radix(body, radix).map(Scalar::from).map_err(too_large);
     }
-    plain.parse().map(Scalar::Float).map_err(|_| format!("`{written}` is not a number"))
+    let number = match plain.strip_suffix('j') {
+        Some(imaginary) => imaginary.parse().map(|im| Scalar::Complex(Complex64::new(0.0, im))),
+        None => plain.parse().map(Scalar::Float),
+    };
+    number.map_err(|_| format!("`{written}` is not a number"))
 }
 
 fn word<'t>(source: &mut Source<'t>) -> Result<Kind<'t>, Stop> {

@@ -8,8 +8,10 @@ use super::{Features, MAX_THREADS, MIN_THREADS};
 use crate::dtype::{Capability, DType};
 use crate::error::{Result, ensure};
 
-/// What kernels on 64-bit types may take: twice what WebGPU guarantees to those on 32-bit types.
-const WIDE_WORKGROUP_MEMORY: usize = 32 << 10;
+/// What WebGPU guarantees.
+const PLAIN_WORKGROUP_MEMORY: usize = 16 << 10;
+/// What kernels on 64-bit types may take.
+const WIDE_WORKGROUP_MEMORY: usize = 2 * PLAIN_WORKGROUP_MEMORY;
 
 /// The interface through which a device is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -193,6 +195,15 @@ impl DeviceInfo {
     /// The memory that a workgroup's threads can share.
     pub fn workgroup_memory_bytes(&self) -> usize {
         self.workgroup_memory_bytes
+    }
+
+    /// What built-in kernels may take of that.
+    pub(crate) fn usable_workgroup_memory(&self) -> usize {
+        if self.features.plain {
+            PLAIN_WORKGROUP_MEMORY
+        } else {
+            self.workgroup_memory_bytes.max(PLAIN_WORKGROUP_MEMORY)
+        }
     }
 
     /// Its multiprocessors or cores, where the backend can tell.

@@ -157,7 +157,7 @@ impl Number {
         match dtype.facts().kind {
             // Neither language has it.
             _ if dtype == DType::BF16 => None,
-            Kind::Float => Some(Self::Float(dtype.size())),
+            Kind::Float | Kind::Complex => Some(Self::Float(dtype.part().size())),
             Kind::Signed => Some(Self::Signed(dtype.size())),
             Kind::Bool | Kind::Unsigned => Some(Self::Unsigned(dtype.size())),
         }

@@ -1,9 +1,10 @@
 //! Numbers on the host to an array of a chosen type, refusing those that the type would misrepresent.
 
 use half::{bf16, f16};
+use num_complex::Complex32;
 
 use super::elements::{ensure_supported, with_capacity};
-use crate::{Array, DType, Device, Element, Error, ErrorKind, Result, Scalar};
+use crate::{Array, DType, Device, Error, ErrorKind, Result, Scalar, Storable};
 
 /// Makes an array of row-major `numbers`. `place` describes where the number with an index came from.
 pub(super) fn upload(
@@ -29,6 +30,11 @@ pub(super) fn upload(
         DType::BF16 => source.convert(|number| float(number, dtype).map(bf16::from_f64)),
         DType::F32 => source.convert(|number| float(number, dtype).map(|value| value as f32)),
         DType::F64 => source.convert(|number| float(number, dtype)),
+        DType::C64 => source.convert(|number| {
+            let value = number.convert(dtype).ok()?.to_complex();
+            Some(Complex32::new(value.re as f32, value.im as f32))
+        }),
+        DType::C128 => source.convert(|number| Some(number.to_complex())),
     }
 }
 
@@ -40,11 +46,14 @@ struct Source<'a, I, P> {
 }
 
 impl<I: ExactSizeIterator<Item = Scalar>, P: Fn(usize) -> String> Source<'_, I, P> {
-    fn convert<T: Element>(self, convert: impl Fn(Scalar) -> Option<T>) -> Result<Array> {
+    fn convert<T: Storable>(self, convert: impl Fn(Scalar) -> Option<T>) -> Result<Array> {
         let mut values = with_capacity(self.numbers.len())?;
         for (index, number) in self.numbers.enumerate() {
             values.push(convert(number).ok_or_else(|| {
-                Error::new(ErrorKind::Type, format!("{}: {number} does not fit in {}", (self.place)(index), T::DTYPE))
+                Error::new(
+                    ErrorKind::Type,
+                    format!("{}: {number} does not fit in {}", (self.place)(index), T::STORED_AS),
+                )
             })?);
         }
         let array = Array::from_slice(self.device, self.shape, &values);
@@ -54,7 +63,7 @@ impl<I: ExactSizeIterator<Item = Scalar>, P: Fn(usize) -> String> Source<'_, I, 
 
 /// `None` for a fraction, or out of range.
 pub(super) fn whole<T: TryFrom<i128>>(number: Scalar) -> Option<T> {
-    (number.to_f64().fract() == 0.0).then(|| number.to_i128())?.try_into().ok()
+    (number.real().ok()?.to_f64().fract() == 0.0).then(|| number.to_i128())?.try_into().ok()
 }
 
 /// `None` if a finite number would become infinite.

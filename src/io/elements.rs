@@ -13,6 +13,7 @@ pub(super) enum Class {
     Unsigned,
     Float,
     BrainFloat,
+    Complex,
 }
 
 /// How a file stores each element.
@@ -37,11 +38,8 @@ impl Stored {
 
     /// The elements in `bytes`, each widened without loss.
     pub(super) fn numbers(self, bytes: &[u8]) -> Result<impl ExactSizeIterator<Item = Scalar>> {
-        let (dtype, append) = (self.dtype()?, |bits: u64, &byte: &u8| bits << 8 | u64::from(byte));
-        Ok(bytes.chunks_exact(self.size).map(move |element| {
-            let bits = if self.big_endian { element.iter().fold(0, append) } else { element.iter().rfold(0, append) };
-            Scalar::from_bits(bits, dtype)
-        }))
+        let dtype = self.dtype()?;
+        Ok(bytes.chunks_exact(self.size).map(move |element| Scalar::from_bytes(element, dtype, self.big_endian)))
     }
 }
 
@@ -63,6 +61,7 @@ impl fmt::Display for Stored {
             Class::Unsigned => "uint",
             Class::Float => "float",
             Class::BrainFloat => "bfloat",
+            Class::Complex => "complex",
         };
         write!(f, "{stem}{}", self.size.saturating_mul(8))
     }
@@ -87,7 +86,7 @@ pub(super) fn upload(device: &Device, shape: &[usize], stored: Stored, bytes: &[
     let mut swapped = Vec::new();
     if stored.big_endian {
         reserve(&mut swapped, bytes.len())?;
-        swapped.extend(bytes.chunks_exact(stored.size).flat_map(|element| element.iter().rev()));
+        swapped.extend(bytes.chunks_exact(own.part().size()).flat_map(|part| part.iter().rev()));
     }
     let array = Array::from_bytes(device, shape, own, if stored.big_endian { &swapped } else { bytes }).astype(dtype);
     array.eval().map(|()| array)
@@ -115,7 +114,11 @@ pub(super) fn ensure_supported(device: &Device, dtype: DType) -> Result<()> {
     if device.info().dtypes().contains(&dtype) {
         return Ok(());
     }
-    let other = if dtype.is_float() { DType::F32 } else { DType::I32 };
+    let other = match dtype.facts().kind {
+        Kind::Float => DType::F32,
+        Kind::Complex => DType::C64,
+        _ => DType::I32,
+    };
     let message = format!("{} does not support {dtype}: load it as another type, such as {other}", device.info());
     Err(Error::new(ErrorKind::Type, message))
 }
@@ -127,6 +130,7 @@ pub(super) fn class(dtype: DType) -> Class {
         Kind::Unsigned => Class::Unsigned,
         Kind::Float if dtype == DType::BF16 => Class::BrainFloat,
         Kind::Float => Class::Float,
+        Kind::Complex => Class::Complex,
     }
 }
 

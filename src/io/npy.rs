@@ -15,8 +15,8 @@ const MAX_HEADER_BYTES: usize = 10_000;
 /// NumPy pads the header so that the elements start at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-const CLASSES: [(Class, char); 4] =
-    [(Class::Bool, 'b'), (Class::Signed, 'i'), (Class::Unsigned, 'u'), (Class::Float, 'f')];
+const CLASSES: [(Class, char); 5] =
+    [(Class::Bool, 'b'), (Class::Signed, 'i'), (Class::Unsigned, 'u'), (Class::Float, 'f'), (Class::Complex, 'c')];
 
 /// Ignores what follows the array, as NumPy does, which can save several to one open file.
 pub(super) fn read(device: &Device, mut source: impl BufRead, wanted: Wanted) -> Result<Array> {
@@ -101,7 +101,6 @@ fn stored_type(text: &str) -> Result<Stored> {
         return Ok(Stored { class, size, big_endian: code.starts_with('>') });
     }
     Err(not_numbers(match letter {
-        'c' => "complex",
         'M' => "datetime64",
         'm' => "timedelta64",
         'S' | 'U' => "string",

@@ -15,7 +15,7 @@ const MAX_HEADER_BYTES: u64 = 100_000_000;
 /// The key under which the header keeps notes, in place of an array.
 const RESERVED_NAME: &str = "__metadata__";
 
-const TYPES: [(Dtype, Class); 13] = [
+const TYPES: [(Dtype, Class); 14] = [
     (Dtype::BOOL, Class::Bool),
     (Dtype::U8, Class::Unsigned),
     (Dtype::U16, Class::Unsigned),
@@ -29,6 +29,7 @@ const TYPES: [(Dtype, Class); 13] = [
     (Dtype::F16, Class::Float),
     (Dtype::F32, Class::Float),
     (Dtype::F64, Class::Float),
+    (Dtype::C64, Class::Complex),
 ];
 
 pub(super) struct Safetensors<'a> {

@@ -49,6 +49,10 @@ impl WriteOptions {
             (_, Some(_)) => refusal("only a WAV file has a sample rate"),
             (Format::Npy, _) => npy::encode(array).await,
             (Format::Npz | Format::Safetensors, _) => encode_archive_async([("arr_0", array)], format).await,
+            _ if array.dtype().is_complex() => Err(Error::new(
+                ErrorKind::Type,
+                "only .npy, .npz and safetensors files hold complex numbers: save the parts or the magnitude",
+            )),
             (Format::Csv, _) => table::encode(array, b',', &self.header).await,
             (Format::Tsv, _) => table::encode(array, b'\t', &self.header).await,
             (Format::Text, _) => table::encode(array, b' ', &self.header).await,

@@ -195,6 +195,14 @@ pub(crate) fn on_operands(
     Ok(results.into_inner().map_or_else(Value::tuple, |[result]| Value::Array(result)))
 }
 
+/// Two values as the arrays that an operation's rule would get for them.
+pub(super) fn as_operands(device: &Device, operation: &Operation, values: &mut [Value; 2]) -> Result<[Array; 2]> {
+    let beside = neighbouring_type(values);
+    let operands = values.iter_mut().map(|value| std::mem::take(value).into_operand(device, beside));
+    let arrays = operation.literals.resolve(device, operands.collect::<Result<_>>()?)?;
+    Ok([arrays[0].clone(), arrays[1].clone()])
+}
+
 /// What entries share.
 impl Arguments<'_> {
     /// Calls a built-in operation on these values, past its entry.

@@ -5,6 +5,7 @@ use std::borrow::Borrow;
 use super::composed::short;
 use super::gather::pick;
 use super::integers::{coordinates, gap};
+use super::windows::correlation_method;
 use super::{concat, hstack};
 use crate::dtype::DType;
 use crate::engine::{Arguments, Array, Entry, Operand, Operation, Value};
@@ -83,25 +84,27 @@ impl Array {
     #[track_caller]
     pub fn convolve(&self, other: impl Borrow<Array>, mode: ConvolveMode) -> Array {
         let other = other.borrow();
-        self.derive_with("convolve", [other], || {
-            let are_vectors = [self, other].iter().all(|x| x.ndim() <= 1 && !x.is_empty());
-            ensure!(
-                are_vectors,
-                Shape,
-                "needs two vectors with elements, not shapes {:?} and {:?}",
-                self.shape(),
-                other.shape()
-            );
-            let (long, short) = if self.len() >= other.len() { (self, other) } else { (other, self) };
-            let reach = short.len() - 1;
-            let padded = match mode {
-                ConvolveMode::Full => long.ravel().pad([(reach, reach)], 0),
-                ConvolveMode::Same => long.ravel().pad([(reach.div_ceil(2), reach / 2)], 0),
-                ConvolveMode::Valid => long.ravel(),
-            };
-            Ok(padded.correlate(&short.ravel().flip(0)))
-        })
+        self.derive_with("convolve", [other], || convolve_by(self, other, mode, &|a, b| Ok(a.correlate(b))))
     }
+}
+
+/// A convolution as a correlation of the longer vector, padded, with the shorter one.
+pub(super) fn convolve_by(
+    a: &Array,
+    b: &Array,
+    mode: ConvolveMode,
+    correlate: &dyn Fn(&Array, &Array) -> Result<Array>,
+) -> Result<Array> {
+    let are_vectors = [a, b].iter().all(|x| x.ndim() <= 1 && !x.is_empty());
+    ensure!(are_vectors, Shape, "needs two vectors with elements, not shapes {:?} and {:?}", a.shape(), b.shape());
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let reach = short.len() - 1;
+    let padded = match mode {
+        ConvolveMode::Full => long.ravel().pad([(reach, reach)], 0),
+        ConvolveMode::Same => long.ravel().pad([(reach.div_ceil(2), reach / 2)], 0),
+        ConvolveMode::Valid => long.ravel(),
+    };
+    correlate(&padded.checked()?, &short.conjugated().ravel().flip(0))
 }
 
 /// The elements that have another so far after them on an axis, and those others.
@@ -243,11 +246,13 @@ pub(super) fn operations() -> Vec<Operation> {
                 "same" => ConvolveMode::Same,
                 _ => ConvolveMode::Valid,
             };
-            a.together(["a", "v"]).map(|[x, v]| x.convolve(v, mode))
+            let (correlate, [x, v]) = (correlation_method(a)?, a.together(["a", "v"])?);
+            convolve_by(&x, &v, mode, &correlate)
         })
         .operand("a")
         .operand("v")
         .attribute("mode", "full")
+        .attribute("method", "direct")
         .description("The convolution of two vectors: all of it, or with `'same'` or `'valid'` its middle."),
     ]
 }

@@ -74,7 +74,7 @@ fn isclose(call: &Call<'_>) -> Result<Array> {
     let y = b.astype(float);
     let distance = match integers::is_wide(common) {
         true => integers::difference(&a.astype(common).0, &b.astype(common).0),
-        false if a.0.dtype().is_float() == b.0.dtype().is_float() => a.astype(float) - &y,
+        false if common.is_complex() || a.0.dtype().is_float() == b.0.dtype().is_float() => a.astype(float) - &y,
         false => a.astype(float) - &y + (integers::rounded_off(&a, float)? - integers::rounded_off(&b, float)?),
     }
     .map("abs");

@@ -8,7 +8,9 @@ impl Value {
     pub(crate) fn into_array(self, device: &Device, beside: Option<DType>) -> Result<Array> {
         let array = match self {
             Self::Array(array) => array,
-            Self::Constant(constant) if beside == Some(DType::F64) && constant.array.dtype() == DType::F32 => {
+            Self::Constant(constant)
+                if beside.is_some_and(is_double) && constant.array.dtype().part() == DType::F32 =>
+            {
                 constant.precise
             }
             Self::Constant(constant) => constant.array,
@@ -36,10 +38,14 @@ impl Value {
     }
 }
 
+fn is_double(dtype: DType) -> bool {
+    dtype.part() == DType::F64
+}
+
 /// The type that literals among `values` take: that of the first array that holds numbers. Constants give way to
 /// `float64`.
 pub(super) fn neighbouring_type(values: &[Value]) -> Option<DType> {
-    let is_wide = |value: &Value| matches!(value, Value::Array(array) if array.dtype() == DType::F64);
+    let is_wide = |value: &Value| matches!(value, Value::Array(array) if is_double(array.dtype()));
     let dtype = values.iter().find_map(|value| match value {
         Value::Array(array) => Some(array.dtype()).filter(|&dtype| dtype != DType::Bool),
         Value::Constant(constant) => Some(constant.array.dtype()).filter(|&dtype| dtype != DType::Bool),
@@ -52,7 +58,7 @@ pub(super) fn neighbouring_type(values: &[Value]) -> Option<DType> {
 /// The items of a list or tuple as one array, which fails if their common type changes an integer.
 fn stack_unchanged(device: &Device, items: &[Value], beside: Option<DType>) -> Result<Array> {
     let beside = match (beside, neighbouring_type(items)) {
-        (Some(DType::F64), None | Some(DType::F32)) => beside,
+        (Some(DType::F64 | DType::C128), None | Some(DType::F32 | DType::C64)) => beside,
         (_, own) => own,
     };
     let arrays: Vec<_> = items.iter().map(|item| item.clone().into_array(device, beside)).collect::<Result<_>>()?;
@@ -85,7 +91,7 @@ fn stack_unchanged(device: &Device, items: &[Value], beside: Option<DType>) -> R
 /// A list of floats that integers are compared with, in a type that keeps its digits if the device has one.
 pub(super) fn for_comparison(device: &Device, value: Value, beside: Option<DType>) -> Value {
     let (Some(dtype), Value::Sequence(_), Some((shape, numbers))) =
-        (beside.filter(|dtype| !dtype.is_float()), &value, block_of_numbers(&value))
+        (beside.filter(|dtype| !dtype.is_inexact()), &value, block_of_numbers(&value))
     else {
         return value;
     };
@@ -106,7 +112,8 @@ pub(super) fn arrays(device: &Device, items: &[Value]) -> Result<Vec<Array>> {
 pub(super) fn literal_type(numbers: &[Scalar], beside: Option<DType>) -> DType {
     // NumPy makes floats of an empty list.
     let has_float = numbers.is_empty() || numbers.iter().any(|number| matches!(number, Scalar::Float(_)));
-    match beside {
+    match beside.map(DType::part) {
+        part if numbers.iter().any(|number| number.is_complex()) => part.map_or(DType::C64, DType::to_complex),
         Some(dtype) if dtype.is_float() || (dtype != DType::Bool && !has_float) => dtype,
         _ if has_float => DType::F32,
         _ if numbers.iter().all(|number| matches!(number, Scalar::Bool(_))) => DType::Bool,

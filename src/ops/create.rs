@@ -75,7 +75,8 @@ pub(super) fn operations() -> Vec<Operation> {
             .entry(|a| a.get("dtype").and_then(|dtype| linspace_in(a, dtype))),
         short("logspace", |a| {
             let (dtype, base) = (a.get::<DType>("dtype")?, a.get("base")?);
-            Ok(powers(base, &linspace_in(a, dtype.float_of_its_register())?, dtype))
+            let exponents = linspace_in(a, dtype.float_of_its_register())?;
+            Ok(powers(base, &exponents, if exponents.dtype().is_complex() { dtype.to_complex() } else { dtype }))
         })
         .required_attribute("start")
         .required_attribute("stop")
@@ -169,15 +170,18 @@ fn linspace_in(a: &mut Arguments<'_>, dtype: DType) -> Result<Array> {
         Array::linspace(device, start, last, points, dtype)
     };
     Ok(match (a.get("start")?, a.get("stop")?) {
-        (Value::Number(start), Value::Number(stop)) => between(start.to_f64(), stop.to_f64(), dtype),
+        (Value::Number(start), Value::Number(stop)) if !start.is_complex() && !stop.is_complex() => {
+            between(start.to_f64(), stop.to_f64(), dtype)
+        }
         (start, stop) => {
-            let is_wide = |end: &Value| matches!(end, Value::Array(array) if array.dtype() == DType::F64);
-            let wide = (dtype == DType::F64 || is_wide(&start) || is_wide(&stop)).then_some(DType::F64);
+            let is_wide = |end: &Value| matches!(end, Value::Array(array) if array.dtype().part() == DType::F64);
+            let wide = (dtype.part() == DType::F64 || is_wide(&start) || is_wide(&stop)).then_some(DType::F64);
             let (start, stop) = (start.into_array(device, wide)?, stop.into_array(device, wide)?);
             let new_axes: Vec<usize> = (1..=start.ndim().max(stop.ndim())).collect();
             let fraction = between(0.0, 1.0, wide.unwrap_or(DType::F32)).expand_dims(new_axes);
             let values = start * (1.0 - &fraction) + stop * fraction;
-            if dtype.is_float() { values } else { values.floor() }.astype(dtype)
+            let dtype = if values.dtype().is_complex() { dtype.to_complex() } else { dtype };
+            if dtype.is_inexact() { values } else { values.floor() }.astype(dtype)
         }
     })
 }
@@ -252,11 +256,14 @@ impl Array {
     ) -> Array {
         Array::attempt(device, "arange", || {
             let given = [start.into(), stop.into(), step.into()];
+            given.iter().try_for_each(|number| number.real().map(drop))?;
             let [start, stop, step] = given.map(Scalar::to_f64);
             let count = ((stop - start) / step).ceil();
             ensure!(count.is_finite(), Argument, "cannot count from {start} to {stop} with step {step}");
-            if dtype.is_float() {
-                return Ok(ramp(&indices(device, count as usize)?, start, step, dtype.unhalved()).astype(dtype).0);
+            if dtype.is_inexact() {
+                return Ok(ramp(&indices(device, count as usize)?, start, step, dtype.part().unhalved())
+                    .astype(dtype)
+                    .0);
             }
             let (first, step, count) = match given.map(Scalar::integer) {
                 // Not all of these are exact as floats.
@@ -287,10 +294,10 @@ impl Array {
     pub fn linspace(device: &Device, start: f64, stop: f64, count: usize, dtype: DType) -> Array {
         Array::attempt(device, "linspace", || {
             let (indices, last) = (indices(device, count)?, count.saturating_sub(1).max(1));
-            let (step, whole) = ((stop - start) / last as f64, !dtype.is_float() && dtype != DType::Bool);
+            let (step, whole) = ((stop - start) / last as f64, !dtype.is_inexact() && dtype != DType::Bool);
             let values = match whole {
                 true => whole_ramp(&indices, start, step, dtype)?,
-                false => ramp(&indices, start, step, dtype.to_float().unhalved()).astype(dtype),
+                false => ramp(&indices, start, step, dtype.part().to_float().unhalved()).astype(dtype),
             };
             let end = |value: f64| Array::full(device, [0_usize; 0], if whole { value.floor() } else { value }, dtype);
             Ok(indices.zip("equal", 0).select(end(start), indices.zip("equal", last).select(end(stop), values)).0)

@@ -12,7 +12,7 @@ pub(super) fn operations() -> Vec<Operation> {
         function("len", len).operand("x").description("The extent of an array's first axis, or the items of a list."),
         number("int", |a| to_number(a, integer))
             .description("A number, rounded toward zero, that can be an index or an extent. For an array, it waits."),
-        number("float", |a| to_number(a, |number| Ok(number.to_f64().into())))
+        number("float", |a| to_number(a, |number| Ok(number.real()?.to_f64().into())))
             .description("A number as a float. For an array, it waits."),
         function("result_type", meeting_type)
             .further_operands("arrays_and_dtypes")
@@ -57,7 +57,7 @@ fn to_number(a: &mut Arguments<'_>, convert: fn(Scalar) -> Result<Scalar>) -> Re
 }
 
 fn integer(number: Scalar) -> Result<Scalar> {
-    let whole = Scalar::whole(number.to_i128());
+    let whole = Scalar::whole(number.real()?.to_i128());
     let fits = whole.to_i128() == number.to_i128() && !number.to_f64().is_nan();
     ensure!(fits, Argument, "{number} does not fit in a 64-bit integer");
     Ok(whole)
@@ -90,7 +90,7 @@ fn finfo(a: &mut Arguments<'_>) -> Result<Value> {
     let dtype = a.convert("type", type_of)?;
     let info = dtype.finfo().ok_or_else(|| error!(Type, "{dtype} is no float type"))?;
     let numbers = [info.eps, info.max, -info.max, info.smallest_normal].map(Scalar::Float);
-    Ok(limits(&["bits", "eps", "max", "min", "smallest_normal", "dtype"], &numbers, dtype))
+    Ok(limits(&["bits", "eps", "max", "min", "smallest_normal", "dtype"], &numbers, dtype.part()))
 }
 
 fn iinfo(a: &mut Arguments<'_>) -> Result<Value> {

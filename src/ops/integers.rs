@@ -18,7 +18,7 @@ pub(super) fn is_wide(dtype: DType) -> bool {
 /// Whether converting `integers` and `floats` to their common type could change how they compare.
 pub(super) fn compare_inexactly(integers: &Array, floats: &Array) -> bool {
     let (dtype, float) = (integers.dtype(), floats.dtype());
-    !dtype.is_float() && float.is_float() && (!dtype.can_cast(float) || floats.literal_value().is_some())
+    !dtype.is_inexact() && float.is_float() && (!dtype.can_cast(float) || floats.literal_value().is_some())
 }
 
 /// Two arrays of one type that compare just as the integers and the floats do.
@@ -73,7 +73,7 @@ pub(super) fn gap(a: &Array, b: &Array, float: DType) -> Array {
 
 /// An operand of [`gap`]: a list of whole numbers stays one, and other literals take the float type.
 pub(super) fn coordinates(value: Value, device: &Device, float: DType) -> Result<Array> {
-    let whole = value.clone().into_array(device, None).ok().filter(|x| x.ndim() > 0 && !x.dtype().is_float());
+    let whole = value.clone().into_array(device, None).ok().filter(|x| x.ndim() > 0 && !x.dtype().is_inexact());
     whole.map_or_else(|| value.into_array(device, Some(float)), Ok)
 }
 

@@ -3,11 +3,14 @@
 mod by_name;
 mod calculus;
 mod closeness;
+mod complex;
 mod composed;
 mod convert;
 mod create;
 mod einsum;
 mod elementwise;
+#[cfg(feature = "fft")]
+mod fft;
 mod fused;
 mod gather;
 mod inspection;
@@ -32,6 +35,8 @@ pub use einsum::einsum;
 pub use elementwise::Expr;
 #[cfg(feature = "formula")]
 pub(crate) use elementwise::{floor_divide, remainder};
+#[cfg(feature = "fft")]
+pub use fft::{ConvolveMethod, DctType, Fft, FftNorm};
 #[cfg(feature = "formula")]
 pub(crate) use gather::Selection;
 pub use gather::{Subscript, Unique};
@@ -64,6 +69,8 @@ pub(crate) const FAMILIES: &[(&str, Family)] = &[
     ("Matrix products", matmul::operations),
     ("Sums of products", einsum::operations),
     ("Calculus", calculus::operations),
+    #[cfg(feature = "fft")]
+    ("Fourier transforms", fft::operations),
     ("Windows", windows::operations),
     ("Resampling", || [resize::operations(), sampling::operations()].concat()),
     ("Numbers and types", inspection::operations),
@@ -74,6 +81,7 @@ pub(crate) const FAMILIES: &[(&str, Family)] = &[
 pub(crate) fn built_in() -> impl Iterator<Item = Operation> {
     FAMILIES.iter().flat_map(|(_, operations)| operations()).map(|mut operation| {
         operation.reserved = reserved::of(operation.name());
+        operation.on_complex = complex::lowering(operation.name());
         operation
     })
 }

@@ -4,7 +4,7 @@
 mod state;
 
 use crate::engine::Caller;
-use crate::{Array, Arrays, DType, Error, ErrorKind, Result, eval};
+use crate::{Array, Arrays, Error, ErrorKind, Result, eval};
 
 /// Moves parameters against their gradients, with one fused kernel for each parameter and step.
 ///
@@ -173,13 +173,14 @@ impl Optimizer {
         let direction = match (self.method, running) {
             (Method::Momentum, [m]) => blend(m, beta1, &g),
             (Method::AdaGrad, [v]) => {
-                *v += g.square();
+                *v += g.magnitudes().square();
                 g / (v.sqrt() + epsilon)
             }
-            (Method::RmsProp, [v]) => &g / (blend(v, beta2, &g.square()).sqrt() + epsilon),
+            (Method::RmsProp, [v]) => &g / (blend(v, beta2, &g.magnitudes().square()).sqrt() + epsilon),
             (Method::Adam, [m, v]) => {
                 let unbiased = |mean: Array, beta: f64| mean * (1.0 - beta.powf(f64::from(self.steps) + 1.0)).recip();
-                unbiased(blend(m, beta1, &g), beta1) / (unbiased(blend(v, beta2, &g.square()), beta2).sqrt() + epsilon)
+                unbiased(blend(m, beta1, &g), beta1)
+                    / (unbiased(blend(v, beta2, &g.magnitudes().square()), beta2).sqrt() + epsilon)
             }
             _ => g,
         };
@@ -220,7 +221,7 @@ impl Optimizer {
         }
         for (place, (parameter, gradient)) in parameters.iter().zip(gradients).enumerate() {
             parameter.check().and(gradient.check())?;
-            if !parameter.dtype().is_float() {
+            if !parameter.dtype().is_inexact() {
                 return refuse(ErrorKind::Type, format!("parameter {place} is {}, not a float", parameter.dtype()));
             }
             let running = self.state.get(place).into_iter().flatten().map(|running| ("state", running));
@@ -237,5 +238,5 @@ impl Optimizer {
 
 /// Halves have too few digits for running values.
 fn widened(array: &Array) -> Array {
-    array.astype(if array.dtype() == DType::F64 { DType::F64 } else { DType::F32 })
+    array.astype(array.dtype().to_float().unhalved())
 }

@@ -1,13 +1,15 @@
 //! Arrays as text, the way NumPy 2's `print` shows them with its default options.
 
+mod complex;
 mod floats;
 
 use std::cmp::Reverse;
 
 use half::{bf16, f16};
+use num_complex::Complex;
 
 use self::floats::FloatType;
-use crate::{Array, DType, Element, Index, Read};
+use crate::{Array, DType, Element, Index, Read, Storable};
 
 /// Larger arrays show only `EDGE` entries at both ends of each axis.
 const MAX_ELEMENTS: usize = 1000;
@@ -80,10 +82,15 @@ fn words(array: &Array, precision: Option<usize>) -> Read<Vec<String>> {
         DType::BF16 => reals::<bf16>(array, floats::BF16, precision),
         DType::F32 => reals::<f32>(array, floats::F32, precision),
         DType::F64 => reals::<f64>(array, floats::F64, precision),
+        DType::C64 => pairs::<f32>(array, floats::F32, precision),
+        DType::C128 => pairs::<f64>(array, floats::F64, precision),
     }
 }
 
-fn spelled<T: Element>(array: &Array, spell: impl FnOnce(Vec<T>) -> Vec<String> + Send + 'static) -> Read<Vec<String>> {
+fn spelled<T: Storable>(
+    array: &Array,
+    spell: impl FnOnce(Vec<T>) -> Vec<String> + Send + 'static,
+) -> Read<Vec<String>> {
     let values = array.to_vec_async();
     Read::new(async move { values.await.map(spell) })
 }
@@ -99,6 +106,20 @@ fn reals<T: Element + Into<f64>>(array: &Array, float: FloatType, precision: Opt
         match values[..] {
             [value] if is_lone => vec![floats::lone(value, float, precision.unwrap_or(usize::MAX))],
             _ => align_right(floats::in_columns(&values, float, precision.unwrap_or(MAX_DECIMALS))),
+        }
+    })
+}
+
+fn pairs<T: Into<f64> + Copy>(array: &Array, float: FloatType, precision: Option<usize>) -> Read<Vec<String>>
+where
+    Complex<T>: Storable,
+{
+    let is_lone = array.ndim() == 0;
+    spelled(array, move |values: Vec<Complex<T>>| {
+        let (re, im): (Vec<f64>, Vec<f64>) = values.iter().map(|z| (z.re.into(), z.im.into())).unzip();
+        match is_lone {
+            true => vec![complex::lone(re[0], im[0], float, precision.unwrap_or(usize::MAX))],
+            false => complex::in_columns(&re, &im, float, precision.unwrap_or(MAX_DECIMALS)),
         }
     })
 }

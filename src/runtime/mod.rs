@@ -25,7 +25,7 @@ pub(crate) use pool::Storage;
 pub(crate) use programs::UserLaunch;
 pub use read::Read;
 
-use crate::dtype::{DType, Element};
+use crate::dtype::{DType, Storable};
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, PROMPT_READ_BYTES, Tuning};
 use crate::sync::lock;
@@ -203,8 +203,8 @@ impl Runtime {
         self.hardware.release_memory();
     }
 
-    pub fn upload<T: Element>(&self, shape: &[usize], values: &[T]) -> Result<Storage> {
-        self.upload_bytes(shape, T::DTYPE, T::to_bytes(values))
+    pub fn upload<T: Storable>(&self, shape: &[usize], values: &[T]) -> Result<Storage> {
+        self.upload_bytes(shape, T::STORED_AS, T::to_bytes(values))
     }
 
     pub fn upload_bytes(&self, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<Storage> {
@@ -218,7 +218,7 @@ impl Runtime {
     }
 
     /// Starts to read a range of elements.
-    pub fn download<T: Element>(&self, storage: &Arc<Storage>, elements: Range<usize>) -> Result<Read<Vec<T>>> {
+    pub fn download<T: Storable>(&self, storage: &Arc<Storage>, elements: Range<usize>) -> Result<Read<Vec<T>>> {
         let (start, bytes) = (elements.start * size_of::<T>(), elements.len() * size_of::<T>());
         // Zeroed memory comes straight from the system, untouched.
         let values = bytemuck::try_zeroed_vec(elements.len())

@@ -14,8 +14,8 @@ fn rows(count: usize) -> Array {
 }
 
 #[test]
-fn every_type_travels_through_every_backend() {
-    for &dtype in DType::ALL {
+fn every_real_type_travels_through_every_backend() {
+    for &dtype in DType::ALL.iter().filter(|dtype| !dtype.is_complex()) {
         for shape in [[3, 5], [0, 2]] {
             let values = Random(3).array(&shape, dtype);
             let mut array = Storage::Transposed.view(&devices()[0], &values, dtype);

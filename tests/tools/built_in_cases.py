@@ -78,6 +78,8 @@ def cases():
     yield large("conv2d", "conv2d(a, b, padding=1)", a=(2, 9, 20, 21), b=(17, 9, 3, 3))
     yield large("depthwise", "conv2d(a, b, stride=2, groups=4)", a=(2, 4, 41, 40), b=(4, 1, 3, 3))
     yield large("max_pool2d", "max_pool2d(a, 3, stride=2, padding=1)", a=(2, 3, 61, 60))
+    yield large("fft_rows", "round(irfft(rfft(a) * rfft(sign(b))))", a=(37, 1000), b=(1000,))
+    yield large("fft_long", "round(imag(ifft(conj(fft(complex(a, b))))))", a=(1 << 15,), b=(1 << 15,))
 
     rows = f"a = astype({whole((40, 1500))}, float32) / 4"
     for f in ("softmax(a, axis=1)", "log_softmax(a, axis=1)", "layer_norm(a)"):

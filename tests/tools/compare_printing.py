@@ -29,6 +29,9 @@ def arrays() -> Iterator[np.ndarray]:
             for values in (plain, np.round(special, 2), powers):
                 with np.errstate(over="ignore"):
                     yield np.asarray(values).astype(dtype)
+                if dtype != "float16":
+                    pairs = np.stack([values, np.flip(special)], -1).astype(dtype)
+                    yield pairs.view(np.result_type(dtype, 1j))[..., 0]
 
 
 def main() -> None:

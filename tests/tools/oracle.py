@@ -104,7 +104,7 @@ def functions(xp, special):
     for name in "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan atan sinh cosh tanh asinh erf sigmoid".split():
         table[name] = lambda x, f=table[name]: f(x * 1.0)  # NumPy would give float16 for uint8
     if xp is not np:
-        table["abs"] = lambda x: x * xp.sign(x)  # derivative 0 at 0
+        table["abs"] = lambda x: xp.abs(x) if xp.iscomplexobj(x) else x * xp.sign(x)  # derivative 0 at 0
     return table | vocabulary(xp, special) | dict(ln=table["log"], sig=table["sigmoid"], quad=xp.square, _assign=assign, _index=np.s_)
 
 

@@ -9,7 +9,8 @@ gradient histogram2d hstack identity iinfo int8 int16 interp isdtype isin kron l
 logical_xor logspace meshgrid mod moveaxis nan_to_num nanargmax nanargmin nanmax nanmean nanmedian nanmin nanpercentile
 nanprod nanquantile nanstd nansum nanvar newaxis nextafter percentile polyval positive power ptp radians ravel reciprocal
 result_type rot90 signbit sinc swapaxes tensordot trace transpose trapezoid uint16 uint64 unique unique_all unique_counts
-unique_inverse unique_values unstack vecdot vstack"""
+unique_inverse unique_values unstack vecdot vstack angle conj imag real complex64 complex128"""
+FOURIER = """fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft fftfreq rfftfreq fftshift ifftshift"""
 
 
 def vocabulary(xp, special):
@@ -58,7 +59,8 @@ def vocabulary(xp, special):
 
         return pick
 
-    return {name: getattr(xp, name) for name in SAME.split()} | {
+    return {name: getattr(xp, name) for name in SAME.split()} | {name: getattr(xp.fft, name) for name in FOURIER.split()} | {
+        "complex": lambda re, im: re + 1j * im,
         "argsort": argsort, "sort": sort, "top_k": first_k(True), "bottom_k": first_k(False),
         "partition": xp.partition, "argpartition": xp.argpartition,
         "index_min": scatter(np.minimum, "min"), "index_max": scatter(np.maximum, "max"), "segment_sum": segment_sum,

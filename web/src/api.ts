@@ -7,7 +7,10 @@ export type Backend = "webgpu" | "cpu";
 export type DType = "bool" | "uint8" | "int32" | "uint32" | "int64" | "float16" | "bfloat16" | "float32" | "float64";
 
 /** Every element type. The further ones arise only where a program or a formula names them. */
-export type ElementType = DType | "int8" | "int16" | "uint16" | "uint64";
+export type ElementType = DType | "int8" | "int16" | "uint16" | "uint64" | ComplexType;
+
+/** On the host, each element is two floats in a row: its real part, and then its imaginary part. */
+export type ComplexType = "complex64" | "complex128";
 
 /** Elements on the host. `bool` travels as a `Uint8Array`, and the 16-bit floats as a `Float32Array`. */
 export type TypedArray =
@@ -19,7 +22,7 @@ export type TypedArray =
   | Float64Array<ArrayBuffer>;
 
 /** The elements of an array of some type on the host. */
-export type TypedArrayOf<T extends ElementType> = T extends DType
+export type TypedArrayOf<T extends ElementType> = T extends DType | ComplexType
   ? TypedArray
   : Int8Array<ArrayBuffer> | Int16Array<ArrayBuffer> | Uint16Array<ArrayBuffer> | BigUint64Array<ArrayBuffer>;
 

@@ -1,6 +1,7 @@
 // Arrays onto canvases.
 
 import { DeviceArray } from "./array.js";
+import { parts } from "./elements.js";
 import { GridstrideError } from "./error.js";
 import { run } from "./formula.js";
 import { call, callAsync, release } from "./module.js";
@@ -24,6 +25,8 @@ export async function packPixels(x: DeviceArray, forGpu: boolean): Promise<Pictu
     const wanted = "an image needs the shape [height, width] or [height, width, 1 to 4], and at least one pixel";
     throw new GridstrideError("Shape", `${wanted}, but the array has [${x.shape.join(", ")}]`);
   }
+  if (parts(x.dtype) > 1)
+    throw new GridstrideError("Type", `an image cannot be ${x.dtype}; draw a part or the magnitude`);
   const hasAlpha = channels % 2 === 0;
   const sample = (channel: number): string => `astype(s[..., ${channel}], uint32)`;
   const colour = (index: number): string => {

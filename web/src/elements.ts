@@ -11,7 +11,14 @@ interface Container {
 }
 
 /** The types that are no `DType`, with their typed arrays. */
-const FURTHER = { int8: Int8Array, int16: Int16Array, uint16: Uint16Array, uint64: BigUint64Array };
+const FURTHER = {
+  int8: Int8Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  uint64: BigUint64Array,
+  complex64: Float32Array,
+  complex128: Float64Array,
+};
 
 /** The types that have a typed array of their own. */
 const CONTAINERS = {
@@ -48,6 +55,11 @@ export function isDType(dtype: ElementType): dtype is DType {
   return !Object.hasOwn(FURTHER, dtype);
 }
 
+/** The numbers on the host that make one element. */
+export function parts(dtype: ElementType): number {
+  return dtype.startsWith("complex") ? 2 : 1;
+}
+
 export function carrier(dtype: ElementType): Carrier {
   if (Object.hasOwn(CONTAINERS, dtype)) return dtype as Carrier;
   if (Object.hasOwn(CARRIERS, dtype)) return CARRIERS[dtype as keyof typeof CARRIERS];
@@ -74,7 +86,7 @@ export function toBytes(elements: Elements, dtype: Carrier): Uint8Array {
 function convert(elements: Elements, dtype: Carrier): TypedArray {
   const container: Container = CONTAINERS[dtype];
   const typed = new container(elements.length);
-  const rounds = dtype.startsWith("float");
+  const rounds = dtype.startsWith("float") || parts(dtype) > 1;
   for (let index = 0; index < elements.length; index++) {
     const value = elements[index];
     if (typeof value !== "number" && typeof value !== "bigint" && typeof value !== "boolean") {

@@ -10,7 +10,7 @@ import type {
   Scope,
 } from "./api.js";
 import { DeviceArray } from "./array.js";
-import { carrier, defaultType, toBytes } from "./elements.js";
+import { carrier, defaultType, parts, toBytes } from "./elements.js";
 import { GridstrideError } from "./error.js";
 import { ParsedFormula, run, runAll } from "./formula.js";
 import { importImage } from "./image.js";
@@ -32,8 +32,16 @@ export class DeviceScope implements Scope {
   array<T extends ElementType = DType>(elements: Elements, options: ArrayOptions<T> = {}): NDArray<T | DType> {
     if (Array.isArray(options)) throw new GridstrideError("Argument", "the shape goes in an object: { shape: [2, 3] }");
     const natural = defaultType(elements);
-    const { shape = [elements.length], dtype = natural } = options;
-    const [extents, carried] = [checkShape(shape), carrier(dtype)];
+    const { dtype = natural } = options;
+    const carried = carrier(dtype);
+    if (elements.length % parts(carried)) {
+      throw new GridstrideError(
+        "Shape",
+        `${dtype} takes pairs of a real and an imaginary part, not ${elements.length} numbers`,
+      );
+    }
+    const { shape = [elements.length / parts(carried)] } = options;
+    const extents = checkShape(shape);
     const bytes = toBytes(elements, carried);
     // The copy into the module would abort it.
     if (bytes.length > MAX_BYTES)

@@ -87,6 +87,23 @@ onBoth(
 );
 
 onBoth(
+  "complex numbers travel as pairs of floats",
+  async (device) => {
+    const z = device.array([1, 2, 3, -4], { dtype: "complex64" });
+    const spectrum = await device.run("fft(z * 1j)", { z });
+    const odd = await Promise.try(() => device.array([1, 2, 3], { dtype: "complex64" })).catch((error) => error.kind);
+    return [
+      spectrum.dtype,
+      spectrum.shape,
+      [...(await spectrum.read())],
+      odd,
+      device.info.dtypes.includes("complex64"),
+    ];
+  },
+  (results) => assert.deepEqual(results, ["complex64", [2], [2, 4, -6, -2], "Shape", false]),
+);
+
+onBoth(
   "numbers are floats, and bigints are integers",
   async (device) => {
     const x = device.array(Uint8Array.of(100, 200));
@@ -166,7 +183,7 @@ onBoth(
       await failure(() => device.array([1, 2], [2, 1])),
       await failure(() => device.array([300], { dtype: "uint8" })),
       await failure(() => device.array([[1], [2]])),
-      await failure(() => device.array([1], { dtype: "complex64" })),
+      await failure(() => device.array([1], { dtype: "float8" })),
       await failure(() => device.array("abc")),
       await failure(() => gridstride.open({ backend: "cuda" })),
       String(await (await device.run(`${"-(".repeat(120)}x${")".repeat(120)}`, { x })).read()),
@@ -192,7 +209,7 @@ onBoth(
       /the shape goes in an object/,
       /300, does not fit in uint8/,
       /pass a flat array/,
-      /^Type: .*complex64/,
+      /^Type: .*float8/,
       /must be a typed array/,
       /cuda is neither/,
       /^1,2,3$/,

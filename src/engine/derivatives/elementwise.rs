@@ -1,4 +1,6 @@
 //! The derivative of work that is done element by element: one factor for each operand serves both modes.
+//!
+//! Where a complex change meets a real array, its real part counts.
 
 use smallvec::smallvec;
 
@@ -8,6 +10,7 @@ use crate::dtype::DType;
 use crate::engine::array::OperandKind;
 use crate::engine::{Array, Operand};
 use crate::error::Result;
+use crate::scalar::Scalar;
 
 type Partial<'a> = dyn Fn(&[Array], &[Array], usize) -> Result<Operand> + 'a;
 
@@ -47,10 +50,11 @@ impl Differentiable for Elementwise<'_> {
     }
 
     fn reverse(&self, operands: &[Array], results: &[Array], varying: Vec<usize>) -> Result<Option<Box<Reverse>>> {
-        let factors = self.factors(operands, results, varying)?;
+        let mut factors = self.factors(operands, results, varying)?;
         if factors.is_empty() {
             return Ok(None);
         }
+        factors.iter_mut().for_each(|(_, factor)| conjugate(factor));
         Ok(Some(Box::new(move |gradients| {
             Ok(factors.iter().map(|(operand, factor)| Share::whole(*operand, scaled(&gradients[0], factor))).collect())
         })))
@@ -58,7 +62,16 @@ impl Differentiable for Elementwise<'_> {
 }
 
 fn is_literal(factor: &Operand, value: f64) -> bool {
-    matches!(factor.0, OperandKind::Literal(literal) if literal.to_f64() == value)
+    matches!(factor.0, OperandKind::Literal(literal) if literal.to_complex() == value.into())
+}
+
+/// So that the gradient by a complex array is ∂/∂re + i ∂/∂im.
+fn conjugate(factor: &mut Operand) {
+    match &mut factor.0 {
+        OperandKind::Literal(Scalar::Complex(number)) => *number = number.conj(),
+        OperandKind::Array(array) if array.dtype().is_complex() => *array = array.device.call("conj", [&*array], None),
+        _ => {}
+    }
 }
 
 fn scaled(change: &Array, factor: &Operand) -> Array {

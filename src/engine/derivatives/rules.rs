@@ -97,7 +97,7 @@ impl Operation {
     pub(crate) fn linear(
         mut self,
         linearity: Linearity,
-        reverse: fn(&Call<'_>, usize, &Array) -> Result<Array>,
+        reverse: impl Fn(&Call<'_>, usize, &Array) -> Result<Array> + Send + Sync + 'static,
     ) -> Self {
         self.derivatives.linearity = Some(linearity);
         self.reverse(move |call, operand, gradients| reverse(call, operand, &gradients[0]))

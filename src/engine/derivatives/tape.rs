@@ -106,13 +106,14 @@ impl Walk {
         let (output, device) = (&record.results[*result], value.device.clone());
         let dtype = output.dtype().unhalved();
         let Some(region) = region else {
-            let value = value.cast(dtype)?.summed_to(output.shape())?;
+            let value = value.converted(dtype)?.summed_to(output.shape())?;
             *total = Some(value.added_to(total.take())?);
             return Ok(());
         };
         // In place, so that a loop over the rows of an array costs those rows.
         let place = |layout: &Layout| Ok(layout.is_dense().then(|| region.clone()));
-        let value = value.cast(dtype)?.added_to(total.as_ref().map(|total| total.rearranged(&place)).transpose()?)?;
+        let value =
+            value.converted(dtype)?.added_to(total.as_ref().map(|total| total.rearranged(&place)).transpose()?)?;
         let mut sum = total.take().map_or_else(|| Output::new(output.shape(), dtype).zeros(&device), Ok)?;
         sum.write(&place, value)?;
         *total = Some(sum);

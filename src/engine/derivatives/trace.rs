@@ -154,12 +154,13 @@ impl Array {
 
     /// Adds the mark of a level that is newer than its others. A tangent is converted and broadcast to fit.
     pub(super) fn mark(&mut self, level: &Arc<Level>, mut mark: Mark) -> Result<()> {
-        if !self.dtype().is_float() {
+        if !self.dtype().is_inexact() {
             return Ok(());
         }
         if let Mark::Tangent(tangent) = &mut mark {
             self.device.ensure_holds(tangent)?;
-            *tangent = tangent.cast(self.dtype())?.rearranged(&|layout| layout.broadcast(self.shape()).map(Some))?;
+            *tangent =
+                tangent.converted(self.dtype())?.rearranged(&|layout| layout.broadcast(self.shape()).map(Some))?;
         }
         let view = self.view.as_mut().map_err(|error| error.clone())?;
         let older = view.open_traces().next().cloned();

@@ -28,7 +28,7 @@ impl Tracer {
     /// Makes an array an input. In forward mode it needs its tangent.
     pub fn watch(&mut self, input: &mut Array, tangent: Option<&Array>) -> Result<()> {
         let dtype = input.view()?.node.dtype;
-        ensure!(dtype.is_float(), Type, "derivatives are taken by floats, not by {dtype}");
+        ensure!(dtype.is_inexact(), Type, "derivatives are taken by floats, not by {dtype}");
         let mark = match tangent {
             Some(tangent) => Mark::Tangent(fitting("tangent", tangent, &Output::of(input), &input.device)?),
             None => Mark::Taped(Record::input(input)),
@@ -76,7 +76,9 @@ impl Tape {
     /// The inputs' gradients of the sum of the first result.
     pub fn gradient(self) -> Result<Vec<Array>> {
         let ones = |(_, output, device): &(_, Output, _)| {
-            ensure!(output.dtype().is_float(), Type, "derivatives are taken of floats, not of {}", output.dtype());
+            let dtype = output.dtype();
+            ensure!(!dtype.is_complex(), Type, "a gradient needs a real result, not {dtype}; take real or abs of it");
+            ensure!(dtype.is_float(), Type, "derivatives are taken of floats, not of {dtype}");
             Array::repeated(device, Layout::dense(output.shape())?, 1.into(), output.dtype())
         };
         let seed = self.results.first().map(ones).transpose()?;

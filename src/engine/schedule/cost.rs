@@ -86,7 +86,8 @@ pub(in crate::engine) fn instructions(function: &Function, operand: DType, resul
     match function.name {
         // It saturates, and makes 0 of NaN.
         "astype" if operand.is_float() && result.integer_range().is_some() => 8,
-        "copy" | "astype" | "bitcast" => 0,
+        "copy" | "astype" | "bitcast" | "real_part" | "imaginary_part" | "from_parts" => 0,
+        "multiply" if result.is_complex() => 4,
         "add" | "subtract" | "multiply" | "negative" | "abs" | "select" | "equal" | "less" | "less_equal"
         | "invert" | "bitwise_and" | "bitwise_or" | "bitwise_xor" | "round_down" | "round_up" | "round_to_even"
         | "round_to_zero" => 1,

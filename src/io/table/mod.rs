@@ -3,6 +3,7 @@
 //! Whatever is skipped or guessed must be beyond doubt. Where the text could mean two things, the error names the row,
 //! the column and the option that settles it.
 
+mod cell;
 mod dialect;
 mod margins;
 mod number;
@@ -13,6 +14,7 @@ mod write;
 
 use std::fmt::Display;
 
+use self::cell::Cell;
 use self::number::Mark;
 use self::outline::Outline;
 use self::precision::ROUNDING_ADVICE;
@@ -51,15 +53,15 @@ pub(super) fn decode(
             warning => warnings.extend(warning),
         }
     }
-    let numbers = table.cells.iter().map(|cell| cell.unwrap_or(Scalar::Float(f64::NAN)));
+    let numbers = table.numbers().map(|cell| cell.unwrap_or(Scalar::Float(f64::NAN)));
     convert::upload(device, if table.columns.len() == 1 { &shape[..1] } else { &shape }, dtype, numbers, |index| {
         table.place(index)
     })
 }
 
-/// At least one row and one column of cells, which are `None` where they are empty.
+/// At least one row and one column of cells.
 struct Table {
-    cells: Vec<Option<Scalar>>,
+    cells: Vec<Cell>,
     /// Where each row and each column is in the file.
     lines: Vec<usize>,
     columns: Vec<usize>,
@@ -89,16 +91,20 @@ impl Table {
                     return Err(bad_cell(line, column, text, format!("could be several numbers; {advice}")));
                 }
                 let cell = (!text.is_empty()).then(|| read_cell(text, mark, options.dtype)).transpose();
-                table.cells.push(cell.map_err(|cause| bad_cell(line, column, text, cause))?);
+                table.cells.push(cell.map_err(|cause| bad_cell(line, column, text, cause))?.into());
             }
             table.lines.push(line);
         }
         Ok(table)
     }
 
+    fn numbers(&self) -> impl ExactSizeIterator<Item = Option<Scalar>> {
+        self.cells.iter().map(|cell| cell.number())
+    }
+
     /// The cells of one of its own columns, which is not counted as in the file.
     fn column(&self, column: usize) -> impl Iterator<Item = Option<Scalar>> {
-        self.cells.iter().skip(column).step_by(self.columns.len()).copied()
+        self.cells.iter().skip(column).step_by(self.columns.len()).map(|cell| cell.number())
     }
 
     fn place(&self, index: usize) -> String {

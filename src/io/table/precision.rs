@@ -16,7 +16,7 @@ impl Table {
     pub(super) fn narrowest_type(&self) -> Result<DType> {
         let is_written_from_f32 =
             |value: f64| f64::from(value as f32) == value || (value as f32).to_string().parse() == Ok(value);
-        let survives = |cell: &Scalar| match *cell {
+        let survives = |cell: Scalar| match cell {
             Scalar::Int(value) => value as f32 as i128 == value.into(),
             Scalar::Float(value) if value.is_normal() && !(value as f32).is_normal() => is_written_from_f32(value),
             // With an exponent, as `numpy.savetxt` writes integers. But 3e12 is only a large number.
@@ -29,14 +29,13 @@ impl Table {
         };
         let outgrows_f64 =
             |cell: &Option<Scalar>| matches!(*cell, Some(Scalar::Int(n)) if n as f64 as i128 != n.into());
-        if self.cells.iter().flatten().all(survives) {
+        if self.numbers().flatten().all(survives) {
             Ok(DType::F32)
-        } else if self.cells.iter().all(|cell| cell.and_then(whole::<i32>).is_some()) {
+        } else if self.numbers().all(|cell| cell.and_then(whole::<i32>).is_some()) {
             Ok(DType::I32)
-        } else if self.cells.iter().all(|cell| cell.and_then(whole::<i64>).is_some()) {
+        } else if self.numbers().all(|cell| cell.and_then(whole::<i64>).is_some()) {
             Ok(DType::I64)
-        } else if let Some((index, Some(integer))) = self.cells.iter().enumerate().find(|(_, cell)| outgrows_f64(cell))
-        {
+        } else if let Some((index, Some(integer))) = self.numbers().enumerate().find(|(_, cell)| outgrows_f64(cell)) {
             let cause = format!("{integer} needs int64, and other cells need a float; {ROUNDING_ADVICE}");
             Err(Error::new(ErrorKind::Type, format!("{}: {cause}", self.place(index))))
         } else {

@@ -106,7 +106,7 @@ impl Program {
         ensure!(!opencl.is_empty() || !wgsl.is_empty(), Argument, "the program has no source");
         for (name, value) in constants {
             ensure_identifier(name)?;
-            ensure!(value.to_f64().is_finite(), Argument, "the constant {name} is {value}, and must be finite");
+            ensure!(value.real()?.to_f64().is_finite(), Argument, "the constant {name} is {value}, and must be finite");
         }
         Ok(())
     }

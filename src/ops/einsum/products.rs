@@ -39,11 +39,13 @@ impl Array {
         })
     }
 
-    /// The dot products of the vectors along an axis. The other axes broadcast.
+    /// The dot products of the vectors along an axis, of which this array's are conjugated. The other axes broadcast.
     #[track_caller]
     pub fn vecdot(&self, other: impl Borrow<Array>, axis: impl Into<Axes>) -> Array {
         let other = other.borrow();
-        self.derive_with("vecdot", [other], || Ok(einsum("...i,...i->...", vectors([self, other], &axis.into())?)))
+        self.derive_with("vecdot", [other], || {
+            Ok(einsum("...i,...i->...", vectors([&self.conjugated(), other], &axis.into())?))
+        })
     }
 
     /// The cross products of the vectors along an axis of extent 3. The other axes broadcast.

@@ -44,6 +44,7 @@ impl Array {
         self.derive("bitcast", || {
             let (own, unsigned) = (self.dtype(), dtype.integer_of_its_size(Kind::Unsigned));
             ensure!(own.size() == dtype.size(), Type, "{own} and {dtype} differ in size");
+            ensure!(!own.is_complex() && !dtype.is_complex(), Type, "does not take complex types");
             ensure!(dtype != DType::Bool || own == dtype, Type, "not all bits are a bool; use astype");
             let apply = |function, x: &Array, dtype| {
                 let operands = smallvec![x.stop_gradient().into_view()?];

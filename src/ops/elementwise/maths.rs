@@ -8,13 +8,13 @@ use libm::Libm;
 use super::{Expr, host_math as host};
 
 table! { methods MATHS:
-    /// The absolute value. That of the lowest signed integer wraps.
-    abs(a): Same = [
+    /// The absolute value, or a complex number's magnitude. That of the lowest signed integer wraps.
+    abs(a): Part = [
         F32 | F64 ("abs(a)", "fabs(a)", T::abs),
         I32 | I64 ("abs(a)", "a < 0 ? as_{C}(-as_{UC}(a)) : a", T::wrapping_abs),
         U32 | U64 ("a", "a", |a: T| a),
     ] => |_| [a.map("sign")];
-    /// -1, 0 or 1, or NaN.
+    /// -1, 0 or 1, or NaN. A complex number is divided by its magnitude.
     sign(a): Number = [
         F32 | F64 ("sign_{T}(a)", "sign_{T}(a)", |a: T| if a == 0.0 { 0.0 } else { a.signum() }),
         I32 | I64 ("{T}(a > 0) - {T}(a < 0)", "(a > 0) - (a < 0)", T::signum),
@@ -155,6 +155,9 @@ table! { INTERNAL:
         U32 ("multiply_high(a, b)", "mul_hi(a, b)", |a: T, b: T| ((u64::from(a) * u64::from(b)) >> 32) as T),
         U64 ("multiply_high_u64(a, b)", "mul_hi(a, b)", |a: T, b: T| ((u128::from(a) * u128::from(b)) >> 64) as T),
     ];
+    square_modulo(a, modulus): Same = [
+        U32 ("square_modulo(a, b)", "square_modulo(a, b)", |a: T, b: T| (u64::from(a).pow(2) % u64::from(b.max(1))) as T),
+    ];
     // Cheaper than `maximum`, where a NaN reaches the result by another way.
     larger(a, b): Float = [F32 | F64 ("max(a, b)", "fmax(a, b)", |a: T, b: T| if a > b { a } else { b })];
     // A sum of exponentials whose largest term is 1 would round the others away. So that term is kept apart, as the
@@ -178,7 +181,7 @@ fn rounded(x: &Expr, rounding: &str) -> Expr {
 }
 
 /// `1 - x²`, which keeps its digits near ±1.
-fn one_less_square(x: &Expr) -> Expr {
+pub(super) fn one_less_square(x: &Expr) -> Expr {
     (1.0 - x) * (1.0 + x)
 }
 

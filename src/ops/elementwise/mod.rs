@@ -3,7 +3,8 @@
 /// Defines a table of [`Row`]s, and with `methods` a method on `Array` for each.
 ///
 /// A row is `name(arguments): Typing = body`. The body is either forms in brackets, which cover the register types
-/// that it takes, or a block that builds an [`Expr`] from other rows. `=> |result| [..]` may follow, with the derivative
+/// that it takes, a function in parentheses that has such forms, or a block that builds an [`Expr`] from other rows.
+/// `=> |result| [..]` may follow, with the derivative
 /// by each argument; a truth value there passes the derivative on where it holds. Without that, a block is
 /// differentiated through its parts.
 macro_rules! table {
@@ -40,6 +41,9 @@ macro_rules! table {
             None
         })
     };
+    (@body $name:ident $arguments:tt ($function:path)) => {
+        super::Body::Primitive($crate::codegen::Function { name: $function.name, forms: $function.forms })
+    };
     (@body $name:ident $arguments:tt [$($forms:tt)*]) => {
         super::Body::Primitive($crate::codegen::Function {
             name: stringify!($name),
@@ -56,6 +60,8 @@ macro_rules! table {
 
 mod activations;
 mod bits;
+mod complex;
+mod complex_maths;
 mod expr;
 mod host_math;
 mod maths;
@@ -109,6 +115,12 @@ enum Typing {
     Number,
     /// The same, but integers count as `f32`.
     Float,
+    /// As `Same`, but a complex type gives that of its parts.
+    Part,
+    /// As `Float`, likewise.
+    FloatPart,
+    /// Works in a float type, and gives the complex type with such parts.
+    Complex,
     /// Works in the common type and gives `bool`.
     Compare,
     /// Works in a float type and gives `bool`.
@@ -129,6 +141,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("atan", &["arctan"]),
     ("atan2", &["arctan2"]),
     ("atanh", &["arctanh"]),
+    ("conj", &["conjugate"]),
     ("degrees", &["rad2deg"]),
     ("divide", &["true_divide"]),
     ("invert", &["bitwise_invert", "bitwise_not"]),
@@ -149,9 +162,17 @@ const ALIASES: [(&str, &str, &str); 4] = [
 ];
 
 fn public_rows() -> impl Iterator<Item = &'static Row> {
-    [operators::OPERATORS, operators::NAMED, maths::MATHS, special::SPECIAL, activations::ACTIVATIONS]
-        .into_iter()
-        .flatten()
+    [
+        operators::OPERATORS,
+        operators::NAMED,
+        maths::MATHS,
+        special::SPECIAL,
+        activations::ACTIVATIONS,
+        complex::NAMED,
+        complex::FROM_REALS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn row(name: &str) -> Result<&'static Row> {
@@ -164,7 +185,12 @@ fn find(mut rows: impl Iterator<Item = &'static Row>, name: &str) -> Result<&'st
 
 /// Any row, those that are only parts of others included.
 fn any_row(name: &str) -> Result<&'static Row> {
-    find(public_rows().chain(maths::INTERNAL), name)
+    find(public_rows().chain(maths::INTERNAL).chain(complex::INTERNAL), name)
+}
+
+/// Whether the operation of this name is a row, which sees to complex operands itself.
+pub(super) fn is_row(name: &str) -> bool {
+    row(name).is_ok() || ALIASES.iter().any(|&(alias, ..)| alias == name)
 }
 
 /// The scalar function of a row that has forms of its own.
@@ -227,15 +253,20 @@ impl Row {
 
     fn literals(&self) -> Literals {
         match self.typing {
-            Typing::Float | Typing::Classify | Typing::Logical => Literals::Float,
+            Typing::Float | Typing::FloatPart | Typing::Complex | Typing::Classify | Typing::Logical => Literals::Float,
             Typing::Select => Literals::AfterCondition,
-            Typing::Same | Typing::Number => Literals::Arithmetic,
+            Typing::Same | Typing::Part | Typing::Number => Literals::Arithmetic,
             Typing::Compare => Literals::Compared,
         }
     }
 
+    /// The body and the derivative for this working type.
+    fn definition(&'static self, working: DType) -> Result<(&'static Body, Option<Partial>)> {
+        if working.is_complex() { complex::definition(self, working) } else { Ok((&self.body, self.partial)) }
+    }
+
     /// The result, and the type in which it is worked out.
-    fn signature(&self, operands: &[Array]) -> Result<(Output, DType)> {
+    fn signature(&'static self, operands: &[Array]) -> Result<(Output, DType)> {
         ensure!(
             operands.len() == self.operands.len(),
             Argument,
@@ -245,15 +276,21 @@ impl Row {
         );
         let dtypes = operands.iter().skip(usize::from(self.typing == Typing::Select)).map(Array::dtype);
         let working = match self.typing {
-            Typing::Float | Typing::Classify => DType::common_float(dtypes),
+            Typing::Float | Typing::FloatPart | Typing::Classify => DType::common_float(dtypes),
+            Typing::Complex => DType::common_float(dtypes).unhalved(),
             Typing::Logical => DType::Bool,
             Typing::Number => Scalar::Int(0).dtype_beside(DType::common(dtypes)?),
-            Typing::Same | Typing::Compare | Typing::Select => DType::common(dtypes)?,
+            Typing::Same | Typing::Part | Typing::Compare | Typing::Select => DType::common(dtypes)?,
         };
-        if let Body::Primitive(function) = &self.body {
+        if let (Body::Primitive(function), _) = self.definition(working)? {
             ensure!(function.form(working).is_some(), Type, "does not take {working}");
         }
-        let dtype = if matches!(self.typing, Typing::Compare | Typing::Classify) { DType::Bool } else { working };
+        let dtype = match self.typing {
+            Typing::Compare | Typing::Classify => DType::Bool,
+            Typing::Part | Typing::FloatPart => working.part(),
+            Typing::Complex => working.to_complex(),
+            _ => working,
+        };
         Ok((Output::new(broadcast_shapes(operands.iter().map(Array::shape))?, dtype), working))
     }
 
@@ -268,14 +305,21 @@ impl Row {
             }
         }
         let (output, working) = self.signature(operands)?;
+        let (body, partial) = self.definition(working)?;
         let mut operands = Cow::Borrowed(operands);
         for place in 0..operands.len() {
-            let dtype = if self.typing == Typing::Select && place == 0 { DType::Bool } else { working };
-            if operands[place].view()?.node.dtype != dtype {
+            let given = operands[place].view()?.node.dtype;
+            let dtype = match body {
+                _ if self.typing == Typing::Select && place == 0 => DType::Bool,
+                // A real divisor or exponent takes far less work.
+                Body::Derived(_) if place > 0 && !given.is_complex() => working.part(),
+                _ => working,
+            };
+            if given != dtype {
                 operands.to_mut()[place] = operands[place].cast(dtype)?;
             }
         }
-        if let Some(rule) = self.partial.filter(|_| output.dtype().is_float())
+        if let Some(rule) = partial.filter(|_| output.dtype().is_inexact())
             && let Some(level) = Level::newest(&*operands)
         {
             let partial = |operands: &[Array], results: &[Array], operand| {
@@ -285,7 +329,7 @@ impl Row {
             let compute = |operands: &[Array]| Ok(smallvec![self.apply(operands)?]);
             return Ok(level.pass(&Elementwise { compute: &compute, partial: &partial }, &operands)?.swap_remove(0));
         }
-        match &self.body {
+        match body {
             Body::Primitive(function) => {
                 let mut views = SmallVec::new();
                 for operand in operands.iter() {

@@ -2,6 +2,8 @@
 
 use std::ops;
 
+use num_complex::Complex64;
+
 use super::host_math as host;
 use super::maths::quotient;
 use crate::dtype::DType;
@@ -12,19 +14,20 @@ use crate::error::ensure;
 table! { OPERATORS:
     /// The sum, as `a + b`.
     add(a, b): Same = [
-        F32 | F64 ("a + b", "a + b", |a: T, b: T| a + b),
+        F32 | F64 | C64 | C128 ("a + b", "a + b", |a: T, b: T| a + b),
         I32 | I64 ("a + b", "as_{C}(as_{UC}(a) + as_{UC}(b))", T::wrapping_add),
         U32 | U64 ("a + b", "a + b", T::wrapping_add),
     ] => |_| [1, 1];
     /// The difference, as `a - b`.
     subtract(a, b): Number = [
-        F32 | F64 ("a - b", "a - b", |a: T, b: T| a - b),
+        F32 | F64 | C64 | C128 ("a - b", "a - b", |a: T, b: T| a - b),
         I32 | I64 ("a - b", "as_{C}(as_{UC}(a) - as_{UC}(b))", T::wrapping_sub),
         U32 | U64 ("a - b", "a - b", T::wrapping_sub),
     ] => |_| [1, -1];
     /// The product, as `a * b`.
     multiply(a, b): Same = [
         F32 | F64 ("a * b", "a * b", |a: T, b: T| a * b),
+        C64 | C128 ("multiply_{T}(a, b)", "({C}2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x)", |a: T, b: T| a * b),
         I32 | I64 ("a * b", "as_{C}(as_{UC}(a) * as_{UC}(b))", T::wrapping_mul),
         U32 | U64 ("a * b", "a * b", T::wrapping_mul),
     ] => |_| [b, a];
@@ -40,7 +43,7 @@ table! { OPERATORS:
     ] => |y| [1, -quotient(a, b, y)];
     /// The opposite, as `-a`.
     negative(a): Number = [
-        F32 | F64 ("-a", "-a", |a: T| -a),
+        F32 | F64 | C64 | C128 ("-a", "-a", |a: T| -a),
         I32 | I64 ("-a", "as_{C}(-as_{UC}(a))", T::wrapping_neg),
         U32 | U64 ("0 - a", "-a", T::wrapping_neg),
     ] => |_| [-1];
@@ -106,7 +109,9 @@ table! { methods NAMED:
     logical_not(a): Logical = { a.map("invert") };
     /// `yes` where the condition is true, and `no` elsewhere: NumPy's `where`.
     select(condition, yes, no): Select = [
-        F32 | F64 | I32 | U32 | I64 | U64 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| if a != 0 { b } else { c }),
+        F32 | F64 | I32 | U32 | I64 | U64 | C64 | C128 ("select(c, b, a != 0u)", "a ? b : c", |a: u32, b: T, c: T| {
+            if a != 0 { b } else { c }
+        }),
     ] => |_| [0, condition, condition.map("invert")];
 }
 
@@ -121,7 +126,7 @@ fn updated(old: &Array, new: &Array, operation: &str) -> Array {
             new.shape(),
             old.shape()
         );
-        let kind = |dtype: DType| (dtype.is_float(), dtype == DType::Bool);
+        let kind = |dtype: DType| (dtype.is_float(), dtype.is_complex(), dtype == DType::Bool);
         ensure!(
             kind(new.dtype()) == kind(old.dtype()),
             Type,
@@ -171,7 +176,7 @@ binary! {
     Shr shr, ShrAssign shr_assign, "right_shift";
 }
 
-/// A number on the left has one float and one integer type, or `(2.0 * &x).sqrt()` would be ambiguous.
+/// A number on the left has one type of each kind, or `(2.0 * &x).sqrt()` would be ambiguous.
 macro_rules! number_on_the_left {
     ($number:ty, $array:ty: $($operator:ident $method:ident $name:literal),*) => {$(
         impl ops::$operator<$array> for $number {
@@ -188,6 +193,7 @@ macro_rules! number_on_the_left {
 macro_rules! unary_and_reflected {
     ($($array:ty),*) => {$(
         number_on_the_left!(f64, $array: Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide", Rem rem "remainder");
+        number_on_the_left!(Complex64, $array: Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide");
         number_on_the_left!(i64, $array: Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide", Rem rem "remainder");
 
         impl ops::Neg for $array {

@@ -15,7 +15,7 @@ impl Array {
         self.derive("round", || {
             let (dtype, scale) = (self.dtype(), 10_f64.powf(decimals.unsigned_abs() as f64));
             // A half could not hold the scaled number.
-            Ok(match (decimals, dtype.is_float()) {
+            Ok(match (decimals, dtype.is_inexact()) {
                 (0, _) | (1.., false) => self.round(),
                 (1.., true) => ((self.unhalved()? * scale).round() / scale).astype(dtype),
                 (_, true) => ((self.unhalved()? / scale).round() * scale).astype(dtype),
@@ -44,6 +44,9 @@ impl Array {
 }
 
 fn made_finite(x: &Array, nan: f64, highest: Option<f64>, lowest: Option<f64>) -> Array {
+    if x.dtype().is_complex() {
+        return crate::ops::complex::by_parts(x, |part| made_finite(part, nan, highest, lowest));
+    }
     let Some(limits) = x.dtype().finfo() else { return x.clone() };
     let [highest, lowest] = [highest.unwrap_or(limits.max), lowest.unwrap_or(-limits.max)].map(|end| x.full_like(end));
     x.isnan().select(nan, x.isinf().select(x.signbit().select(lowest, highest), x))
@@ -81,14 +84,14 @@ pub(super) fn operations() -> Vec<Operation> {
 }
 
 fn refuse_negative_powers(call: &Call<'_>, working: DType) -> Result<()> {
-    let refused = !working.is_float() && matches!(call.literal(1), Some(Scalar::Int(..0)));
+    let refused = !working.is_inexact() && matches!(call.literal(1), Some(Scalar::Int(..0)));
     ensure!(!refused, Argument, "an integer cannot be raised to a negative power");
     Ok(())
 }
 
 /// `x ** 2` and `x ** 3` as products, which cost a fraction of a general power.
 fn small_powers() -> Algorithm {
-    let exponent = |call: &Call<'_>| call.literal(1).map(Scalar::to_f64);
+    let exponent = |call: &Call<'_>| call.literal(1).filter(|number| !number.is_complex()).map(Scalar::to_f64);
     Algorithm::with_name("product")
         .suitability(move |call| if matches!(exponent(call), Some(2.0 | 3.0)) { 0.9 } else { 0.0 })
         .implementation(move |call| {

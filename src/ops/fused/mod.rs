@@ -1,6 +1,7 @@
 //! Running a pending elementwise expression, which is an operation like any other.
 
 mod elementwise;
+pub(super) mod prologue;
 mod transpose;
 
 use crate::engine::{Algorithm, Call, FUSED, Implementation, Operation, Traversal};

@@ -40,7 +40,19 @@ pub(super) fn turn(work: &Traversal<'_>) -> Option<(usize, SmallVec<[usize; MAX_
     let has_threads = work.invocation.threads >= THREADS;
     let across = work.invocation.fused.inputs.iter().enumerate().filter_map(lies_across);
     let (_, axis) = across.clone().next().filter(|_| has_threads && long(last) && !needs_flat_quads(work))?;
-    Some((axis, across.filter(|&(_, other)| other == axis).map(|(operand, _)| operand).take(MAX_STAGED).collect()))
+    let mut staged: SmallVec<_> =
+        across.filter(|&(_, other)| other == axis).map(|(operand, _)| operand).take(MAX_STAGED).collect();
+    while !fit(work, &staged, 1) {
+        staged.pop();
+    }
+    Some((axis, staged))
+}
+
+/// Whether the workgroup's memory holds so many tiles of each of these inputs.
+fn fit(work: &Traversal<'_>, staged: &[usize], tiles: usize) -> bool {
+    let bytes: usize = staged.iter().map(|&input| work.invocation.fused.inputs[input].dtype.register().size()).sum();
+    let room = work.invocation.device.info().usable_workgroup_memory();
+    staged.is_empty() || (tiles * staged.len() <= MAX_STAGED && tiles * TILE * (TILE + 1) * bytes <= room)
 }
 
 /// Whether narrow outputs have whole quads in each row.
@@ -62,9 +74,8 @@ pub(super) fn run(work: &Traversal<'_>) -> Result<()> {
     let space = work.space.fold(&[&others, &[axis], &[last]]);
     let [batches, rows, columns] = [0, 1, 2].map(|group| space.len(group));
     // More loads in flight for each barrier, if they fit and leave few threads idle.
-    let fits = |&tiles: &usize| {
-        tiles * staged.len() <= MAX_STAGED && columns.next_multiple_of(tiles * TILE) <= columns + columns / 8
-    };
+    let fits =
+        |&tiles: &usize| fit(work, &staged, tiles) && columns.next_multiple_of(tiles * TILE) <= columns + columns / 8;
     let tiles = Some(2).filter(fits).unwrap_or(1);
     let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(tiles * TILE));
     let (inputs, in_quads) = (work.invocation.fused.inputs.len(), stores_quads(work));

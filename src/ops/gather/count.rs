@@ -17,7 +17,7 @@ impl Array {
     pub fn bincount_async(&self, min_length: usize) -> Read<Array> {
         let values = self.derive("bincount", || {
             ensure!(self.ndim() == 1, Shape, "needs a vector, not shape {:?}", self.shape());
-            ensure!(!self.dtype().is_float(), Type, "needs integers, not {}", self.dtype());
+            ensure!(!self.dtype().is_inexact(), Type, "needs integers, not {}", self.dtype());
             let given = Expr(self.cast(self.dtype().register())?);
             let counted = given.zip("maximum", 0).zip("minimum", UNCOUNTABLE);
             Ok(counted.zip("equal", &given).select(counted.astype(DType::I32), UNCOUNTABLE).0)

@@ -112,7 +112,7 @@ fn look_up(x: &Array, positions: &Array, axis: usize, layout: &Layout) -> Result
 
 /// `x.take(positions, axis)`, for `i32` positions that are known to be in range.
 pub(super) fn pick(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
-    if positions.ndim() == 0 {
+    if positions.view()?.layout.shape().is_empty() {
         return Ok(pick(x, &positions.expand_dims(0), axis)?.squeeze(axis));
     }
     let (before, after) = (axis + positions.ndim(), x.ndim() + positions.ndim() - 1);

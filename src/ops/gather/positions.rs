@@ -46,7 +46,7 @@ pub(super) fn positions(
     location: &'static Location<'static>,
 ) -> Result<Array> {
     let (dtype, device) = (indices.dtype(), indices.device());
-    ensure!(!dtype.is_float() && dtype != DType::Bool, Type, "indices must be integers, not {dtype}");
+    ensure!(!dtype.is_inexact() && dtype != DType::Bool, Type, "indices must be integers, not {dtype}");
     if indices.is_empty() {
         return indices.cast(DType::I32);
     }

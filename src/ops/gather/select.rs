@@ -47,7 +47,7 @@ impl Array {
         let ends = self.derive_with("repeat", [counts], || {
             along = axis.into().single(self.ndim())?;
             let (extent, dtype) = (self.shape()[along], counts.dtype());
-            ensure!(!dtype.is_float() || counts.is_empty(), Type, "the counts must be integers, not {dtype}");
+            ensure!(!dtype.is_inexact() || counts.is_empty(), Type, "the counts must be integers, not {dtype}");
             let fits = counts.ndim() <= 1 && [1, extent].contains(&counts.len());
             ensure!(fits, Shape, "counts of shape {:?} do not fit an axis of extent {extent}", counts.shape());
             self.device().ensure_holds(counts)?;

@@ -6,6 +6,7 @@ use crate::dtype::DType;
 use crate::engine::{Arguments, Array, Operation, Value};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Dims};
+use crate::ops::complex::by_parts;
 use crate::ops::composed::short;
 use crate::ops::integers::{coordinates, gap};
 use crate::ops::vstack;
@@ -41,7 +42,7 @@ impl Array {
         self.derive("cov", || {
             let rows = centred_rows(self)?;
             let divisor = rows.shape()[1].saturating_sub(ddof);
-            Ok((rows.matmul(&rows.t()) / divisor).squeeze(..).astype(self.dtype().to_float()))
+            Ok((rows.matmul(&rows.conjugated().t()) / divisor).squeeze(..).astype(self.dtype().to_float()))
         })
     }
 
@@ -51,7 +52,9 @@ impl Array {
         self.derive("corrcoef", || {
             let rows = centred_rows(self)?;
             let units = &rows / rows.norm(Axes::kept(1));
-            Ok(units.matmul(&units.t()).clip(-1, 1).squeeze(..).astype(self.dtype().to_float()))
+            Ok(by_parts(&units.matmul(&units.conjugated().t()), |part| part.clip(-1, 1))
+                .squeeze(..)
+                .astype(self.dtype().to_float()))
         })
     }
 }
@@ -65,7 +68,7 @@ fn centred_rows(x: &Array) -> Result<Array> {
 /// Integers are counted from their row's first, which keeps the digits of timestamps and changes no covariance.
 fn float_rows(x: &Array, float: DType) -> Result<Array> {
     ensure!(x.ndim() <= 2, Shape, "shape {:?} has more than two axes", x.shape());
-    let (rows, is_whole) = (vstack([x]).checked()?, !x.dtype().is_float() && !x.is_empty());
+    let (rows, is_whole) = (vstack([x]).checked()?, !x.dtype().is_inexact() && !x.is_empty());
     Ok(if is_whole { gap(&rows, &rows.part(1, 0, 1)?, float) } else { rows.astype(float) })
 }
 

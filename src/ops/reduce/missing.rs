@@ -35,7 +35,9 @@ impl Array {
             "nanvar",
             axes.into(),
             |x, axes| x.var_ddof(axes, ddof),
-            |x, axes| x.per_degree(x.deviations(&axes).square().sum(axes.clone()), axes, ddof, Array::clone),
+            |x, axes| {
+                x.per_degree(x.deviations(&axes).magnitudes().square().sum(axes.clone()), axes, ddof, Array::clone)
+            },
         )
     }
 
@@ -102,7 +104,9 @@ impl Array {
         skipping: impl FnOnce(&Array, Axes) -> Array,
     ) -> Array {
         self.derive(name, || {
-            Ok(if self.dtype().is_float() {
+            Ok(if self.dtype().is_complex() {
+                skipping(self, axes)
+            } else if self.dtype().is_float() {
                 skipping(&self.unhalved()?, axes).astype(self.dtype())
             } else {
                 plain(self, axes)
@@ -124,7 +128,7 @@ impl Array {
 
     /// Divides by a function of the degrees of freedom. Where there are none it gives NaN, but no NaN gradient.
     fn per_degree(&self, total: Array, axes: Axes, ddof: usize, scale: fn(&Array) -> Array) -> Array {
-        let left = self.count_numbers(axes).astype(self.dtype()) - ddof as f64;
+        let left = self.count_numbers(axes).astype(self.dtype().part()) - ddof as f64;
         left.greater(0).select(total / scale(&left.maximum(1)), f64::NAN)
     }
 }
@@ -159,7 +163,7 @@ pub(super) fn operations() -> Vec<Operation> {
 /// NaN becomes the `neutral` number first, since a `dtype` may have no NaN.
 fn accumulated(a: &mut Arguments<'_>, neutral: f64, reduce: fn(&Array, Axes) -> Array) -> Result<Array> {
     let (x, dtype) = (a.x()?, a.get::<Option<DType>>("dtype")?);
-    let x = if x.dtype().is_float() { x.nan_as(neutral) } else { x };
+    let x = if x.dtype().is_inexact() { x.nan_as(neutral) } else { x };
     let result = reduce(&x.astype(dtype.unwrap_or(x.dtype())), a.reduced_axes()?);
     Ok(result.astype(dtype.unwrap_or(result.dtype())))
 }
@@ -167,6 +171,6 @@ fn accumulated(a: &mut Arguments<'_>, neutral: f64, reduce: fn(&Array, Axes) -> 
 fn in_floats(a: &mut Arguments<'_>) -> Result<Array> {
     let x = a.x()?;
     let Some(dtype) = a.get::<Option<DType>>("dtype")? else { return Ok(x) };
-    ensure!(dtype.is_float(), Type, "`dtype` must be a float type, not {dtype}");
+    ensure!(dtype.is_inexact(), Type, "`dtype` must be a float type, not {dtype}");
     Ok(x.astype(dtype))
 }

@@ -169,7 +169,7 @@ fn with_dtype(operation: Operation) -> Operation {
 }
 
 /// Whether a kernel can have this many buffers and words of parameters, beside the zero that every kernel has.
-fn fits(info: &crate::DeviceInfo, buffers: usize, words: usize) -> bool {
+pub(super) fn fits(info: &crate::DeviceInfo, buffers: usize, words: usize) -> bool {
     buffers <= info.max_bindings() && (words + 2) * size_of::<u32>() <= info.max_parameter_bytes()
 }
 

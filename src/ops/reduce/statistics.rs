@@ -50,8 +50,9 @@ fn with_ddof(operation: Operation, stages: &'static [stages::Stage]) -> Operatio
         let (x, ddof) = (a.x()?, Attributes::of("ddof", a.get::<usize>("ddof")?));
         let x = match a.get::<Option<DType>>("dtype")? {
             // That is the type of their result in any case, and they keep their digits.
-            Some(DType::F32) if !x.dtype().is_float() => x,
-            Some(dtype) if dtype.is_float() => x.astype(dtype),
+            Some(DType::F32) if !x.dtype().is_inexact() => x,
+            Some(dtype) if x.dtype().is_complex() && dtype.is_float() => x.astype(dtype.to_complex()),
+            Some(dtype) if dtype.is_inexact() => x.astype(dtype),
             Some(dtype) => return Err(error!(Type, "needs a float type, not {dtype}")),
             None => x,
         };

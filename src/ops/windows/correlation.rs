@@ -1,16 +1,18 @@
 //! Correlation in any number of dimensions.
 
 use super::Conv2d;
-use crate::engine::{Algorithm, Array, Call, Implementation, Linearity, Operation, Output};
+use crate::engine::{Algorithm, Arguments, Array, Call, Implementation, Linearity, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
+use crate::ops::by_name::as_operands;
 use crate::ops::composed::{accumulator, composed};
 
 impl Array {
     /// Sums the products of two arrays of one rank, at each place where they overlap fully.
     ///
     /// On each axis the shorter operand slides along the longer, so the result's extent is their difference plus 1.
-    /// Neither is flipped, and their order does not matter. For a larger result, [`pad`](Array::pad) first.
+    /// Neither is flipped, and their order does not matter, except that a complex `other` is conjugated, as in
+    /// NumPy. For a larger result, [`pad`](Array::pad) first.
     ///
     /// ```
     /// # use gridstride::{Array, Device};
@@ -34,12 +36,44 @@ pub(super) fn operation() -> Operation {
             Ok(Implementation::composition(as_convolution(call).map(convolve)))
         });
     composed("correlate", rule, reduce_windows)
-        .unnamed_operands(&["a", "b"])
+        .operand("x|a")
+        .operand("v|b")
+        .keywords_only()
+        .attribute("method", "direct")
+        .entry(|a| {
+            let (correlate, values) = (method(a)?, &mut [a.get("x")?, a.get("v")?]);
+            let [x, y] = as_operands(a.device, a.operation, values)?;
+            correlate(&x, &y)
+        })
         .description(
             "Slides the shorter of two arrays of one rank along the longer, on each axis, and sums the products.",
         )
         .linear(Linearity::Each, super::derivatives::deconvolve)
         .algorithm(by_conv2d)
+}
+
+/// The correlation that the argument `method` asks for.
+pub(in crate::ops) fn method(a: &mut Arguments<'_>) -> Result<fn(&Array, &Array) -> Result<Array>> {
+    #[cfg(feature = "fft")]
+    use crate::ops::fft::{ConvolveMethod, correlate_by};
+
+    Ok(
+        match a.choice(
+            "method",
+            &[
+                "direct",
+                "auto",
+                #[cfg(feature = "fft")]
+                "fft",
+            ],
+        )? {
+            #[cfg(feature = "fft")]
+            "fft" => |a, b| correlate_by(a, b, ConvolveMethod::Fft),
+            #[cfg(feature = "fft")]
+            "auto" => |a, b| correlate_by(a, b, ConvolveMethod::Auto),
+            _ => |a, b| Ok(a.correlate(b)),
+        },
+    )
 }
 
 fn rule(call: &Call<'_>) -> Result<Output> {

@@ -14,6 +14,7 @@ mod options;
 mod patch;
 mod pooling;
 
+pub(super) use correlation::method as correlation_method;
 pub use options::{Conv2d, Pair, Pool2d};
 
 use direct::Combiner;

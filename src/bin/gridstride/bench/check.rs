@@ -31,8 +31,11 @@ impl Samples {
     pub fn of(result: &Array, host: &Device) -> Result<Self, Setback> {
         let places: Vec<u32> = places(result.len()).into_iter().map(|place| place as u32).collect();
         let places = Array::from_slice(result.device(), [places.len()], &places);
-        let values = result.reshape([result.len()]).take(&places, 0).to_device(host)?.astype(DType::F64).to_vec()?;
-        Ok(Self { shape: result.shape().to_vec(), is_float: result.dtype().is_float(), values })
+        let picked = result.reshape([result.len()]).take(&places, 0).to_device(host)?;
+        // One number that both parts show in.
+        let picked = if picked.dtype().is_complex() { picked.real() + 0.5 * picked.imag() } else { picked };
+        let values = picked.astype(DType::F64).to_vec()?;
+        Ok(Self { shape: result.shape().to_vec(), is_float: result.dtype().finfo().is_some(), values })
     }
 
     pub fn shared(&self) -> Vec<f64> {
@@ -78,7 +81,11 @@ fn rounding(dtype: DType) -> (f64, f64) {
 }
 
 fn widened(inputs: &Named) -> Named {
-    let widen = |array: &Array| if array.dtype().is_float() { array.astype(DType::F64) } else { array.clone() };
+    let widen = |array: &Array| match array.dtype() {
+        dtype if dtype.is_float() => array.astype(DType::F64),
+        dtype if dtype.is_complex() => array.astype(DType::C128),
+        _ => array.clone(),
+    };
     inputs.iter().map(|(name, array)| (name.clone(), widen(array))).collect()
 }
 

@@ -28,14 +28,20 @@ impl Array {
     pub fn logcumsumexp(&self, axis: impl Into<Axes>) -> Array {
         self.derive("logcumsumexp", || {
             let (axis, dtype) = (axis.into().single(self.ndim())?, self.dtype().to_float());
-            let (extent, mut sums, mut reach) = (self.shape()[axis], self.astype(dtype.unhalved()), 1);
-            while reach < extent {
-                let joined = sums.part(axis, 0, extent - reach)?.logaddexp(sums.part(axis, reach, extent - reach)?);
-                sums = concat([sums.part(axis, 0, reach)?, joined], axis);
-                reach *= 2;
-            }
-            Ok(sums.astype(dtype))
+            Ok(self.astype(dtype.unhalved()).scan_by_doubling(axis, |a, b| a.logaddexp(b))?.astype(dtype))
         })
+    }
+
+    /// The running results of an associative function, in a pass for each doubling of the axis.
+    pub(in crate::ops) fn scan_by_doubling(&self, axis: usize, join: fn(Array, Array) -> Array) -> Result<Array> {
+        let (mut totals, mut reach) = (self.clone().checked()?, 1);
+        let extent = self.shape()[axis];
+        while reach < extent {
+            let joined = join(totals.part(axis, 0, extent - reach)?, totals.part(axis, reach, extent - reach)?);
+            totals = concat([totals.part(axis, 0, reach)?, joined], axis);
+            reach *= 2;
+        }
+        Ok(totals)
     }
 }
 

@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use super::count;
 use super::statistics::{Origin, floats};
-use crate::codegen::{Access, HostKernel, Op, Plan, Program, Routine, Takes, template};
+use crate::codegen::{Access, HostKernel, Plan, Program, Routine, Takes, template};
 use crate::engine::{Algorithm, Call, Fused, Job, Work};
 use crate::error::Result;
 use crate::layout::Dims;
+use crate::ops::fused::prologue::{self, Extras};
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
 use stages::Stage;
@@ -24,8 +25,6 @@ const MAX_HELD: usize = 64;
 const WORTH_A_LANE: usize = 16;
 /// Neighbouring lanes whose loads fill a sector of the cache.
 const COALESCING_LANES: usize = 8;
-/// Longer work before the stages is stored first, since it is repeated for each of a lane's elements.
-const MAX_PROLOGUE: usize = 32;
 
 #[derive(Clone, Hash)]
 struct Rows {
@@ -125,14 +124,7 @@ impl Task {
             }
         }
         fused.shape = shape.clone();
-        let mut prologue = Fused::of(job.device, job.operands)?;
-        if prologue.program.steps.len() > MAX_PROLOGUE || !fit_together(job, &prologue, &fused) {
-            prologue = Fused::loading(&shape, vec![job.stored(&job.operands[0])?]);
-        }
-        let element = adopt_operands(&mut fused, prologue);
-        // The CPU tells the argument from the inputs by its number.
-        let argument = Op::Argument(fused.inputs.len() as u16);
-        fused.program.steps.iter_mut().filter(|step| step.op == Op::Argument(0)).for_each(|step| step.op = argument);
+        let element = prologue::attach(job, &mut fused, Extras { params: Rows::PARAMS.len(), axes: 2, counters: 0 })?;
 
         let invocation = job.invocation(fused);
         let kept: Dims = (0..shape.len()).filter(|axis| !self.axes.contains(axis)).collect();
@@ -164,30 +156,4 @@ impl Task {
         invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
         Ok(results)
     }
-}
-
-fn fit_together(job: &Job<'_>, prologue: &Fused, epilogue: &Fused) -> bool {
-    let operands = prologue.inputs.len() + epilogue.inputs.len() + epilogue.program.results.len();
-    let own = Rows::PARAMS.len() + prologue.constants.len() + epilogue.constants.len();
-    super::fits(job.device.info(), operands, (operands + 1) * (epilogue.shape.len() + 3) + own)
-}
-
-/// Gives `fused` the inputs and constants of `other`, and returns the latter's program, which now reads them there.
-fn adopt_operands(fused: &mut Fused, other: Fused) -> Program {
-    let (inputs, constants, mut program) = (fused.inputs.len() as u16, fused.constants.len() as u16, other.program);
-    for step in &mut program.steps {
-        match &mut step.op {
-            Op::Input(k) | Op::Lookup(k, _) => *k += inputs,
-            Op::Constant(k) => {
-                *k += constants;
-                // A kernel has parameters for the constants of its main program.
-                fused.program.steps.push(*step);
-            }
-            Op::Argument(_) | Op::Apply(..) => {}
-        }
-    }
-    fused.inputs.extend(other.inputs);
-    fused.constants.extend(other.constants);
-    fused.choices.extend(other.choices);
-    program
 }

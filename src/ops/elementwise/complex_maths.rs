@@ -1,0 +1,166 @@
+//! The functions of complex numbers, in terms of real ones. A second operand may be real.
+//!
+//! The inverse functions follow Kahan, "Branch cuts for complex elementary functions" (1987), so the sign of a zero
+//! picks the side of a cut.
+
+use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
+
+use super::Expr;
+use super::maths::one_less_square;
+use crate::scalar::Scalar;
+
+/// Up to this, a whole literal exponent means repeated multiplication, which is exact where it can be.
+const MAX_MULTIPLIED: u32 = 128;
+/// Past this real part, `tanh` is ±1 to the last digit of an `f64`, and the squares on the way still fit an `f32`.
+const TANH_IS_FLAT: f64 = 20.0;
+
+// A row without a derivative has that of the real function.
+table! { HOLOMORPHIC:
+    divide(z, w): Float = { if w.0.dtype().is_complex() { quotient(z, w) } else { by_parts(z, |part| part / w) } };
+    pow(z, w): Float = { power(z, w) };
+    sqrt(z): Float = { joined(square_root(z.parts())) };
+    exp(z): Float = {
+        let [x, y] = z.parts();
+        let size = x.map("exp");
+        (&size * y.map("cos")).with_imag(scaled(&size, y.map("sin")))
+    };
+    expm1(z): Float = {
+        let [x, y] = z.parts();
+        let re = x.map("expm1") * y.map("cos") - 2.0 * (0.5 * &y).map("sin").map("square");
+        re.with_imag(scaled(&x.map("exp"), y.map("sin")))
+    };
+    log(z): Float = {
+        let [x, y] = z.parts();
+        let [larger, smaller] = ["maximum", "minimum"].map(|pick| x.map("abs").zip(pick, y.map("abs")));
+        logarithm(&x, &y, smaller.map("square") - one_less_square(&larger))
+    };
+    log1p(z): Float = {
+        let [x, y] = z.parts();
+        logarithm(&(1.0 + &x), &y, &x * (2.0 + &x) + &y * &y)
+    };
+    log2(z): Float = { by_parts(&z.map("log"), |part| part * LOG2_E) };
+    log10(z): Float = { by_parts(&z.map("log"), |part| part * LOG10_E) };
+    sinh(z): Float = {
+        let [x, y] = z.parts();
+        (x.map("sinh") * y.map("cos")).with_imag(scaled(&x.map("cosh"), y.map("sin")))
+    };
+    cosh(z): Float = {
+        let [x, y] = z.parts();
+        (x.map("cosh") * y.map("cos")).with_imag(scaled(&x.map("sinh"), y.map("sin")))
+    };
+    tanh(z): Float = { hyperbolic_tangent(z) } => |y| [one_less_square(y)];
+    sin(z): Float = { swapped(&swapped(z).map("sinh")) };
+    cos(z): Float = { swapped(z).map("cosh").map("conj") };
+    tan(z): Float = { swapped(&swapped(z).map("tanh")) };
+    asin(z): Float = {
+        let [x, y] = z.parts();
+        let ([a, b], [c, d]) = (square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y]));
+        x.zip("atan2", &a * &c - &b * &d).with_imag((a * d - b * c).map("asinh"))
+    };
+    acos(z): Float = {
+        let [x, y] = z.parts();
+        let ([a, b], [c, d]) = (square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y]));
+        (2.0 * a.zip("atan2", &c)).with_imag((c * b - d * a).map("asinh"))
+    };
+    acosh(z): Float = {
+        let [x, y] = z.parts();
+        let ([a, b], [c, d]) = (square_root([&x - 1.0, y.clone()]), square_root([&x + 1.0, y]));
+        (a * &c + &b * d).map("asinh").with_imag(2.0 * b.zip("atan2", c))
+    };
+    asinh(z): Float = { swapped(&swapped(z).map("asin")) } => |_| [1.0 / (1.0 + z * z).map("sqrt")];
+    atanh(z): Float = {
+        let [x, y] = z.parts();
+        let to_pole = (1.0 - x.map("abs")).zip("hypot", &y);
+        let excess = 4.0 * (x.map("abs") / &to_pole) / &to_pole;
+        let re = excess.map("isinf").select(0.5 * (LN_2 - to_pole.map("log")), 0.25 * excess.map("log1p"));
+        re.zip("copysign", &x).with_imag(0.5 * (y.zip("atan2", 1.0 + &x) + y.zip("atan2", 1.0 - x)))
+    };
+    atan(z): Float = { swapped(&swapped(z).map("atanh")) } => |_| [1.0 / (1.0 + z * z)];
+}
+
+// Here, a row without a derivative is differentiated through its parts.
+table! { OTHERS:
+    abs(z): Part = { z.map("real").zip("hypot", z.map("imag")) };
+    sign(z): Number = {
+        let size = z.map("abs");
+        z / size.zip("equal", 0).select(1, &size)
+    };
+    round(z): Same = { by_parts(z, |part| part.map("round")) };
+    equal(z, w): Compare = {
+        let ([a, b], [c, d]) = (z.parts(), w.parts());
+        a.zip("equal", c).zip("bitwise_and", b.zip("equal", d))
+    };
+    isnan(z): Classify = { classified(z, "isnan", "bitwise_or") };
+    isinf(z): Classify = { classified(z, "isinf", "bitwise_or") };
+    isfinite(z): Classify = { classified(z, "isfinite", "bitwise_and") };
+}
+
+fn joined([re, im]: [Expr; 2]) -> Expr {
+    re.with_imag(im)
+}
+
+fn by_parts(z: &Expr, function: impl Fn(Expr) -> Expr) -> Expr {
+    joined(z.parts().map(function))
+}
+
+/// `i * conj(z)`, which turns the hyperbolic functions into the circular ones.
+fn swapped(z: &Expr) -> Expr {
+    z.map("imag").with_imag(z.map("real"))
+}
+
+fn classified(z: &Expr, test: &str, join: &str) -> Expr {
+    z.map("real").map(test).zip(join, z.map("imag").map(test))
+}
+
+/// A product in which a zero stays zero, although the size has overflowed.
+fn scaled(size: &Expr, factor: Expr) -> Expr {
+    factor.zip("equal", 0).select(size.map("sign"), size) * factor
+}
+
+/// By Smith's method, which squares nothing and so does not overflow on the way.
+fn quotient(z: &Expr, w: &Expr) -> Expr {
+    let ([a, b], [c, d]) = (z.parts(), w.parts());
+    let is_steep = c.map("abs").zip("less", d.map("abs"));
+    let ordered = |x: &Expr, y: &Expr| [is_steep.select(y, x), is_steep.select(x, y)];
+    let ([u, v], [larger, smaller]) = (ordered(&a, &b), ordered(&c, &d));
+    let ratio = smaller.zip("equal", 0).select(0, &smaller / &larger);
+    let (divisor, im) = (larger + smaller * &ratio, &v - &u * &ratio);
+    ((u + v * ratio) / &divisor).with_imag(is_steep.select(-&im, im) / divisor)
+}
+
+fn square_root([x, y]: [Expr; 2]) -> [Expr; 2] {
+    // Halving first keeps the largest numbers from overflowing.
+    let (half_x, half_y) = (0.5 * &x, 0.5 * y.map("abs"));
+    let larger = (half_x.map("abs") + half_x.zip("hypot", &half_y)).map("sqrt");
+    let smaller = (larger.zip("equal", 0).zip("bitwise_or", y.map("isinf"))).select(&larger, half_y / &larger);
+    let is_left = x.zip("less", 0);
+    [is_left.select(&smaller, &larger), is_left.select(larger, smaller).zip("copysign", y)]
+}
+
+/// That of `x + iy`, whose squared magnitude is 1 and an `excess`. Near the unit circle, the excess has the digits.
+fn logarithm(x: &Expr, y: &Expr, excess: Expr) -> Expr {
+    let is_near = excess.map("abs").zip("less", 0.5);
+    is_near.select(0.5 * excess.map("log1p"), x.zip("hypot", y).map("log")).with_imag(y.zip("atan2", x))
+}
+
+fn hyperbolic_tangent(z: &Expr) -> Expr {
+    let [x, y] = z.parts();
+    let within = x.zip("maximum", -TANH_IS_FLAT).zip("minimum", TANH_IS_FLAT);
+    let ([sinh, cosh], [sin, cos]) =
+        (["sinh", "cosh"].map(|name| within.map(name)), ["sin", "cos"].map(|name| y.map(name)));
+    let divisor = &sinh * &sinh + &cos * &cos;
+    let fading = (2.0 * (within.map("abs") - x.map("abs"))).map("exp");
+    (sinh * cosh / &divisor).with_imag(sin * cos / divisor * fading)
+}
+
+fn power(z: &Expr, w: &Expr) -> Expr {
+    let literal = w.0.literal_value().filter(|number| !number.is_complex()).map(Scalar::to_f64);
+    if let Some(whole) = literal.filter(|n| n.fract() == 0.0 && (1.0..=MAX_MULTIPLIED.into()).contains(&n.abs())) {
+        let count = whole.abs() as u32;
+        let step = |power: Expr, bit| if count >> bit & 1 == 1 { &power * &power * z } else { &power * &power };
+        let power = (0..count.ilog2()).rev().fold(z.clone(), step);
+        return if whole < 0.0 { 1.0 / power } else { power };
+    }
+    let vanishes = z.zip("equal", 0).zip("bitwise_and", w.map("real").zip("greater", 0));
+    w.zip("equal", 0).select(1, vanishes.select(0, (z.map("log") * w).map("exp")))
+}

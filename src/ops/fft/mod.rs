@@ -1,0 +1,30 @@
+//! Fourier transforms, and what is made of them.
+//!
+//! Four operations work along one axis: `fft`, `ifft`, `rfft` and `irfft`. On a GPU, each is a chain of passes over
+//! memory. Every pass is a node of its own, so it fuses with the work around it and frees the one before it.
+
+mod board;
+mod chain;
+mod convolution;
+mod cosine;
+mod factors;
+mod frequencies;
+#[cfg(feature = "cpu")]
+mod host;
+mod methods;
+mod options;
+mod pass;
+mod real;
+mod stockham;
+mod transform;
+
+pub use convolution::ConvolveMethod;
+pub(super) use convolution::correlate_by;
+pub use cosine::DctType;
+pub use options::{Fft, FftNorm};
+
+use crate::engine::Operation;
+
+pub(super) fn operations() -> Vec<Operation> {
+    [methods::operations(), cosine::operations(), frequencies::operations()].concat()
+}
