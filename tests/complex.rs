@@ -1,7 +1,7 @@
 //! Complex arrays from Rust. `tools/compare_complex.py` compares their functions with NumPy's.
 
 use gridstride::num_complex::{Complex32, Complex64};
-use gridstride::{Array, DType, ErrorKind, Optimizer, grad, jvp, ndarray, result_type, s};
+use gridstride::{Array, DType, ErrorKind, Optimizer, grad, index, jvp, ndarray, result_type, s};
 
 use crate::common::devices;
 
@@ -55,6 +55,9 @@ fn writes_keep_both_parts_or_fail() {
         let mut x = Array::zeros(device, [4], DType::F32);
         assert_eq!(x.set(s![..], &z).unwrap_err().kind(), ErrorKind::Type);
         assert_eq!(x.set(s![..], Complex32::I).unwrap_err().kind(), ErrorKind::Type);
+        assert_eq!(x.set_at(index![[0]], Complex32::I).unwrap_err().kind(), ErrorKind::Type);
+        assert_eq!(jvp(|x| Ok(x.square()), &x, &z).unwrap_err().kind(), ErrorKind::Type);
+        assert_eq!(Optimizer::sgd().step(&mut x, &z).unwrap_err().kind(), ErrorKind::Type);
         x += &z;
         assert_eq!(x.check().unwrap_err().kind(), ErrorKind::Type);
     }
@@ -94,6 +97,14 @@ fn a_gradient_has_the_slopes_by_both_parts() {
         let (_, tangent) = jvp(|z| Ok(z.square().conj()), &z, &z.full_like(Complex32::I)).unwrap();
         assert_eq!(values(&tangent), [c(-8.0, -6.0), c(4.0, 0.0)]);
     }
+}
+
+#[test]
+fn a_deviation_bends_along_a_part_that_is_constant() {
+    let [z, along] =
+        [[c(1.0, 0.0), c(-1.0, 0.0)], [Complex32::I, -Complex32::I]].map(|z| Array::from_slice(&devices()[0], [2], &z));
+    let (_, bend) = jvp(|z| grad(|z| Ok(z.std(..)), z), &z, &along).unwrap();
+    assert!((values(&bend)[0] - c(0.0, 0.5)).norm() < 1e-6);
 }
 
 #[test]

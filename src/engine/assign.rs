@@ -95,9 +95,7 @@ impl Array {
             OperandKind::Literal(literal) => {
                 self.derive(operation, || Array::literal(&self.device, literal, self.dtype()))
             }
-            OperandKind::Array(array) => {
-                array.derive(operation, || array.ensure_fits_kind(self.dtype()).map(|()| array.astype(self.dtype())))
-            }
+            OperandKind::Array(array) => array.derive(operation, || array.assigned_as(self.dtype())),
         }
     }
 

@@ -35,6 +35,12 @@ impl Array {
         self.converted(dtype)
     }
 
+    /// As `astype`, for a value that goes into an array of this type, and must not lose an imaginary part.
+    #[track_caller]
+    pub(crate) fn assigned_as(&self, dtype: DType) -> Result<Array> {
+        self.ensure_fits_kind(dtype).map(|()| self.astype(dtype))
+    }
+
     pub(super) fn ensure_fits_kind(&self, dtype: DType) -> Result<()> {
         let own = self.dtype();
         let fits = !own.is_complex() || dtype.is_complex() || dtype == DType::Bool;

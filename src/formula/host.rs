@@ -121,7 +121,9 @@ fn complex(operator: Binary, a: Complex64, b: Complex64) -> Result<Scalar> {
         Binary::Multiply => a * b,
         Binary::Divide if b.im == 0.0 => a / b.re,
         Binary::Divide => a.fdiv(b),
-        Binary::Power if b == f64::from(b.re as i8).into() => a.powi(b.re as i32),
+        Binary::Power if b == f64::from(b.re as i8).into() => {
+            if b.re < 0.0 { a.finv() } else { a }.powu(b.re.abs() as u32)
+        }
         Binary::Power => a.powc(b),
         Binary::Equal | Binary::NotEqual => return Ok(Scalar::Bool((a == b) == (operator == Binary::Equal))),
         _ if operator.is_comparison() => {

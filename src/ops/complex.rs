@@ -2,11 +2,12 @@
 //!
 //! Only fused work and the Fourier transforms compute in complex numbers. Every other kernel gets their parts.
 
+use super::create::indices;
 use super::{concat, elementwise};
 use crate::dtype::DType;
 use crate::engine::{Array, Call, Lowering};
 use crate::error::{Error, Result, error};
-use crate::layout::Dims;
+use crate::layout::{Axes, Dims};
 
 /// These only move elements, or are made of operations that take complex numbers.
 const UNCHANGED: &str = "\
@@ -29,8 +30,11 @@ pub(super) fn lowering(name: &str) -> Option<Lowering> {
         _ if has(UNCHANGED, name) || elementwise::is_row(name) => return None,
         _ if has(LINEAR, name) => |call, name| Ok(each_part(call, name, |re, im| Array::complex(&re, im))),
         "var" => |call, name| Ok(each_part(call, name, |re, im| re + im)),
-        "std" => |call, name| Ok(each_part(call, name, |re, im| re.hypot(im))),
-        "vector_norm" => |call, name| Ok(call.with_operands(name, call.operands().iter().map(Array::abs))),
+        "std" => |call, _| deviation(call),
+        "vector_norm" => |call, name| match call.attribute("ord")? {
+            2.0 => length(&call.operands()[0], call.axes()),
+            _ => Ok(call.with_operands(name, [call.operands()[0].abs()])),
+        },
         "matmul" | "conv2d" => |call, name| call.exactly().map(|[a, b]| bilinear(call, name, a, b)),
         "correlate" => |call, name| call.exactly().map(|[a, b]| bilinear(call, name, a, &b.conjugated())),
         "prod" => |call, _| product(call),
@@ -50,6 +54,12 @@ pub(super) fn refusal(name: &str, dtype: DType) -> Error {
 /// A function of real arrays, on each part of a complex one.
 pub(super) fn by_parts(z: &Array, function: impl Fn(&Array) -> Array) -> Array {
     if z.dtype().is_complex() { Array::complex(&function(&z.real()), function(&z.imag())) } else { function(z) }
+}
+
+/// The parts of each element, along a new axis at this place.
+pub(super) fn as_pairs(z: &Array, axis: usize) -> Result<Array> {
+    let (z, later) = (z.expand_dims(axis).checked()?, (1..=z.ndim() - axis).collect::<Vec<_>>());
+    indices(z.device(), 2)?.0.expand_dims(later).equal(0).select(z.real(), z.imag()).checked()
 }
 
 impl Array {
@@ -73,6 +83,17 @@ fn each_part(call: &Call<'_>, name: &str, join: fn(Array, Array) -> Array) -> Ar
         )
     };
     join(on(Array::real), on(Array::imag))
+}
+
+/// The norm of all the parts together. Unlike that of the magnitudes, it is smooth where an element is 0.
+fn length(z: &Array, axes: &[usize]) -> Result<Array> {
+    Ok(as_pairs(z, z.ndim())?.norm([axes, &[z.ndim()]].concat()))
+}
+
+fn deviation(call: &Call<'_>) -> Result<Array> {
+    let (z, axes) = (&call.operands()[0], call.axes());
+    let divisor = axes.iter().map(|&axis| z.shape()[axis]).product::<usize>().saturating_sub(call.attribute("ddof")?);
+    Ok(length(&(z - z.mean(Axes::kept(axes))).checked()?, axes)? / (divisor as f64).sqrt())
 }
 
 /// A sum of products of two operands, from four real ones, or from two if an operand is real.

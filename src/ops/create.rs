@@ -122,7 +122,7 @@ fn full(a: &mut Arguments<'_>) -> Result<Array> {
         Value::Number(fill) => Array::full(a.device, shape, fill, dtype.unwrap_or(literal_type(&[fill], None))),
         fill => {
             let fill = fill.into_array(a.device, dtype)?;
-            fill.astype(dtype.unwrap_or(fill.dtype())).broadcast_to(shape)
+            fill.assigned_as(dtype.unwrap_or(fill.dtype()))?.broadcast_to(shape)
         }
     })
 }
@@ -137,7 +137,7 @@ fn full_like(a: &mut Arguments<'_>) -> Result<Array> {
     let x = model(a)?;
     Ok(match a.get("fill_value")? {
         Value::Number(fill) => x.full_like(fill),
-        fill => fill.into_array(a.device, Some(x.dtype()))?.astype(x.dtype()).broadcast_to(x.shape()),
+        fill => fill.into_array(a.device, Some(x.dtype()))?.assigned_as(x.dtype())?.broadcast_to(x.shape()),
     })
 }
 
@@ -155,7 +155,7 @@ fn arange(a: &mut Arguments<'_>) -> Result<Array> {
 fn array(a: &mut Arguments<'_>) -> Result<Array> {
     let dtype = a.get::<Option<DType>>("dtype")?;
     let x = a.array("x", dtype)?;
-    Ok(x.astype(dtype.unwrap_or(x.dtype())))
+    x.assigned_as(dtype.unwrap_or(x.dtype()))
 }
 
 fn powers(base: f64, exponents: &Array, dtype: DType) -> Array {

@@ -224,6 +224,9 @@ impl Optimizer {
             if !parameter.dtype().is_inexact() {
                 return refuse(ErrorKind::Type, format!("parameter {place} is {}, not a float", parameter.dtype()));
             }
+            if gradient.dtype().is_complex() && !parameter.dtype().is_complex() {
+                return refuse(ErrorKind::Type, format!("parameter {place} is real, and its gradient complex"));
+            }
             let running = self.state.get(place).into_iter().flatten().map(|running| ("state", running));
             let mut others = [("gradient", gradient)].into_iter().chain(running);
             if let Some((noun, other)) = others.find(|(_, other)| other.shape() != parameter.shape()) {

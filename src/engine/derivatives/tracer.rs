@@ -91,5 +91,6 @@ fn fitting(noun: &str, direction: &Array, array: &Output, device: &Device) -> Re
     let (given, wanted) = (direction.view()?.layout.shape(), array.shape());
     ensure!(given == wanted, Shape, "a {noun} of shape {given:?} does not fit an array of shape {wanted:?}");
     device.ensure_holds(direction)?;
+    direction.ensure_fits_kind(array.dtype())?;
     Ok(direction.clone())
 }

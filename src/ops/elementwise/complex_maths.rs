@@ -56,18 +56,18 @@ table! { HOLOMORPHIC:
         let [x, y] = z.parts();
         let ([a, b], [c, d]) = (square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y]));
         x.zip("atan2", &a * &c - &b * &d).with_imag((a * d - b * c).map("asinh"))
-    };
+    } => |_| [slope_of_asin(z)];
     acos(z): Float = {
         let [x, y] = z.parts();
         let ([a, b], [c, d]) = (square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y]));
         (2.0 * a.zip("atan2", &c)).with_imag((c * b - d * a).map("asinh"))
-    };
+    } => |_| [-slope_of_asin(z)];
     acosh(z): Float = {
         let [x, y] = z.parts();
         let ([a, b], [c, d]) = (square_root([&x - 1.0, y.clone()]), square_root([&x + 1.0, y]));
         (a * &c + &b * d).map("asinh").with_imag(2.0 * b.zip("atan2", c))
     };
-    asinh(z): Float = { swapped(&swapped(z).map("asin")) } => |_| [1.0 / (1.0 + z * z).map("sqrt")];
+    asinh(z): Float = { swapped(&swapped(z).map("asin")) } => |_| [slope_of_asin(&swapped(z)).map("conj")];
     atanh(z): Float = {
         let [x, y] = z.parts();
         let to_pole = (1.0 - x.map("abs")).zip("hypot", &y);
@@ -141,6 +141,11 @@ fn square_root([x, y]: [Expr; 2]) -> [Expr; 2] {
 fn logarithm(x: &Expr, y: &Expr, excess: Expr) -> Expr {
     let is_near = excess.map("abs").zip("less", 0.5);
     is_near.select(0.5 * excess.map("log1p"), x.zip("hypot", y).map("log")).with_imag(y.zip("atan2", x))
+}
+
+/// `1 / sqrt(1 - z²)`, with no square to overflow.
+fn slope_of_asin(z: &Expr) -> Expr {
+    1.0 / ((1.0 - z).map("sqrt") * (1.0 + z).map("sqrt"))
 }
 
 fn hyperbolic_tangent(z: &Expr) -> Expr {

@@ -7,6 +7,7 @@ use super::transform::{Kind, Transform, positions, resized, rotations};
 use crate::engine::Array;
 use crate::error::Result;
 use crate::layout::Index;
+use crate::ops::complex::as_pairs;
 use crate::ops::create::indices;
 use crate::ops::gather::pick;
 
@@ -42,9 +43,8 @@ pub(super) fn at_half_length(x: &Array, transform: Transform) -> Result<Array> {
     }
     let x = with_real_ends(&resized(x, axis, half + 1)?, transform)?;
     let tangled = butterfly(&x.part(axis, 0, half)?, &x.flip(axis).part(axis, 0, half)?.conj(), half)?;
-    let pairs = chain::any_length(&tangled, Transform::new(Kind::Inverse, axis, half, scale))?.expand_dims(axis + 1);
-    let is_even = positions(&pairs.clone().checked()?, axis + 1, 2)?.equal(0);
-    is_even.select(pairs.real(), pairs.imag()).reshape(&transform.shape(&x)[..]).checked()
+    let pairs = chain::any_length(&tangled, Transform::new(Kind::Inverse, axis, half, scale))?;
+    as_pairs(&pairs, axis + 1)?.reshape(&transform.shape(&x)[..]).checked()
 }
 
 fn every_other(x: &Array, axis: usize, start: isize) -> Array {

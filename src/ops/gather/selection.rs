@@ -93,7 +93,7 @@ impl Selection {
         let source = match self.pickers.is_empty() {
             true => value.into_operand(&device, Some(dtype))?,
             false => {
-                let value = value.into_array(&device, Some(dtype))?.astype(dtype);
+                let value = value.into_array(&device, Some(dtype))?.assigned_as(dtype)?;
                 Operand::from(self.put(target.slice(&self.slices[..]), value).await?)
             }
         };

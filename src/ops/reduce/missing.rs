@@ -172,5 +172,5 @@ fn in_floats(a: &mut Arguments<'_>) -> Result<Array> {
     let x = a.x()?;
     let Some(dtype) = a.get::<Option<DType>>("dtype")? else { return Ok(x) };
     ensure!(dtype.is_inexact(), Type, "`dtype` must be a float type, not {dtype}");
-    Ok(x.astype(dtype))
+    Ok(x.astype(if x.dtype().is_complex() { dtype.to_complex() } else { dtype }))
 }
