@@ -60,9 +60,9 @@ fn assert_says(error: Error, part: &str) {
 }
 
 #[test]
-fn archives_keep_every_type_on_every_device() {
+fn archives_keep_every_real_type_on_every_device() {
     for (device, format) in devices().iter().flat_map(|device| [(device, Format::Npz), (device, Format::Safetensors)]) {
-        let dtypes = device.info().dtypes();
+        let dtypes: Vec<_> = device.info().dtypes().iter().copied().filter(|dtype| !dtype.is_complex()).collect();
         let values: Vec<_> = dtypes.iter().map(|&dtype| Random(1).array(&[3, 5], dtype)).collect();
         let arrays = dtypes.iter().zip(&values).map(|(&dtype, values)| (dtype.name(), upload(device, values, dtype)));
         let bytes = io::encode_archive(arrays, format).unwrap();

@@ -63,7 +63,7 @@ fn butterfly{{ n }}(x: array<Complex, {{ n }}>) -> array<Complex, {{ n }}> {
 // Each element r times root(r m). Every power is a few products from a root, so that errors do not add up.
 fn twiddled{{ n }}(x: array<Complex, {{ n }}>, m: u32, n: u32, angle: Real) -> array<Complex, {{ n }}> {
     {%- for r in 1..n %}
-    {%- if r == 1 || r == 4 %}
+    {%- if r == 1 || r == 4 || r == 16 %}
     let w{{ r }} = root({{ r }}u * m, n, angle);
     {%- else if r < 4 %}
     let w{{ r }} = times(w{{ r - 1 }}, w1);

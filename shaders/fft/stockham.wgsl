@@ -2,7 +2,7 @@
 alias Real = {% if plan.is_double() %}f64{% else %}f32{% endif %};
 alias Complex = vec2<Real>;
 {% include "fft/butterflies.wgsl" %}
-{%- let stages = plan.stages() %}{% let boards = plan.boards() %}
+{%- let stages = plan.stages.as_slice() %}{% let boards = plan.boards() %}
 {%- if let Some(len) = plan.room(boards) %}
 var<workgroup> board: array<Real, {{ len }}>;
 {% endif %}
@@ -26,7 +26,7 @@ fn direction() -> Real {
 
 // Where a sequence starts in its line of the input.
 fn start_in_line(start: At) -> u32 {
-    return {% if let Some(counter) = io.direct().first() %}start.a{{ counter.id }}{% else %}0u{% endif %};
+    return {% if plan.is_partial %}start.a{{ io.direct()[0].id }}{% else %}0u{% endif %};
 }
 
 fn fetch(start: At, position: u32) -> {{ io.type_of("element") }} {
@@ -66,7 +66,7 @@ fn fetch_complex(start: At, position: u32) -> Complex {
 }
 
 fn put_complex(start: At, position: u32, z: Complex) {
-    let y = z * Complex(scale(), scale() * direction());
+    let y = z * Complex(scale(), scale() * {% if plan.is_filtered %}-1.0{% else %}direction(){% endif %});
     {%- if plan.is_to_real() %}
     put(start, 2u * position, y.x);
     put(start, 2u * position + 1u, y.y);
@@ -81,6 +81,12 @@ fn untangled(low: Complex, high: Complex, k: u32) -> array<Complex, 2> {
     let even = low + conjugate(high);
     let odd = times(times_minus_i(low - conjugate(high)), root(k, {{ plan.turn(2 * plan.length) }}));
     return array(even + odd, conjugate(even - odd));
+}
+{% endif %}
+{%- if plan.is_filtered %}{% let filter_id = io.direct()[0].id %}
+// The way back is the forward transform again, between two conjugations.
+fn filtered(z: Complex, frequency: u32) -> Complex {
+    return conjugate(times(z, read{{ filter_id }}(origin().a{{ filter_id }} + frequency)));
 }
 {% endif %}
 {#- The frequencies 0 and `length` of a real transform have one slot, so item 0 takes the middle one for its mirror. #}
@@ -122,7 +128,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let index{{ n }} = select({{ total - 1 }}u, thread + {{ i * plan.threads }}u, is_own{{ n }});
     let sequence{{ n }} = index{{ n }} {% if stage.across %}% {{ plan.count }}u{% else %}/ {{ stage.items }}u{% endif %};
     let item{{ n }} = index{{ n }} {% if stage.across %}/ {{ plan.count }}u{% else %}% {{ stage.items }}u{% endif %};
-    {%- if stage.is_mirrored %}
+    {%- if stage.role == Role::Mirrored %}
     let mirror{{ n }} = select({{ plan.length }}u - item{{ n }}, {% if plan.length % 2 == 0 %}{{ plan.length / 2 }}{% else %}0{% endif %}u, item{{ n }} == 0u);
     {%- else %}
     let place{{ n }} = item{{ n }} / {{ stage.earlier }}u * {{ stage.earlier * stage.radix }}u + item{{ n }} % {{ stage.earlier }}u;
@@ -130,14 +136,14 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     {%- if s == 0 || is_last %}
     let start{{ n }} = along0(origin(), min(first + sequence{{ n }}, p.sequences - 1u));
     {%- endif %}
-    {%- if s == 0 && stage.is_mirrored %}
+    {%- if s == 0 && stage.role == Role::Mirrored %}
     let x{{ n }} = fetch_pair(start{{ n }}, item{{ n }});
     {%- else if s == 0 %}
     let x{{ n }} = array({% for r in 0..stage.radix %}fetch_complex(start{{ n }}, item{{ n }} + {{ r * stage.items }}u), {% endfor %});
     {%- endif %}
     {%- endfor %}
 
-    {%- if s > 0 %}{% let writer = stages[s - 1] %}
+    {%- if s > 0 && stage.role != Role::Filtered %}{% let writer = stages[s - 1] %}
     {%- for part in ["x", "y"] %}
     {%- if s > 1 || !loop.first %}
     workgroupBarrier();
@@ -157,12 +163,16 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     {%- endif %}
 
     {%- for i in 0..plan.rounds(stage) %}{% let n = "{}_{}"|format(s, i) %}
-    {%- if s > 0 %}
+    {%- if stage.role == Role::Filtered %}
+    let x{{ n }} = array({% for r in 0..stage.radix %}filtered(y{{ s - 1 }}_{{ i }}[{{ r }}], item{{ n }} + {{ r * stage.items }}u), {% endfor %});
+    {%- else if s > 0 %}
     let x{{ n }} = array({% for r in 0..stage.radix %}Complex(part_x{{ n }}_{{ r }}, part_y{{ n }}_{{ r }}), {% endfor %});
     {%- endif %}
-    {%- if stage.is_mirrored %}{% if s == 0 %}
+    {%- if stage.role == Role::Mirrored %}{% if s == 0 %}
     let y{{ n }} = tangled(start{{ n }}, item{{ n }}, x{{ n }});
-    {%- endif %}{% else if stage.earlier > 1 %}
+    {%- endif %}{% else if stage.role == Role::Copy %}
+    let y{{ n }} = x{{ n }};
+    {%- else if stage.earlier > 1 %}
     let y{{ n }} = butterfly{{ stage.radix }}(twiddled{{ stage.radix }}(x{{ n }}, item{{ n }} % {{ stage.earlier }}u, {{ plan.turn(stage.earlier * stage.radix) }}));
     {%- else if plan.has_earlier %}
     // The twiddles between this pass and the earlier ones.
@@ -175,7 +185,7 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     {%- endif %}
     {%- if is_last %}
     if is_own{{ n }} && first + sequence{{ n }} < p.sequences {
-        {%- if stage.is_mirrored %}
+        {%- if stage.role == Role::Mirrored %}
         put_pair(start{{ n }}, item{{ n }}, x{{ n }});
         {%- else %}{% for r in 0..stage.radix %}
         put_complex(start{{ n }}, place{{ n }} + {{ r * stage.earlier }}u, y{{ n }}[{{ r }}]);

@@ -65,7 +65,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("a[a > 0.5]", &[37], &[]),
     ("z = complex(a, b); real(z * conj(z.T)) + imag(z[::-1, ::-1] / 3j) + angle(z)", &[20, 20], &[20, 20]),
     ("irfft(rfft(a) * b) + abs(ifft(fft(a, axis=0) * 1j, axis=0))", &[5, 36], &[19]),
-    ("imag(fft(a, 34, norm='forward')) + real(ifft(a, 34)) + irfft(rfft(a, 34)) / 8", &[2, 9], &[]),
+    ("imag(fft(a, 74, norm='forward')) + real(ifft(a, 74)) + irfft(rfft(a, 74)) / 8", &[2, 9], &[]),
 ];
 
 /// The cases that are quick enough for an interpreter.

@@ -29,7 +29,7 @@ concat([z, x]); stack([z, w]); vstack([z, w]); hstack([z, w]); column_stack([z, 
 pad(z, 2, mode='reflect'); repeat(z, 2, axis=0); tril(z); triu(z); diag(z[0]); trace(z); rot90(z); flip(z); ravel(z)
 sum(z); sum(big, 0); prod(z, 1); prod(z[:3]); prod(z[:0], 0); mean(z, 1); var(z, 0); std(z); any(z); all(z, 1); count_nonzero(z)
 norm(z); norm(z, 1, 0); vector_norm(z, ord=3); average(z, 0, abs(x)); cov(z); corrcoef(z); cumsum(z, 1); cumprod(z, 1)
-nansum(z); nanprod(z, 0); nanmean(z, 1); nanvar(z, 1); nanvar(z, dtype=x.dtype); std(z, 1, ddof=1); nanstd(z); cumulative_sum(z, axis=0); cumulative_prod(z, axis=0)
+nansum(z); nanprod(z, 0); nanmean(z, 1); nanvar(z, 1); nanvar(z - mean(z), dtype=x.dtype); std(z, 1, ddof=1); nanstd(z); cumulative_sum(z, axis=0); cumulative_prod(z, axis=0)
 z[i]; take(z, i, axis=1); take_along_axis(z, i[:, None], axis=1); z[x > 0]; nonzero(z[0])[0]; flatnonzero(z); argwhere(z)
 z @ w.T; z @ x.T; x @ w.T; big @ big.T; (real(big) @ imag(big).T) * 1j; dot(z[0], w[0]); einsum('ij,kj', z, w); outer(z, w)
 tensordot(z, w); vecdot(z, w); cross(z[:, :3], w[:, :3]); kron(z, w); diff(z); gradient(z[0]); trapezoid(z); polyval(z[0], w)

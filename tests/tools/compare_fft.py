@@ -6,8 +6,10 @@ Usage: compare_fft.py [--long | --large] GRIDSTRIDE-COMMAND DEVICE...
 --long takes every length up to 128, and both sides of each change of algorithm up to 2^21. --large goes on to 2^24.
 """
 
+import math
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import scipy.fft
@@ -17,8 +19,8 @@ from command import evaluate
 #: The relative L2 error that a transform may have.
 ALLOWED = {np.float32: 1e-6, np.float64: 3e-15}
 #: Each butterfly, and each algorithm on any device.
-FEW = [1, 2, 13, 30, 77, 97, 144, 10080]
-#: A workgroup holds 1,024, 2,048 or 4,096 elements, and a pass of several takes a half or a quarter of that. Each
+FEW = [1, 2, 13, 30, 77, 93, 97, 144, 10080]
+#: A workgroup holds from 1,024 to 8,192 elements, and a pass of several takes a part of that. Each
 #: limit has the smooth lengths and the primes around it, and those for which Bluestein's padding crosses it.
 LIMITS = [1 << power for power in (8, 9, 10, 11, 12, 13, 14, 18, 19, 20, 21)]
 LARGE_LIMITS = [1 << 22, 1 << 24]
@@ -26,8 +28,8 @@ LARGE_LIMITS = [1 << 22, 1 << 24]
 OPTIONS = """\
 fft(z, 20, 0, 'ortho'); ifft(z[::-1, ::2], n=4, norm='forward'); fft(x.T); fft(z[:, :0], 4); fft(z[:0])
 fft2(z); ifftn(z, (3, 4), (2, 0)); fftn(z, s=[8]); ifft2(z, (-1, 9), norm='ortho')
-rfft(x, axis=1); rfft(x, 32); rfft(x[..., 1::2], 68); rfft(x, 4, 0, 'forward'); rfft2(x); rfftn(x, axes=(2, 0))
-irfft(z); irfft(z, 7); irfft(z, 32, 1); irfft(z, 34, norm='ortho'); irfft(z, 1); irfft(z, 2); irfft(x); irfftn(z, (4, 5))
+rfft(x, axis=1); rfft(x, 32); rfft(x[..., 1::2], 74); rfft(x, 4, 0, 'forward'); rfft2(x); rfftn(x, axes=(2, 0))
+irfft(z); irfft(z, 7); irfft(z, 32, 1); irfft(z, 74, norm='ortho'); irfft(z, 1); irfft(z, 2); irfft(x); irfftn(z, (4, 5))
 hfft(z); hfft2(z, (5, 6), norm='ortho'); hfftn(z); ihfft(x, norm='forward'); ihfft2(x); ihfftn(x)
 dct(x); dct(x, 3, 12); dct(z, 2, 4, 1, 'ortho'); dct(x, 3, norm='ortho'); dct(x, norm='forward'); dct(x, n=1)
 idct(x); idct(x, 3, axis=0); idct(x, norm='ortho'); idct(x, 3, norm='forward')
@@ -35,7 +37,7 @@ fftshift(z); ifftshift(z, (0, 2)); fftshift(x, -1)"""
 
 
 def is_smooth(n: int) -> bool:
-    return pow(2 * 3 * 5 * 7 * 11 * 13, 32, n) == 0
+    return pow(math.factorial(31), 32, n) == 0
 
 
 def is_prime(n: int) -> bool:
@@ -80,13 +82,15 @@ def check(program: str, device: str, formulas: list[str], inputs: dict[str, np.n
 
 
 def check_lengths(program: str, device: str, lengths: list[int], dtype: type[np.floating], calls: list[str]) -> float:
-    # Short lengths share a process.
-    groups = [[n for n in lengths if n <= 128], *([n] for n in lengths if n > 128)]
-    return max(
-        check(program, device, [call.format(n=n) for n in group for call in calls], numbers((3 if group[-1] < 1 << 16 else 1, group[-1]), dtype))
-        for group in groups
-        if group
-    )
+    def check_group(group: list[int]) -> float:
+        inputs = numbers((3 if group[-1] < 1 << 16 else 1, group[-1]), dtype)
+        return check(program, device, [call.format(n=n) for n in group for call in calls], inputs)
+
+    # Short lengths share a process. Each compiles its kernels on one thread.
+    short = [n for n in lengths if n <= 128]
+    groups = [short[start : start + 8] for start in range(0, len(short), 8)] + [[n] for n in lengths if n > 128]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return max(pool.map(check_group, groups[::-1]))
 
 
 def check_options(program: str, device: str) -> None:
@@ -96,6 +100,12 @@ def check_options(program: str, device: str) -> None:
     # Down a long axis there are several passes, and a real transform is made of a complex one.
     down = ["fft(z.T, 3000, 0)", "rfft(x.T, 6000, 0)", "irfft(z.T, 6000, 0)"]
     check(program, device, sums + down, numbers((5, 40), np.float32), slack=2)
+    # A long signal goes in blocks.
+    blocks = ["correlate(x[:1, :50], x, method='fft')", "correlate(z.T, z.T[:300, :1], method='fft')"]
+    check(program, device, blocks, numbers((2, 5000), np.float32), slack=2)
+    # Many short rows, which threads must share out anew to read them in order.
+    short = ["fft(z)", "ifft(z[:, :3])", "rfft(x)", "irfft(z, 14)", "fft(z[:, ::-1], 9)", "fft(z[:, :5].T, 41, 0)"]
+    check(program, device, short, numbers((700, 16), np.float32))
 
 
 def main() -> None:

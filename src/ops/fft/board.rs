@@ -3,32 +3,10 @@
 //! Neighbouring threads that reach the same bank take turns. So each crossing has the layout, of a few, in which the
 //! fewest do.
 
+use super::stages::Stage;
+
 /// The bytes in one row of the banks.
 const ROW_BYTES: usize = 128;
-
-/// How a stage's threads share its items: the butterflies of each sequence.
-#[derive(Clone, Copy)]
-pub(super) struct Stage {
-    pub radix: usize,
-    /// The product of the radices before it. A butterfly writes its elements so far apart, and reads them `items` apart.
-    pub earlier: usize,
-    pub items: usize,
-    /// Whether neighbouring threads take neighbouring sequences, rather than items.
-    pub across: bool,
-    /// Whether its items are the pairs of frequencies `k` and `length - k` of a real transform.
-    pub is_mirrored: bool,
-}
-
-impl Stage {
-    /// The sequence and the item of a thread, among so many sequences.
-    fn of_thread(&self, thread: usize, count: usize) -> (usize, usize) {
-        if self.across { (thread % count, thread / count) } else { (thread / self.items, thread % self.items) }
-    }
-
-    fn first_written(&self, item: usize) -> usize {
-        if self.is_mirrored { item } else { item / self.earlier * self.earlier * self.radix + item % self.earlier }
-    }
-}
 
 /// Each sequence has a `gap` after every `block` of positions.
 #[derive(Clone, Copy)]

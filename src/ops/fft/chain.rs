@@ -57,9 +57,15 @@ pub(super) fn bluestein(x: &Array, transform: Transform) -> Result<Array> {
     let filter = passes(&filter, Transform::new(Kind::Forward, 0, padded, scale / padded as f64))?;
 
     let first = |count| along(&chirp.part(0, 0, count)?, x, axis);
-    let spectrum = passes(&(x * first(x.shape()[axis])?), Transform::new(Kind::Forward, axis, padded, 1.0))?;
-    let back = Transform { kept, ..Transform::new(Kind::Inverse, axis, padded, 1.0) };
-    (passes(&(spectrum * along(&filter, x, axis)?), back)? * first(kept)?).checked()
+    let (chirped, there) = ((x * first(x.shape()[axis])?).checked()?, Transform::new(Kind::Forward, axis, padded, 1.0));
+    let convolved = match stockham::fits(x, there) {
+        true => stockham::filtered(&chirped, &filter, Transform { kept, ..there })?,
+        false => {
+            let spectrum = passes(&chirped, there)? * along(&filter, x, axis)?;
+            passes(&spectrum.checked()?, Transform { kind: Kind::Inverse, kept, ..there })?
+        }
+    };
+    (convolved * first(kept)?).checked()
 }
 
 /// `e^(∓πi n² / length)`, in storage: every element of a fused kernel would repeat its code.

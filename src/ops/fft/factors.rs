@@ -3,7 +3,11 @@
 use smallvec::{SmallVec, smallvec};
 
 /// The primes that have butterflies.
-const PRIMES: [usize; 6] = [2, 3, 5, 7, 11, 13];
+const PRIMES: [usize; 11] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31];
+/// The largest butterfly that is taken by choice, and so the elements that a thread usually holds.
+pub(super) const USUAL_RADIX: usize = 16;
+/// Past this length a thread holds twice those in any case.
+const LONG: usize = 4096;
 
 pub(super) type Factors = SmallVec<[usize; 4]>;
 
@@ -24,7 +28,17 @@ pub(super) fn padded(least: usize) -> usize {
     [power / 8 * 5, power / 8 * 6].into_iter().find(|&length| length >= least).unwrap_or(power)
 }
 
-/// The fewest factors of a smooth length that are within a limit of at least 13. They are as even as can be, and descend.
+/// The butterflies of a smooth length.
+pub(super) fn radices(length: usize) -> Factors {
+    let limit = if length > LONG { 2 * USUAL_RADIX } else { USUAL_RADIX };
+    let Some(prime) = PRIMES.into_iter().find(|&prime| prime > limit && length > prime && length.is_multiple_of(prime))
+    else {
+        return balanced(length, if PRIMES.contains(&length) { length } else { limit });
+    };
+    [prime].into_iter().chain(radices(length / prime)).collect()
+}
+
+/// The fewest factors of a length that are within a limit, which its prime factors must be. They are as even as can be, and descend.
 pub(super) fn balanced(length: usize, limit: usize) -> Factors {
     (1..usize::BITS).find_map(|count| split(length, limit, count)).unwrap_or_default()
 }

@@ -25,12 +25,13 @@ const TILE_LANES: usize = 4096;
 const ELEMENTS_PER_GROUP: usize = 1 << 17;
 /// Lines that lie side by side are taken so many at a time, to use whole lines of the cache.
 const LINES_ACROSS: usize = 16;
-/// Beside the latest plan, the cache keeps so many, whose lengths come to so much.
+/// The cache keeps a few plans in any case, as a loop there and back over two axes needs, and more while they are short.
+const MIN_PLANS: usize = 4;
 const MAX_PLANS: usize = 32;
 const MAX_PLANNED_LENGTH: usize = 1 << 21;
 
 pub(super) fn transform(x: &Array, transform: Transform) -> Result<Array> {
-    Pass::whole(transform).pending(x, Lines::PARAMS.len(), launch)
+    Pass::whole(transform).pending(&[x], Lines::PARAMS.len(), launch)
 }
 
 #[derive(Clone, Hash)]
@@ -90,7 +91,8 @@ impl<T: FftNum + Pod> Planned<T> {
         let mut plans = lock(&PLANS);
         let place = plans.iter().position(|known| (known.0, known.1) == (kind, length) && known.2.is::<Self>());
         let known = place.and_then(|place| plans.remove(place).2.downcast::<Self>().ok());
-        while plans.len() > MAX_PLANS || plans.iter().map(|known| known.1).sum::<usize>() > MAX_PLANNED_LENGTH {
+        let is_long = |plans: &[Cached]| plans.iter().map(|known| known.1).sum::<usize>() > MAX_PLANNED_LENGTH;
+        while plans.len() >= if is_long(&plans) { MIN_PLANS } else { MAX_PLANS } {
             plans.remove(0);
         }
         let plan = known.map_or_else(|| Self::new(kind, length), |plan| *plan);

@@ -15,6 +15,7 @@ mod methods;
 mod options;
 mod pass;
 mod real;
+mod stages;
 mod stockham;
 mod transform;
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
-
 use super::transform::Transform;
 use crate::codegen::Program;
 use crate::engine::{Array, Fused, Job, Work};
@@ -48,16 +46,17 @@ impl Pass {
         self.transform.axis + 1
     }
 
-    /// Records it for a planner whose kernel has so many parameters of its own.
+    /// Records it for a planner whose kernel has so many parameters of its own. The first operand is the input.
     pub fn pending(
         self,
-        x: &Array,
+        operands: &[&Array],
         params: usize,
         launch: fn(&Job<'_>, Self, Prepared) -> Result<Vec<Storage>>,
     ) -> Result<Array> {
         let work = Work::Producer(Arc::new(move |job, fused| launch(job, self, self.prepare(job, fused, params)?)));
+        let (x, views) = (operands[0], operands.iter().map(|x| x.view().cloned()).collect::<Result<_>>()?);
         let (layout, dtype) = (Layout::dense(self.transform.shape(x))?, self.transform.kind.dtype(x.dtype()));
-        Array::pending(x.device(), work, smallvec![x.view()?.clone()], layout, dtype)
+        Array::pending(x.device(), work, views, layout, dtype)
     }
 
     fn prepare(&self, job: &Job<'_>, mut fused: Fused, params: usize) -> Result<Prepared> {

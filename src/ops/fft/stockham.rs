@@ -3,31 +3,37 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use super::board::{Board, Stage};
-use super::factors::{self, Factors};
+use super::board::Board;
+use super::factors::{self, USUAL_RADIX};
 use super::pass::{Pass, Prepared};
+use super::stages::{self, Role, Stage, Stages};
 use super::transform::{Kind, Transform};
 use crate::codegen::{Access, Plan, Program, Routine, Takes, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Job, Place};
 use crate::error::Result;
-use crate::hal::{DeviceInfo, MIN_THREADS};
+use crate::hal::DeviceInfo;
 use crate::layout::IndexMap;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
 
-/// The largest butterfly, and so the elements that a thread holds.
-const MAX_RADIX: usize = 16;
-/// The most that a workgroup's elements take. Their two parts cross over in turn, so its memory need hold only half of
+/// What a workgroup's elements usually take at most. Their two parts cross over in turn, so its memory need hold only half of
 /// that. A compute unit can then hold twice the workgroups, whose loads hide each other's barriers.
-const MAX_BYTES: usize = 32 << 10;
+const USUAL_BYTES: usize = 32 << 10;
 /// The least that neighbouring threads should read or write together.
 const SECTOR_BYTES: usize = 32;
 
 /// The elements that a workgroup holds of this complex type.
 fn capacity(info: &DeviceInfo, dtype: DType) -> usize {
-    let bytes = info.usable_workgroup_memory().min(MAX_BYTES);
-    (bytes / dtype.size()).min(info.threads() * MAX_RADIX)
+    let bytes = info.usable_workgroup_memory().min(USUAL_BYTES);
+    (bytes / dtype.size()).min(info.threads() * USUAL_RADIX)
+}
+
+/// The longest sequence of a pass that takes one at a time. To save a pass, it may take twice the usual memory.
+fn reach_along(x: &Array) -> usize {
+    let info = x.device().info();
+    let has_room = info.usable_workgroup_memory() >= USUAL_BYTES + USUAL_BYTES / 4;
+    capacity(info, x.dtype().to_complex()) << usize::from(has_room)
 }
 
 /// The longest sequence of a pass that takes several side by side.
@@ -40,7 +46,7 @@ pub(super) fn reach_across(x: &Array) -> usize {
 pub(super) fn fits(x: &Array, Transform { kind, axis, length, .. }: Transform) -> bool {
     let is_real = kind != kind.complex();
     let is_last = x.shape()[axis + 1..].iter().all(|&extent| extent == 1);
-    let reach = if is_last { capacity(x.device().info(), x.dtype().to_complex()) } else { reach_across(x) };
+    let reach = if is_last { reach_along(x) } else { reach_across(x) };
     let complex_length = if is_real { length / 2 } else { length };
     (2..=reach).contains(&complex_length) && factors::is_smooth(length) && (!is_real || length % 2 == 0)
 }
@@ -50,7 +56,12 @@ pub(super) fn whole(x: &Array, transform: Transform) -> Result<Array> {
 }
 
 pub(super) fn pending(x: &Array, pass: Pass) -> Result<Array> {
-    pass.pending(x, Stockham::PARAMS.len(), launch)
+    pass.pending(&[x], Stockham::PARAMS.len(), launch)
+}
+
+/// For a transform that [`fits`]: the inverse, not divided by the length, of its product with a dense vector.
+pub(super) fn filtered(x: &Array, filter: &Array, transform: Transform) -> Result<Array> {
+    Pass::whole(transform).pending(&[x, filter], Stockham::PARAMS.len(), launch)
 }
 
 #[derive(Clone, Hash)]
@@ -66,9 +77,9 @@ struct Stockham {
     length: usize,
     count: usize,
     threads: usize,
-    radices: Factors,
-    /// Whether neighbouring threads take neighbouring sequences, as they read and as they write.
-    across: [bool; 2],
+    stages: Stages,
+    /// Whether it goes there and back, with a filter as its direct operand.
+    is_filtered: bool,
     /// Whether it is one of several passes, and whether it has earlier ones.
     is_partial: bool,
     has_earlier: bool,
@@ -101,23 +112,27 @@ fn launch(job: &Job<'_>, pass: Pass, prepared: Prepared) -> Result<Vec<Storage>>
     let (info, is_real) = (job.device.info(), kind != kind.complex());
     let own_length = if is_real { pass.radix / 2 } else { pass.radix };
     // Smaller workgroups hide each other's barriers better, where they need not be wide.
-    let room = capacity(info, dtype).min(job.threads * MAX_RADIX) / if across == [false; 2] { 2 } else { 1 };
-    let mut plan = Stockham {
+    let room = capacity(info, dtype).min(job.threads * USUAL_RADIX) / if across == [false; 2] { 2 } else { 1 };
+    let (count, is_filtered) = (1 << (room / own_length).clamp(1, job.threads).ilog2(), job.operands.len() > 1);
+    let mut stages = stages::of(own_length, kind, is_filtered, across);
+    if pass.radix == length && axes.iter().map(|&axis| fused.shape[axis]).product::<usize>() > count {
+        stages::coalesce(&mut stages, own_length);
+    }
+    let plan = Stockham {
         element,
         first_input,
         dtype,
         kind: if is_real { kind } else { Kind::Forward },
         length: own_length,
-        count: 1 << (room / own_length).clamp(1, job.threads).ilog2(),
-        threads: 0,
-        radices: factors::balanced(own_length, MAX_RADIX),
-        across,
+        count,
+        threads: stages::threads(&stages, count, job.threads),
+        stages,
+        is_filtered,
         is_partial: pass.radix < length,
         has_earlier: earlier > 1,
         pads: given < kind.opposite().extent(length),
         cuts: kept < kind.extent(length),
     };
-    plan.threads = plan.enough_threads(job.threads);
 
     let mut invocation = job.invocation(fused);
     if plan.is_partial {
@@ -130,7 +145,12 @@ fn launch(job: &Job<'_>, pass: Pass, prepared: Prepared) -> Result<Vec<Storage>>
             map: IndexMap { base: 0, strides: strides.into() },
         });
     }
-    invocation.own_cost = 8 * u64::from(own_length.ilog2() + 2) * dtype.relative_cost();
+    for filter in &job.operands[1..] {
+        let mut place = job.stored(filter)?;
+        place.map.strides = invocation.fused.shape.iter().map(|_| 0).collect();
+        invocation.direct.push(place);
+    }
+    invocation.own_cost = 32 * plan.stages.len() as u64 * dtype.relative_cost();
     let space = invocation.space(&output).fold(&[&axes, &[pass.radix_axis()]]);
     let words = |number: f64| Scalar::from(number).to_words(dtype.part()).map(|word| word as usize);
     let sign = if kind.is_inverse() { -1.0_f32 } else { 1.0 }.to_bits() as usize;
@@ -148,14 +168,6 @@ fn step(steps: usize) -> f64 {
 
 /// What the template needs to know.
 impl Stockham {
-    /// The fewest that need no more rounds than the most do.
-    fn enough_threads(&self, most: usize) -> usize {
-        let butterflies = |radix: &usize| self.count * self.length / radix;
-        let needed =
-            |radix: &usize| butterflies(radix).div_ceil((MAX_RADIX / radix).max(butterflies(radix).div_ceil(most)));
-        self.radices.iter().map(needed).max().unwrap_or(1).next_multiple_of(MIN_THREADS).min(most)
-    }
-
     fn is_from_real(&self) -> bool {
         self.kind == Kind::FromReal
     }
@@ -168,26 +180,6 @@ impl Stockham {
         self.dtype == DType::C128
     }
 
-    /// A real transform has one more than its radices, next to its spectrum.
-    fn stages(&self) -> Vec<Stage> {
-        let stage = |(place, &radix): (usize, &usize)| {
-            let earlier = self.radices[..place].iter().product();
-            Stage { radix, earlier, items: self.length / radix, across: self.across[1], is_mirrored: false }
-        };
-        let mirrored =
-            Stage { radix: 2, earlier: 1, items: self.length.div_ceil(2), across: self.across[1], is_mirrored: true };
-        let own = self.radices.iter().enumerate().map(stage);
-        let mut stages: Vec<_> = self
-            .is_to_real()
-            .then_some(mirrored)
-            .into_iter()
-            .chain(own)
-            .chain(self.is_from_real().then_some(mirrored))
-            .collect();
-        stages[0].across = self.across[0];
-        stages
-    }
-
     /// The items of a stage that each thread takes, of which the last may be past the end.
     fn rounds(&self, stage: &Stage) -> usize {
         (self.count * stage.items).div_ceil(self.threads)
@@ -197,7 +189,7 @@ impl Stockham {
     fn boards(&self) -> Vec<Board> {
         let between =
             |pair: &[Stage]| Board::between(&pair[0], &pair[1], self.count, self.length, self.dtype.part().size());
-        self.stages().windows(2).map(between).collect()
+        self.stages.windows(2).map(between).collect()
     }
 
     fn room(&self, boards: &[Board]) -> Option<usize> {
@@ -214,7 +206,7 @@ impl Stockham {
         // Unless the offset can carry a position past a gap, the compiler need work out only one slot.
         let never_carries =
             writes || board.gap == 0 || offset.is_multiple_of(board.block) || self.length.is_power_of_two();
-        match stage.is_mirrored {
+        match stage.role == Role::Mirrored {
             true => slot(["item", "mirror"][r]),
             false if never_carries => format!("{} + {}u", slot(position), board.slot(0, offset)),
             false => slot(&format!("{offset}u + {position}")),
@@ -223,7 +215,8 @@ impl Stockham {
 
     /// The radices of the stages' butterflies, and of those that they are made of.
     fn butterflies(&self) -> Vec<usize> {
-        let mut radices = self.radices.to_vec();
+        let has_butterflies = |stage: &&Stage| matches!(stage.role, Role::Butterflies | Role::Filtered);
+        let mut radices: Vec<_> = self.stages.iter().filter(has_butterflies).map(|stage| stage.radix).collect();
         let mut next = 0;
         while let Some(&radix) = radices.get(next) {
             radices.extend(factors::halves(radix).into_iter().flatten());

@@ -15,10 +15,10 @@ pub(in crate::ops) struct Extras {
     pub counters: usize,
 }
 
-/// Gives the epilogue the inputs and constants of the job's operand, after its own. Returns that operand's program,
+/// Gives the epilogue the inputs and constants of the job's first operand, after its own. Returns that operand's program,
 /// which now reads them there.
 pub(in crate::ops) fn attach(job: &Job<'_>, epilogue: &mut Fused, extras: Extras) -> Result<Program> {
-    let mut prologue = Fused::of(job.device, job.operands)?;
+    let mut prologue = Fused::of(job.device, &job.operands[..1])?;
     if prologue.program.steps.len() > MAX_STEPS || !fit_together(job, &prologue, epilogue, extras) {
         prologue = Fused::loading(&prologue.shape, vec![job.stored(&job.operands[0])?]);
     }
@@ -44,7 +44,8 @@ pub(in crate::ops) fn attach(job: &Job<'_>, epilogue: &mut Fused, extras: Extras
 }
 
 fn fit_together(job: &Job<'_>, prologue: &Fused, epilogue: &Fused, extras: Extras) -> bool {
-    let operands = prologue.inputs.len() + epilogue.inputs.len() + epilogue.program.results.len();
+    let operands =
+        prologue.inputs.len() + epilogue.inputs.len() + epilogue.program.results.len() + job.operands.len() - 1;
     let own = extras.params + prologue.constants.len() + epilogue.constants.len();
     let words = (operands + extras.counters + 1) * (1 + prologue.shape.len() + extras.axes) + own;
     crate::ops::reduce::fits(job.device.info(), operands, words)
