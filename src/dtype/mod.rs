@@ -165,11 +165,6 @@ impl DType {
         if matches!(self.part(), Self::F64) { Self::C128 } else { Self::C64 }
     }
 
-    /// The type of this kind that is made of `f64`, for a float or a complex type.
-    pub(crate) const fn in_double_precision(self) -> Self {
-        if self.is_complex() { Self::C128 } else { Self::F64 }
-    }
-
     /// Whether this is a float that kernels hold in a wider one.
     pub(crate) const fn is_half(self) -> bool {
         self.is_float() && self.is_packed()

@@ -7,7 +7,9 @@ impl Value {
     /// As an array of `float64` or `complex128`, if it holds numbers.
     pub(super) fn widened(self, device: &Device) -> Self {
         let wide = self.clone().into_array(device, Some(DType::F64));
-        wide.map_or(self, |array| Self::Array(array.astype(array.dtype().in_double_precision())))
+        wide.map_or(self, |array| {
+            Self::Array(array.astype(DType::common_float([array.dtype(), DType::F64].into_iter())))
+        })
     }
 
     /// A constant as the array that it is everywhere but beside `float64`.
