@@ -11,6 +11,7 @@ use super::{factors, stockham};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Work};
 use crate::error::{Result, ensure};
+use crate::hal::{Backend, DeviceKind};
 use crate::layout::Layout;
 use crate::ops::Expr;
 use crate::ops::create::indices;
@@ -58,7 +59,10 @@ pub(super) fn bluestein(x: &Array, transform: Transform) -> Result<Array> {
 
     let first = |count| along(&chirp.part(0, 0, count)?, x, axis);
     let (chirped, there) = ((x * first(x.shape()[axis])?).checked()?, Transform::new(Kind::Forward, axis, padded, 1.0));
-    let convolved = match stockham::fits(x, there) {
+    // Intel's OpenCL runtime for CPUs gives wrong values for the kernel that goes there and back.
+    let info = x.device().info();
+    let is_trusted = (info.backend(), info.kind()) != (Backend::OpenCl, DeviceKind::Emulated);
+    let convolved = match is_trusted && stockham::fits(x, there) {
         true => stockham::filtered(&chirped, &filter, Transform { kept, ..there })?,
         false => {
             let spectrum = passes(&chirped, there)? * along(&filter, x, axis)?;
