@@ -7,7 +7,7 @@ from typing import Any
 Record = dict[str, Any]
 
 MAIN_FILE = "workloads.json"
-#: Its peer is eager PyTorch, which calls cuFFT.
+#: Its peer is eager PyTorch, which calls cuFFT and cuSOLVER.
 SCIENCE_FILE = "science.json"
 #: wgpu with the features and the bounds checks of a browser.
 PLAIN = "plain"
@@ -22,12 +22,18 @@ EACH = {
     "latency": {"opencl": 0.4, "wgpu": 0.4},
     "fft": {"opencl": 2.0, "wgpu": 2.0},
     "fft_fused": {"opencl": 0.6, "wgpu": 0.7},
+    "factor": {"opencl": 3.0, "wgpu": 3.0},
+    "spectral": {"opencl": 5.0, "wgpu": 5.0},
+    "batched": {"opencl": 1.2, "wgpu": 1.2},
 }
 GEOMETRIC_MEAN = {
     "stream": {"opencl": 1.05, "wgpu": 1.10},
     "dense": {"opencl": 1.25, "wgpu": 1.45},
     "ordered": {"opencl": 1.10, "wgpu": 1.25},
     "fft": {"opencl": 1.2, "wgpu": 1.35},
+    "factor": {"opencl": 1.5, "wgpu": 1.8},
+    "spectral": {"opencl": 2.0, "wgpu": 2.5},
+    "batched": {"opencl": 0.2, "wgpu": 0.2},
 }
 #: In any other file, for every workload.
 CLIFF = 2.0
@@ -42,6 +48,8 @@ MIB = 1 << 20
 #: The scratch memory that any workload may take, and what some classes may add as a multiple of their inputs.
 SCRATCH_BYTES = 32 * MIB
 SCRATCH_PER_INPUT = {"tensor": 1, "ordered": 2, "scatter": 3}
+#: These have no target for memory, and neither the memory's rate nor that of products bounds their time.
+LINEAR_ALGEBRA = ("factor", "spectral", "batched")
 
 
 def targets(work: Record) -> dict[str, float]:
@@ -95,7 +103,7 @@ class Scorecard:
         is_arithmetic = record.get("unit") == "TFLOP/s"
         limit = self.limits.get(work.get("dtype", "float32") if is_arithmetic else "bytes")
         # Neither limit binds a workload that is all launches, or all arithmetic outside matrix products.
-        if not limit or "rate" not in record or work["class"] in ("latency", "pairs"):
+        if not limit or "rate" not in record or work["class"] in ("latency", "pairs", *LINEAR_ALGEBRA):
             return "–"
         return f"{record['rate'] * (1e12 if is_arithmetic else 1e9) / limit:.0%}"
 
@@ -110,6 +118,8 @@ class Scorecard:
         if work["class"].startswith("fft"):
             allowed += work.get("scratch_bytes", max(record["input_bytes"], record["output_bytes"]))
         arrays, scratch = (record["input_bytes"] + record["output_bytes"]) / MIB, record["scratch_bytes"] / MIB
+        if work["class"] in LINEAR_ALGEBRA:
+            return f"{arrays:.0f} + {scratch:.0f}"
         if record["scratch_bytes"] > allowed:
             self.misses.append(f"memory of {work['name']}")
             return f"{arrays:.0f} + **{scratch:.0f} > {allowed / MIB:.0f}**"

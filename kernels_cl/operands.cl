@@ -137,7 +137,13 @@ INLINE {{ routine.ty }} {{ routine.name }}(BINDINGS{% for given in routine.param
     return r;
 }
 {% endfor %}
-{%- if io.stores_quads() %}
+{%- if io.in_place %}
+{%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+INLINE void write{{ a.id }}(BINDINGS, const uint i, const {{ a.ty }} value) {
+    b{{ b.id }}[i] = value;
+}
+{% endif %}{% endfor %}
+{%- else if io.stores_quads() %}
 INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     {%- if let Some(part) = b.part %}

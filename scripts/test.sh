@@ -43,11 +43,13 @@ example() {
 check_backend() {
     local name
     step "$target/debug/gridstride" check --device "$@"
-    for name in digits extending heat nbody spectrogram turbulence; do
+    for name in digits extending heat kalman nbody pagerank spectrogram turbulence; do
         example "$1" "$name" --small
     done
     example "$1" kmeans --small kmeans.npz
     step python tests/tools/compare_kmeans.py "$scratch/$1/kmeans.npz"
+    example "$1" regression regression.npz
+    step python tests/tools/compare_regression.py "$scratch/$1/regression.npz"
     example "$1" microscope --small
     step python tests/tools/compare_microscope.py "$scratch/$1"
     # As in a browser, wgpu then has no i64, which the weights' file holds some of.

@@ -6,6 +6,7 @@
     compute(inputs)                      the program; a plan's routines are functions like it
     store(at, y), store4(at, y0, ...)    its results
     read<id>(address), read4_<id>(...)   one operand
+    write<id>(address, value)            one output of whole words, for a kernel that works in place
 -#}
 struct Params {
 {%- for name in io.params %}
@@ -153,7 +154,13 @@ fn {{ routine.name }}({% for given in routine.parameters %}{{ given.name }}: {{ 
     return {{ routine.ty }}({% for result in routine.results if io.defines_routines %}{{ result.name }}, {% endfor %});
 }
 {% endfor %}
-{%- if io.stores_quads() %}
+{%- if io.in_place %}
+{%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+fn write{{ a.id }}(i: u32, value: {{ a.ty }}) {
+    b{{ b.id }}[i] = value;
+}
+{% endif %}{% endfor %}
+{%- else if io.stores_quads() %}
 fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     {%- if b.packed %}

@@ -22,12 +22,13 @@
 //! |---|---|
 //! | `cpu`, `opencl`, `wgpu` | The backends, all on by default. None needs an SDK or a C compiler. |
 //! | `fft` | Fourier and cosine transforms, on by default. |
+//! | `linalg` | Solvers, factorizations, eigenvalues, the SVD and sparse matrices, on by default. |
 //! | `formula` | Formulas as text. |
 //! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG, JPEG, TIFF and WAV files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `wgpu-30` | The same for wgpu 30, which Bevy 0.20 and egui 0.38 use. It needs no other feature, and then builds no wgpu 31. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
-//! | `cli` | `cpu`, `fft`, `formula`, `io` and the `gridstride` command. |
+//! | `cli` | `cpu`, `fft`, `linalg`, `formula`, `io` and the `gridstride` command. |
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 // The hooks for `tests` go unused in builds without it.
@@ -94,6 +95,8 @@ pub use ops::{
 };
 #[cfg(feature = "fft")]
 pub use ops::{ConvolveMethod, DctType, Fft, FftNorm};
+#[cfg(feature = "linalg")]
+pub use ops::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
 pub use optim::Optimizer;
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;

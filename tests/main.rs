@@ -18,6 +18,8 @@ mod gather;
 mod generator;
 mod kernels;
 mod layout;
+#[cfg(feature = "linalg")]
+mod linalg;
 mod media;
 mod notation;
 mod ordered;

@@ -112,7 +112,7 @@ def measure(function: Callable[..., torch.Tensor], work: Record) -> Record:
 
 def is_plain_call(work: Record) -> bool:
     """Whether PyTorch hands it to a library, which `torch.compile` leaves alone and whose layout is its own choice."""
-    return bool(work.get("class", "").startswith("fft"))
+    return bool(work.get("class", "").startswith(("fft", "factor", "spectral", "batched")))
 
 
 def translate(work: Record) -> Callable[..., torch.Tensor]:

@@ -43,6 +43,9 @@ pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
     /// Whether it stores the program's results as they are, and so does no arithmetic on them.
     const STORES_RESULTS: bool = false;
 
+    /// Whether it reads and writes its outputs' elements as it likes, and not by `store`.
+    const IN_PLACE: bool = false;
+
     /// Its form for the CPU, if it has one.
     const ON_HOST: Option<HostKernel<Self>> = None;
 

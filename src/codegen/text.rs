@@ -71,6 +71,7 @@ pub(crate) struct Text<'a> {
     routines: Vec<Spelled>,
     /// Whether those have their statements.
     pub defines_routines: bool,
+    pub in_place: bool,
     interface: &'a Interface,
 }
 
@@ -134,8 +135,8 @@ impl<'a> Text<'a> {
         let body = Spelled::compute(&interface.program, dialect, P::STORES_RESULTS);
         let routines = plan.routines().into_iter().map(|routine| routine.spelled(dialect)).collect();
         let params = interface.parameter_names(P::PARAMS);
-        let threads = interface.threads;
-        Self { dialect, threads, params, buffers, operands, groups, body, routines, defines_routines: true, interface }
+        let (threads, defines_routines, in_place) = (interface.threads, true, P::IN_PLACE);
+        Self { dialect, threads, params, buffers, operands, groups, body, routines, defines_routines, in_place, interface }
     }
 
     #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
@@ -163,7 +164,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn readable(&self) -> &[Operand] {
-        &self.operands[..self.interface.first_output()]
+        if self.in_place { &self.operands } else { &self.operands[..self.interface.first_output()] }
     }
 
     pub fn outputs(&self) -> &[Operand] {
@@ -192,6 +193,17 @@ impl Operand {
     /// The type of its parts, if it is complex.
     pub fn part(&self) -> Option<&'static str> {
         self.buffer?.part
+    }
+
+    /// Its own type, or that of its parts.
+    #[cfg(feature = "linalg")]
+    pub fn real_type(&self) -> &'static str {
+        self.part().unwrap_or(self.ty)
+    }
+
+    #[cfg(feature = "linalg")]
+    pub fn is_double(&self) -> bool {
+        self.dtype.part() == DType::F64
     }
 
     pub fn is_float(&self) -> bool {

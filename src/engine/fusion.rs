@@ -40,7 +40,7 @@ impl Fused {
         Self { shape: Dims::from_slice(shape), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
     }
 
-    fn push_constant(&mut self, value: Scalar, dtype: DType) -> Result<Value> {
+    pub fn push_constant(&mut self, value: Scalar, dtype: DType) -> Result<Value> {
         if dtype.is_complex() {
             let number = value.to_complex();
             let [re, im] = [number.re, number.im].map(|part| self.push_constant(part.into(), dtype.part()));

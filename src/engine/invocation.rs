@@ -156,9 +156,10 @@ impl<'a> Invocation<'a> {
             ranks: SmallVec::from_slice(space.ranks()),
             threads: self.threads,
         };
+        let as_output = |storage: &Storage| outputs.iter().position(|&output| std::ptr::eq(output, storage));
         for &Place { ref storage, dtype, .. } in self.readable() {
             // Views of one array share a binding, unless one reads it as another type.
-            let buffer = storage.as_deref().map(|storage| {
+            let buffer = storage.as_deref().filter(|storage| as_output(storage).is_none()).map(|storage| {
                 let same =
                     |(&known, slot): (&&Storage, &BufferSlot)| std::ptr::eq(known, storage) && slot.dtype == dtype;
                 inputs.iter().zip(&interface.buffers).position(same).unwrap_or_else(|| {
@@ -168,6 +169,10 @@ impl<'a> Invocation<'a> {
                 })
             });
             interface.operands.push(OperandSlot { buffer, dtype, access: access(interface.operands.len()) });
+        }
+        // A kernel that works in place reads through its output's binding, since that can have no second one.
+        for (slot, place) in interface.operands.iter_mut().zip(self.readable()) {
+            slot.buffer = slot.buffer.or_else(|| Some(inputs.len() + as_output(place.storage.as_deref()?)?));
         }
         let mut bytes_written = 0;
         for dtype in self.fused.program.result_dtypes() {

@@ -24,6 +24,12 @@ pub(super) trait Entries: Send + Sync {
 
     /// `None` if there is no such entry.
     fn load(&mut self, device: &Device, name: &str, wanted: Wanted) -> Option<Result<Array>>;
+
+    /// The same for an entry that is a word of text.
+    #[cfg(feature = "linalg")]
+    fn word(&mut self, _name: &str) -> Option<Result<String>> {
+        None
+    }
 }
 
 /// An open `.npz` or safetensors file. Only the arrays that are asked for are read.
@@ -42,7 +48,7 @@ pub(super) trait Entries: Send + Sync {
 /// # Ok::<(), gridstride::Error>(())
 /// ```
 pub struct Archive<'a> {
-    entries: Box<dyn Entries + 'a>,
+    pub(super) entries: Box<dyn Entries + 'a>,
     names: Vec<String>,
     /// What errors start with, if there is a file to name.
     pub(super) context: Option<String>,
@@ -114,7 +120,7 @@ impl<'a> Archive<'a> {
         Error::new(ErrorKind::Argument, format!("{cause}; the archive holds {held}"))
     }
 
-    fn in_context(&self, error: Error) -> Error {
+    pub(super) fn in_context(&self, error: Error) -> Error {
         self.context.as_ref().map(|context| within(context, &error)).unwrap_or(error)
     }
 }

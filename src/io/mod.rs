@@ -24,6 +24,8 @@ mod npz;
 mod palette;
 mod read_options;
 mod safetensors;
+#[cfg(feature = "linalg")]
+mod sparse;
 mod stream;
 mod table;
 mod tiff;

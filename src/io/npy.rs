@@ -23,6 +23,14 @@ pub(super) fn read(device: &Device, mut source: impl BufRead, wanted: Wanted) ->
     read_next(device, &mut Stream { source: &mut source, malformed }, wanted)
 }
 
+/// The text of an array that is one short string of bytes or of ASCII characters.
+#[cfg(feature = "linalg")]
+pub(super) fn read_word(stream: &mut Stream<'_>) -> Result<String> {
+    const MAX_BYTES: usize = 64;
+    header(stream)?;
+    Ok(stream.up_to(MAX_BYTES)?.into_iter().filter(u8::is_ascii_alphanumeric).map(char::from).collect())
+}
+
 pub(super) fn read_next(device: &Device, stream: &mut Stream<'_>, wanted: Wanted) -> Result<Array> {
     let header = String::from_utf8_lossy(&header(stream)?).replace('"', "'").replace(char::is_whitespace, "");
     let stored = stored_type(value_of(&header, "descr")?)?;

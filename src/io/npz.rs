@@ -37,6 +37,12 @@ impl Entries for Npz<'_> {
         let index = self.0.index_for_name(&format!("{name}.npy"))?;
         Some(self.read(device, index, wanted))
     }
+
+    #[cfg(feature = "linalg")]
+    fn word(&mut self, name: &str) -> Option<Result<String>> {
+        let entry = self.0.by_index(self.0.index_for_name(&format!("{name}.npy"))?).map_err(malformed);
+        Some(entry.and_then(|entry| npy::read_word(&mut Stream { source: &mut BufReader::new(entry), malformed })))
+    }
 }
 
 /// Without compression, as `numpy.savez` writes it.

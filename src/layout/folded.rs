@@ -22,6 +22,12 @@ impl Folded {
         Self { extents: Dims::from_slice(shape), ranks: smallvec![shape.len()], maps: maps.into_iter().collect() }
     }
 
+    /// The axes as given, each in a group of its own.
+    #[cfg(feature = "linalg")]
+    pub fn by_axis(shape: &[usize], maps: impl IntoIterator<Item = IndexMap>) -> Self {
+        Self { ranks: smallvec![1; shape.len()], ..Self::new(shape, maps) }
+    }
+
     /// One layout with its axes merged.
     pub fn of(layout: &Layout) -> Self {
         let axes: Dims = (0..layout.shape().len()).collect();

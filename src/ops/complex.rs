@@ -1,6 +1,6 @@
 //! What becomes of a call with complex operands, for the operations that do not work element by element.
 //!
-//! Only fused work and the Fourier transforms compute in complex numbers. Every other kernel gets their parts.
+//! Only fused work, the Fourier transforms and linear algebra compute in complex numbers. Every other kernel gets their parts.
 
 use super::create::indices;
 use super::{concat, elementwise};
@@ -28,6 +28,8 @@ fn has(list: &str, name: &str) -> bool {
 pub(super) fn lowering(name: &str) -> Option<Lowering> {
     Some(match name {
         _ if has(UNCHANGED, name) || elementwise::is_row(name) => return None,
+        #[cfg(feature = "linalg")]
+        _ if has(super::linalg::COMPLEX, name) => return None,
         _ if has(LINEAR, name) => |call, name| Ok(each_part(call, name, |re, im| Array::complex(&re, im))),
         "var" => |call, name| Ok(each_part(call, name, |re, im| re + im)),
         "std" => |call, _| deviation(call),

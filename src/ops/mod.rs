@@ -16,6 +16,8 @@ mod gather;
 mod inspection;
 mod integers;
 mod join;
+#[cfg(feature = "linalg")]
+mod linalg;
 mod matmul;
 mod ordered;
 mod random;
@@ -41,6 +43,8 @@ pub use fft::{ConvolveMethod, DctType, Fft, FftNorm};
 pub(crate) use gather::Selection;
 pub use gather::{Subscript, Unique};
 pub use join::{column_stack, concat, hstack, stack, vstack};
+#[cfg(feature = "linalg")]
+pub use linalg::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
 pub use matmul::matmul;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use matmul::tiles::{TILE_OVERHEAD, TILES};
@@ -68,6 +72,8 @@ pub(crate) const FAMILIES: &[(&str, Family)] = &[
     ("Indices and counts", gather::operations),
     ("Matrix products", matmul::operations),
     ("Sums of products", einsum::operations),
+    #[cfg(feature = "linalg")]
+    ("Linear algebra", linalg::operations),
     ("Calculus", calculus::operations),
     #[cfg(feature = "fft")]
     ("Fourier transforms", fft::operations),

@@ -62,9 +62,22 @@ pub(super) fn launch<P: Plan>(
     (job, invocation, space): (&Job<'_>, &Invocation<'_>, &Folded),
     plan: P,
     grid: Grid,
-    (direct, in_quads): ([Access; 2], bool),
+    accesses: ([Access; 2], bool),
     more: &[usize],
 ) -> Result<Vec<Storage>> {
+    let results = invocation.allocate_results(job.layout.shape())?;
+    launch_into((invocation, space, &results.iter().collect::<SmallVec<[_; 2]>>()), plan, grid, accesses, more)?;
+    Ok(results)
+}
+
+/// The same, into storage that exists.
+pub(super) fn launch_into<P: Plan>(
+    (invocation, space, results): (&Invocation<'_>, &Folded, &[&Storage]),
+    plan: P,
+    grid: Grid,
+    (direct, in_quads): ([Access; 2], bool),
+    more: &[usize],
+) -> Result<()> {
     let mut accesses = invocation.input_quads(space, space.last_axis(COLUMNS));
     if !in_quads {
         accesses.fill(Access::Single);
@@ -77,14 +90,5 @@ pub(super) fn launch<P: Plan>(
     let mut params =
         SmallVec::<[_; 24]>::from_slice(&[matrices / grid.parts, rows, columns, inner, grid.part, down, across]);
     params.extend_from_slice(more);
-    let results = invocation.allocate_results(job.layout.shape())?;
-    invocation.launch(
-        plan,
-        space,
-        &results.iter().collect::<SmallVec<[_; 2]>>(),
-        |operand| accesses[operand],
-        &params,
-        matrices * down * across,
-    )?;
-    Ok(results)
+    invocation.launch(plan, space, results, |operand| accesses[operand], &params, matrices * down * across)
 }

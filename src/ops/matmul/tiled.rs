@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
-use super::grid::{self, COLUMNS, INNER, ROWS};
+use super::grid::{self, COLUMNS, Grid, INNER, ROWS};
 use super::sizes::Sizes;
 use super::tiles::{Product, Right, Tile, Tiling};
 use crate::codegen::{Access, Plan, Text, template};
+use crate::dtype::DType;
 use crate::engine::{Array, Invocation, Job, Work};
 use crate::error::Result;
 use crate::layout::Folded;
@@ -133,7 +134,29 @@ pub(in crate::ops) fn launch<P: Plan>(
     more: &[usize],
 ) -> Result<Vec<Storage>> {
     let Tiling { tile, grid, .. } = tiling.within(job.device, job.threads)?;
-    invocation.own_cost = 2 * grid.part.min(space.len(INNER)) as u64 * job.dtype.relative_cost();
+    let (plan, accesses) = plan(invocation, space, (tile, grid, job.dtype), windows);
+    grid::launch((job, invocation, space), wrap(plan), grid, accesses, more)
+}
+
+/// Runs the product of two direct operands into storage that exists, and that the fused work may read too.
+#[cfg(feature = "linalg")]
+pub(in crate::ops) fn launch_into(
+    (invocation, space, result): (&mut Invocation<'_>, &Folded, &Storage),
+    Tiling { tile, grid, .. }: Tiling,
+    dtype: DType,
+) -> Result<()> {
+    let (plan, accesses) = plan(invocation, space, (tile, grid, dtype), None);
+    grid::launch_into((invocation, space, &[result]), plan, grid, accesses, &[])
+}
+
+/// The plan, the accesses of its two operands, and whether it stores quads.
+fn plan(
+    invocation: &mut Invocation<'_>,
+    space: &Folded,
+    (tile, grid, dtype): (Tile, Grid, DType),
+    windows: Option<bool>,
+) -> (Tiled, ([Access; 2], bool)) {
+    invocation.own_cost = 2 * grid.part.min(space.len(INNER)) as u64 * dtype.relative_cost();
     let stores_quads = grid::stores_quads(space);
     let needs_quads = stores_quads && invocation.fused.program.has_narrow_results();
     let [(left, left_access), (right, right_access)] = [ROWS, COLUMNS].map(|group| {
@@ -151,6 +174,5 @@ pub(in crate::ops) fn launch<P: Plan>(
             };
         (Feed { inner_first, spread, windows: windows.is_some() }, if vector { access } else { Access::Single })
     });
-    let accesses = ([left_access, right_access], stores_quads && !right.spread);
-    grid::launch((job, invocation, space), wrap(Tiled { tile, feeds: [left, right] }), grid, accesses, more)
+    (Tiled { tile, feeds: [left, right] }, ([left_access, right_access], stores_quads && !right.spread))
 }

@@ -149,12 +149,16 @@ impl Product {
     }
 
     fn quickest_within(self, device: &Device, threads: usize) -> Result<Tiling> {
+        self.quickest_among(device, |tile| tile.thread_count() <= threads)
+    }
+
+    pub fn quickest_among(self, device: &Device, is_wanted: impl Fn(&Tile) -> bool) -> Result<Tiling> {
         let (Self { extents, dtype, right }, info, tuning) = (self, device.info(), device.runtime().tuning());
         let estimate = |(tile, pace): (Tile, Pace)| {
             let (grid, time) = share(&tuning, extents, tile.extents(), pace);
             (Tiling { product: self, tile, grid }, time)
         };
-        let fits = |(tile, _): &(Tile, Pace)| tile.thread_count() <= threads && tile.fits(info, dtype, right);
+        let fits = |(tile, _): &(Tile, Pace)| is_wanted(tile) && tile.fits(info, dtype, right);
         let best = TILES.into_iter().zip(tuning.tiles).filter(fits).map(estimate).reduce(quicker);
         Ok(best.ok_or_else(|| error!(Limit, "{info} has too little workgroup memory to multiply {dtype}"))?.0)
     }

@@ -11,6 +11,11 @@ use crate::ops::Expr;
 use crate::ops::composed::composed;
 use crate::ops::scaled::{exponent, power_of_two};
 
+const MATRIX_ORDERS: &str = match cfg!(feature = "linalg") {
+    true => "'fro', 'nuc', 1, -1, 2, -2, inf or -inf",
+    false => "'fro', 1, -1, inf or -inf; the others need the feature `linalg`",
+};
+
 impl Array {
     /// The square root of the sum of squares: a vector's length, or over two axes the Frobenius norm. It is right
     /// whenever it fits, however large or small the squares are.
@@ -26,8 +31,9 @@ impl Array {
         self.reduce("vector_norm", &axes.into(), Attributes::of("ord", order))
     }
 
-    /// The norm of the matrices in two axes, for the order 1, −1 or an infinity. The order 1 gives the largest sum of
-    /// a column's magnitudes, infinity that of a row's, and their negatives the smallest.
+    /// The norm of the matrices in two axes, for the order 1, 2 or infinity, or their negatives. The order 1 gives the
+    /// largest sum of a column's magnitudes, infinity that of a row's, and 2 the largest singular value, which needs the
+    /// feature `linalg`. The negatives give the smallest.
     #[track_caller]
     pub fn matrix_norm(&self, order: f64, axes: impl Into<Axes>) -> Array {
         let axes = axes.into();
@@ -36,7 +42,9 @@ impl Array {
             let (summed, other) = match (&along[..], order.abs()) {
                 (&[rows, columns], 1.0) => (rows, columns),
                 (&[rows, columns], f64::INFINITY) => (columns, rows),
-                ([_, _], _) => return Err(error!(Argument, "for two axes, `ord` must be 'fro', 1, -1, inf or -inf")),
+                #[cfg(feature = "linalg")]
+                ([_, _], 2.0) => return self.norm_of_singular_values(f64::INFINITY.copysign(order), &axes),
+                ([_, _], _) => return Err(error!(Argument, "for two axes, `ord` must be {MATRIX_ORDERS}")),
                 _ => {
                     return Err(error!(
                         Argument,
@@ -49,6 +57,21 @@ impl Array {
             let extreme = sums.vector_norm(f64::INFINITY.copysign(order), Axes::kept(other));
             Ok(if axes.are_kept() { extreme } else { extreme.squeeze(&along[..]) })
         })
+    }
+
+    /// The sum of the singular values of the matrices in two axes.
+    #[cfg(feature = "linalg")]
+    #[track_caller]
+    pub fn nuclear_norm(&self, axes: impl Into<Axes>) -> Array {
+        self.derive("norm", || self.norm_of_singular_values(1.0, &axes.into()))
+    }
+
+    #[cfg(feature = "linalg")]
+    fn norm_of_singular_values(&self, order: f64, axes: &Axes) -> Result<Array> {
+        let along = axes.resolve(self.ndim())?;
+        ensure!(along.len() == 2, Argument, "singular values need two axes, not {along:?} of shape {:?}", self.shape());
+        let norm = self.moveaxis(&along[..], [-2, -1]).singular_values("norm")?.vector_norm(order, -1);
+        if axes.are_kept() { norm.expand_dims(&along[..]) } else { norm }.cast(self.dtype().to_float().part())
     }
 
     /// `(x - mean) / sqrt(variance + epsilon)` over these axes. A scale and a shift that follow fuse with it.
@@ -88,8 +111,11 @@ pub(super) fn operations() -> Vec<Operation> {
         .algorithm(rows::algorithm(stages::LAYER_NORM, Origin::First, |call| call.attribute("eps"), |_| true));
     vec![
         along_axes(Operation::shorthand("norm").operand("x").attribute("ord", None::<f64>))
-            .description("As `numpy.linalg.norm`, but for the matrix norms that need singular values.")
-            .entry(norm),
+            .description("As `numpy.linalg.norm`.")
+            .entry(|a| norm(&a.x()?, a.reduced_axes()?, a.get("ord")?)),
+        (Operation::shorthand("matrix_norm").operand("x").attribute("ord", "fro").attribute("keepdims", false))
+            .description("That norm of the matrices in the last two axes.")
+            .entry(|a| norm(&a.x()?, if a.get("keepdims")? { Axes::kept([-2, -1]) } else { [-2, -1].into() }, a.get("ord")?)),
         along_axes(
             weighted(composed("vector_norm", reduced, vector_norm), norm_slopes).operand("x").attribute("ord", 2),
         )
@@ -104,12 +130,13 @@ pub(super) fn operations() -> Vec<Operation> {
     ]
 }
 
-fn norm(a: &mut Arguments<'_>) -> Result<Array> {
-    let (x, axes) = (a.x()?, a.reduced_axes()?);
-    match (a.get("ord")?, axes.count().unwrap_or(x.ndim())) {
+fn norm(x: &Array, axes: Axes, order: Value) -> Result<Array> {
+    match (order, axes.count().unwrap_or(x.ndim())) {
         (Value::None, _) => Ok(x.norm(axes)),
         (Value::Text(name), 2) if &*name == "fro" => Ok(x.norm(axes)),
-        (Value::Text(_), _) => Err(error!(Argument, "the only named `ord` is 'fro', for two axes")),
+        #[cfg(feature = "linalg")]
+        (Value::Text(name), 2) if &*name == "nuc" => Ok(x.nuclear_norm(axes)),
+        (Value::Text(_), _) => Err(error!(Argument, "a named `ord` needs two axes, for which it must be {MATRIX_ORDERS}")),
         (order, 1) => Ok(x.vector_norm(order.read()?, axes)),
         (order, _) => Ok(x.matrix_norm(order.read()?, axes)),
     }

@@ -1,9 +1,10 @@
-"""Writes the files that tests/files.rs reads, with NumPy and Pillow, beside this script."""
+"""Writes the files that the tests read, with NumPy, SciPy and Pillow, beside this script."""
 
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import sparse
 
 HERE = Path(__file__).parent
 
@@ -45,6 +46,15 @@ def write_images() -> None:
     indexed.save(HERE / "palette.png")
 
 
+def write_sparse() -> None:
+    matrix = sparse.csr_array(np.array([[0.0, 1, 0, 2], [0, 0, 0, 0], [3, 0, 4, 0]]))
+    for name in ("csr", "csc", "coo", "dia"):
+        sparse.save_npz(HERE / f"sparse_{name}.npz", matrix.asformat(name))
+    matrix.indices[1] = 4
+    sparse.save_npz(HERE / "sparse_outside.npz", matrix)
+
+
 if __name__ == "__main__":
     write_arrays()
     write_images()
+    write_sparse()

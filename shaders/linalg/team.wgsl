@@ -1,0 +1,23 @@
+{#- The start of a kernel in which a team holds a whole matrix in `sheet`. The team is one thread or one workgroup; see
+    src/ops/linalg/team.rs. Its threads count as `lane`, or as `down` and `across`. -#}
+const ACROSS = {{ plan.team.across }}u;
+const DOWN = {{ plan.team.down }}u;
+const LANES = ACROSS * DOWN;
+
+var<{{ plan.team.space() }}> sheet: array<Number, {{ plan.team.capacity }}>;
+
+@compute @workgroup_size({{ io.threads }})
+fn run(thread: Thread, grid: Grid) {
+    {%- if plan.team.is_thread() %}
+    let place = group_of(grid) * {{ io.threads }}u + thread.index;
+    let lane = 0u;
+    {%- else %}
+    let place = group_of(grid);
+    let lane = thread.index;
+    {%- endif %}
+    if place >= p.batch {
+        return;
+    }
+    member = place;
+    let across = lane % ACROSS;
+    let down = lane / ACROSS;

@@ -1,0 +1,77 @@
+//! The sparse product on the CPU, in the same two launches as on a GPU.
+
+use super::super::host::{Field, for_dtype, matrix_mut};
+use super::super::kernel::{Crew, launch};
+use super::pattern::GRANULE;
+use super::product::Product;
+use crate::codegen::{HostKernel, HostOperands, Plan};
+use crate::engine::Job;
+use crate::error::Result;
+
+const GRANULES: usize = 512;
+
+#[derive(Clone, Hash)]
+struct Tiles {
+    adds_carries: bool,
+}
+
+impl Plan for Tiles {
+    const PARAMS: &[&str] = &["rows", "sides", "entries", "tiles", "granules", "last_granule"];
+    const ON_HOST: Option<HostKernel<Self>> = Some(|plan, operands, params, tile| {
+        for_dtype!(operands.interface.operands[0].dtype, run_tile(plan, operands, params, tile))
+    });
+}
+
+pub(super) fn run(job: &Job<'_>, product: &Product) -> Result<()> {
+    let (params, carries) = product.tiled(job, GRANULES)?;
+    [(false, carries.rows()), (true, 1)].into_iter().try_for_each(|(adds_carries, groups)| {
+        let operands = (&product.read.each_ref()[..], &[&product.y, &carries][..]);
+        launch(job, Tiles { adds_carries }, operands, &params, Crew { groups, threads: 1, steps: 1 })
+    })
+}
+
+/// A vector of the pattern, or the values. Those are dense.
+fn vector<'a, T: bytemuck::Pod>(operands: &HostOperands<'a>, operand: usize, len: usize) -> &'a [T] {
+    let start = operands.address(operand, &[]) as usize;
+    // SAFETY: nothing writes to an input while its kernel runs.
+    operands.buffer(operand).map_or(&[], |buffer| &unsafe { buffer.elements() }[start..][..len])
+}
+
+fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32], tile: usize) {
+    let [rows, sides, entries, tiles, granules, last_granule] = std::array::from_fn(|k| params[k] as usize);
+    let (values, row_starts) = (vector::<T>(operands, 0, entries), vector::<u32>(operands, 2, rows + 1));
+    let (columns, first_rows) = (vector::<u32>(operands, 3, entries), vector::<u32>(operands, 4, last_granule + 1));
+    let start_of = |tile: usize| {
+        let granule = last_granule.min(tile * granules);
+        (first_rows[granule] as usize, entries.min(granule * GRANULE - first_rows[granule] as usize))
+    };
+    if plan.adds_carries {
+        // SAFETY: these are the shapes of the two outputs, and this launch has one workgroup.
+        let [mut y, carries] = unsafe { [(5, rows), (6, tiles)].map(|(k, len)| matrix_mut::<T>(operands, k, 0, [0..len, 0..sides])) };
+        for (tile, row) in (0..tiles).map(|tile| (tile, start_of(tile + 1).0)).filter(|&(_, row)| row < rows) {
+            (0..sides).for_each(|side| y[(row, side)] = y[(row, side)] + carries[(tile, side)]);
+        }
+        return;
+    }
+    let ((first, mut entry), (last, end)) = (start_of(tile), start_of(tile + 1));
+    // SAFETY: the rows that end in a tile, and its row of carries, are its own.
+    let [y, carry] = unsafe { [(5, first..last), (6, tile..tile + 1)].map(|(k, own)| matrix_mut::<T>(operands, k, 0, [own, 0..sides])) };
+    let Some(buffer) = operands.buffer(1) else { return };
+    let (origin, [down, across]) = (operands.address(1, &[]), [1, 2].map(|group| operands.stride(1, group)));
+    // SAFETY: nothing writes to an input while its kernel runs.
+    let x = unsafe { buffer.elements::<T>() };
+    let stops = row_starts[first + 1..last + 1].iter().map(|&stop| stop as usize);
+    for (mut sums, stop) in y.row_iter_mut().zip(stops).chain(carry.row_iter_mut().zip([end])) {
+        let row = || values[entry..stop].iter().zip(&columns[entry..stop]);
+        let at = |column: u32, side: usize| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side as u32)) as usize;
+        if sides == 1 {
+            sums[0] = row().fold(T::zeroed(), |sum, (&value, &column)| sum + value * x[at(column, 0)]);
+        } else {
+            sums.fill(T::zeroed());
+            for (&value, &column) in row() {
+                sums.as_mut().iter_mut().enumerate().for_each(|(side, sum)| *sum = *sum + value * x[at(column, side)]);
+            }
+        }
+        entry = stop;
+    }
+}
