@@ -57,11 +57,17 @@ fn main() -> Result<()> {
     // If the covariances are honest, errors in their units are standard normal.
     let whitened = belief.covariance.cholesky().solve_triangular(&(truth - belief.mean), Triangle::Lower);
     let variance = whitened.square().mean(..).item::<f32>()?;
-    check((variance - 1.0).abs() < 0.05, format!("the errors have {variance:.3} times the variance that the filters claim"))?;
+    check(
+        (variance - 1.0).abs() < 0.05,
+        format!("the errors have {variance:.3} times the variance that the filters claim"),
+    )?;
 
     // Kalata's closed form for the gain that such a filter settles at.
     let index = PUSH / deviations.reshape([-1]);
     let gain = ((&index + 4) * (index.square() + 8 * &index).sqrt() - index.square() - 8 * &index) / 8;
-    let error = (belief.covariance.slice(s![.., 0, 0]) / sensor_noise.slice(s![.., 0, 0]) - gain).abs().max(..).item::<f32>()?;
+    let error = (belief.covariance.slice(s![.., 0, 0]) / sensor_noise.slice(s![.., 0, 0]) - gain)
+        .abs()
+        .max(..)
+        .item::<f32>()?;
     check(error < 1e-4, format!("each filter's gain is within {error:.1e} of the steady one"))
 }

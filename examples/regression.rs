@@ -36,7 +36,8 @@ fn main() -> Result<()> {
 
     let (components, variances) = principal_components(&pixels);
     let scores = (&pixels - pixels.mean(0)).matmul(&components.t());
-    let error = (scores.t().matmul(&scores) / (pixels.shape()[0] - 1) - variances.diag(0)).abs().max(..).item::<f32>()?;
+    let error =
+        (scores.t().matmul(&scores) / (pixels.shape()[0] - 1) - variances.diag(0)).abs().max(..).item::<f32>()?;
     check(error < 1e-2, format!("the components' covariances are within {error:.1e} of a diagonal matrix"))?;
 
     let targets = labels.expand_dims(1).equal(Array::arange(&device, 0, 10, 1, DType::F32)).astype(DType::F32);
@@ -49,7 +50,12 @@ fn main() -> Result<()> {
     if let Some(path) = common::argument() {
         let penalty = Array::scalar(&device, PENALTY);
         let given = [("pixels", &pixels), ("x", &x), ("y", &y), ("penalty", &penalty)];
-        let found = [("components", &components), ("variances", &variances), ("weights", &weights), ("intercepts", &intercepts)];
+        let found = [
+            ("components", &components),
+            ("variances", &variances),
+            ("weights", &weights),
+            ("intercepts", &intercepts),
+        ];
         io::save_archive(path, given.into_iter().chain(found))?;
     }
     let sheet = components.reshape([4, 4, 8, 8]).permute_dims([0, 2, 1, 3]).reshape([32, 32]);

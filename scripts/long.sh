@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The slow tests: those of src/tests at full size, and then fuzzing. Needs no GPU, and a C++ compiler for libFuzzer.
+# The slow tests: those of src/tests and tests/linalg at full size, and then fuzzing. Needs no GPU, and a C++ compiler for libFuzzer.
 #
 #   scripts/long.sh [tests|fuzz]     one part alone
 #   GRIDSTRIDE_FUZZ_SECONDS=N        the time for each fuzz target, 600 by default
@@ -12,6 +12,7 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
 long_tests() {
     GRIDSTRIDE_TEST_LONG=1 GRIDSTRIDE_TEST_ALL_BACKENDS=1 cargo test --locked --features cli --lib -- --show-output
+    GRIDSTRIDE_TEST_LONG=1 GRIDSTRIDE_TEST_ALL_BACKENDS=1 cargo test --locked --features cli --test api linalg
 }
 
 long_fuzz() {

@@ -89,14 +89,14 @@ pub use kernels::{NativeElement, ScalarFunction};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
 pub use num_complex;
+#[cfg(feature = "linalg")]
+pub use ops::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
 pub use ops::{
     Conv2d, ConvolveMode, Expr, Generator, Indexing, Interpolation, PadMode, Pair, Pool2d, Subscript, Unique,
     broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hstack, matmul, meshgrid, stack, vstack,
 };
 #[cfg(feature = "fft")]
 pub use ops::{ConvolveMethod, DctType, Fft, FftNorm};
-#[cfg(feature = "linalg")]
-pub use ops::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
 pub use optim::Optimizer;
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
@@ -106,4 +106,5 @@ pub use tuner::TuningReport;
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]
 #[cfg_attr(feature = "fft", doc = include_str!("../docs/fourier.md"))]
+#[cfg_attr(feature = "linalg", doc = include_str!("../docs/linear-algebra.md"))]
 struct Manual;

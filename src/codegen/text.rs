@@ -136,7 +136,19 @@ impl<'a> Text<'a> {
         let routines = plan.routines().into_iter().map(|routine| routine.spelled(dialect)).collect();
         let params = interface.parameter_names(P::PARAMS);
         let (threads, defines_routines, in_place) = (interface.threads, true, P::IN_PLACE);
-        Self { dialect, threads, params, buffers, operands, groups, body, routines, defines_routines, in_place, interface }
+        Self {
+            dialect,
+            threads,
+            params,
+            buffers,
+            operands,
+            groups,
+            body,
+            routines,
+            defines_routines,
+            in_place,
+            interface,
+        }
     }
 
     #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]

@@ -1,7 +1,7 @@
 //! Sparse matrices, as `scipy.sparse.save_npz` writes them.
 
 use super::Archive;
-use crate::{DType, Device, Error, ErrorKind, Read, Result, SparseMatrix};
+use crate::{DType, Device, Error, ErrorKind, Read, Result, SparseMatrix, s};
 
 fn refusal(cause: impl Into<String>) -> Error {
     Error::new(ErrorKind::Io, cause)
@@ -25,7 +25,10 @@ impl Archive<'_> {
     }
 
     fn start_sparse(&mut self, device: &Device) -> Result<impl Future<Output = Result<SparseMatrix>> + use<>> {
-        let format = self.entries.word("format").unwrap_or_else(|| Err(refusal("it is not a sparse matrix from SciPy's save_npz")));
+        let format = self
+            .entries
+            .word("format")
+            .unwrap_or_else(|| Err(refusal("it is not a sparse matrix from SciPy's save_npz")));
         let format = format.map_err(|error| self.in_context(error))?;
         let names = match &*format {
             "csr" | "csc" => ["indptr", "indices"],
@@ -36,7 +39,8 @@ impl Archive<'_> {
             }
         };
         let shape = self.load_as(device, "shape", DType::I32)?.to_vec_async::<i32>();
-        let [first, second] = [self.load_as(device, names[0], DType::I32)?, self.load_as(device, names[1], DType::I32)?];
+        let [first, second] =
+            [self.load_as(device, names[0], DType::I32)?, self.load_as(device, names[1], DType::I32)?];
         let values = self.load(device, "data")?;
         Ok(async move {
             let (rows, columns) = match shape.await?[..] {
@@ -48,8 +52,12 @@ impl Archive<'_> {
                 "csc" => SparseMatrix::from_csr([columns, rows], &first, &second, &values)?.transpose(),
                 _ => SparseMatrix::from_triplets([rows, columns], &first, &second, &values),
             }?;
-            matrix.row_starts().check_guards()?.await?;
-            matrix.columns().check_guards()?.await.map(|()| matrix)
+            // A read of no elements still fetches the checks.
+            let checks = [matrix.row_starts(), matrix.columns()].map(|x| x.slice(s![..0]).to_vec_async::<i32>());
+            for check in checks {
+                check.await?;
+            }
+            Ok(matrix)
         })
     }
 }

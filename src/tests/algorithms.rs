@@ -66,6 +66,29 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("z = complex(a, b); real(z * conj(z.T)) + imag(z[::-1, ::-1] / 3j) + angle(z)", &[20, 20], &[20, 20]),
     ("irfft(rfft(a) * b) + abs(ifft(fft(a, axis=0) * 1j, axis=0))", &[5, 36], &[19]),
     ("imag(fft(a, 74, norm='forward')) + real(ifft(a, 74)) + irfft(rfft(a, 74)) / 8", &[2, 9], &[]),
+    ("m = a + 2 * eye(3)[::-1]; solve(m, b) + det(m / 2) + expm(m / 4) + cholesky(m @ m.T)", &[3, 3], &[3, 3]),
+    (
+        "m = a + a.T + diag(arange(3) * 3); square(eigh(m)[1]) + square(svd(m + eye(3))[0]) + pinv(m + eye(3))",
+        &[3, 3],
+        &[],
+    ),
+    ("square(qr(a + eye(4, 3), 'complete')[0]) + svdvals(a)[0] + sum(abs(eigvals(b)))", &[4, 3], &[2, 2]),
+    ("lstsq(a - 0.5, b)[0]", &[4100, 2], &[4100]),
+    ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 2]),
+    ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 9]),
+];
+
+/// Past a block of each blocked method, in real and in complex numbers. They are for the long form.
+const BLOCKED: &[(&str, &[usize], &[usize])] = &[
+    ("m = a / 64 + eye(70)[::-1]; solve(m, b) + cho_solve((cholesky(m @ m.T), True), b)", &[70, 70], &[70, 3]),
+    (
+        "m = a / 64j + eye(35)[::-1]; imag(solve(m, b) + cho_solve((cholesky(m @ conj(m.T)), True), b))",
+        &[35, 35],
+        &[35, 3],
+    ),
+    ("q, r = qr(a / 8); q @ r", &[260, 66], &[]),
+    ("w, v = eigh(complex(a, b) / 8); imag(v * w @ conj(v.T))", &[35, 35], &[35, 35]),
+    ("u, s, v = svd(a / 8, False); u * s @ v", &[21, 18], &[]),
 ];
 
 /// The cases that are quick enough for an interpreter.
@@ -120,7 +143,8 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
     let forces_everywhere = is_long() && matches!(poison, Poison::All);
     device.runtime().poison.get_or_init(|| poison);
 
-    for &(text, a, b) in CASES.iter().filter(|(text, ..)| whole || FEW.contains(text)) {
+    let cases = CASES.iter().filter(|(text, ..)| whole || FEW.contains(text));
+    for &(text, a, b) in cases.chain(BLOCKED.iter().filter(|_| is_long())) {
         // For a reader of a driver's messages, to tell which case they belong to.
         println!("{text}");
         let formula = Formula::parse(text).unwrap();

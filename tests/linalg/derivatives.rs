@@ -80,7 +80,9 @@ fn difference(f: impl Fn(&Array) -> Array, x: &Array, change: &Array) -> Array {
 
 #[test]
 fn both_modes_and_their_compositions_agree_with_differences() {
-    for (dtype, &(name, f)) in [DType::F64, DType::C128].into_iter().flat_map(|dtype| FUNCTIONS.iter().map(move |f| (dtype, f))) {
+    for (dtype, &(name, f)) in
+        [DType::F64, DType::C128].into_iter().flat_map(|dtype| FUNCTIONS.iter().map(move |f| (dtype, f)))
+    {
         let ([x, change], context) = ([1, 2].map(|seed| noise(&[2, 4, 4], seed, dtype)), format!("{name} in {dtype}"));
         assert_near(&jvp(f, &x, &change).unwrap().1, &difference(f, &x, &change), 1e-6, &context);
 
@@ -99,7 +101,8 @@ fn both_modes_and_their_compositions_agree_with_differences() {
 #[test]
 fn a_singular_matrix_has_its_cofactors_as_the_gradient_of_its_determinant() {
     let a = Array::from_slice(host(), [3, 2, 2], &[1.0, 2.0, 2.0, 4.0, 0.0, 0.0, 0.0, 0.0, 0.0, 3.0, 0.0, 5.0]);
-    let cofactors = Array::from_slice(host(), [3, 2, 2], &[4.0, -2.0, -2.0, 1.0, 0.0, 0.0, 0.0, 0.0, 5.0, 0.0, -3.0, 0.0]);
+    let cofactors =
+        Array::from_slice(host(), [3, 2, 2], &[4.0, -2.0, -2.0, 1.0, 0.0, 0.0, 0.0, 0.0, 5.0, 0.0, -3.0, 0.0]);
     assert_near(&grad(|a: &Array| a.det().sum(..), &a).unwrap(), &cofactors, 1e-14, "det");
 }
 
@@ -109,6 +112,11 @@ fn repeated_values_have_derivatives() {
     let functions: [(Function, f64); 3] =
         [(|a| a.eigvalsh().square(), 2.0), (|a| a.svdvals(), 1.0), (|a| a.pinv(None).diagonal(0, 0, 1), -1.0)];
     for (f, slope) in functions {
-        assert_near(&grad(|a: &Array| f(a).sum(..), &identity).unwrap(), &(&identity * slope), 1e-14, "at the identity");
+        assert_near(
+            &grad(|a: &Array| f(a).sum(..), &identity).unwrap(),
+            &(&identity * slope),
+            1e-14,
+            "at the identity",
+        );
     }
 }

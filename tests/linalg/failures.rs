@@ -27,7 +27,11 @@ fn with_one_bad(device: &Device, order: usize, bad: f64) -> Array {
 /// Only the fifth matrix has a status, and NaN as its result.
 #[track_caller]
 fn assert_only_one_spoilt((result, status): (Array, Array), code: i32) {
-    assert_eq!((status.shape(), status.to_vec::<i32>().unwrap()), (&[2, 3][..], vec![0, 0, 0, 0, code, 0]), "{result:?}");
+    assert_eq!(
+        (status.shape(), status.to_vec::<i32>().unwrap()),
+        (&[2, 3][..], vec![0, 0, 0, 0, code, 0]),
+        "{result:?}"
+    );
     let spoilt = result.isnan().reshape([6, -1]).astype(DType::F32).mean(1);
     assert_eq!(spoilt.to_vec::<f32>().unwrap(), [0.0, 0.0, 0.0, 0.0, 1.0, 0.0], "{result:?}");
 }
@@ -69,7 +73,10 @@ fn nan_and_infinity_end_every_iteration() {
     let a = with_one_bad(host(), 5, f64::NAN);
     assert_fails(&a.eigvals().unwrap(), &["eigvals: matrix 4 of", "NaN"]);
     assert_fails(&a.pinv(None), &["pinv: matrix 4 of"]);
-    assert_fails(&a.slice(s![.., .., .., ..2]).lstsq(&a.slice(s![0, 0, 0, ..]), None).solution, &["lstsq: matrix 4 of"]);
+    assert_fails(
+        &a.slice(s![.., .., .., ..2]).lstsq(&a.slice(s![0, 0, 0, ..]), None).solution,
+        &["lstsq: matrix 4 of"],
+    );
     assert!(a.expm().isnan().slice(s![1, 1, .., ..]).any(..).item::<bool>().unwrap());
 }
 
@@ -122,7 +129,8 @@ fn explain_names_the_regime_and_the_host() {
 fn the_exponential_of_a_generator_is_a_rotation() {
     for device in devices() {
         let angles = Array::from_slice(device, [4, 1, 1], &[0.0_f32, 0.3, 3.9, 100.0]);
-        let (turn, identity) = (Array::from_slice(device, [2, 2], &[0.0_f32, -1.0, 1.0, 0.0]), Array::eye(device, 2, 2, 0, DType::F32));
+        let (turn, identity) =
+            (Array::from_slice(device, [2, 2], &[0.0_f32, -1.0, 1.0, 0.0]), Array::eye(device, 2, 2, 0, DType::F32));
         assert_near(&(&angles * &turn).expm(), &(angles.cos() * identity + angles.sin() * turn), 2e-5, "expm");
     }
 }

@@ -35,10 +35,11 @@ impl Kinds {
         (self.places() * (-condition.ln() / (self.count().max(2) - 1) as f64)).exp()
     }
 
-    /// Orthonormal columns with no zeros: those of the cosine transform, after two random reflections.
+    /// Orthonormal columns with no zeros: those of the cosine transform, shuffled, after two random reflections.
     fn basis(&self, length: usize, seed: u64) -> Array {
         let rows = Array::arange(host(), 0, length, 1, DType::F64).expand_dims(1) + 0.5;
-        let angles = rows * (self.places() + 0.5) * (std::f64::consts::PI / length as f64);
+        let shuffled = Array::uniform(host(), [self.count()], seed, DType::F64).argsort(0).astype(DType::F64);
+        let angles = rows * (shuffled + 0.5) * (std::f64::consts::PI / length as f64);
         (0..2).fold(angles.cos() * (2.0 / length as f64).sqrt(), |q, k| {
             let v = noise(&[length, 1], seed + k, wide(self.dtype));
             let v = &v / v.norm(..);
@@ -93,7 +94,11 @@ impl Kinds {
     pub fn invertible(&self) -> Named {
         let mut all = self.regular(Self::general);
         let triangle = self.random() / self.count().max(1) + self.diagonal(self.geometric(2.0));
-        all.extend([("random", self.random()), ("upper", triangle.triu(0)), ("lower, flipped", triangle.tril(0).flip(0))]);
+        all.extend([
+            ("random", self.random()),
+            ("upper", triangle.triu(0)),
+            ("lower, flipped", triangle.tril(0).flip(0)),
+        ]);
         all
     }
 

@@ -7,7 +7,8 @@ use super::{adjoint, host, is_large, is_long, noise, wide};
 use crate::common::devices;
 
 /// On both sides of what a thread, a workgroup, a panel and a block hold, in each type.
-const ORDERS: &[usize] = &[0, 1, 2, 3, 4, 5, 6, 8, 9, 16, 17, 31, 32, 33, 45, 63, 64, 65, 78, 90, 91, 110, 128, 129, 157, 200];
+const ORDERS: &[usize] =
+    &[0, 1, 2, 3, 4, 5, 6, 8, 9, 16, 17, 31, 32, 33, 45, 63, 64, 65, 78, 90, 91, 110, 128, 129, 157, 200];
 const LONG_ORDERS: &[usize] = &[257, 513];
 const FEW_ORDERS: &[usize] = &[0, 1, 3, 20, 133];
 
@@ -37,7 +38,8 @@ impl Trial {
     fn assert_small(&self, what: &str, residual: Array, (scale, count): (Array, usize), limit: f64) {
         let (sizes, eps) = (self.norm(&residual), self.a.dtype().finfo().unwrap().eps / 2.0);
         let ratios = sizes.equal(0).select(0, &sizes / scale / (count as f64 * eps)).to_vec::<f64>().unwrap();
-        let failures: Vec<_> = self.names.iter().zip(&ratios).filter(|(_, ratio)| ratio.is_nan() || **ratio > limit).collect();
+        let failures: Vec<_> =
+            self.names.iter().zip(&ratios).filter(|(_, ratio)| ratio.is_nan() || **ratio > limit).collect();
         assert!(failures.is_empty(), "{what} of {:?} is past {limit}: {failures:.1?}", self.a);
         println!("{what} of {:?}: {:.2}", self.a, ratios.into_iter().fold(0.0, f64::max));
     }
@@ -69,17 +71,20 @@ enum Shapes {
 }
 
 fn shapes(device: &Device, dtype: DType, which: Shapes) -> Vec<[usize; 2]> {
-    let is_thorough = is_long() || is_large() || device.info().backend() == Backend::Cpu;
+    let is_thorough = is_long() || is_large() || (device == host() && dtype == DType::F32);
     let mut orders = if is_thorough { ORDERS } else { FEW_ORDERS }.to_vec();
     orders.extend(LONG_ORDERS.iter().filter(|_| is_long() || is_large()));
     // An emulated GPU takes about a second to compile each kernel.
     if !is_thorough && dtype != DType::F32 {
-        orders.retain(|&order| dtype == DType::C64 && device.info().backend() == Backend::Wgpu && order > 3);
+        let is_wanted = device == host() || (dtype == DType::C64 && device.info().backend() == Backend::Wgpu);
+        orders.retain(|&order| is_wanted && order > 3);
     }
     let mut all: Vec<_> = orders.iter().map(|&order| [order; 2]).collect();
     if which == Shapes::Any && !orders.is_empty() {
         all.extend([[7, 3], [3, 7]]);
-        all.extend([[0, 3], [3, 0], [5, 1], [40, 17], [70, 150], [300, 70], [1100, 9]].into_iter().filter(|_| is_thorough));
+        all.extend(
+            [[0, 3], [3, 0], [5, 1], [40, 17], [70, 150], [300, 70], [1100, 9]].into_iter().filter(|_| is_thorough),
+        );
         all.extend([[4200, 5], [2100, 33], [4200, 70]].into_iter().take(if is_thorough { 3 } else { 1 }));
     }
     all
@@ -87,7 +92,7 @@ fn shapes(device: &Device, dtype: DType, which: Shapes) -> Vec<[usize; 2]> {
 
 /// Runs a test on each kind of matrix, for every device, type and shape. A real GPU also gets lone matrices of 4096.
 fn for_each_trial(which: Shapes, kinds: fn(&Kinds) -> Named, test: fn(&Trial)) {
-    let wanted = |device: &&Device| !is_large() || device.info().backend() != Backend::Cpu;
+    let wanted = |device: &&Device| !is_large() || *device != host();
     for dtype in [DType::F32, DType::C64, DType::F64, DType::C128] {
         for device in devices().iter().filter(wanted).filter(|device| device.info().dtypes().contains(&dtype)) {
             let run = |named: &[_], judge: &Device| {
@@ -111,7 +116,10 @@ fn lu_factors_multiply_back() {
         let (factors, short) = (trial.wide(&factors), rows.min(columns));
         let lower = factors.slice(s![.., .., ..short]).tril(-1);
         // The pivot is the largest in LAPACK's measure, |re| + |im|.
-        trial.assert_all("a multiplier over 1", lower.abs().less(if lower.dtype().is_complex() { 1.415 } else { 1.000001 }));
+        trial.assert_all(
+            "a multiplier over 1",
+            lower.abs().less(if lower.dtype().is_complex() { 1.415 } else { 1.000001 }),
+        );
         let lower = lower + Array::eye(&trial.judge, rows, short, 0, DType::F64);
         let (pivots, mut order) = (pivots.to_vec::<i32>().unwrap(), Vec::new());
         for matrix in 0..count {
@@ -186,7 +194,8 @@ fn singular_vectors_are_orthonormal_and_multiply_back() {
         trial.assert_all("the order of the singular values", values.diff(1, -1).less_equal(0));
         trial.assert_all("the sign of the singular values", values.greater_equal(0));
         let sizes = trial.wide(&values).expand_dims(1);
-        let product = (trial.wide(&u).slice(s![.., .., ..short]) * &sizes).matmul(&trial.wide(&vh).slice(s![.., ..short, ..]));
+        let product =
+            (trial.wide(&u).slice(s![.., .., ..short]) * &sizes).matmul(&trial.wide(&vh).slice(s![.., ..short, ..]));
         trial.assert_is_a("SVD", product, long, 50.0);
         trial.assert_orthonormal("U", &u, 50.0);
         trial.assert_orthonormal("V", &adjoint(&vh), 50.0);
@@ -198,7 +207,8 @@ fn singular_vectors_are_orthonormal_and_multiply_back() {
 #[test]
 fn least_squares_leave_a_residual_that_is_orthogonal_to_the_columns() {
     let kinds = |kinds: &Kinds| {
-        let is_clear = |name: &str| ["of condition 2", "of half rank", "zero", "near underflow", "near overflow"].contains(&name);
+        let is_clear =
+            |name: &str| ["of condition 2", "of half rank", "zero", "near underflow", "near overflow"].contains(&name);
         kinds.any().into_iter().filter(|(name, _)| is_clear(name)).collect()
     };
     for_each_trial(Shapes::Any, kinds, |trial| {
@@ -208,8 +218,15 @@ fn least_squares_leave_a_residual_that_is_orthogonal_to_the_columns() {
         let residual = trial.wide(&b) - a.matmul(&trial.wide(&fit.solution));
         let scale = trial.norm(&a) * trial.norm(&b);
         trial.assert_small("lstsq", adjoint(&a).matmul(&residual), (scale, rows.max(columns).max(2)), 30.0);
-        let rank_of = |name: &&str| rows.min(columns) as i32 / if *name == "of half rank" { 2 } else { 1 } * i32::from(*name != "zero");
-        assert_eq!(fit.rank.to_vec::<i32>().unwrap(), trial.names.iter().map(rank_of).collect::<Vec<_>>(), "{:?}", trial.a);
+        let rank_of = |name: &&str| {
+            rows.min(columns) as i32 / if *name == "of half rank" { 2 } else { 1 } * i32::from(*name != "zero")
+        };
+        assert_eq!(
+            fit.rank.to_vec::<i32>().unwrap(),
+            trial.names.iter().map(rank_of).collect::<Vec<_>>(),
+            "{:?}",
+            trial.a
+        );
     });
 }
 

@@ -20,7 +20,9 @@ fn sample(device: &Device, lengths: &[usize], width: usize, dtype: DType) -> (Sp
     let ([rows, columns], shape) = (places(lengths, width), [lengths.len(), width]);
     let values = noise(&[rows.len()], 1, dtype);
     let mut dense = vec![Complex64::ZERO; shape[0] * width];
-    for ((&row, &column), value) in rows.iter().zip(&columns).zip(values.astype(DType::C128).to_vec::<Complex64>().unwrap()) {
+    for ((&row, &column), value) in
+        rows.iter().zip(&columns).zip(values.astype(DType::C128).to_vec::<Complex64>().unwrap())
+    {
         dense[row as usize * width + column as usize] += value;
     }
     let [rows, columns] = [rows, columns].map(|list| Array::from_slice(device, [list.len()], &list));
@@ -30,16 +32,23 @@ fn sample(device: &Device, lengths: &[usize], width: usize, dtype: DType) -> (Sp
 
 #[test]
 fn products_are_right_however_the_rows_differ() {
-    let mixed: Vec<_> = (0..3000).map(|row| [0, 1, 5, 0, 0, 33, 2][row % 7] + if row % 997 == 5 { 70_000 } else { 0 }).collect();
-    let patterns = [vec![], vec![0; 3], vec![1], vec![127; 4], [vec![0; 5000], vec![2047, 2048], vec![0; 5000]].concat(), mixed];
+    let mixed: Vec<_> =
+        (0..3000).map(|row| [0, 1, 5, 0, 0, 33, 2][row % 7] + if row % 997 == 5 { 70_000 } else { 0 }).collect();
+    let patterns =
+        [vec![], vec![0; 3], vec![1], vec![127; 4], [vec![0; 5000], vec![2047, 2048], vec![0; 5000]].concat(), mixed];
     for device in devices() {
-        let types = [DType::F32, DType::C64, DType::F64, DType::C128].into_iter().filter(|dtype| device.info().dtypes().contains(dtype));
+        let types = [DType::F32, DType::C64, DType::F64, DType::C128]
+            .into_iter()
+            .filter(|dtype| device.info().dtypes().contains(dtype));
         for dtype in types.take(if is_long() || device == host() { 4 } else { 1 }) {
             let tolerance = 200.0 * dtype.finfo().unwrap().eps;
             for lengths in &patterns {
-                let ((a, dense), context) = (sample(device, lengths, 41, dtype), format!("{} rows of {dtype}", lengths.len()));
+                let ((a, dense), context) =
+                    (sample(device, lengths, 41, dtype), format!("{} rows of {dtype}", lengths.len()));
                 let on_device = |x: &Array| x.to_device(device).unwrap();
-                for x in [noise(&[82], 2, dtype).slice(s![..;-2]), noise(&[3, 41], 2, dtype).t(), noise(&[41, 9], 2, dtype)] {
+                for x in
+                    [noise(&[82], 2, dtype).slice(s![..;-2]), noise(&[3, 41], 2, dtype).t(), noise(&[41, 9], 2, dtype)]
+                {
                     assert_near(&a.matmul(&on_device(&x)), &dense.matmul(&x), tolerance, &context);
                 }
                 let y = noise(&[lengths.len()], 3, dtype);
@@ -66,7 +75,8 @@ fn a_dense_matrix_and_compressed_rows_give_the_same() {
 fn wrong_indices_are_errors() {
     for device in devices() {
         let (list, ones) = (|x: &[i32]| Array::from_slice(device, [x.len()], x), Array::ones(device, [2], DType::F32));
-        let failure = |a: gridstride::Result<SparseMatrix>| a.and_then(|a| a.matmul(&ones).to_vec::<f32>()).unwrap_err();
+        let failure =
+            |a: gridstride::Result<SparseMatrix>| a.and_then(|a| a.matmul(&ones).to_vec::<f32>()).unwrap_err();
         for (rows, columns) in [([0, 2], [0, 0]), ([0, 1], [-1, 0]), ([0, 1], [0, i32::MAX])] {
             let error = failure(SparseMatrix::from_triplets([2, 2], &list(&rows), &list(&columns), &ones));
             assert!(error.message().contains("outside the shape"), "{error}");
@@ -75,9 +85,15 @@ fn wrong_indices_are_errors() {
             let error = failure(SparseMatrix::from_csr([2, 2], &list(&starts), &list(&[0, 1]), &ones));
             assert!(error.message().contains("row starts do not rise"), "{error}");
         }
-        assert_eq!(failure(SparseMatrix::from_triplets([2, 2], &list(&[0]), &list(&[0]), &ones)).kind(), ErrorKind::Shape);
+        assert_eq!(
+            failure(SparseMatrix::from_triplets([2, 2], &list(&[0]), &list(&[0]), &ones)).kind(),
+            ErrorKind::Shape
+        );
         assert_eq!(failure(SparseMatrix::from_triplets([2, 2], &ones, &ones, &ones)).kind(), ErrorKind::Type);
-        assert_eq!(failure(SparseMatrix::from_triplets([2, 3], &list(&[0, 1]), &list(&[0, 1]), &ones)).kind(), ErrorKind::Shape);
+        assert_eq!(
+            failure(SparseMatrix::from_triplets([2, 3], &list(&[0, 1]), &list(&[0, 1]), &ones)).kind(),
+            ErrorKind::Shape
+        );
     }
 }
 
@@ -104,7 +120,9 @@ fn derivatives_are_those_of_the_dense_product() {
 fn scipys_files_load() {
     use gridstride::io::Archive;
 
-    let load = |device, name| Archive::open(format!("{}/tests/data/files/{name}.npz", env!("CARGO_MANIFEST_DIR")))?.load_sparse(device);
+    let load = |device, name| {
+        Archive::open(format!("{}/tests/data/files/{name}.npz", env!("CARGO_MANIFEST_DIR")))?.load_sparse(device)
+    };
     for device in devices() {
         let dense = Array::from_slice(device, [3, 4], &[0, 1, 0, 2, 0, 0, 0, 0, 3, 0, 4, 0]);
         for name in ["sparse_csr", "sparse_csc", "sparse_coo"] {
@@ -133,9 +151,13 @@ fn conjugate_gradients_solve_with_few_reads() {
         assert!(device.counters().bytes_downloaded - before < found.steps as u64 * 2);
         assert_near(&found.solution, &parabola, 1e-4, "a closure");
 
-        let dense = 2 * Array::eye(device, 100, 100, 0, DType::F32) - Array::eye(device, 100, 100, 1, DType::F32) - Array::eye(device, 100, 100, -1, DType::F32);
+        let dense = 2 * Array::eye(device, 100, 100, 0, DType::F32)
+            - Array::eye(device, 100, 100, 1, DType::F32)
+            - Array::eye(device, 100, 100, -1, DType::F32);
         let scales = Array::from_slice(device, [3], &[1e-30_f32, 0.0, 1e30]);
-        let found = ConjugateGradients::new().solve(&SparseMatrix::from_dense(&dense).unwrap(), &(b.expand_dims(1) * &scales)).unwrap();
+        let found = ConjugateGradients::new()
+            .solve(&SparseMatrix::from_dense(&dense).unwrap(), &(b.expand_dims(1) * &scales))
+            .unwrap();
         let want = parabola.expand_dims(1) * scales.sign();
         assert_near(&(found.solution / scales.equal(0).select(1, &scales)), &want, 1e-4, "columns");
     }

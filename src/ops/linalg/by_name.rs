@@ -1,7 +1,9 @@
 //! The functions as formulas call them, with NumPy's and SciPy's arguments.
 
 use super::stack::order_of;
-use super::{Triangle, cholesky, determinant, eig, eigh, functions, least_squares, lu, qr, solve, sparse, svd, triangular};
+use super::{
+    Triangle, cholesky, determinant, eig, eigh, functions, least_squares, lu, qr, solve, sparse, svd, triangular,
+};
 use crate::engine::{Arguments, Array, Entry, Operation, Value};
 use crate::error::{Result, ensure};
 use crate::ops::composed::{awaited, short};
@@ -55,8 +57,13 @@ fn pair(a: &mut Arguments<'_>, name: &str, wanted: &str) -> Result<(Array, Value
 
 fn solve_triangular(a: &mut Arguments<'_>) -> Result<Array> {
     let ([x, b], (transposes, conjugates)) = (a.together(["a", "b"])?, transposition(a)?);
-    let (x, triangle) = (if conjugates { x.conjugated() } else { x }, Triangle::new(a.get("lower")?, a.get("unit_diagonal")?));
-    Ok(if transposes { x.matrix_transpose().solve_triangular(&b, triangle.transposed()) } else { x.solve_triangular(&b, triangle) })
+    let (x, triangle) =
+        (if conjugates { x.conjugated() } else { x }, Triangle::new(a.get("lower")?, a.get("unit_diagonal")?));
+    Ok(if transposes {
+        x.matrix_transpose().solve_triangular(&b, triangle.transposed())
+    } else {
+        x.solve_triangular(&b, triangle)
+    })
 }
 
 fn lu_solve(a: &mut Arguments<'_>) -> Result<Array> {
@@ -92,7 +99,10 @@ fn svd(a: &mut Arguments<'_>) -> Result<Value> {
 fn lstsq(a: &mut Arguments<'_>) -> Result<Value> {
     let [x, b] = a.together(["a", "b"])?;
     let fit = x.lstsq(&b, a.get("rcond")?);
-    Ok(named(&["solution", "residuals", "rank", "singular_values"], [fit.solution, fit.residuals, fit.rank, fit.singular_values]))
+    Ok(named(
+        &["solution", "residuals", "rank", "singular_values"],
+        [fit.solution, fit.residuals, fit.rank, fit.singular_values],
+    ))
 }
 
 fn matrix_rank(a: &mut Arguments<'_>) -> Result<Array> {

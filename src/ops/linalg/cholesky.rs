@@ -90,7 +90,8 @@ fn numbers(order: usize) -> usize {
 
 fn in_teams(call: &Call<'_>, holder: Holder) -> Result<Vec<Array>> {
     let [a] = call.exactly()?;
-    let run = move |job: &Job<'_>, [lower]: &[Matrices; 1]| factor_whole(job, &Matrices::operand(job, 0)?, lower, holder);
+    let run =
+        move |job: &Job<'_>, [lower]: &[Matrices; 1]| factor_whole(job, &Matrices::operand(job, 0)?, lower, holder);
     finished(&launched(&[a], [Output::of(a)], Major::Rows, run)?[0])
 }
 

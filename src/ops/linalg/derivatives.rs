@@ -72,7 +72,8 @@ fn square_triangles(factors: &Array) -> Result<[Array; 2]> {
 }
 
 pub(super) fn lu_forward(call: &Call<'_>, _: usize, change: &Array) -> Tangents {
-    let ([lower, upper], swapped) = (square_triangles(&call.results()[0])?, lu::swapped(change, &call.results()[1], false)?);
+    let ([lower, upper], swapped) =
+        (square_triangles(&call.results()[0])?, lu::swapped(change, &call.results()[1], false)?);
     let inner = Triangle::Upper.divide(&Triangle::UnitLower.solve(&lower, &swapped)?, &upper)?;
     with_zeros(call, [lower.matmul(&inner.tril(-1)) + inner.triu(0).matmul(&upper)])
 }
@@ -154,7 +155,8 @@ pub(super) fn svd_reverse(call: &Call<'_>, _: usize, gradients: &[Array]) -> Res
     let [s, u, v] = [0, 1, 2].map(|k| &call.results()[k]);
     let mut left = u * gradients[0].expand_dims(1);
     if !(is_unused(&gradients[1]) && is_unused(&gradients[2])) {
-        let (by_u, by_v, [alike, against]) = (u.adjoint().matmul(&gradients[1]), v.adjoint().matmul(&gradients[2]), turns(s));
+        let (by_u, by_v, [alike, against]) =
+            (u.adjoint().matmul(&gradients[1]), v.adjoint().matmul(&gradients[2]), turns(s));
         let inner = hermitian_part(&(alike * (&by_u + &by_v))) + skew_part(&(against * (&by_u - &by_v)));
         left += u.matmul(&inner) + outside(u, s, &gradients[1], &by_u);
     }

@@ -1,7 +1,7 @@
 //! Determinants, from the LU factors.
 
-use super::stack::{epsilon, extents, first_extents, results, several, stacked_squares};
 use super::lu;
+use super::stack::{epsilon, extents, first_extents, results, several, stacked_squares};
 use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::Result;
 
@@ -39,7 +39,8 @@ fn sign_and_logarithm(diagonal: &Array, pivots: &Array) -> Result<[Array; 2]> {
 fn determinant(factors: &Array, pivots: &Array) -> Result<Array> {
     let diagonal = factors.main_diagonal();
     // Only a product of real numbers keeps its exponent apart.
-    let product = if diagonal.dtype().is_complex() { diagonal.sign().prod(1) * diagonal.abs().prod(1) } else { diagonal.prod(1) };
+    let product =
+        if diagonal.dtype().is_complex() { diagonal.sign().prod(1) * diagonal.abs().prod(1) } else { diagonal.prod(1) };
     Ok(product * signs(pivots, &diagonal)?)
 }
 

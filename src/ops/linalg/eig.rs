@@ -3,11 +3,11 @@
 use std::panic::Location;
 
 use faer::linalg::solvers::Eigen;
-use faer::{MatRef, c64};
+use faer::{Mat, MatRef, c64};
 
+use super::derivatives;
 use super::failure::Check;
 use super::stack::{Normalised, extents, results, stacked_squares};
-use super::derivatives;
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Attributes, Call, Caller, Implementation, Operation, Output};
 use crate::error::Result;
@@ -88,22 +88,19 @@ fn decompose(a: &Array, elements: &[f64], with_vectors: bool) -> Result<[Array; 
     Ok([upload(&[batch, order], values)?, vectors, Array::from_slice::<i32>(a.device(), [batch], &status)])
 }
 
-/// One matrix's values, and its vectors one after another. A real matrix has exactly conjugate pairs.
+/// One matrix's values, and its vectors one after another.
 fn solve(elements: &[f64], order: usize, with_vectors: bool) -> Option<(Vec<c64>, Vec<c64>)> {
-    let eigen = if elements.len() == order * order {
-        let a = MatRef::from_row_major_slice(elements, order, order);
-        if !with_vectors {
-            return Some((a.eigenvalues().ok()?, Vec::new()));
-        }
-        Eigen::new_from_real(a)
-    } else {
-        let a = MatRef::<c64>::from_row_major_slice(bytemuck::cast_slice(elements), order, order);
-        if !with_vectors {
-            return Some((a.eigenvalues().ok()?, Vec::new()));
-        }
-        Eigen::new(a)
+    let real = (elements.len() == order * order).then(|| MatRef::from_row_major_slice(elements, order, order));
+    let complex = match real {
+        Some(a) => Mat::from_fn(order, order, |row, column| a[(row, column)].into()),
+        None => MatRef::<c64>::from_row_major_slice(bytemuck::cast_slice(elements), order, order).to_owned(),
     };
-    let eigen = eigen.ok()?;
+    if !with_vectors {
+        return Some((real.map_or_else(|| complex.eigenvalues(), |a| a.eigenvalues()).ok()?, Vec::new()));
+    }
+    // Real arithmetic gives exactly conjugate pairs, but `faer`'s vectors then lose digits for some graded matrices.
+    let in_reals = real.and_then(|a| Eigen::new_from_real(a).ok()).filter(|eigen| is_accurate(complex.as_ref(), eigen));
+    let eigen = in_reals.or_else(|| Eigen::new(complex.as_ref()).ok())?;
     let mut vectors = Vec::new();
     for column in eigen.U().col_iter() {
         // As in LAPACK, the largest element is real.
@@ -115,11 +112,24 @@ fn solve(elements: &[f64], order: usize, with_vectors: bool) -> Option<(Vec<c64>
     Some((eigen.S().column_vector().iter().copied().collect(), vectors))
 }
 
+fn is_accurate(a: MatRef<'_, c64>, eigen: &Eigen<f64>) -> bool {
+    let (residuals, slack) =
+        (a * eigen.U() - eigen.U() * eigen.S(), 4.0 * a.nrows() as f64 * f64::EPSILON * a.norm_l2());
+    residuals
+        .col_iter()
+        .zip(eigen.U().col_iter())
+        .all(|(residual, vector)| residual.norm_l2() <= slack * vector.norm_l2())
+}
+
 /// Gets the matrices and what the host made of them, and ties the two together for derivatives and for `explain`.
 pub(super) fn operation() -> Operation {
-    let rule = |call: &Call<'_>| call.exactly().map(|[_, values, vectors]| vec![Output::of(values), Output::of(vectors)]);
-    let on_host = Algorithm::with_name("on_host").suitability(|_| 0.5).implementation(|call| {
-        Ok(Implementation::composition(call.operands()[1..].iter().map(|result| result * 1)))
-    });
-    Operation::with_name("eig", rule).forward(derivatives::eig_forward).reverse(derivatives::eig_reverse).algorithm(on_host)
+    let rule =
+        |call: &Call<'_>| call.exactly().map(|[_, values, vectors]| vec![Output::of(values), Output::of(vectors)]);
+    let on_host = Algorithm::with_name("on_host")
+        .suitability(|_| 0.5)
+        .implementation(|call| Ok(Implementation::composition(call.operands()[1..].iter().map(|result| result * 1))));
+    Operation::with_name("eig", rule)
+        .forward(derivatives::eig_forward)
+        .reverse(derivatives::eig_reverse)
+        .algorithm(on_host)
 }

@@ -176,7 +176,13 @@ struct Iteration<'a> {
 
 fn applied(map: &dyn LinearMap, x: &Array) -> Result<Array> {
     let y = map.apply(x).checked()?;
-    ensure!(y.shape() == x.shape(), Shape, "the map turns shape {:?} into {:?}, so it is not square", x.shape(), y.shape());
+    ensure!(
+        y.shape() == x.shape(),
+        Shape,
+        "the map turns shape {:?} into {:?}, so it is not square",
+        x.shape(),
+        y.shape()
+    );
     Ok(y)
 }
 
@@ -185,13 +191,18 @@ impl<'a> Iteration<'a> {
         let tolerance = options.tolerance.unwrap_or(1e-5);
         ensure!(tolerance >= 0.0, Argument, "the tolerance must be 0 or more, not {tolerance}");
         let b = b.cast(working_type(&[b]))?;
-        let axes: Vec<_> = if a.keeps_columns_apart() && b.ndim() > 1 { vec![b.ndim() - 2] } else { (0..b.ndim()).collect() };
+        let axes: Vec<_> =
+            if a.keeps_columns_apart() && b.ndim() > 1 { vec![b.ndim() - 2] } else { (0..b.ndim()).collect() };
         let (kept, dtype) = (Axes::kept(&axes[..]), b.dtype().part());
         let size = exponent(&Expr(b.stop_gradient().vector_norm(f64::INFINITY, kept.clone())));
         let scale = power_of_two(&-&size, dtype).0;
-        let (b, x) = (&b * &scale, options.start.as_ref().map_or_else(|| b.zeros_like(), |x| x.broadcast_to(b.shape()) * &scale));
+        let (b, x) = (
+            &b * &scale,
+            options.start.as_ref().map_or_else(|| b.zeros_like(), |x| x.broadcast_to(b.shape()) * &scale),
+        );
         // Below a rounding of a rounding, the residual's squares would underflow.
-        let goal = b.stop_gradient().squared_magnitudes().sum(kept.clone()) * tolerance.max(epsilon(dtype).powi(2)).powi(2);
+        let goal =
+            b.stop_gradient().squared_magnitudes().sum(kept.clone()) * tolerance.max(epsilon(dtype).powi(2)).powi(2);
         let x = goal.equal(0).select(0, x);
         let residual = b - applied(a, &x)?;
         let squares = residual.squared_magnitudes().sum(kept);

@@ -71,7 +71,8 @@ fn bind<'a>(job: &Job<'a>, read: &[&Matrices], written: &[&Matrices], crew: Crew
     invocation.direct = read.iter().map(|x| x.place()).collect();
     invocation.threads = crew.threads;
     let each = STEP_COST * read.first().unwrap_or(&written[0]).dtype.relative_cost();
-    let cost = [crew.groups, crew.threads, crew.steps].iter().fold(each, |cost, &count| cost.saturating_mul(count as u64));
+    let cost =
+        [crew.groups, crew.threads, crew.steps].iter().fold(each, |cost, &count| cost.saturating_mul(count as u64));
     invocation.own_cost = cost / shape.iter().product::<usize>() as u64;
     let space = Folded::by_axis(&shape, read.iter().chain(written).map(|x| x.place().map));
     (invocation, space)

@@ -33,7 +33,8 @@ fn three<T: Copy>(given: &[T], missing: T) -> [T; 3] {
 }
 
 fn within(range: impl RangeBounds<usize>, extent: usize) -> Range<usize> {
-    let at = |bound: Bound<&usize>, open| if let Bound::Included(&at) | Bound::Excluded(&at) = bound { at } else { open };
+    let at =
+        |bound: Bound<&usize>, open| if let Bound::Included(&at) | Bound::Excluded(&at) = bound { at } else { open };
     at(range.start_bound(), 0)..at(range.end_bound(), extent)
 }
 
@@ -138,7 +139,12 @@ pub(super) fn launched<const N: usize>(
 
 type Run = dyn Fn(&Job<'_>, &[Matrices]) -> Result<()> + Send + Sync;
 
-pub(super) fn launched_all(operands: &[&Array], outputs: Vec<Output>, major: Major, run: Box<Run>) -> Result<Vec<Array>> {
+pub(super) fn launched_all(
+    operands: &[&Array],
+    outputs: Vec<Output>,
+    major: Major,
+    run: Box<Run>,
+) -> Result<Vec<Array>> {
     let is_turned = |shape: &[usize]| major == Major::Columns && shape.len() == 3;
     let as_stored = |output: &Output| match output.shape() {
         shape if is_turned(shape) => Output::new([shape[0], shape[2], shape[1]], output.dtype()),
@@ -149,7 +155,8 @@ pub(super) fn launched_all(operands: &[&Array], outputs: Vec<Output>, major: Maj
         let allocate = |output: &Output| Matrices::new(job, output.shape(), output.dtype(), major);
         let results = outputs.iter().map(allocate).collect::<Result<Vec<_>>>()?;
         run(job, &results)?;
-        let release = |result: Matrices| Arc::into_inner(result.storage).ok_or_else(|| error!(Device, "a result is in use"));
+        let release =
+            |result: Matrices| Arc::into_inner(result.storage).ok_or_else(|| error!(Device, "a result is in use"));
         results.into_iter().map(release).collect()
     })?;
     Ok(results.into_iter().map(|x| if is_turned(x.shape()) { x.matrix_transpose() } else { x }).collect())

@@ -32,18 +32,23 @@ fn update(job: &Job<'_>, c: &Matrices, [a, b]: [&Matrices; 2], sign: f64, accumu
         return update(job, &c.transposed(), [&b.transposed(), &a.transposed()], sign, accumulates);
     }
     if c.dtype.is_complex() {
-        return [(false, false), (false, true), (true, false), (true, true)].into_iter().try_for_each(|(left, right)| {
-            let is_negated = (left && a.conjugated) ^ (right && b.conjugated) ^ (left && right);
-            let sign = if is_negated { -sign } else { sign };
-            update(job, &c.part(left ^ right), [&a.part(left), &b.part(right)], sign, accumulates || left)
-        });
+        return [(false, false), (false, true), (true, false), (true, true)].into_iter().try_for_each(
+            |(left, right)| {
+                let is_negated = (left && a.conjugated) ^ (right && b.conjugated) ^ (left && right);
+                let sign = if is_negated { -sign } else { sign };
+                update(job, &c.part(left ^ right), [&a.part(left), &b.part(right)], sign, accumulates || left)
+            },
+        );
     }
     let ([batch, rows, columns], inner) = (c.shape, a.columns());
     let extents = Extents { batches: batch, rows, columns, inner };
     // A factorization has products of every size, so it keeps to a few square tiles, which are few kernels to compile.
     let is_wanted = |tile: &Tile| match job.threads {
         MIN_THREADS => tile.thread_count() == MIN_THREADS,
-        most => tile.thread_count() <= most && matches!((tile.threads, tile.quads), ([16, 16], [1, 1] | [2, 2]) | ([8, 8], [1, 1])),
+        most => {
+            tile.thread_count() <= most
+                && matches!((tile.threads, tile.quads), ([16, 16], [1, 1] | [2, 2]) | ([8, 8], [1, 1]))
+        }
     };
     let product = Product { extents, dtype: c.dtype, right: Right::Elements };
     let tiling = (product.quickest_among(job.device, is_wanted))
@@ -59,7 +64,14 @@ fn update(job: &Job<'_>, c: &Matrices, [a, b]: [&Matrices; 2], sign: f64, accumu
 }
 
 /// The matrices of `c` are those of the first part, then those of the second, and so on.
-fn run(job: &Job<'_>, c: &Matrices, [a, b]: [&Matrices; 2], tiling: Tiling, sign: f64, accumulates: bool) -> Result<()> {
+fn run(
+    job: &Job<'_>,
+    c: &Matrices,
+    [a, b]: [&Matrices; 2],
+    tiling: Tiling,
+    sign: f64,
+    accumulates: bool,
+) -> Result<()> {
     let (batch, dtype) = (a.batch(), c.dtype);
     let over_parts = |x: &Matrices, strides: [isize; 4]| {
         let mut place: Place = x.place();

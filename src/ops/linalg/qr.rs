@@ -28,7 +28,8 @@ impl Array {
     /// If `q` is dropped, it is never computed, unless the matrices are small or wide.
     #[track_caller]
     pub fn qr(&self) -> (Array, Array) {
-        several("qr", &[self], || stacked(self).and_then(|(batch, a)| Ok(reduced(&a)?.map(|x| batch.restore(&x))))).into()
+        several("qr", &[self], || stacked(self).and_then(|(batch, a)| Ok(reduced(&a)?.map(|x| batch.restore(&x)))))
+            .into()
     }
 
     /// As [`qr`](Array::qr), with a square `q`, and `r` in this matrix's shape.
@@ -87,7 +88,9 @@ pub(super) fn complement() -> Operation {
     };
     Operation::with_name("complement", rule)
         .forward(|call, _, change| Ok(vec![-call.operands()[0].matmul(&change.adjoint().matmul(&call.results()[0]))]))
-        .reverse(|call, _, gradients| Ok(-call.results()[0].matmul(&gradients[0].adjoint().matmul(&call.operands()[0]))))
+        .reverse(
+            |call, _, gradients| Ok(-call.results()[0].matmul(&gradients[0].adjoint().matmul(&call.operands()[0]))),
+        )
         .algorithm(anywhere("by_qr", |_| 0.5, by_qr))
 }
 
@@ -99,7 +102,10 @@ pub(super) fn basis_of(call: &Call<'_>) -> usize {
 pub(super) fn operation() -> Operation {
     let rule = |call: &Call<'_>| {
         let ([batch, rows, columns], dtype) = first_extents(call);
-        Ok(vec![Output::new([batch, rows, call.attribute("basis")?], dtype), Output::new([batch, columns, columns], dtype)])
+        Ok(vec![
+            Output::new([batch, rows, call.attribute("basis")?], dtype),
+            Output::new([batch, columns, columns], dtype),
+        ])
     };
     let is_tall = |call: &Call<'_>| {
         let [_, rows, columns] = first_extents(call).0;
@@ -142,7 +148,8 @@ fn tall(call: &Call<'_>) -> Result<Vec<Array>> {
     let (a, [batch, rows, columns], basis) = (&call.operands()[0], first_extents(call).0, basis_of(call));
     let blocks = rows.div_ceil(block_rows(columns));
     let height = rows.div_ceil(blocks).next_multiple_of(4);
-    let padded = if blocks * height == rows { a.clone() } else { a.pad([(0, 0), (0, blocks * height - rows), (0, 0)], 0) };
+    let padded =
+        if blocks * height == rows { a.clone() } else { a.pad([(0, 0), (0, blocks * height - rows), (0, 0)], 0) };
     let [local, triangles] = factor(&padded.reshape([batch * blocks, height, columns]), basis)?;
     let [mixing, r] = factor(&triangles.reshape([batch, blocks * columns, columns]), basis)?;
     let q = local.matmul(&mixing.reshape([batch * blocks, basis, basis]));
@@ -221,7 +228,11 @@ fn reflect(
     multiply(job, &gram, &v.adjoint(), &v)?;
     multiply(job, &projections, &v.adjoint(), &x)?;
     let (elements, triangle) = if is_adjoint { (gram.adjoint(), Triangle::Lower) } else { (gram, Triangle::Upper) };
-    Triangles { elements, diagonal: inverse_taus.block(block.clone(), ..), triangle }.solve(job, &projections, &shares)?;
+    Triangles { elements, diagonal: inverse_taus.block(block.clone(), ..), triangle }.solve(
+        job,
+        &projections,
+        &shares,
+    )?;
     subtract(job, &x, &v, &shares)
 }
 

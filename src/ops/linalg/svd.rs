@@ -26,7 +26,8 @@ impl Array {
     /// As [`svd`](Array::svd), with the status of [`eigh_with_status`](Array::eigh_with_status) in place of the error.
     #[track_caller]
     pub fn svd_with_status(&self, full_matrices: bool) -> (Array, Array, Array, Array) {
-        several("svd", &[self], || decomposed(self, full_matrices).map(|(batch, all)| all.map(|x| batch.restore(&x)))).into()
+        several("svd", &[self], || decomposed(self, full_matrices).map(|(batch, all)| all.map(|x| batch.restore(&x))))
+            .into()
     }
 
     /// The singular values alone.

@@ -143,9 +143,11 @@ impl Triangles {
             return self.substitute(job, b, x);
         }
         let middle = (order / 2).next_multiple_of(block);
-        let [first, second] = if self.triangle.is_lower() { [0..middle, middle..order] } else { [middle..order, 0..middle] };
+        let [first, second] =
+            if self.triangle.is_lower() { [0..middle, middle..order] } else { [middle..order, 0..middle] };
         let solve = |part: &std::ops::Range<usize>| {
-            let (elements, diagonal) = (self.elements.block(part.clone(), part.clone()), self.diagonal.block(part.clone(), ..));
+            let (elements, diagonal) =
+                (self.elements.block(part.clone(), part.clone()), self.diagonal.block(part.clone(), ..));
             Self { elements, diagonal, ..*self }.solve(job, &b.block(part.clone(), ..), &x.block(part.clone(), ..))
         };
         solve(&first)?;

@@ -1,13 +1,13 @@
 //! The two halves of a large Hermitian eigenproblem on a GPU: the reduction to a real tridiagonal matrix, and divide and
 //! conquer on that. Neither needs to know a value on the host.
 
+use super::eigh;
 use super::kernel::{Crew, kernel, launch};
 use super::matrices::{Major, Matrices, launched};
 use super::panel::threads_for;
 use super::product::multiply;
 use super::qr::Reflectors;
 use super::stack::extents;
-use super::eigh;
 use crate::dtype::DType;
 use crate::engine::{Array, Job, Output};
 use crate::error::Result;
@@ -58,13 +58,18 @@ pub(super) fn decompose(bands: &Array) -> Result<[Array; 3]> {
         let outputs = [Output::new([merges, merged], dtype), Output::new([merges, merged, merged], dtype)];
         [values, vectors] = launched(&operands, outputs, Major::Rows, merge)?;
     }
-    Ok([values.part(1, 0, order)?, vectors.part(1, 0, order)?.part(2, 0, order)?, status.reshape([batch, leaves]).max(1)])
+    Ok([
+        values.part(1, 0, order)?,
+        vectors.part(1, 0, order)?.part(2, 0, order)?,
+        status.reshape([batch, leaves]).max(1),
+    ])
 }
 
 /// Joins the decompositions of two halves, whose vectors lie one above the other.
 fn merge(job: &Job<'_>, [merged, result]: &[Matrices; 2]) -> Result<()> {
     let ([batch, order, _], dtype) = (result.shape, result.dtype);
-    let [values, halves, coupling] = [Matrices::operand(job, 0)?, Matrices::operand(job, 1)?, Matrices::operand(job, 2)?];
+    let [values, halves, coupling] =
+        [Matrices::operand(job, 0)?, Matrices::operand(job, 1)?, Matrices::operand(job, 2)?];
     let table = Matrices::new(job, &[batch, order, 4], dtype, Major::Columns)?;
     let links = Matrices::new(job, &[batch, order, 2], DType::I32, Major::Columns)?;
     let vectors = Matrices::new(job, &result.shape, dtype, Major::Rows)?;
@@ -73,7 +78,13 @@ fn merge(job: &Job<'_>, [merged, result]: &[Matrices; 2]) -> Result<()> {
         let passes = if stage == Stage::Roots { 8 * dtype.size() } else { 2 };
         let (threads, steps) = (job.threads.min(64), 4 * passes * order / plan.lanes);
         let crew = Crew { groups: (batch * order * plan.lanes).div_ceil(threads), threads, steps };
-        launch(job, plan, (&[&values, &halves, &coupling], &[&vectors, &table, &links, merged]), &[batch, order], crew)?;
+        launch(
+            job,
+            plan,
+            (&[&values, &halves, &coupling], &[&vectors, &table, &links, merged]),
+            &[batch, order],
+            crew,
+        )?;
     }
     let each_half = |x: &Matrices| {
         let [_, down, across] = x.strides;

@@ -115,7 +115,9 @@ pub(super) fn operations() -> Vec<Operation> {
             .entry(|a| norm(&a.x()?, a.reduced_axes()?, a.get("ord")?)),
         (Operation::shorthand("matrix_norm").operand("x").attribute("ord", "fro").attribute("keepdims", false))
             .description("That norm of the matrices in the last two axes.")
-            .entry(|a| norm(&a.x()?, if a.get("keepdims")? { Axes::kept([-2, -1]) } else { [-2, -1].into() }, a.get("ord")?)),
+            .entry(|a| {
+                norm(&a.x()?, if a.get("keepdims")? { Axes::kept([-2, -1]) } else { [-2, -1].into() }, a.get("ord")?)
+            }),
         along_axes(
             weighted(composed("vector_norm", reduced, vector_norm), norm_slopes).operand("x").attribute("ord", 2),
         )
@@ -136,7 +138,9 @@ fn norm(x: &Array, axes: Axes, order: Value) -> Result<Array> {
         (Value::Text(name), 2) if &*name == "fro" => Ok(x.norm(axes)),
         #[cfg(feature = "linalg")]
         (Value::Text(name), 2) if &*name == "nuc" => Ok(x.nuclear_norm(axes)),
-        (Value::Text(_), _) => Err(error!(Argument, "a named `ord` needs two axes, for which it must be {MATRIX_ORDERS}")),
+        (Value::Text(_), _) => {
+            Err(error!(Argument, "a named `ord` needs two axes, for which it must be {MATRIX_ORDERS}"))
+        }
         (order, 1) => Ok(x.vector_norm(order.read()?, axes)),
         (order, _) => Ok(x.matrix_norm(order.read()?, axes)),
     }

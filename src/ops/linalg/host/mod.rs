@@ -22,6 +22,7 @@ use super::qr::{Reflectors, by_reflectors, reflector_outputs};
 use super::stack::{Method, Normalised, implement};
 use super::{Triangle, cholesky};
 use crate::codegen::{HostKernel, HostOperands, Plan};
+use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Job, Output};
 use crate::error::Result;
 use crate::hal::Backend;
@@ -71,7 +72,9 @@ macro_rules! for_dtype {
 pub(super) use for_dtype;
 
 pub(super) fn named(name: &str, method: Method) -> Algorithm {
-    Algorithm::with_name(name).suitability(|_| 0.7).implementation_for(Backend::Cpu, move |call| implement(call, method))
+    Algorithm::with_name(name)
+        .suitability(|_| 0.7)
+        .implementation_for(Backend::Cpu, move |call| implement(call, method))
 }
 
 pub(super) fn algorithm(method: Method) -> Algorithm {
@@ -86,7 +89,9 @@ enum Task {
     Substitute(Triangle),
     /// The second output is the copy, and ends as the vectors.
     Reflectors,
-    Reflect { is_identity: bool },
+    Reflect {
+        is_identity: bool,
+    },
     /// These copy nothing.
     Eigh,
     Svd,
@@ -98,13 +103,27 @@ const MAX_OPERANDS: usize = 5;
 
 impl Plan for Task {
     const PARAMS: &[&str] = &[
-        "batch", "share", "is_parallel", "rows0", "columns0", "rows1", "columns1", "rows2", "columns2", "rows3", "columns3",
-        "rows4", "columns4",
+        "batch",
+        "share",
+        "is_parallel",
+        "rows0",
+        "columns0",
+        "rows1",
+        "columns1",
+        "rows2",
+        "columns2",
+        "rows3",
+        "columns3",
+        "rows4",
+        "columns4",
     ];
     const ON_HOST: Option<HostKernel<Self>> = Some(|task, operands, params, group| {
         let [batch, share, is_parallel] = std::array::from_fn(|k| params[k] as usize);
         for member in group * share..batch.min((group + 1) * share) {
             let member = Member { operands, member, shapes: &params[3..], par: parallelism(is_parallel != 0) };
+            #[cfg(target_arch = "wasm32")]
+            run::<faer::c64>(*task, &member);
+            #[cfg(not(target_arch = "wasm32"))]
             for_dtype!(operands.interface.operands[0].dtype, run(*task, &member));
         }
     });
@@ -118,7 +137,23 @@ fn parallelism(is_parallel: bool) -> Par {
     }
 }
 
+/// A browser's module has `faer` for one type, which holds all the others.
 fn pending(task: Task, operands: &[&Array], outputs: &[Output]) -> Result<Vec<Array>> {
+    if !cfg!(target_arch = "wasm32") || task == Task::RowOrder {
+        return pending_as_typed(task, operands, outputs);
+    }
+    let widened = |(place, output): (usize, &Output)| match output.dtype() {
+        DType::I32 => output.clone(),
+        _ if place == 0 && matches!(task, Task::Eigh | Task::Svd) => Output::new(output.shape(), DType::F64),
+        _ => Output::new(output.shape(), DType::C128),
+    };
+    let operands = operands.iter().map(|x| x.cast(DType::C128)).collect::<Result<Vec<_>>>()?;
+    let wide: Vec<_> = outputs.iter().enumerate().map(widened).collect();
+    let results = pending_as_typed(task, &operands.iter().collect::<Vec<_>>(), &wide)?;
+    Ok(results.iter().zip(outputs).map(|(result, output)| result.astype(output.dtype())).collect())
+}
+
+fn pending_as_typed(task: Task, operands: &[&Array], outputs: &[Output]) -> Result<Vec<Array>> {
     let run = move |job: &Job<'_>, results: &[Matrices]| {
         let mut count = job.operands.len();
         if !matches!(task, Task::Eigh | Task::Svd | Task::RowOrder) {
@@ -190,7 +225,11 @@ pub(super) unsafe fn matrix_mut<'a, T: Pod>(
     [rows, columns]: [Range<usize>; 2],
 ) -> MatMut<'a, T> {
     let Some(buffer) = operands.buffer(operand).filter(|_| !rows.is_empty() && !columns.is_empty()) else {
-        return MatMut::from_column_major_slice_mut(&mut [], rows.len() * usize::from(columns.is_empty()), columns.len() * usize::from(rows.is_empty()));
+        return MatMut::from_column_major_slice_mut(
+            &mut [],
+            rows.len() * usize::from(columns.is_empty()),
+            columns.len() * usize::from(rows.is_empty()),
+        );
     };
     let first = operands.address(operand, &[(0, member), (1, rows.start), (2, columns.start)]) as usize;
     let [down, across] = [1, 2].map(|group| operands.stride(operand, group) as i32 as isize);
@@ -244,7 +283,8 @@ fn run<T: Field>(task: Task, member: &Member<'_>) {
 
 fn factor_cholesky<T: Field>(mut a: MatMut<'_, T>, par: Par) {
     let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(a.nrows(), par, Default::default()));
-    let outcome = cholesky_in_place(a.as_mut(), Default::default(), par, MemStack::new(&mut scratch), Default::default());
+    let outcome =
+        cholesky_in_place(a.as_mut(), Default::default(), par, MemStack::new(&mut scratch), Default::default());
     if let Err(LltError::NonPositivePivot { index }) = outcome {
         a[(index, index)] = nan();
     }
@@ -252,5 +292,9 @@ fn factor_cholesky<T: Field>(mut a: MatMut<'_, T>, par: Par) {
 
 fn substitute<T: Field>(a: MatRef<'_, T>, x: MatMut<'_, T>, triangle: Triangle, par: Par) {
     let (a, x) = if triangle.is_lower() { (a, x) } else { (a.reverse_rows_and_cols(), x.reverse_rows_mut()) };
-    if triangle.is_unit() { solve_unit_lower_triangular_in_place(a, x, par) } else { solve_lower_triangular_in_place(a, x, par) }
+    if triangle.is_unit() {
+        solve_unit_lower_triangular_in_place(a, x, par)
+    } else {
+        solve_lower_triangular_in_place(a, x, par)
+    }
 }

@@ -22,7 +22,13 @@ pub(super) fn factor<T: Field>(mut a: MatMut<'_, T>, mut r: MatMut<'_, T>, mut i
 }
 
 /// These are the columns of each matrix from `first` on, and the rows of the taus.
-fn factor_columns<T: Field>(mut a: MatMut<'_, T>, mut r: MatMut<'_, T>, mut taus: MatMut<'_, T>, first: usize, par: Par) {
+fn factor_columns<T: Field>(
+    mut a: MatMut<'_, T>,
+    mut r: MatMut<'_, T>,
+    mut taus: MatMut<'_, T>,
+    first: usize,
+    par: Par,
+) {
     let width = match a.ncols() {
         1 => return columns_of(a).zip(columns_of(r)).for_each(|(v, r)| taus[(0, 0)] = make_reflector(v, r, first)),
         ..=NARROW => 1,
@@ -56,7 +62,13 @@ fn make_reflector<T: Field>(column: &mut [T], r: &mut [T], top: usize) -> T {
     -beta * scale
 }
 
-pub(super) fn reflect_all<T: Field>(vectors: MatRef<'_, T>, taus: MatRef<'_, T>, mut x: MatMut<'_, T>, is_identity: bool, par: Par) {
+pub(super) fn reflect_all<T: Field>(
+    vectors: MatRef<'_, T>,
+    taus: MatRef<'_, T>,
+    mut x: MatMut<'_, T>,
+    is_identity: bool,
+    par: Par,
+) {
     for block in blocks(vectors.ncols(), if vectors.ncols() <= 2 * NARROW { 1 } else { BLOCK }).rev() {
         let changed = x.as_mut().get_mut(block.start.., if is_identity { block.start } else { 0 }..);
         reflect(vectors.get(block.start.., block.clone()), taus.get(block, ..), changed, false, par);

@@ -47,7 +47,8 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
     };
     if plan.adds_carries {
         // SAFETY: these are the shapes of the two outputs, and this launch has one workgroup.
-        let [mut y, carries] = unsafe { [(5, rows), (6, tiles)].map(|(k, len)| matrix_mut::<T>(operands, k, 0, [0..len, 0..sides])) };
+        let [mut y, carries] =
+            unsafe { [(5, rows), (6, tiles)].map(|(k, len)| matrix_mut::<T>(operands, k, 0, [0..len, 0..sides])) };
         for (tile, row) in (0..tiles).map(|tile| (tile, start_of(tile + 1).0)).filter(|&(_, row)| row < rows) {
             (0..sides).for_each(|side| y[(row, side)] = y[(row, side)] + carries[(tile, side)]);
         }
@@ -55,7 +56,9 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
     }
     let ((first, mut entry), (last, end)) = (start_of(tile), start_of(tile + 1));
     // SAFETY: the rows that end in a tile, and its row of carries, are its own.
-    let [y, carry] = unsafe { [(5, first..last), (6, tile..tile + 1)].map(|(k, own)| matrix_mut::<T>(operands, k, 0, [own, 0..sides])) };
+    let [y, carry] = unsafe {
+        [(5, first..last), (6, tile..tile + 1)].map(|(k, own)| matrix_mut::<T>(operands, k, 0, [own, 0..sides]))
+    };
     let Some(buffer) = operands.buffer(1) else { return };
     let (origin, [down, across]) = (operands.address(1, &[]), [1, 2].map(|group| operands.stride(1, group)));
     // SAFETY: nothing writes to an input while its kernel runs.
@@ -63,7 +66,9 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
     let stops = row_starts[first + 1..last + 1].iter().map(|&stop| stop as usize);
     for (mut sums, stop) in y.row_iter_mut().zip(stops).chain(carry.row_iter_mut().zip([end])) {
         let row = || values[entry..stop].iter().zip(&columns[entry..stop]);
-        let at = |column: u32, side: usize| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side as u32)) as usize;
+        let at = |column: u32, side: usize| {
+            origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side as u32)) as usize
+        };
         if sides == 1 {
             sums[0] = row().fold(T::zeroed(), |sum, (&value, &column)| sum + value * x[at(column, 0)]);
         } else {

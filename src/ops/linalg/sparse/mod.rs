@@ -105,7 +105,12 @@ impl SparseMatrix {
     fn new(pattern: Arc<Pattern>, values: &Array) -> Result<Self> {
         pattern.columns.device().ensure_holds(values)?;
         let entries = pattern.columns.len();
-        ensure!(values.shape() == [entries], Shape, "{entries} entries cannot have values of shape {:?}", values.shape());
+        ensure!(
+            values.shape() == [entries],
+            Shape,
+            "{entries} entries cannot have values of shape {:?}",
+            values.shape()
+        );
         let values = values.cast(working_type(&[values]))?.contiguous();
         values.eval()?;
         Ok(Self { pattern, values })
@@ -187,7 +192,8 @@ fn permuted(x: &Array, order: &Array) -> Result<Array> {
 }
 
 pub(super) fn by_name(a: &mut Arguments<'_>) -> Result<Array> {
-    let ([values, x], columns, row_starts) = (a.together(["data", "x"])?, a.array("indices", None)?, a.array("indptr", None)?);
+    let ([values, x], columns, row_starts) =
+        (a.together(["data", "x"])?, a.array("indices", None)?, a.array("indptr", None)?);
     let shape = [row_starts.len().saturating_sub(1), x.shape().first().copied().unwrap_or(0)];
     Ok(SparseMatrix::from_csr(shape, &row_starts, &columns, &values)?.matmul(&x))
 }

@@ -24,17 +24,21 @@ pub(in super::super) fn operation() -> Operation {
         let [_, x, row_starts, _, _] = call.exactly()?;
         Ok(vec![Output::new([row_starts.len().saturating_sub(1), x.shape().last().copied().unwrap_or(0)], x.dtype())])
     };
-    let operation = Operation::with_name("sparse_matmul", rule)
-        .linear(Linearity::Each, gradient)
-        .algorithm(on_gpus("tiles", |_| 0.7, |call| in_tiles(call, on_gpu)));
+    let operation = Operation::with_name("sparse_matmul", rule).linear(Linearity::Each, gradient).algorithm(on_gpus(
+        "tiles",
+        |_| 0.7,
+        |call| in_tiles(call, on_gpu),
+    ));
     #[cfg(feature = "cpu")]
-    let operation = operation.algorithm(super::super::host::named("tiles_on_host", |call| in_tiles(call, super::host::run)));
+    let operation =
+        operation.algorithm(super::super::host::named("tiles_on_host", |call| in_tiles(call, super::host::run)));
     operation
 }
 
 fn gradient(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
     let [values, x, row_starts, columns, first_rows] = call.exactly()?;
-    let pattern = Pattern::of_parts([gradient.shape()[0], x.shape()[0]], [row_starts, columns, first_rows].map(Array::clone));
+    let pattern =
+        Pattern::of_parts([gradient.shape()[0], x.shape()[0]], [row_starts, columns, first_rows].map(Array::clone));
     if operand == 0 {
         return Ok((permuted(gradient, &pattern.rows()?)? * permuted(x, columns)?.conjugated()).sum(1));
     }
@@ -64,7 +68,12 @@ fn in_tiles(call: &Call<'_>, run: fn(&Job<'_>, &Product) -> Result<()>) -> Resul
         let [values, x, row_starts, columns, first_rows] = std::array::from_fn(|k| Matrices::operand(job, k));
         run(job, &Product { read: [values?, x?, row_starts?, columns?, first_rows?], y: y.clone() })
     };
-    let [y] = launched(&operands.each_ref(), [Output::new([&[1], output.shape()].concat(), output.dtype())], Major::Rows, run)?;
+    let [y] = launched(
+        &operands.each_ref(),
+        [Output::new([&[1], output.shape()].concat(), output.dtype())],
+        Major::Rows,
+        run,
+    )?;
     Ok(vec![y.squeeze(0)])
 }
 
@@ -73,7 +82,11 @@ fn on_gpu(job: &Job<'_>, product: &Product) -> Result<()> {
     let each = if sides >= MANY_SIDES { 0 } else { 32 / y.dtype.size().min(8) };
     let (params, carries) = product.tiled(job, (each * job.threads / GRANULE).max(1))?;
     let (shares, threads) = (carries.rows() * sides, job.threads);
-    let crew = if each == 0 { Crew::for_each(job, shares, GRANULE) } else { Crew { groups: shares, threads, steps: 4 * each } };
+    let crew = if each == 0 {
+        Crew::for_each(job, shares, GRANULE)
+    } else {
+        Crew { groups: shares, threads, steps: 4 * each }
+    };
     launch(job, Rows { each, granule: GRANULE }, (&product.read.each_ref(), &[y, &carries]), &params, crew)?;
     let read = [&carries, &product.read[2], &product.read[4]];
     launch(job, Carries { granule: GRANULE }, (&read, &[y]), &params, Crew::for_each(job, shares, 1))
