@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::failure::{Check, status_of};
-use super::kernel::{kernel, launch};
+use super::kernel::{Crew, kernel, launch};
 use super::matrices::{Major, Matrices, launched};
 use super::panel::blocks;
 use super::product::subtract;
 use super::stack::{Batch, System, first_extents, on_gpus, order_of, results, several, stacked_squares};
 use super::team::{self, Holder, Team};
-use super::triangular::{Triangles, largest_block, status_of_triangles};
+use super::triangular::{largest_block, status_of_triangles};
 use super::{Triangle, derivatives};
 use crate::dtype::DType;
 use crate::engine::{Array, Attributes, Call, Job, Operation, Output};
@@ -17,6 +17,7 @@ use crate::error::Result;
 
 /// A wide update goes in strips of so many columns, which leave out most of what is above the diagonal.
 const STRIP: usize = 1024;
+const PANEL_THREADS: usize = 128;
 
 impl Array {
     /// The lower triangle `l` for which `l @ lᴴ` is this Hermitian matrix, of which only the lower triangle is read.
@@ -90,15 +91,12 @@ fn numbers(order: usize) -> usize {
 
 fn in_teams(call: &Call<'_>, holder: Holder) -> Result<Vec<Array>> {
     let [a] = call.exactly()?;
-    let run =
-        move |job: &Job<'_>, [lower]: &[Matrices; 1]| factor_whole(job, &Matrices::operand(job, 0)?, lower, holder);
+    let run = move |job: &Job<'_>, [lower]: &[Matrices; 1]| {
+        let [batch, order, _] = lower.shape;
+        let (team, crew) = holder.team(job, (batch, lower.dtype), numbers(order), order.pow(3) / 2);
+        launch(job, Cholesky { team }, (&[&Matrices::operand(job, 0)?], &[lower]), &[batch, order], crew)
+    };
     finished(&launched(&[a], [Output::of(a)], Major::Rows, run)?[0])
-}
-
-fn factor_whole(job: &Job<'_>, a: &Matrices, lower: &Matrices, holder: Holder) -> Result<()> {
-    let [batch, order, _] = a.shape;
-    let (team, crew) = holder.team(job, (batch, a.dtype), numbers(order), order.pow(3) / 2);
-    launch(job, Cholesky { team }, (&[a], &[lower]), &[batch, order], crew)
 }
 
 fn blocked(call: &Call<'_>) -> Result<Vec<Array>> {
@@ -111,12 +109,20 @@ fn blocked(call: &Call<'_>) -> Result<Vec<Array>> {
 
 /// Halves the columns, so that most of the work is products with a long inner axis.
 fn factor_columns(job: &Job<'_>, a: &Matrices, lower: &Matrices, Range { start, end }: Range<usize>) -> Result<()> {
-    let block = largest_block(a.dtype);
+    let threads = job.threads.min(PANEL_THREADS);
+    let block = largest_block(a.dtype).min(threads / 2);
     if end - start <= block {
-        let corner = lower.block(start..end, start..end);
-        factor_whole(job, &a.block(start..end, start..end), &corner, Holder::Workgroup)?;
-        let [below, solved] = [a, lower].map(|x| x.block(end.., start..end).transposed());
-        return Triangles::of(corner.adjoint().transposed(), Triangle::Lower).solve(job, &below, &solved);
+        let [panel, factored] = [a, lower].map(|x| x.block(start.., start..end));
+        let [batch, rows, columns] = panel.shape;
+        let shares = (rows - columns).div_ceil(threads - columns).max(1);
+        let crew = Crew { groups: batch * shares, threads, steps: block * columns };
+        return launch(
+            job,
+            CholeskyPanel { width: block },
+            (&[&panel], &[&factored]),
+            &[batch, rows, columns, shares],
+            crew,
+        );
     }
     let middle = start + ((end - start) / 2).next_multiple_of(block);
     factor_columns(job, a, lower, start..middle)?;
@@ -134,3 +140,11 @@ struct Cholesky {
 }
 
 kernel!(Cholesky, "linalg/cholesky.wgsl", params: ["batch", "order"], operands: ["a", "lower"]);
+
+#[derive(Clone, Hash)]
+struct CholeskyPanel {
+    /// The most columns: a multiple of 16.
+    width: usize,
+}
+
+kernel!(CholeskyPanel, "linalg/cholesky_panel.wgsl", params: ["batch", "rows", "columns", "shares"], operands: ["a", "lower"]);

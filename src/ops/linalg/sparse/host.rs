@@ -56,7 +56,7 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
     }
     let ((first, mut entry), (last, end)) = (start_of(tile), start_of(tile + 1));
     // SAFETY: the rows that end in a tile, and its row of carries, are its own.
-    let [y, carry] = unsafe {
+    let [mut y, mut carry] = unsafe {
         [(5, first..last), (6, tile..tile + 1)].map(|(k, own)| matrix_mut::<T>(operands, k, 0, [own, 0..sides]))
     };
     let Some(buffer) = operands.buffer(1) else { return };
@@ -64,19 +64,25 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
     // SAFETY: nothing writes to an input while its kernel runs.
     let x = unsafe { buffer.elements::<T>() };
     let stops = row_starts[first + 1..last + 1].iter().map(|&stop| stop as usize);
+    let mut row = |stop: usize| {
+        let own = std::mem::replace(&mut entry, stop)..stop;
+        values[own.clone()].iter().zip(&columns[own])
+    };
+    let at =
+        |column: u32, side: u32| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side));
+    if let (1, Some(sums)) = (sides, y.as_mut().col_mut(0).try_as_col_major_mut()) {
+        let term = |sum: T, (&value, &column): (&T, &u32)| sum + value * x[at(column, 0) as usize];
+        sums.as_slice_mut().iter_mut().zip(stops).for_each(|(sum, stop)| *sum = row(stop).fold(T::zeroed(), term));
+        carry[(0, 0)] = row(end).fold(T::zeroed(), term);
+        return;
+    }
     for (mut sums, stop) in y.row_iter_mut().zip(stops).chain(carry.row_iter_mut().zip([end])) {
-        let row = || values[entry..stop].iter().zip(&columns[entry..stop]);
-        let at = |column: u32, side: usize| {
-            origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side as u32)) as usize
-        };
-        if sides == 1 {
-            sums[0] = row().fold(T::zeroed(), |sum, (&value, &column)| sum + value * x[at(column, 0)]);
-        } else {
-            sums.fill(T::zeroed());
-            for (&value, &column) in row() {
-                sums.as_mut().iter_mut().enumerate().for_each(|(side, sum)| *sum = *sum + value * x[at(column, side)]);
-            }
+        sums.fill(T::zeroed());
+        for (&value, &column) in row(stop) {
+            sums.as_mut()
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(sum, side)| *sum = *sum + value * x[at(column, side) as usize]);
         }
-        entry = stop;
     }
 }
