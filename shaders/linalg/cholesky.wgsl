@@ -9,7 +9,7 @@ fn row_start(i: u32) -> u32 {
 {% include "team.wgsl" %}
     for (var i = down; i < p.order; i += DOWN) {
         for (var j = across; j <= i; j += ACROSS) {
-            sheet[row_start(i) + j] = a(i, j);
+            sheets[team][row_start(i) + j] = a(i, j);
         }
     }
     {{ sync }}
@@ -21,29 +21,29 @@ fn row_start(i: u32) -> u32 {
             var j = 0u;
             for (; j + 8u <= k; j += 8u) {
                 {%- for q in 0..8 %}
-                sum = plus_product(sum, sheet[own + j + {{ q }}u], conjugate(sheet[above + j + {{ q }}u]));
+                sum = plus_product(sum, sheets[team][own + j + {{ q }}u], conjugate(sheets[team][above + j + {{ q }}u]));
                 {%- endfor %}
             }
             for (; j < k; j++) {
-                sum = plus_product(sum, sheet[own + j], conjugate(sheet[above + j]));
+                sum = plus_product(sum, sheets[team][own + j], conjugate(sheets[team][above + j]));
             }
-            sheet[own + k] -= sum;
+            sheets[team][own + k] -= sum;
         }
         {{ sync }}
         for (var i = k + lane; i < p.order; i += LANES) {
-            let pivot = real_of(sheet[above + k]);
+            let pivot = real_of(sheets[team][above + k]);
             let diagonal = select(not_a_number(), root(pivot), under(Real(0), pivot));
             if i == k {
-                sheet[k] = number(diagonal);
+                sheets[team][k] = number(diagonal);
             } else {
-                sheet[row_start(i) + k] = over_real(sheet[row_start(i) + k], diagonal);
+                sheets[team][row_start(i) + k] = over_real(sheets[team][row_start(i) + k], diagonal);
             }
         }
         {{ sync }}
     }
     for (var i = down; i < p.order; i += DOWN) {
         for (var j = across; j < p.order; j += ACROSS) {
-            set_lower(i, j, select(Number(), sheet[select(i, row_start(i) + j, j < i)], j <= i));
+            set_lower(i, j, select(Number(), sheets[team][select(i, row_start(i) + j, j < i)], j <= i));
         }
     }
 }

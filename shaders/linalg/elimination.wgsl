@@ -7,29 +7,29 @@
     let pitch = width | 1u;
     for (var i = down; i < p.rows; i += DOWN) {
         for (var j = across; j < p.columns; j += ACROSS) {
-            sheet[i * pitch + j] = a(i, j);
+            sheets[team][i * pitch + j] = a(i, j);
         }
         for (var j = across; j < p.sides; j += ACROSS) {
-            sheet[i * pitch + p.columns + j] = b(i, j);
+            sheets[team][i * pitch + p.columns + j] = b(i, j);
         }
     }
     {{ sync }}
     var status = 0u;
     for (var k = 0u; k < min(p.rows, p.columns); k++) {
         var best = k;
-        var largest = size_of(sheet[k * pitch + k]);
+        var largest = size_of(sheets[team][k * pitch + k]);
         for (var i = k + 1u; i < p.rows; i++) {
-            let size = size_of(sheet[i * pitch + k]);
+            let size = size_of(sheets[team][i * pitch + k]);
             best = select(best, i, size > largest);
             largest = select(largest, size, size > largest);
         }
-        let pivot = sheet[best * pitch + k];
+        let pivot = sheets[team][best * pitch + k];
         status = select(status, k + 1u, is_zero(pivot) & (status == 0u));
         {{ sync }}
         for (var j = lane; j < width; j += LANES) {
-            let upper = sheet[k * pitch + j];
-            sheet[k * pitch + j] = sheet[best * pitch + j];
-            sheet[best * pitch + j] = upper;
+            let upper = sheets[team][k * pitch + j];
+            sheets[team][k * pitch + j] = sheets[team][best * pitch + j];
+            sheets[team][best * pitch + j] = upper;
         }
         if (lane == 0u) & (p.sides == 0u) {
             set_marks(k, 0u, i32(best));
@@ -37,13 +37,13 @@
         {{ sync }}
         let divisor = select(pivot, number(Real(1)), is_zero(pivot));
         for (var i = k + 1u + lane; i < p.rows; i += LANES) {
-            sheet[i * pitch + k] = over(sheet[i * pitch + k], divisor);
+            sheets[team][i * pitch + k] = over(sheets[team][i * pitch + k], divisor);
         }
         {{ sync }}
         for (var j = k + 1u + across; j < width; j += ACROSS) {
-            let upper = -sheet[k * pitch + j];
+            let upper = -sheets[team][k * pitch + j];
             for (var i = k + 1u + down; i < p.rows; i += DOWN) {
-                sheet[i * pitch + j] = plus_product(sheet[i * pitch + j], sheet[i * pitch + k], upper);
+                sheets[team][i * pitch + j] = plus_product(sheets[team][i * pitch + j], sheets[team][i * pitch + k], upper);
             }
         }
         {{ sync }}
@@ -51,7 +51,7 @@
     if p.sides == 0u {
         for (var i = down; i < p.rows; i += DOWN) {
             for (var j = across; j < p.columns; j += ACROSS) {
-                set_result(i, j, sheet[i * pitch + j]);
+                set_result(i, j, sheets[team][i * pitch + j]);
             }
         }
     } else if lane == 0u {
@@ -60,12 +60,12 @@
     for (var side = p.columns + lane; side < width; side += LANES) {
         for (var left = p.rows; left > 0u; left--) {
             let i = left - 1u;
-            var rest = sheet[i * pitch + side];
+            var rest = sheets[team][i * pitch + side];
             for (var j = left; j < p.rows; j++) {
-                rest = plus_product(rest, -sheet[i * pitch + j], sheet[j * pitch + side]);
+                rest = plus_product(rest, -sheets[team][i * pitch + j], sheets[team][j * pitch + side]);
             }
-            let x = over(rest, sheet[i * pitch + i]);
-            sheet[i * pitch + side] = x;
+            let x = over(rest, sheets[team][i * pitch + i]);
+            sheets[team][i * pitch + side] = x;
             set_result(i, side - p.columns, select(x, number(not_a_number()), status != 0u));
         }
     }

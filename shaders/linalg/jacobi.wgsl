@@ -5,7 +5,7 @@
 const MAX_SWEEPS = 60u;
 
 // Whether the last sweep rotated anything.
-var<{{ plan.team.space() }}> unsettled: u32;
+var<{% if plan.team.is_thread() %}private{% else %}workgroup{% endif %}> unsettled: u32;
 
 // The columns of a pair, in a round of a tournament. With an odd number of them, pair 0 has only one.
 fn pair_of(pair: u32, round: u32) -> vec2u {
@@ -18,16 +18,16 @@ fn pair_of(pair: u32, round: u32) -> vec2u {
 fn inner_product(first: u32, second: u32, count: u32) -> Number {
     var sum = Number();
     for (var i = 0u; i < count; i++) {
-        sum = plus_product(sum, conjugate(sheet[first + i]), sheet[second + i]);
+        sum = plus_product(sum, conjugate(sheets[team][first + i]), sheets[team][second + i]);
     }
     return sum;
 }
 
 fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
-    let x = sheet[first];
-    let y = sheet[second];
-    sheet[first] = plus_product(x * cosine, -conjugate(sine), y);
-    sheet[second] = plus_product(y * cosine, sine, x);
+    let x = sheets[team][first];
+    let y = sheets[team][second];
+    sheets[team][first] = plus_product(x * cosine, -conjugate(sine), y);
+    sheets[team][second] = plus_product(y * cosine, sine, x);
 }
 
 {% include "team.wgsl" %}
@@ -42,9 +42,9 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
         for (var j = across; j < p.columns; j += ACROSS) {
             {%- if plan.two_sided %}
             let z = a(max(i, j), min(i, j));
-            sheet[j * pitch + i] = select(select(z, conjugate(z), i < j), number(real_of(z)), i == j);
+            sheets[team][j * pitch + i] = select(select(z, conjugate(z), i < j), number(real_of(z)), i == j);
             {%- else %}
-            sheet[j * pitch + i] = a(i, j);
+            sheets[team][j * pitch + i] = a(i, j);
             {%- endif %}
         }
     }
@@ -52,22 +52,22 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
     for (var j = lane; j < p.columns; j += LANES) {
         var most = Real(0);
         for (var i = 0u; i < p.rows; i++) {
-            let z = sheet[j * pitch + i];
+            let z = sheets[team][j * pitch + i];
             most = larger(most, larger(abs(real_of(z)), abs(imaginary_of(z))));
         }
-        sheet[notes + j] = number(most);
+        sheets[team][notes + j] = number(most);
     }
     {{ sync }}
     var largest = Real(0);
     for (var j = 0u; j < p.columns; j++) {
-        largest = larger(largest, real_of(sheet[notes + j]));
+        largest = larger(largest, real_of(sheets[team][notes + j]));
     }
     for (var j = down; j < p.columns; j += DOWN) {
         for (var i = across; i < p.rows; i += ACROSS) {
-            sheet[j * pitch + i] = select(Number(), sheet[j * pitch + i] * scale_for(largest), is_finite(largest));
+            sheets[team][j * pitch + i] = select(Number(), sheets[team][j * pitch + i] * scale_for(largest), is_finite(largest));
         }
         for (var i = across; i < p.columns; i += ACROSS) {
-            sheet[j * pitch + p.rows + i] = number(select(Real(0), Real(1), i == j));
+            sheets[team][j * pitch + p.rows + i] = number(select(Real(0), Real(1), i == j));
         }
     }
     {{ sync }}
@@ -78,9 +78,9 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
                 let both = pair_of(pair, round);
                 let starts = both * pitch;
                 {%- if plan.two_sided %}
-                let alpha = real_of(sheet[starts.x + both.x]);
-                let beta = real_of(sheet[starts.y + both.y]);
-                let gamma = sheet[starts.y + both.x];
+                let alpha = real_of(sheets[team][starts.x + both.x]);
+                let beta = real_of(sheets[team][starts.y + both.y]);
+                let gamma = sheets[team][starts.y + both.x];
                 let size = modulus(gamma);
                 let turns = size > EPSILON * max(Real(0.5) * sqrt(abs(alpha * beta)), EPSILON);
                 {%- else %}
@@ -100,19 +100,19 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
                 }
                 let cosine = quotient(Real(1), root(Real(1) + tangent * tangent));
                 let note = notes + 5u * pair;
-                sheet[note] = number(cosine);
-                sheet[note + 1u] = phase * (tangent * cosine);
-                sheet[note + 2u] = number(alpha - tangent * size);
-                sheet[note + 3u] = number(beta + tangent * size);
+                sheets[team][note] = number(cosine);
+                sheets[team][note + 1u] = phase * (tangent * cosine);
+                sheets[team][note + 2u] = number(alpha - tangent * size);
+                sheets[team][note + 3u] = number(beta + tangent * size);
                 if turns | (round == 0u) {
-                    sheet[note + 4u] = number(select(Real(0), Real(1), turns));
+                    sheets[team][note + 4u] = number(select(Real(0), Real(1), turns));
                 }
             }
             {{ sync }}
             for (var pair = first_pair + down; pair < pairs; pair += DOWN) {
                 let starts = pair_of(pair, round) * pitch;
-                let cosine = real_of(sheet[notes + 5u * pair]);
-                let sine = sheet[notes + 5u * pair + 1u];
+                let cosine = real_of(sheets[team][notes + 5u * pair]);
+                let sine = sheets[team][notes + 5u * pair + 1u];
                 for (var i = across; i < select(height, 0u, is_zero(sine)); i += ACROSS) {
                     rotate(starts.x + i, starts.y + i, cosine, sine);
                 }
@@ -122,12 +122,12 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
             for (var pair = first_pair + down; pair < pairs; pair += DOWN) {
                 let both = pair_of(pair, round);
                 let note = notes + 5u * pair;
-                let cosine = real_of(sheet[note]);
-                let sine = conjugate(sheet[note + 1u]);
+                let cosine = real_of(sheets[team][note]);
+                let sine = conjugate(sheets[team][note + 1u]);
                 for (var j = across; j < select(p.columns, 0u, is_zero(sine)); j += ACROSS) {
                     if (j == both.x) | (j == both.y) {
-                        sheet[j * pitch + both.x] = select(Number(), sheet[note + 2u], j == both.x);
-                        sheet[j * pitch + both.y] = select(Number(), sheet[note + 3u], j == both.y);
+                        sheets[team][j * pitch + both.x] = select(Number(), sheets[team][note + 2u], j == both.x);
+                        sheets[team][j * pitch + both.y] = select(Number(), sheets[team][note + 3u], j == both.y);
                     } else {
                         rotate(j * pitch + both.x, j * pitch + both.y, cosine, sine);
                     }
@@ -139,7 +139,7 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
         if lane == 0u {
             var count = 0u;
             for (var pair = first_pair; pair < pairs; pair++) {
-                count += u32(real_of(sheet[notes + 5u * pair + 4u]));
+                count += u32(real_of(sheets[team][notes + 5u * pair + 4u]));
             }
             unsettled = count;
         }
@@ -151,31 +151,31 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
         let turned = j * pitch + p.rows;
         let norm = root(real_of(inner_product(turned, turned, p.columns)));
         for (var i = 0u; i < p.columns; i++) {
-            sheet[turned + i] = over_real(sheet[turned + i], norm);
+            sheets[team][turned + i] = over_real(sheets[team][turned + i], norm);
         }
         {%- if plan.two_sided %}
-        sheet[notes + j] = sheet[j * pitch + j];
+        sheets[team][notes + j] = sheets[team][j * pitch + j];
         {%- else %}
-        sheet[notes + j] = number(quotient(root(real_of(inner_product(j * pitch, j * pitch, p.rows))), norm));
+        sheets[team][notes + j] = number(quotient(root(real_of(inner_product(j * pitch, j * pitch, p.rows))), norm));
         {%- endif %}
     }
     {{ sync }}
     let is_sound = has_converged & is_finite(largest);
     let spoilt = number(not_a_number());
     for (var j = lane; j < p.columns; j += LANES) {
-        let value = real_of(sheet[notes + j]);
+        let value = real_of(sheets[team][notes + j]);
         var rank = 0u;
         for (var k = 0u; k < p.columns; k++) {
-            let other = real_of(sheet[notes + k]);
+            let other = real_of(sheets[team][notes + k]);
             rank += u32((other {% if plan.two_sided %}<{% else %}>{% endif %} value) | ((other == value) & (k < j)));
         }
         set_values(rank, 0u, select(not_a_number(), value * unit_of(largest), is_sound));
         for (var i = 0u; i < p.columns; i++) {
-            set_rotations(i, rank, select(spoilt, sheet[j * pitch + p.rows + i], is_sound));
+            set_rotations(i, rank, select(spoilt, sheets[team][j * pitch + p.rows + i], is_sound));
         }
         {%- if !plan.two_sided %}
         for (var i = 0u; i < p.rows; i++) {
-            set_rotated(i, rank, select(spoilt, sheet[j * pitch + i], is_sound));
+            set_rotated(i, rank, select(spoilt, sheets[team][j * pitch + i], is_sound));
         }
         {%- endif %}
     }

@@ -114,7 +114,7 @@ const AHEAD_BYTES: usize = 1024;
 /// Hints that these bytes will soon be used.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "Rust has no such hint there"))]
-pub(super) fn prefetch(start: *const u8, bytes: usize) {
+pub(crate) fn prefetch(start: *const u8, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
     for offset in (0..bytes).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

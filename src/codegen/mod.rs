@@ -17,11 +17,14 @@ mod text;
 mod tile;
 mod user;
 
-use std::hash::Hash;
+use std::any::TypeId;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub(crate) use block::{BLOCK, Machine};
 pub(crate) use cast::{COPY, FROM_PARTS, FROM_REAL, REAL_PART, cast_to};
+#[cfg(all(feature = "linalg", feature = "cpu"))]
+pub(crate) use function::prefetch;
 pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
 pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Step, Value};
@@ -32,7 +35,7 @@ pub(crate) use tile::{HostOperands, Span, Tile};
 pub(crate) use user::{BlockFunction, Declaration, UserCode};
 
 use crate::error::{Result, error};
-use crate::hal::{Backend, Code, DeviceInfo, Features, Source};
+use crate::hal::{Backend, Code, DeviceInfo, Features, NativeKernel, Source};
 use crate::runtime;
 
 /// How a kernel's threads share its work. Its `Hash` covers everything that changes the code; sizes are parameters.
@@ -65,7 +68,6 @@ pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
     }
 
     /// The same in OpenCL C, for the few kernels that are not translated from their WGSL.
-    #[cfg_attr(not(all(feature = "opencl", not(target_arch = "wasm32"))), allow(dead_code))]
     fn opencl(&self, _: &Text<'_>) -> Rendered {
         Ok(None)
     }
@@ -117,20 +119,73 @@ fn written(rendered: Rendered) -> Result<String> {
     text.ok_or_else(|| error!(Compile, "the kernel is for the CPU only"))
 }
 
-#[derive(Clone, Hash)]
-pub(crate) struct Kernel<P> {
-    pub plan: P,
+/// A [`Plan`] of any type, so that a binary holds the code around plans once.
+pub(crate) trait AnyPlan {
+    fn params(&self) -> &'static [&'static str];
+    fn stores_results(&self) -> bool;
+    fn is_in_place(&self) -> bool;
+    fn own_routines(&self) -> Vec<Routine<'_>>;
+    fn body(&self, io: &Text<'_>) -> Rendered;
+    fn on_host(&self, interface: Interface) -> Option<NativeKernel>;
+    fn hash_into(&self, state: &mut dyn Hasher);
+}
+
+impl<P: Plan> AnyPlan for P {
+    fn params(&self) -> &'static [&'static str] {
+        P::PARAMS
+    }
+
+    fn stores_results(&self) -> bool {
+        P::STORES_RESULTS
+    }
+
+    fn is_in_place(&self) -> bool {
+        P::IN_PLACE
+    }
+
+    fn own_routines(&self) -> Vec<Routine<'_>> {
+        self.routines()
+    }
+
+    fn body(&self, io: &Text<'_>) -> Rendered {
+        if io.dialect.is_wgsl() { self.wgsl(io) } else { self.opencl(io) }
+    }
+
+    fn on_host(&self, interface: Interface) -> Option<NativeKernel> {
+        let (run, plan) = (P::ON_HOST?, self.clone());
+        Some(Arc::new(move |buffers, params, group| {
+            let (own, shared) = params.split_at(P::PARAMS.len());
+            run(&plan, &HostOperands::new(&interface, buffers, shared), own, group);
+        }))
+    }
+
+    fn hash_into(&self, mut state: &mut dyn Hasher) {
+        (TypeId::of::<P>(), self).hash(&mut state);
+    }
+}
+
+pub(crate) struct Kernel<'a> {
+    pub plan: &'a dyn AnyPlan,
     pub interface: Interface,
 }
 
-impl<P: Plan> Kernel<P> {
+impl Hash for Kernel<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.plan.hash_into(state);
+        self.interface.hash(state);
+    }
+}
+
+impl Kernel<'_> {
     fn user_text(&self) -> String {
-        user::definitions(self.plan.routines().iter().map(|routine| routine.program).chain([&self.interface.program]))
+        user::definitions(
+            self.plan.own_routines().iter().map(|routine| routine.program).chain([&self.interface.program]),
+        )
     }
 
     fn wgsl(&self, features: &Features) -> Result<String> {
         let io = Text::new(self, Dialect::Wgsl, features);
-        let (prelude, body) = (written(Prelude.wgsl(&io))?, written(self.plan.wgsl(&io))?);
+        let (prelude, body) = (written(Prelude.wgsl(&io))?, written(self.plan.body(&io))?);
         let kernel = format!("{prelude}\n{body}\n{}", self.user_text());
         Ok(library::wgsl(&kernel, features) + &kernel)
     }
@@ -138,7 +193,7 @@ impl<P: Plan> Kernel<P> {
     #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
     fn opencl(&self, features: &Features) -> Result<String> {
         let io = Text::new(self, Dialect::OpenCl, features);
-        let body = match self.plan.opencl(&io).transpose().filter(|_| !features.translates_all) {
+        let body = match self.plan.body(&io).transpose().filter(|_| !features.translates_all) {
             Some(own) => written(own.map(Some))?,
             None => self.translated()?,
         };
@@ -156,7 +211,7 @@ impl<P: Plan> Kernel<P> {
         let plain = Features { atomic_bytes: true, atomic_halves: true, ..Features::default() };
         let io = Text::new(self, Dialect::Wgsl, &plain).only_declaring();
         let prelude = written(Prelude.wgsl(&io))?;
-        let kernel = format!("{prelude}\n{}", written(self.plan.wgsl(&io))?);
+        let kernel = format!("{prelude}\n{}", written(self.plan.body(&io))?);
         let library = library::wgsl(&kernel, &plain);
         let options = Options { prelude: library.len()..library.len() + prelude.len(), ..Options::default() };
         let source = [SourceFile { name: "the kernel".into(), text: library + &kernel }];
@@ -164,20 +219,18 @@ impl<P: Plan> Kernel<P> {
     }
 }
 
-impl<P: Plan> runtime::Kernel for Kernel<P> {
+impl runtime::Kernel for Kernel<'_> {
     fn source(&self, device: &DeviceInfo) -> Result<Source> {
         let code = match device.backend() {
             Backend::Wgpu => Code::Text(self.wgsl(&device.features)?.into()),
             #[cfg(all(feature = "opencl", not(target_arch = "wasm32")))]
             Backend::OpenCl => Code::Text(self.opencl(&device.features)?.into()),
             _ => {
-                let Self { plan, interface } = self.clone();
-                let interface = Interface { program: interface.program.paired(), ..interface };
-                let run = P::ON_HOST.ok_or_else(|| error!(Compile, "the kernel is for GPUs only"))?;
-                Code::Native(Arc::new(move |buffers, params, group| {
-                    let (own, shared) = params.split_at(P::PARAMS.len());
-                    run(&plan, &HostOperands::new(&interface, buffers, shared), own, group);
-                }))
+                let interface =
+                    Interface { program: self.interface.program.clone().paired(), ..self.interface.clone() };
+                Code::Native(
+                    self.plan.on_host(interface).ok_or_else(|| error!(Compile, "the kernel is for GPUs only"))?,
+                )
             }
         };
         let written_buffers = self.interface.buffers.iter().filter(|buffer| buffer.written).count();

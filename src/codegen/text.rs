@@ -1,7 +1,7 @@
 //! An interface as the templates see it.
 
 use super::routine::Spelled;
-use super::{Access, Interface, Kernel, Plan};
+use super::{Access, Interface, Kernel};
 use crate::dtype::{DType, Kind, Packing};
 use crate::hal::Features;
 
@@ -102,11 +102,7 @@ pub(crate) struct Operand {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new<P: Plan>(
-        Kernel { plan, interface }: &'a Kernel<P>,
-        dialect: Dialect,
-        features: &Features,
-    ) -> Self {
+    pub(super) fn new(Kernel { plan, interface }: &'a Kernel<'_>, dialect: Dialect, features: &Features) -> Self {
         let buffers: Vec<_> = (interface.buffers.iter().enumerate())
             .map(|(id, slot)| Buffer {
                 id,
@@ -132,10 +128,10 @@ impl<'a> Text<'a> {
         let mut axes = 0..;
         let groups = interface.ranks.iter().map(|&rank| axes.by_ref().take(rank).collect::<Vec<_>>());
         let groups = groups.map(|group| group.into_iter().rev().collect()).collect();
-        let body = Spelled::compute(&interface.program, dialect, P::STORES_RESULTS);
-        let routines = plan.routines().into_iter().map(|routine| routine.spelled(dialect)).collect();
-        let params = interface.parameter_names(P::PARAMS);
-        let (threads, defines_routines, in_place) = (interface.threads, true, P::IN_PLACE);
+        let body = Spelled::compute(&interface.program, dialect, plan.stores_results());
+        let routines = plan.own_routines().into_iter().map(|routine| routine.spelled(dialect)).collect();
+        let params = interface.parameter_names(plan.params());
+        let (threads, defines_routines, in_place) = (interface.threads, true, plan.is_in_place());
         Self {
             dialect,
             threads,

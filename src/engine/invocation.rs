@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::call::Traversal;
 use super::{Call, Choice, Device, FUSED, Fused, KernelReport};
-use crate::codegen::{Access, BufferSlot, Interface, Kernel, OperandSlot, Plan};
+use crate::codegen::{Access, AnyPlan, BufferSlot, Interface, Kernel, OperandSlot, Plan};
 use crate::dtype::DType;
 use crate::error::{Error, Result, ensure, error};
 use crate::hal::MIN_THREADS;
@@ -41,9 +41,6 @@ pub(super) fn with_enough_threads<T>(device: &Device, mut run: impl FnMut(usize)
         }
     }
 }
-
-/// Queues the kernel for an interface, and returns its source.
-type Queue<'a> = dyn Fn(Interface, Launch<'_>) -> Result<Option<Arc<str>>> + 'a;
 
 /// One run of a kernel, in the making. Its operands are the fused work's inputs, the direct ones, then the outputs.
 pub(crate) struct Invocation<'a> {
@@ -127,22 +124,18 @@ impl<'a> Invocation<'a> {
         params: &[usize],
         groups: usize,
     ) -> Result<()> {
-        let queue = |mut interface: Interface, launch: Launch<'_>| {
-            interface.threads = plan.own_threads().unwrap_or(interface.threads);
-            self.device.runtime().launch(&Kernel { plan: plan.clone(), interface }, launch)
-        };
-        self.bind(space, outputs, &access, params, groups, &queue)
+        self.bind((&plan, plan.own_threads()), space, outputs, &access, params, groups)
     }
 
     /// All of a launch that is the same for every plan, so that a binary holds it once.
     fn bind(
         &self,
+        (plan, own_threads): (&dyn AnyPlan, Option<usize>),
         space: &Folded,
         outputs: &[&Storage],
         access: &dyn Fn(usize) -> Access,
         params: &[usize],
         groups: usize,
-        queue: &Queue<'_>,
     ) -> Result<()> {
         let walkable = (0..space.ranks().len()).all(|group| space.len(group) <= MAX_ELEMENTS);
         ensure!(walkable, Limit, "shape {:?} needs an index past the limit of {MAX_ELEMENTS}", self.fused.shape);
@@ -154,7 +147,7 @@ impl<'a> Invocation<'a> {
             operands: SmallVec::new(),
             inputs: self.fused.inputs.len(),
             ranks: SmallVec::from_slice(space.ranks()),
-            threads: self.threads,
+            threads: own_threads.unwrap_or(self.threads),
         };
         let as_output = |storage: &Storage| outputs.iter().position(|&output| std::ptr::eq(output, storage));
         for &Place { ref storage, dtype, .. } in self.readable() {
@@ -191,7 +184,7 @@ impl<'a> Invocation<'a> {
         let each = self.own_cost.saturating_add(self.fused.program.instructions());
         let cost = self.fused.shape.iter().fold(each, |cost, &extent| cost.saturating_mul(extent as u64));
         let launch = Launch { inputs: &inputs, outputs, params, groups, cost, bytes_written };
-        let source = queue(interface, launch)?;
+        let source = self.device.runtime().launch(&Kernel { plan, interface }, launch)?;
         self.device.log(|| {
             let choices = self.elementwise.iter().chain(self.choices).chain(&self.fused.choices).cloned().collect();
             KernelReport {

@@ -1,6 +1,5 @@
 //! Compiled kernels, found by their plan without generating any source.
 
-use std::any::TypeId;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
@@ -11,8 +10,8 @@ use crate::sync::lock;
 
 const MAX_KERNELS: usize = 1024;
 
-/// A description of a kernel. Its `Hash` covers everything that the source depends on.
-pub(crate) trait Kernel: Hash + 'static {
+/// A description of a kernel. Its `Hash` covers everything that the source depends on, and starts with a `TypeId`.
+pub(crate) trait Kernel: Hash {
     fn source(&self, device: &DeviceInfo) -> Result<Source>;
 }
 
@@ -50,15 +49,15 @@ impl Hasher for Key {
 
 impl KernelCache {
     /// Compiles outside the lock, so two threads may both compile one kernel.
-    pub fn get_or_compile<K: Kernel>(
+    pub fn get_or_compile(
         &self,
-        kernel: &K,
+        kernel: &impl Kernel,
         compile: impl FnOnce() -> Result<(Handle, Source)>,
     ) -> Result<Compiled> {
         let (key, now) = {
             let Entries { kernels, clock, key } = &mut *lock(&self.0);
             key.0.clear();
-            (TypeId::of::<K>(), kernel).hash(key);
+            kernel.hash(key);
             *clock += 1;
             if let Some((compiled, used)) = kernels.get_mut(&key.0) {
                 *used = *clock;

@@ -56,16 +56,18 @@ pub(super) fn translate(device: &Device, function: &Declaration, rest: &str) -> 
 /// A browser reports a faulty kernel only with the results of a launch.
 #[cfg(target_arch = "wasm32")]
 pub(super) async fn compile(device: &Device, function: &Declaration, dialect: Dialect, rest: &str) -> Result<String> {
+    use std::any::TypeId;
+
     use crate::hal::{Code, Source};
     use crate::runtime::{Kernel, Launch};
 
     #[derive(Hash)]
-    struct Trial(String);
+    struct Trial(TypeId, String);
 
     impl Kernel for Trial {
         fn source(&self, _: &crate::DeviceInfo) -> Result<Source> {
             Ok(Source {
-                code: Code::Text(self.0.as_str().into()),
+                code: Code::Text(self.1.as_str().into()),
                 trusted: false,
                 threads: 1,
                 read_buffers: 0,
@@ -75,7 +77,7 @@ pub(super) async fn compile(device: &Device, function: &Declaration, dialect: Di
     }
 
     let (runtime, text) = (device.runtime(), function.opening(dialect) + rest);
-    let trial = Trial(format!("{text}@compute @workgroup_size(1) fn run() {{}}"));
+    let trial = Trial(TypeId::of::<Trial>(), format!("{text}@compute @workgroup_size(1) fn run() {{}}"));
     let output = runtime.allocate(&[], DType::U32)?;
     let launch = Launch { inputs: &[], outputs: &[&output], params: &[0], groups: 1, cost: 0, bytes_written: 0 };
     runtime.launch(&trial, launch)?;

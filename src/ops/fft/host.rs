@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use num_complex::Complex;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use rustfft::num_traits::AsPrimitive;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 
 use super::factors::is_smooth;
@@ -30,6 +31,12 @@ const MIN_PLANS: usize = 4;
 const MAX_PLANS: usize = 32;
 const MAX_PLANNED_LENGTH: usize = 1 << 21;
 
+/// What single precision is transformed in. A browser's module has `rustfft` for one type, which keeps it small.
+#[cfg(not(target_arch = "wasm32"))]
+type Single = f32;
+#[cfg(target_arch = "wasm32")]
+type Single = f64;
+
 pub(super) fn transform(x: &Array, transform: Transform) -> Result<Array> {
     Pass::whole(transform).pending(&[x], Lines::PARAMS.len(), launch)
 }
@@ -45,8 +52,8 @@ struct Lines {
 impl Plan for Lines {
     const PARAMS: &[&str] = &["lines", "length", "given", "batch", "per_group", "scale0", "scale1"];
     const ON_HOST: Option<HostKernel<Self>> = Some(|plan, operands, params, group| match plan.is_double {
-        true => run::<f64>(plan, operands, params, group),
-        false => run::<f32>(plan, operands, params, group),
+        true => run::<f64, f64>(plan, operands, params, group),
+        false => run::<f32, Single>(plan, operands, params, group),
     });
 }
 
@@ -129,7 +136,13 @@ impl<T: FftNum + Pod> Planned<T> {
     }
 }
 
-fn run<T: FftNum + Pod>(plan: &Lines, operands: &HostOperands<'_>, params: &[u32], group: usize) {
+/// The arrays hold `S`, and the transform works in `T`.
+fn run<S: Pod + AsPrimitive<T>, T: FftNum + Pod + AsPrimitive<S>>(
+    plan: &Lines,
+    operands: &HostOperands<'_>,
+    params: &[u32],
+    group: usize,
+) {
     let [lines, length, given, batch, per_group] = std::array::from_fn(|k| params[k] as usize);
     let scale = T::from_f64(f64::from_bits(u64::from(params[6]) << 32 | u64::from(params[5]))).unwrap_or(T::one());
     let (planned, inputs) = (Planned::<T>::cached(plan.kind, length), operands.interface.inputs);
@@ -148,10 +161,11 @@ fn run<T: FftNum + Pod>(plan: &Lines, operands: &HostOperands<'_>, params: &[u32
         };
         for tile in tiles(given) {
             let mut load = |input, register: &mut Register| operands.lend_or_load(input, tile, register);
-            let elements: &[T] = cast_slice(prologue.run_borrowing(tile.lanes(), &mut load, None)[0]);
+            let elements: &[S] = cast_slice(prologue.run_borrowing(tile.lanes(), &mut load, None)[0]);
             for (line, part) in read.chunks_mut(source.numbers()).zip(elements.chunks(tile.columns.len * source.parts))
             {
-                line[tile.columns.start * source.parts..][..part.len()].copy_from_slice(part);
+                let places = line[tile.columns.start * source.parts..].iter_mut();
+                places.zip(part).for_each(|(place, number)| *place = number.as_());
             }
         }
         let mut targets = written.chunks_mut(target.numbers());
@@ -163,7 +177,7 @@ fn run<T: FftNum + Pod>(plan: &Lines, operands: &HostOperands<'_>, params: &[u32
             block.clear();
             for line in if is_in_place { &read } else { &written }.chunks(target.numbers()).take(rows.len) {
                 let part = &line[tile.columns.start * target.parts..][..tile.columns.len * target.parts];
-                block.extend(part.iter().map(|&number| number * scale));
+                block.extend(part.iter().map(|&number| (number * scale).as_()));
             }
             let mut load = |k, register: &mut Register| {
                 if k < inputs { operands.lend_or_load(k, tile, register) } else { Some(cast_slice(&block)) }

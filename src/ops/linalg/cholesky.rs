@@ -17,6 +17,8 @@ use crate::error::Result;
 
 /// A wide update goes in strips of so many columns, which leave out most of what is above the diagonal.
 const STRIP: usize = 1024;
+/// Past this, rows in registers are quicker than a matrix in workgroup memory.
+const MAX_TEAM_ORDER: usize = 64;
 const PANEL_THREADS: usize = 128;
 
 impl Array {
@@ -86,7 +88,7 @@ pub(super) fn finished(lower: &Array) -> Result<Vec<Array>> {
 }
 
 fn numbers(order: usize) -> usize {
-    order.saturating_mul(order + 3) / 2
+    if order <= MAX_TEAM_ORDER { order * (order + 3) / 2 } else { usize::MAX }
 }
 
 fn in_teams(call: &Call<'_>, holder: Holder) -> Result<Vec<Array>> {

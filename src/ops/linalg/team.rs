@@ -36,12 +36,15 @@ impl Holder {
 
     /// The team for each of a batch of matrices that need so many numbers, and so many multiplications each.
     pub fn team(self, job: &Job<'_>, (batch, dtype): (usize, DType), numbers: usize, steps: usize) -> (Team, Crew) {
-        let most = self.capacity(job.device, dtype);
-        if self == Self::Thread {
-            return (Team { across: 1, down: 1, capacity: most }, Crew::for_each(job, batch, steps));
-        }
         // Few sizes, so few kernels. Nine times a power of two leaves room for the padding of such a matrix.
-        let capacity = (9 * numbers.div_ceil(9).next_power_of_two().max(16)).min(most);
+        let capacity = (9 * numbers.div_ceil(9).next_power_of_two().max(4)).min(self.capacity(job.device, dtype));
+        if self == Self::Thread {
+            // An odd length keeps the threads' sheets in different banks.
+            let capacity = capacity | 1;
+            let threads = job.threads.min(if capacity * dtype.size() < 256 { 64 } else { 32 });
+            return (Team { across: 1, down: 1, capacity }, Crew { groups: batch.div_ceil(threads), threads, steps });
+        }
+        let capacity = capacity.max(144);
         // With few matrices, idle threads cost nothing.
         let is_crowded = batch >= job.device.runtime().tuning().units;
         let (across, threads) = match capacity {
@@ -59,10 +62,6 @@ impl Holder {
 impl Team {
     pub fn is_thread(&self) -> bool {
         self.across * self.down == 1
-    }
-
-    pub fn space(&self) -> &'static str {
-        if self.is_thread() { "private" } else { "workgroup" }
     }
 
     pub fn sync(&self) -> &'static str {

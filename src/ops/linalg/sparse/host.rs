@@ -4,11 +4,12 @@ use super::super::host::{Field, for_dtype, matrix_mut};
 use super::super::kernel::{Crew, launch};
 use super::pattern::GRANULE;
 use super::product::Product;
-use crate::codegen::{HostKernel, HostOperands, Plan};
+use crate::codegen::{HostKernel, HostOperands, Plan, prefetch};
 use crate::engine::Job;
 use crate::error::Result;
 
 const GRANULES: usize = 512;
+const ENTRIES_AHEAD: usize = 256;
 
 #[derive(Clone, Hash)]
 struct Tiles {
@@ -66,12 +67,15 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
     let stops = row_starts[first + 1..last + 1].iter().map(|&stop| stop as usize);
     let mut row = |stop: usize| {
         let own = std::mem::replace(&mut entry, stop)..stop;
+        prefetch(values.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
+        prefetch(columns.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
         values[own.clone()].iter().zip(&columns[own])
     };
     let at =
         |column: u32, side: u32| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side));
-    if let (1, Some(sums)) = (sides, y.as_mut().col_mut(0).try_as_col_major_mut()) {
-        let term = |sum: T, (&value, &column): (&T, &u32)| sum + value * x[at(column, 0) as usize];
+    if let (1, 1, Some(sums)) = (sides, down, y.as_mut().col_mut(0).try_as_col_major_mut()) {
+        let x = &x[origin as usize..];
+        let term = |sum: T, (&value, &column): (&T, &u32)| sum + value * x[column as usize];
         sums.as_slice_mut().iter_mut().zip(stops).for_each(|(sum, stop)| *sum = row(stop).fold(T::zeroed(), term));
         carry[(0, 0)] = row(end).fold(T::zeroed(), term);
         return;
