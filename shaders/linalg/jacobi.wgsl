@@ -82,14 +82,14 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
                 let beta = real_of(sheets[team][starts.y + both.y]);
                 let gamma = sheets[team][starts.y + both.x];
                 let size = modulus(gamma);
-                let turns = size > EPSILON * max(Real(0.5) * sqrt(abs(alpha * beta)), EPSILON);
+                let turns = size > epsilon() * max(Real(0.5) * sqrt(abs(alpha * beta)), epsilon());
                 {%- else %}
                 let alpha = real_of(inner_product(starts.x, starts.x, p.rows));
                 let beta = real_of(inner_product(starts.y, starts.y, p.rows));
                 let gamma = inner_product(starts.x, starts.y, p.rows);
                 let size = modulus(gamma);
-                let noise = EPSILON * (Real(1) + sqrt(Real(p.rows)));
-                let turns = (size > noise * sqrt(alpha) * sqrt(beta)) & (sqrt(min(alpha, beta)) > EPSILON * EPSILON);
+                let noise = epsilon() * (Real(1) + sqrt(Real(p.rows)));
+                let turns = (size > noise * sqrt(alpha) * sqrt(beta)) & (sqrt(min(alpha, beta)) > epsilon() * epsilon());
                 {%- endif %}
                 var tangent = Real(0);
                 var phase = Number();

@@ -3,7 +3,8 @@
 alias Real = {{ real }};
 alias Number = {{ io.operands[0].ty }};
 
-const EPSILON = Real({% if !io.operands[0].is_double() %}0x1p-23{% else %}0x1p-52{% endif %});
+// No constant, since `naga` cannot do arithmetic on those of `f64`.
+fn epsilon() -> Real { return Real({% if !io.operands[0].is_double() %}0x1p-23{% else %}0x1p-52{% endif %}); }
 
 fn quotient(a: Real, b: Real) -> Real { return divide_{{ real }}(a, b); }
 fn root(a: Real) -> Real { return sqrt_{{ real }}(a); }

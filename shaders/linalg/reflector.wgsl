@@ -8,10 +8,10 @@ struct Reflector {
 }
 
 // The matrix has elements near 1, so a sum of squares under this is nothing beside them, and may have underflowed.
-const NEGLIGIBLE = EPSILON * EPSILON * EPSILON * EPSILON;
+fn negligible() -> Real { return epsilon() * epsilon() * epsilon() * epsilon(); }
 
 fn reflector_of(head: Number, tail_squares: Real) -> Reflector {
-    if at_most(tail_squares + imaginary_of(head) * imaginary_of(head), NEGLIGIBLE) {
+    if at_most(tail_squares + imaginary_of(head) * imaginary_of(head), negligible()) {
         return Reflector(real_of(head), Number(), Number());
     }
     let norm = root(squared(head) + tail_squares);

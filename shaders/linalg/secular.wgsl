@@ -55,8 +55,8 @@ fn run(thread: Thread, grid: Grid) {
     member = index / p.order;
     let i = index % p.order;
     let last = p.order - 1u;
-    let spacing = EPSILON / Real(8u * p.order);
-    let rho = max(abs(coupling(0u, 0u)), EPSILON / Real(16));
+    let spacing = epsilon() / Real(8u * p.order);
+    let rho = max(abs(coupling(0u, 0u)), epsilon() / Real(16));
     {%- match plan.stage %}
     {%- when Stage::Sort %}
     let value = values(i, 0u);
@@ -69,7 +69,7 @@ fn run(thread: Thread, grid: Grid) {
     let half = p.order / 2u;
     let edge = halves(select(half - 1u, half, i >= half), i % half);
     let z = select(edge, -edge, (i >= half) & (coupling(0u, 0u) < Real(0)));
-    let size = max(abs(z), EPSILON / (Real(8) * sqrt(Real(p.order))));
+    let size = max(abs(z), epsilon() / (Real(8) * sqrt(Real(p.order))));
     if writes {
         set_table(rank, POLE, value);
         set_table(rank, WEIGHT, select(size, -size, z < Real(0)));

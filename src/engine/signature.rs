@@ -127,7 +127,10 @@ impl Operation {
 
     /// Sets its line in the manual's list of functions.
     pub(crate) fn description(mut self, description: &'static str) -> Self {
-        self.signature.description = description;
+        // The npm package's module has no use for them, and is smaller without.
+        if !cfg!(all(feature = "web", target_arch = "wasm32")) {
+            self.signature.description = description;
+        }
         self
     }
 

@@ -43,6 +43,8 @@ pub use fft::{ConvolveMethod, DctType, Fft, FftNorm};
 pub(crate) use gather::Selection;
 pub use gather::{Subscript, Unique};
 pub use join::{column_stack, concat, hstack, stack, vstack};
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+pub(crate) use linalg::solver;
 #[cfg(feature = "linalg")]
 pub use linalg::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
 pub use matmul::matmul;

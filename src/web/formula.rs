@@ -9,6 +9,7 @@ use wasm_bindgen::prelude::*;
 
 use super::array::ArrayHandle;
 use super::device::DeviceHandle;
+use super::solver::with_solver;
 use super::values::{Outcome, kernels, list, promise};
 use crate::formula::{Formula, Input};
 use crate::{Array, Device};
@@ -59,9 +60,11 @@ impl FormulaHandle {
     #[wasm_bindgen(js_name = runAll, unchecked_return_type = "Promise<ArrayHandle[]>")]
     pub fn run_all(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
         let (formula, device) = (self.0.clone(), device.0.clone());
-        promise(
-            async move { Ok(list(formula.evaluate_all_async(&device, inputs.0).await?.into_iter().map(ArrayHandle))) },
-        )
+        promise(async move {
+            let results =
+                with_solver(async || Ok(formula.evaluate_all_async(&device, inputs.0.clone()).await?)).await?;
+            Ok(list(results.into_iter().map(ArrayHandle)))
+        })
     }
 
     /// Runs the formula in full, for the kernels that it launches.
@@ -84,5 +87,5 @@ impl FormulaHandle {
 }
 
 async fn evaluate(formula: Rc<Formula>, device: Device, inputs: InputsHandle) -> Outcome<Array> {
-    Ok(formula.evaluate_async(&device, inputs.0).await?)
+    with_solver(async || Ok(formula.evaluate_async(&device, inputs.0.clone()).await?)).await
 }

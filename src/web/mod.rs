@@ -3,6 +3,7 @@
 mod array;
 mod device;
 mod formula;
+mod solver;
 mod values;
 
 use js_sys::Function;

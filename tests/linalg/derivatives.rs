@@ -1,6 +1,6 @@
 //! Derivatives of the first and second order, real and complex, against differences of the functions' values.
 
-use gridstride::{Array, DType, Triangle, grad, jvp, s};
+use gridstride::{Array, Axes, DType, Triangle, grad, jvp, s};
 
 use super::{adjoint, assert_near, host, noise};
 
@@ -68,7 +68,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
         let (values, vectors) = x.eig().unwrap();
         flat([(&values / 2).exp().sum(-1), (powers(&vectors) * values.expand_dims(1)).sum(-1)])
     }),
-    ("norms", |x| x.matrix_norm(2.0, [1, 2]) + x.matrix_norm(-2.0, [2, 1]) + x.nuclear_norm([1, 2])),
+    ("norms", |x| x.matrix_norm(2.0, [1, 2]) + x.matrix_norm(-2.0, [2, 1]) + x.nuclear_norm(Axes::kept([1, 2]))),
     ("matrix_power", |x| shifted(x).matrix_power(-3) * 100),
     ("expm", |x| (3 * (x - adjoint(x))).expm()),
 ];
@@ -104,6 +104,11 @@ fn a_singular_matrix_has_its_cofactors_as_the_gradient_of_its_determinant() {
     let cofactors =
         Array::from_slice(host(), [3, 2, 2], &[4.0, -2.0, -2.0, 1.0, 0.0, 0.0, 0.0, 0.0, 5.0, 0.0, -3.0, 0.0]);
     assert_near(&grad(|a: &Array| a.det().sum(..), &a).unwrap(), &cofactors, 1e-14, "det");
+    for (diagonal, slopes) in [([1e8, 1e-8, 0.0], [0.0, 0.0, 1.0]), ([1e-200, 1e-200, 1e-100], [1e-300, 1e-300, 0.0])] {
+        let gradient = grad(|d: &Array| d.diag(0).det(), &Array::from_slice(host(), [3], &diagonal)).unwrap();
+        let (gradient, largest) = (gradient.to_vec::<f64>().unwrap(), slopes.into_iter().fold(0.0, f64::max));
+        assert!(gradient.iter().zip(slopes).all(|(got, want)| (got - want).abs() < 1e-14 * largest), "{gradient:?}");
+    }
 }
 
 #[test]

@@ -85,6 +85,12 @@ fn a_failure_reaches_the_gradient() {
     let (a, b) = (with_one_bad(host(), 3, 0.0), Array::ones(host(), [3], DType::F32));
     let error = grad(|b: &Array| a.solve(b).sum(..), &b).and_then(|gradient| gradient.to_vec::<f32>()).unwrap_err();
     assert!(error.message().contains("solve: matrix 4 of"), "{error}");
+
+    let sound_sum = |b: &Array| {
+        let (x, status) = a.solve_with_status(b);
+        status.equal(0).expand_dims(-1).select(x, 0).sum(..)
+    };
+    assert!(grad(sound_sum, &b).unwrap().isfinite().all(..).item::<bool>().unwrap());
 }
 
 #[test]

@@ -108,6 +108,8 @@ impl Kinds {
         all.push(("with zero columns", self.random() * (&columns % 3).equal(1)));
         all.push(("with graded columns", self.random() * (columns * (-60.0 / self.columns.max(1) as f64)).exp()));
         all.push(("all ones", self.random().ones_like()));
+        all.push(("a shift", Array::eye(host(), self.rows, self.columns, 1, wide(self.dtype))));
+        all.push(("ones above the diagonal", self.random().ones_like().triu(0)));
         all
     }
 

@@ -205,6 +205,19 @@ fn singular_vectors_are_orthonormal_and_multiply_back() {
 }
 
 #[test]
+fn so_they_do_for_sparse_singular_matrices_on_the_cpu() {
+    for dtype in [DType::F32, DType::F64] {
+        let signs =
+            noise(&[60, 140, 140], 1, dtype).sign() * Array::uniform(host(), [60, 140, 140], 2, dtype).less(0.01);
+        let trial = Trial { names: vec!["sparse"; 60], a: signs.clone(), judge: host().clone() };
+        let (u, values, vh) = signs.svd(false);
+        // A tenth of LAPACK's limit, which is loose enough to pass a loss of half the digits of `f32`.
+        trial.assert_is_a("SVD", trial.wide(&(u * values.expand_dims(1))).matmul(&trial.wide(&vh)), 140, 5.0);
+        trial.assert_small("svdvals", (signs.svdvals() - values).expand_dims(1), (trial.norm(&signs), 140), 5.0);
+    }
+}
+
+#[test]
 fn least_squares_leave_a_residual_that_is_orthogonal_to_the_columns() {
     let kinds = |kinds: &Kinds| {
         let is_clear =
@@ -242,4 +255,8 @@ fn general_eigenvectors_have_small_residuals() {
             trial.assert_all("the length of a vector", (v.norm(1) - 1).abs().less(1e-5));
         }
     }
+    let a = Array::from_slice(host(), [4, 4], &[0, 0, 0, 0, -1, 0, 0, 1, 0, 1, 1, 0, -1, 0, 0, 1]).astype(DType::F64);
+    let (values, vectors) = a.eig().unwrap();
+    super::assert_near(&a.matmul(&vectors), &(&vectors * values), 1e-14, "a defective matrix");
+    assert_eq!(Array::zeros(host(), [1 << 40, 0, 0], DType::F32).eigvals().unwrap().shape(), [1 << 40, 0]);
 }

@@ -102,14 +102,14 @@ fn derivatives_are_those_of_the_dense_product() {
     for dtype in [DType::F64, DType::C128] {
         let (a, _) = sample(host(), &[3, 0, 9, 1], 5, dtype);
         let at = (a.values().clone(), noise(&[5, 2], 2, dtype));
-        let change = (noise(&[13], 3, dtype), noise(&[5, 2], 4, dtype));
+        let change = (noise(&[26], 3, dtype).slice(s![..;-2]), noise(&[5, 2], 4, dtype));
         let [sparse, dense] = [false, true].map(|is_dense| {
             let loss = |(values, x): &(Array, Array)| {
                 let a = a.with_values(values).unwrap().transpose().unwrap().transpose().unwrap();
                 if is_dense { a.to_dense().matmul(x) } else { a.matmul(x) }.sin().real().sum(..)
             };
             let (first, second) = jvp(|at: &(Array, Array)| grad(loss, at).unwrap(), &at, &change).unwrap();
-            [first.0, first.1, second.0, second.1]
+            [first.0, first.1, second.0, second.1, jvp(loss, &at, &change).unwrap().1]
         });
         sparse.iter().zip(&dense).for_each(|(got, want)| assert_near(got, want, 1e-12, "a derivative"));
     }
@@ -170,6 +170,13 @@ fn conjugate_gradients_take_options_and_report_failure() {
     let (exact, inverse) = (a.solve(&b), a.inv());
     assert_near(&ConjugateGradients::new().tolerance(1e-12).solve(&a, &b).unwrap().solution, &exact, 1e-10, "complex");
     assert_eq!(ConjugateGradients::new().preconditioner(&inverse).solve(&a, &b).unwrap().steps, 1);
+    let narrow = b.real().astype(DType::F32);
+    assert_near(
+        &ConjugateGradients::new().tolerance(1e-12).solve(&a, &narrow).unwrap().solution,
+        &a.solve(&narrow),
+        1e-10,
+        "mixed",
+    );
     assert_eq!(ConjugateGradients::new().start(&exact).solve(&a, &b).unwrap().steps, 0);
 
     let failure = |options: ConjugateGradients<'_>, a: &Array| options.solve(a, &b).unwrap_err().message().to_owned();

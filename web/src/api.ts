@@ -42,6 +42,8 @@ export interface OpenOptions {
   backend?: Backend;
   /** Where `gridstride/gridstride.wasm` is, if not beside the package's scripts. Only the first load uses it. */
   wasm?: string | URL | Response | BufferSource | WebAssembly.Module;
+  /** The same for `gridstride/solver.wasm`, which is fetched for `eig`, and for linear algebra on the CPU. */
+  solver?: string | URL | Response | BufferSource | WebAssembly.Module;
 }
 
 export interface ArrayOptions<T extends ElementType = DType> {

@@ -17,13 +17,15 @@ import { record } from "./formula.js";
 import { call, callAsync, load } from "./module.js";
 import { Lifetime, Owned } from "./resource.js";
 import { DeviceScope } from "./scope.js";
+import { locateSolver } from "./solver.js";
 import { DeviceHandle } from "./wasm/gridstride.js";
 
 /** Opens the GPU through WebGPU, or else the CPU; `info` says which, and why. Each call gives a separate device. */
-export async function open({ backend, wasm }: OpenOptions = {}): Promise<Device> {
+export async function open({ backend, wasm, solver }: OpenOptions = {}): Promise<Device> {
   if (![undefined, "webgpu", "cpu"].includes(backend)) {
     throw new GridstrideError("Argument", `the backend ${String(backend)} is neither webgpu nor cpu`);
   }
+  locateSolver(solver);
   await load(wasm);
   if (backend) return openBackend(backend);
   return openBackend("webgpu").catch((error: Error) => openBackend("cpu", error.message.replace(/^.*; wgpu: /, "")));

@@ -2,7 +2,8 @@
 
 import type { OpenOptions } from "./api.js";
 import { GridstrideError } from "./error.js";
-import initialise, { onPanic } from "./wasm/gridstride.js";
+import { loadSolver } from "./solver.js";
+import initialise, { onPanic, onSolverWanted } from "./wasm/gridstride.js";
 
 /** What the Rust side throws. `bytes` is a range of a formula's UTF-8. */
 interface Failure {
@@ -17,7 +18,10 @@ const unsettled = new Set<(error: Error) => void>();
 
 export function load(wasm: OpenOptions["wasm"]): Promise<void> {
   loading ??= initialise(wasm === undefined ? undefined : { module_or_path: wasm }).then(
-    () => onPanic(abandon),
+    () => {
+      onPanic(abandon);
+      onSolverWanted(loadSolver);
+    },
     (cause: unknown) => {
       loading = undefined;
       throw new GridstrideError("Device", `cannot load the wasm module: ${String(cause)}`);

@@ -42,6 +42,10 @@ async function buildPackage() {
   const [source, dist] = [join(WEB, "src"), join(WEB, "dist")];
   run("cargo", "rustc", "--lib", "--crate-type=cdylib", "--features=web", ...FOR_WASM);
   bind("gridstride", ".", join(source, "wasm"));
+  run("cargo", "build", "--manifest-path=web/solver/Cargo.toml", ...FOR_WASM);
+  const solver = "gridstride_solver.wasm";
+  const built = join(BUILDS, TRIPLE, "web", solver);
+  if (isStale(join(source, solver), [built])) cpSync(built, join(source, solver));
   const sources = readdirSync(source, { recursive: true, encoding: "utf8" }).map((file) => join(source, file));
   const wasm = "gridstride_bg.wasm";
   if (!isStale(join(dist, wasm), [...sources, join(WEB, "tsconfig.build.json"), import.meta.filename])) return;
@@ -51,6 +55,7 @@ async function buildPackage() {
   await build({ input: join(source, "index.ts"), transform: { target: "es2022" }, output });
   for (const licence of ["LICENSE-MIT", "LICENSE-APACHE"]) cpSync(join(ROOT, licence), join(dist, licence));
   cpSync(join(source, "wasm", wasm), join(dist, wasm));
+  cpSync(join(source, solver), join(dist, solver));
 }
 
 if (process.argv.includes("--example")) {

@@ -98,7 +98,8 @@ fn svd(a: &mut Arguments<'_>) -> Result<Value> {
 
 fn lstsq(a: &mut Arguments<'_>) -> Result<Value> {
     let [x, b] = a.together(["a", "b"])?;
-    let fit = x.lstsq(&b, a.get("rcond")?);
+    // -1 is how older NumPy asks for a cutoff at the rounding errors.
+    let fit = x.lstsq(&b, a.get::<Option<f64>>("rcond")?.filter(|&rcond| rcond != -1.0));
     Ok(named(
         &["solution", "residuals", "rank", "singular_values"],
         [fit.solution, fit.residuals, fit.rank, fit.singular_values],

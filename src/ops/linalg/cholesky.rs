@@ -14,6 +14,8 @@ use super::{Triangle, derivatives};
 use crate::dtype::DType;
 use crate::engine::{Array, Attributes, Call, Job, Operation, Output};
 use crate::error::Result;
+use crate::ops::Expr;
+use crate::ops::scaled::{exponent, power_of_two};
 
 /// A wide update goes in strips of so many columns, which leave out most of what is above the diagonal.
 const STRIP: usize = 1024;
@@ -106,7 +108,11 @@ fn blocked(call: &Call<'_>) -> Result<Vec<Array>> {
     let run = |job: &Job<'_>, [lower]: &[Matrices; 1]| {
         factor_columns(job, &Matrices::copy_of(job, 0, Major::Columns)?, lower, 0..lower.columns())
     };
-    finished(&launched(&[a], [Output::of(a)], Major::Columns, run)?[0])
+    // Tiny matrices are scaled up, since many GPUs would count the products of their elements as zero.
+    let half = Expr(exponent(&Expr(a.main_diagonal().real().max(1).expand_dims([1, 2]))).0.minimum(0).floor_divide(2));
+    let [up, down] = [-&half, half].map(|exponent| power_of_two(&exponent, a.dtype().part()).0);
+    let [lower] = launched(&[&(a * &up * &up)], [Output::of(a)], Major::Columns, run)?;
+    finished(&(lower * down))
 }
 
 /// Halves the columns, so that most of the work is products with a long inner axis.

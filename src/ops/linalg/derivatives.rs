@@ -16,6 +16,14 @@ fn with_zeros(call: &Call<'_>, tangents: impl IntoIterator<Item = Array>) -> Tan
     Ok(all)
 }
 
+/// Zeros for the matrices whose status, the last result, is not 0. Their NaN would reach whatever they share with others.
+fn unless_failed(call: &Call<'_>, gradient: Array) -> Result<Array> {
+    Ok(call
+        .results()
+        .last()
+        .map_or(gradient.clone(), |status| status.equal(0).expand_dims([1, 2]).select(&gradient, 0)))
+}
+
 fn hermitian_part(a: &Array) -> Array {
     (a + a.adjoint()) * 0.5
 }
@@ -58,7 +66,7 @@ pub(super) fn solve_forward(call: &Call<'_>, operand: usize, change: &Array) -> 
 
 pub(super) fn solve_reverse(call: &Call<'_>, operand: usize, gradients: &[Array]) -> Result<Array> {
     let [by_b, _] = solve::solve(&call.operands()[0].adjoint(), &gradients[0])?;
-    Ok(if operand == 0 { -by_b.matmul(&call.results()[0].adjoint()) } else { by_b })
+    unless_failed(call, if operand == 0 { -by_b.matmul(&call.results()[0].adjoint()) } else { by_b })
 }
 
 /// The two triangles, each made square with the identity.
@@ -99,7 +107,7 @@ pub(super) fn cholesky_forward(call: &Call<'_>, _: usize, change: &Array) -> Tan
 pub(super) fn cholesky_reverse(call: &Call<'_>, _: usize, gradients: &[Array]) -> Result<Array> {
     let (lower, upper) = (&call.results()[0], call.results()[0].adjoint());
     let inner = lower_half(&upper.matmul(&gradients[0]));
-    Ok(hermitian_part(&Triangle::Lower.divide(&Triangle::Upper.solve(&upper, &inner)?, lower)?))
+    unless_failed(call, hermitian_part(&Triangle::Lower.divide(&Triangle::Upper.solve(&upper, &inner)?, lower)?))
 }
 
 pub(super) fn qr_forward(call: &Call<'_>, _: usize, change: &Array) -> Tangents {
@@ -128,7 +136,7 @@ pub(super) fn eigh_reverse(call: &Call<'_>, _: usize, gradients: &[Array]) -> Re
     if !is_unused(&gradients[1]) {
         left += vectors.matmul(&(inverse_gaps(values) * vectors.adjoint().matmul(&gradients[1])));
     }
-    Ok(hermitian_part(&left.matmul(&vectors.adjoint())))
+    unless_failed(call, hermitian_part(&left.matmul(&vectors.adjoint())))
 }
 
 /// How a change between two singular vectors turns both sides alike, and how it turns them against each other.
@@ -160,7 +168,7 @@ pub(super) fn svd_reverse(call: &Call<'_>, _: usize, gradients: &[Array]) -> Res
         let inner = hermitian_part(&(alike * (&by_u + &by_v))) + skew_part(&(against * (&by_u - &by_v)));
         left += u.matmul(&inner) + outside(u, s, &gradients[1], &by_u);
     }
-    Ok(left.matmul(&v.adjoint()))
+    unless_failed(call, left.matmul(&v.adjoint()))
 }
 
 /// The matrix is not wide, so the products are grouped to keep its long side out of any square.

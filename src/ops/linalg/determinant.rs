@@ -1,9 +1,10 @@
 //! Determinants, from the LU factors.
 
-use super::lu;
 use super::stack::{epsilon, extents, first_extents, results, several, stacked_squares};
+use super::{Triangle, lu};
 use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::Result;
+use crate::ops::complex::by_parts;
 
 impl Array {
     /// The determinant of each matrix. It is right whenever it fits, and has a derivative at a singular matrix too.
@@ -36,34 +37,39 @@ fn sign_and_logarithm(diagonal: &Array, pivots: &Array) -> Result<[Array; 2]> {
     Ok([diagonal.sign().prod(1) * signs(pivots, diagonal)?, diagonal.abs().log().sum(1)])
 }
 
-fn determinant(factors: &Array, pivots: &Array) -> Result<Array> {
-    let diagonal = factors.main_diagonal();
-    // Only a product of real numbers keeps its exponent apart.
-    let product =
-        if diagonal.dtype().is_complex() { diagonal.sign().prod(1) * diagonal.abs().prod(1) } else { diagonal.prod(1) };
-    Ok(product * signs(pivots, &diagonal)?)
+/// Along the last axis, with no overflow on the way. Only a product of real numbers keeps its exponent apart.
+fn product(x: &Array) -> Array {
+    if !x.dtype().is_complex() {
+        return x.prod(-1);
+    }
+    let size = x.abs().prod(-1);
+    by_parts(&x.sign().prod(-1), |part| (part.equal(0) & size.isinf()).select(0, part * &size))
 }
 
-/// The determinant times the inverse. That is continuous, and stays accurate as a pivot nears zero, so a zero one is
-/// moved by one rounding.
+/// The determinant times the inverse, with no division by either. With the upper factor as `D U`, where `U` has ones on
+/// its diagonal, that is `±U⁻¹ adj(D) L⁻¹ P`. A zero pivot in a row that is not all zeros moves by a rounding of that row.
 fn adjugate(a: &Array) -> Result<Array> {
     let order = extents(a)[1];
     if a.is_empty() {
         return Ok(a.clone());
     }
     let [factors, pivots] = lu::factor(a)?;
-    let largest = a.stop_gradient().abs().max([1, 2]).expand_dims(1);
-    let nudge = largest.equal(0).select(epsilon(a.dtype()), &largest) * epsilon(a.dtype());
-    let factors = &factors + factors.main_diagonal().equal(0).select(nudge, 0).as_diagonal();
-    let inverse = lu::solve(&factors, &pivots, &a.identity_like(order, order).broadcast_to(a.shape()))?;
-    Ok(determinant(&factors, &pivots)?.expand_dims([1, 2]) * inverse)
+    let (diagonal, nudges) =
+        (factors.main_diagonal(), factors.stop_gradient().triu(1).abs().max(2) * epsilon(a.dtype()));
+    let diagonal = &diagonal + diagonal.equal(0).select(nudges, 0);
+    let upper = &factors / diagonal.equal(0).select(1, &diagonal).expand_dims(2);
+    let others =
+        product(&a.on_diagonal(order, 0).select(1, diagonal.expand_dims(1))) * signs(&pivots, a)?.expand_dims(1);
+    let swaps = lu::swapped(&a.identity_like(order, order).broadcast_to(a.shape()), &pivots, false)?;
+    Triangle::UnitUpper.solve(&upper, &(others.expand_dims(2) * Triangle::UnitLower.solve(&factors, &swaps)?))
 }
 
 pub(super) fn operation() -> Operation {
     let rule = |call: &Call<'_>| Ok(vec![Output::new([first_extents(call).0[0]], first_extents(call).1)]);
     let by_factors = Algorithm::with_name("by_factors").suitability(|_| 0.5).implementation(|call| {
         let [factors, pivots] = lu::factor(&call.exactly::<1>()?[0])?;
-        Ok(Implementation::composition([determinant(&factors, &pivots)?]))
+        let signs = signs(&pivots, &factors)?;
+        Ok(Implementation::composition([by_parts(&product(&factors.main_diagonal()), |part| part * &signs)]))
     });
     Operation::with_name("det", rule)
         .forward(|call, _, change| Ok(vec![(adjugate(&call.operands()[0])?.matrix_transpose() * change).sum([1, 2])]))

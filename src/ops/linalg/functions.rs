@@ -34,7 +34,7 @@ impl Array {
         })
     }
 
-    /// The matrix exponential. A matrix whose 1-norm is 2²⁶ or more is an error at the next read.
+    /// The matrix exponential. Its relative error is about a rounding times the matrix's norm. A matrix whose 1-norm is 2²⁶ or more is an error at the next read.
     #[track_caller]
     pub fn expm(&self) -> Array {
         self.derive("expm", || {
@@ -62,9 +62,11 @@ fn exponential(a: &Array, rounds: Rounds) -> Result<Array> {
     let needed = (exponent(&Expr(norm)).0 - 1).maximum(0);
     let degree = if epsilon(a.dtype()) < epsilon(DType::F32) { 13 } else { 9 };
     let mut power = pade(&(a * power_of_two(&-&Expr(needed.clone()), a.dtype().part()).0), degree)?;
-    let identity = a.identity_like(extents(a)[1], extents(a)[1]);
     for round in 0..rounds(&needed)?.min(MAX_SQUARINGS) {
-        power = power.matmul(&needed.greater(round).select(&power, &identity));
+        let is_due = needed.greater(round);
+        // A square that is not wanted must not overflow, or its derivative would be NaN.
+        let factor = is_due.select(&power, 0);
+        power = is_due.select(factor.matmul(&factor), &power);
     }
     power.provided(&needed.less_equal(MAX_SQUARINGS), "expm", |_| {
         error!(Limit, "a matrix has a 1-norm past the limit of 2^{}", MAX_SQUARINGS + 2)

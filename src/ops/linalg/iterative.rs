@@ -241,8 +241,8 @@ impl<'a> Iteration<'a> {
         let image = applied(self.a, &self.direction)?;
         let curvature = self.inner_product(&self.direction, &image);
         let length = ratio(&energy, &curvature);
-        self.x += &length * &self.direction;
-        self.residual -= length * image;
+        self.x = &self.x + &length * &self.direction;
+        self.residual = &self.residual - length * image;
         self.squares = self.inner_product(&self.residual, &self.residual);
         let is_sound = curvature.greater(0) & energy.greater(0) & self.squares.isfinite();
         self.is_broken = &self.is_broken | (&is_open & !is_sound);

@@ -2,7 +2,7 @@
 //!
 //! The methods bring their operands to one type and three axes (`stack.rs`), and call a few operations on such stacks.
 //! Those have an algorithm for a matrix in a thread, one for a matrix in a workgroup (`team.rs`), a blocked one, and one
-//! for the CPU (`host`).
+//! for the CPU (`host.rs`).
 
 mod by_name;
 mod cholesky;
@@ -23,10 +23,15 @@ mod matrices;
 mod panel;
 mod product;
 mod qr;
+#[cfg(not(all(feature = "web", target_arch = "wasm32")))]
+mod routines;
 mod solve;
+pub(crate) mod solver;
 mod sparse;
 mod stack;
 mod svd;
+#[cfg_attr(not(feature = "cpu"), allow(dead_code, reason = "a GPU needs the host only for `eig`"))]
+mod task;
 mod team;
 mod triangular;
 mod tridiagonal;

@@ -68,7 +68,7 @@ impl Array {
 
     #[cfg(feature = "linalg")]
     fn norm_of_singular_values(&self, order: f64, axes: &Axes) -> Result<Array> {
-        let along = axes.resolve(self.ndim())?;
+        let along = axes.in_given_order(self.ndim())?;
         ensure!(along.len() == 2, Argument, "singular values need two axes, not {along:?} of shape {:?}", self.shape());
         let norm = self.moveaxis(&along[..], [-2, -1]).singular_values("norm")?.vector_norm(order, -1);
         if axes.are_kept() { norm.expand_dims(&along[..]) } else { norm }.cast(self.dtype().to_float().part())

@@ -1,7 +1,11 @@
 //! The sparse product on the CPU, in the same two launches as on a GPU.
 
-use super::super::host::{Field, for_dtype, matrix_mut};
+use std::ops::{Add, Mul};
+
+use bytemuck::Pod;
+
 use super::super::kernel::{Crew, launch};
+use super::super::solver::for_dtype;
 use super::pattern::GRANULE;
 use super::product::Product;
 use crate::codegen::{HostKernel, HostOperands, Plan, prefetch};
@@ -32,13 +36,18 @@ pub(super) fn run(job: &Job<'_>, product: &Product) -> Result<()> {
 }
 
 /// A vector of the pattern, or the values. Those are dense.
-fn vector<'a, T: bytemuck::Pod>(operands: &HostOperands<'a>, operand: usize, len: usize) -> &'a [T] {
+fn vector<'a, T: Pod>(operands: &HostOperands<'a>, operand: usize, len: usize) -> &'a [T] {
     let start = operands.address(operand, &[]) as usize;
     // SAFETY: nothing writes to an input while its kernel runs.
     operands.buffer(operand).map_or(&[], |buffer| &unsafe { buffer.elements() }[start..][..len])
 }
 
-fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32], tile: usize) {
+fn run_tile<T: Pod + Add<Output = T> + Mul<Output = T>>(
+    plan: &Tiles,
+    operands: &HostOperands<'_>,
+    params: &[u32],
+    tile: usize,
+) {
     let [rows, sides, entries, tiles, granules, last_granule] = std::array::from_fn(|k| params[k] as usize);
     let (values, row_starts) = (vector::<T>(operands, 0, entries), vector::<u32>(operands, 2, rows + 1));
     let (columns, first_rows) = (vector::<u32>(operands, 3, entries), vector::<u32>(operands, 4, last_granule + 1));
@@ -46,24 +55,25 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
         let granule = last_granule.min(tile * granules);
         (first_rows[granule] as usize, entries.min(granule * GRANULE - first_rows[granule] as usize))
     };
+    let [Some(x), Some(y), Some(carries)] = [1, 5, 6].map(|operand| operands.buffer(operand)) else { return };
     if plan.adds_carries {
-        // SAFETY: these are the shapes of the two outputs, and this launch has one workgroup.
-        let [mut y, carries] =
-            unsafe { [(5, rows), (6, tiles)].map(|(k, len)| matrix_mut::<T>(operands, k, 0, [0..len, 0..sides])) };
-        for (tile, row) in (0..tiles).map(|tile| (tile, start_of(tile + 1).0)).filter(|&(_, row)| row < rows) {
-            (0..sides).for_each(|side| y[(row, side)] = y[(row, side)] + carries[(tile, side)]);
+        // SAFETY: this launch has one workgroup.
+        let (y, carries) = unsafe { (y.elements_mut::<T>(0..rows * sides), &carries.elements::<T>()[..tiles * sides]) };
+        for (tile, carry) in carries.chunks(sides).enumerate() {
+            y[start_of(tile + 1).0 * sides..].iter_mut().zip(carry).for_each(|(sum, &part)| *sum = *sum + part);
         }
         return;
     }
     let ((first, mut entry), (last, end)) = (start_of(tile), start_of(tile + 1));
-    // SAFETY: the rows that end in a tile, and its row of carries, are its own.
-    let [mut y, mut carry] = unsafe {
-        [(5, first..last), (6, tile..tile + 1)].map(|(k, own)| matrix_mut::<T>(operands, k, 0, [own, 0..sides]))
+    // SAFETY: nothing writes to an input. The rows that end in a tile, and its row of carries, are its own.
+    let (x, y, carry) = unsafe {
+        (
+            x.elements::<T>(),
+            y.elements_mut::<T>(first * sides..last * sides),
+            carries.elements_mut::<T>(tile * sides..(tile + 1) * sides),
+        )
     };
-    let Some(buffer) = operands.buffer(1) else { return };
     let (origin, [down, across]) = (operands.address(1, &[]), [1, 2].map(|group| operands.stride(1, group)));
-    // SAFETY: nothing writes to an input while its kernel runs.
-    let x = unsafe { buffer.elements::<T>() };
     let stops = row_starts[first + 1..last + 1].iter().map(|&stop| stop as usize);
     let mut row = |stop: usize| {
         let own = std::mem::replace(&mut entry, stop)..stop;
@@ -71,22 +81,18 @@ fn run_tile<T: Field>(plan: &Tiles, operands: &HostOperands<'_>, params: &[u32],
         prefetch(columns.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
         values[own.clone()].iter().zip(&columns[own])
     };
-    let at =
-        |column: u32, side: u32| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side));
-    if let (1, 1, Some(sums)) = (sides, down, y.as_mut().col_mut(0).try_as_col_major_mut()) {
+    if (sides, down) == (1, 1) {
         let x = &x[origin as usize..];
         let term = |sum: T, (&value, &column): (&T, &u32)| sum + value * x[column as usize];
-        sums.as_slice_mut().iter_mut().zip(stops).for_each(|(sum, stop)| *sum = row(stop).fold(T::zeroed(), term));
-        carry[(0, 0)] = row(end).fold(T::zeroed(), term);
+        y.iter_mut().zip(stops).for_each(|(sum, stop)| *sum = row(stop).fold(T::zeroed(), term));
+        carry[0] = row(end).fold(T::zeroed(), term);
         return;
     }
-    for (mut sums, stop) in y.row_iter_mut().zip(stops).chain(carry.row_iter_mut().zip([end])) {
+    for (sums, stop) in y.chunks_mut(sides).zip(stops).chain([(carry, end)]) {
         sums.fill(T::zeroed());
         for (&value, &column) in row(stop) {
-            sums.as_mut()
-                .iter_mut()
-                .zip(0..)
-                .for_each(|(sum, side)| *sum = *sum + value * x[at(column, side) as usize]);
+            let at = |side: u32| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side));
+            sums.iter_mut().zip(0..).for_each(|(sum, side)| *sum = *sum + value * x[at(side) as usize]);
         }
     }
 }

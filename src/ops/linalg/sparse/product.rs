@@ -63,7 +63,9 @@ impl Product {
 }
 
 fn in_tiles(call: &Call<'_>, run: fn(&Job<'_>, &Product) -> Result<()>) -> Result<Vec<Array>> {
-    let (operands, output) = (call.exactly::<5>()?.each_ref().map(|x| x.expand_dims(0)), call.output()?);
+    let ([values, x, row_starts, columns, first_rows], output) = (call.exactly()?, call.output()?);
+    // A tangent may be any view.
+    let operands = [&values.contiguous(), x, row_starts, columns, first_rows].map(|x| x.expand_dims(0));
     let run = move |job: &Job<'_>, [y]: &[Matrices; 1]| {
         let [values, x, row_starts, columns, first_rows] = std::array::from_fn(|k| Matrices::operand(job, k));
         run(job, &Product { read: [values?, x?, row_starts?, columns?, first_rows?], y: y.clone() })

@@ -7,9 +7,8 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::traits::math_utils::{abs, conj, eps, from_real, hypot, imag, one, real, recip, zero};
 use faer::{Accum, ColRef, Conj, Mat, MatMut, MatRef, Par};
 
-use super::super::panel::blocks;
-use super::Field;
 use super::lu::columns_of;
+use super::{Field, blocks};
 
 /// Up to this many reflectors are applied one at a time.
 const NARROW: usize = 8;
@@ -75,7 +74,7 @@ pub(super) fn reflect_all<T: Field>(
     }
 }
 
-/// As `reflect` of the GPU's `qr.rs`.
+/// As the GPU's `reflect`, in `../qr.rs`.
 fn reflect<T: Field>(v: MatRef<'_, T>, inverse_taus: MatRef<'_, T>, x: MatMut<'_, T>, is_adjoint: bool, par: Par) {
     let diagonal = |k| if is_adjoint { conj(&inverse_taus[(k, 0)]) } else { inverse_taus[(k, 0)] };
     if let (1, Some(vector)) = (v.ncols(), v.col(0).try_as_col_major()) {
