@@ -49,7 +49,7 @@ impl Holder {
         let is_crowded = batch >= job.device.runtime().tuning().units;
         let (across, threads) = match capacity {
             ..=144 => (8, 32),
-            ..=576 => (16, if is_crowded { 32 } else { 128 }),
+            145..=576 => (16, if is_crowded { 32 } else { 128 }),
             ..=1152 if is_crowded => (32, 64),
             ..=4608 if is_crowded => (32, 128),
             _ => (32, 256),

@@ -62,11 +62,11 @@ fn factor_columns<T: Field>(mut a: MatMut<'_, T>, pivots: &mut [i32]) {
             lower.iter_mut().for_each(|element| *element = T::quotient(*element, pivot));
         } else if pivot != zero() {
             let reciprocal = recip(&pivot);
-            lower.iter_mut().for_each(|element| *element = *element * reciprocal);
+            lower.iter_mut().for_each(|element| *element *= reciprocal);
         }
         for column in columns {
             let upper = column[k];
-            column[k + 1..].iter_mut().zip(&*lower).for_each(|(element, &factor)| *element = *element - factor * upper);
+            column[k + 1..].iter_mut().zip(&*lower).for_each(|(element, &factor)| *element -= factor * upper);
         }
     }
 }

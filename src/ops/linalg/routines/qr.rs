@@ -56,7 +56,7 @@ fn make_reflector<T: Field>(column: &mut [T], r: &mut [T], top: usize) -> T {
     let norm: T = from_real(&hypot(&abs(&head), &tail_norm));
     let beta = if real(&head) < zero() { norm } else { -norm };
     let scale = recip(&(head - beta));
-    column[top + 1..].iter_mut().for_each(|element| *element = *element * scale);
+    column[top + 1..].iter_mut().for_each(|element| *element *= scale);
     (column[top], r[top]) = (one(), beta);
     -beta * scale
 }
@@ -81,7 +81,7 @@ fn reflect<T: Field>(v: MatRef<'_, T>, inverse_taus: MatRef<'_, T>, x: MatMut<'_
         let tau = recip(&diagonal(0));
         for column in columns_of(x) {
             let share = tau * inner_prod(v.col(0).transpose(), Conj::Yes, ColRef::from_slice(column), Conj::No);
-            column.iter_mut().zip(vector.as_slice()).for_each(|(element, &v)| *element = *element - v * share);
+            column.iter_mut().zip(vector.as_slice()).for_each(|(element, &v)| *element -= v * share);
         }
     } else if x.ncols() > 0 {
         let (mut gram, mut shares) = (Mat::zeros(v.ncols(), v.ncols()), Mat::zeros(v.ncols(), x.ncols()));
