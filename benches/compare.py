@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import baseline
-from scorecard import BACKENDS, MAIN_FILE, PLAIN, SCIENCE_FILE, Record, Scorecard, plain_target
+from scorecard import BACKENDS, EVERYDAY_FILE, MAIN_FILE, PLAIN, SCIENCE_FILE, Record, Scorecard, plain_target
 
 HERE = Path(__file__).resolve().parent
 #: Each of these opens the device and holds a workload's arrays.
@@ -37,8 +37,8 @@ class Bench:
     """Runs `gridstride bench` on some of the workloads, which it writes to one file."""
 
     def __init__(self, files: dict[str, list[Record]], folder: str) -> None:
-        self.workloads = [work for listed in files.values() for work in listed]
-        self.plain = [work for work in files.get(MAIN_FILE, []) if plain_target(work)]
+        self.workloads = [work | {"eager": name == EVERYDAY_FILE} for name, listed in files.items() for work in listed]
+        self.plain = {work["name"] for work in files.get(MAIN_FILE, []) if plain_target(work)}
         self.path = Path(folder, "workloads.json")
         self.path.write_text(json.dumps(self.workloads))
 
@@ -58,7 +58,7 @@ class Bench:
         environment = {key: value for key, value in os.environ.items() if key != "GRIDSTRIDE_PLAIN_WEBGPU"}
         if backend == PLAIN:
             environment["GRIDSTRIDE_PLAIN_WEBGPU"] = "1"
-            chosen = [work for work in chosen if work in self.plain]
+            chosen = [work for work in chosen if work["name"] in self.plain]
         if not chosen:
             return []
         command = self.command(binary, chosen, "wgpu" if backend == PLAIN else backend, "--json")
@@ -82,7 +82,7 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("binary", type=Path, nargs="?", help="gridstride, built with --release --features cli")
     source.add_argument("--load", type=Path, metavar="FILE", help="report on what --save wrote, and time nothing")
-    parser.add_argument("--workloads", type=Path, action="append", metavar="FILE", help="default: all three files")
+    parser.add_argument("--workloads", type=Path, action="append", metavar="FILE", help="default: all four files")
     parser.add_argument("--only", metavar="NAMES", help="workloads or classes, separated by commas")
     parser.add_argument("--backend", action="append", choices=BACKENDS, help="default: all")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write the measurements as JSON Lines")
@@ -98,7 +98,7 @@ def main() -> None:
     def is_chosen(work: Record) -> bool:
         return not options.only or not {work["name"], work["class"]}.isdisjoint(options.only.split(","))
 
-    paths = options.workloads or [HERE / MAIN_FILE, HERE / "awkward.json", HERE / SCIENCE_FILE]
+    paths = options.workloads or [HERE / MAIN_FILE, HERE / "awkward.json", HERE / SCIENCE_FILE, HERE / EVERYDAY_FILE]
     files = {path.name: chosen for path in paths if (chosen := list(filter(is_chosen, json.loads(path.read_text()))))}
     if not files:
         parser.error("no workload is chosen")

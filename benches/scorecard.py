@@ -9,6 +9,8 @@ Record = dict[str, Any]
 MAIN_FILE = "workloads.json"
 #: Its peer is eager PyTorch, which calls cuFFT and cuSOLVER.
 SCIENCE_FILE = "science.json"
+#: Its peer is eager PyTorch too.
+EVERYDAY_FILE = "everyday.json"
 #: wgpu with the features and the bounds checks of a browser.
 PLAIN = "plain"
 BACKENDS = ("opencl", "wgpu", PLAIN)
@@ -35,6 +37,16 @@ GEOMETRIC_MEAN = {
     "spectral": {"opencl": 2.0, "wgpu": 2.5},
     "batched": {"opencl": 0.2, "wgpu": 0.2},
 }
+#: In everyday.json, for OpenCL and for wgpu. A workload with no targets is no part of the mean either.
+EVERYDAY_EACH = {
+    "scatter_many_bins": (2.5, 3.0),
+    "f64_matmul": (1.6, 2.5),
+    "f16_conv": (2.0, 3.5),
+    "bf16_linear": (1.6, 3.5),
+    "attention_by_parts": (),
+}
+EVERYDAY_OTHERS = (1.5, 2.0)
+EVERYDAY_MEAN = {"opencl": 0.75, "wgpu": 0.85}
 #: In any other file, for every workload.
 CLIFF = 2.0
 #: For the class `pairs`, as a multiple of eager PyTorch's time.
@@ -56,6 +68,10 @@ def targets(work: Record) -> dict[str, float]:
     return EACH.get(work["name"]) or EACH.get(work["class"], {})
 
 
+def everyday_targets(work: Record) -> dict[str, float]:
+    return dict(zip(BACKENDS, EVERYDAY_EACH.get(work["name"], EVERYDAY_OTHERS), strict=False))
+
+
 def plain_target(work: Record) -> float | None:
     return targets(work).get(PLAIN)
 
@@ -69,7 +85,7 @@ class Scorecard:
         self.file, self.workloads = file, workloads
         self.backends = [backend for backend in backends if backend != PLAIN or file == MAIN_FILE]
         self.has_targets = file in (MAIN_FILE, SCIENCE_FILE)
-        self.peers = TORCH[:1] if file == SCIENCE_FILE else TORCH
+        self.peers = TORCH[:1] if file in (SCIENCE_FILE, EVERYDAY_FILE) else TORCH
         self.limits: dict[str, float] = next((record["limits"] for record in records if "limits" in record), {})
         names = {work["name"] for work in workloads}
         self.records = {
@@ -118,7 +134,7 @@ class Scorecard:
         if work["class"].startswith("fft"):
             allowed += work.get("scratch_bytes", max(record["input_bytes"], record["output_bytes"]))
         arrays, scratch = (record["input_bytes"] + record["output_bytes"]) / MIB, record["scratch_bytes"] / MIB
-        if work["class"] in LINEAR_ALGEBRA:
+        if work["class"] in LINEAR_ALGEBRA or self.file == EVERYDAY_FILE:
             return f"{arrays:.0f} + {scratch:.0f}"
         if record["scratch_bytes"] > allowed:
             self.misses.append(f"memory of {work['name']}")
@@ -143,6 +159,8 @@ class Scorecard:
         self.misses += [f"PyTorch's result for {name} on {backend}" for backend in differing]
         times = [f"{ms:.4g}" if (ms := self.ms(work, peer)) else "" for peer in (*TORCH, *self.backends)]
         wanted = targets(work) if self.has_targets else dict.fromkeys(BACKENDS, CLIFF)
+        if self.file == EVERYDAY_FILE:
+            wanted = everyday_targets(work)
         ratios = [
             self.judge(f"{name} on {backend}", self.ratio(work, backend), wanted.get(backend))
             if backend != PLAIN or PLAIN in wanted
@@ -164,13 +182,18 @@ class Scorecard:
             for work in members:
                 yield from self.judge_workload(work)
             if self.has_targets and kind in GEOMETRIC_MEAN:
-                means = []
-                for backend in self.backends:
-                    ratios = [ratio for work in members if (ratio := self.ratio(work, backend))]
-                    mean = statistics.geometric_mean(ratios) if len(ratios) == len(members) else None
-                    target = GEOMETRIC_MEAN[kind].get(backend)
-                    means.append(self.judge(f"mean of {kind} on {backend}", mean, target) if mean or target else "")
-                yield [f"*{kind}, geometric mean*", *[""] * (len(TORCH) + len(self.backends)), *means]
+                yield self.judge_mean(kind, members, GEOMETRIC_MEAN[kind])
+        if self.file == EVERYDAY_FILE and (members := list(filter(everyday_targets, self.workloads))):
+            yield self.judge_mean("all with a target", members, EVERYDAY_MEAN)
+
+    def judge_mean(self, kind: str, members: list[Record], wanted: dict[str, float]) -> list[str]:
+        means = []
+        for backend in self.backends:
+            ratios = [ratio for work in members if (ratio := self.ratio(work, backend))]
+            mean = statistics.geometric_mean(ratios) if len(ratios) == len(members) else None
+            target = wanted.get(backend)
+            means.append(self.judge(f"mean of {kind} on {backend}", mean, target) if mean or target else "")
+        return [f"*{kind}, geometric mean*", *[""] * (len(TORCH) + len(self.backends)), *means]
 
     def markdown(self) -> str:
         ratios = [f"{backend} ratio" for backend in self.backends]

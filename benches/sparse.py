@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times sparse products with a vector: on a GPU beside PyTorch's CSR, and on one thread of the CPU beside SciPy's.
 
-The exit status is 1 if a target is missed.
+On the CPU it times conjugate gradients too. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -16,9 +16,11 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import cg
 
 #: The most that each device may take, as a multiple of its peer's time.
 TARGETS = {"opencl": 1.3, "wgpu": 1.3, "cpu": 1.5}
+SOLVE_TARGET = 1.0
 
 
 def stencil(side: int = 4096) -> sparse.csr_array:
@@ -64,13 +66,25 @@ def compare(binary: Path, name: str, a: sparse.csr_array, devices: list[str], fo
     is_met = True
     for device in devices:
         peer, theirs = ("SciPy", milliseconds(lambda: a @ x)) if device == "cpu" else ("PyTorch", with_torch(a, x))
-        command = [str(binary.resolve()), device, *files]
-        ours = float(subprocess.check_output(command, env=os.environ | {"RAYON_NUM_THREADS": "1"}))
-        ratio, target = ours / theirs, TARGETS[device]
-        verdict = f"{ratio:.2f} ≤ {target}" if ratio <= target else f"**{ratio:.2f} > {target}**"
-        print(f"| {name} | {a.nnz:,} | {device} | {ours:.3f} | {peer} {theirs:.3f} | {verdict} |", flush=True)
-        is_met &= ratio <= target
+        is_met &= judge(f"{name} | {a.nnz:,}", [binary, device, *files], (peer, theirs), TARGETS[device])
     return is_met
+
+
+def compare_solves(binary: Path, folder: str) -> bool:
+    a, files = stencil(256), [f"{folder}/a.npz", f"{folder}/b.npz"]
+    b = np.random.default_rng(3).random(a.shape[0], np.float32) - 0.5
+    sparse.save_npz(files[0], a, compressed=False)
+    np.savez(files[1], b=b)
+    peer = ("SciPy", milliseconds(lambda: cg(a, b)))
+    return judge(f"conjugate gradients, 256² | {a.nnz:,}", [binary, "cpu", *files], peer, SOLVE_TARGET)
+
+
+def judge(work: str, command: list[Path | str], peer: tuple[str, float], target: float) -> bool:
+    ours = float(subprocess.check_output(command, env=os.environ | {"RAYON_NUM_THREADS": "1"}))
+    ratio = ours / peer[1]
+    verdict = f"{ratio:.2f} ≤ {target}" if ratio <= target else f"**{ratio:.2f} > {target}**"
+    print(f"| {work} | {command[1]} | {ours:.3f} | {peer[0]} {peer[1]:.3f} | {verdict} |", flush=True)
+    return ratio <= target
 
 
 def main() -> None:
@@ -80,8 +94,9 @@ def main() -> None:
     options = parser.parse_args()
     print("| Matrix | Entries | Device | ms | The peer's ms | Ratio |\n| --- | ---: | --- | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as folder:
-        devices = options.device or list(TARGETS)
-        met = [compare(options.binary, make.__name__, make(), devices, folder) for make in (stencil, power_law)]
+        binary, devices = options.binary.resolve(), options.device or list(TARGETS)
+        met = [compare(binary, make.__name__, make(), devices, folder) for make in (stencil, power_law)]
+        met += [compare_solves(binary, folder)] if "cpu" in devices else []
     sys.exit(0 if all(met) else 1)
 
 

@@ -9,7 +9,7 @@ use gridstride::{Array, DType, Generator, Result, Triangle, eval, s};
 
 const STEPS: usize = 50;
 /// The deviation of each step's random acceleration.
-const PUSH: f32 = 0.1;
+const PUSH: f64 = 0.1;
 
 /// For each object, the mean of its position and velocity in a plane, as a column, and their covariance.
 struct Belief {

@@ -12,7 +12,7 @@ use gridstride::{Array, DType, Result, s};
 
 const COMPONENTS: usize = 16;
 const TRAINING: usize = 1500;
-const PENALTY: f32 = 10.0;
+const PENALTY: f64 = 10.0;
 
 /// The directions of most variance, as rows, and the variance along each.
 fn principal_components(x: &Array) -> (Array, Array) {

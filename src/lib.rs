@@ -13,8 +13,8 @@
 //! # Ok::<(), gridstride::Error>(())
 //! ```
 //!
-//! Start with [`Array`] and [`Device`]. [`grad`] and [`jvp`] take derivatives, and [`Algorithm`] and [`Operation`]
-//! extend a device.
+//! Start with [`Array`] and [`Device`]. [`grad`] and [`jvp`] take derivatives, [`vmap`] and [`compile`] transform whole
+//! functions, and [`Algorithm`] and [`Operation`] extend a device.
 //!
 //! # Features
 //!
@@ -74,9 +74,9 @@ mod web;
 pub use discovery::{DeviceFilter, Inventory};
 pub use dtype::{DType, Element, Float, FloatInfo, Storable, result_type};
 pub use engine::{
-    Algorithm, Array, Arrays, Attribute, Call, Choice, Device, Explanation, FromAttribute, Implementation,
-    KernelReport, Mode, Operand, Operation, Outcome, Output, Pullback, eval, grad, jvp, stop_gradient, value_and_grad,
-    vjp,
+    Algorithm, Array, Arrays, Attribute, Call, Choice, Compiled, Device, Explanation, FromAttribute, Implementation,
+    KernelReport, Mode, Operand, Operation, Outcome, Output, Pullback, checkpoint, compile, eval, grad, jvp,
+    stop_gradient, value_and_grad, vjp,
 };
 pub use error::{Error, ErrorKind, Result};
 #[cfg(not(target_arch = "wasm32"))]
@@ -93,7 +93,8 @@ pub use num_complex;
 pub use ops::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
 pub use ops::{
     Conv2d, ConvolveMode, Expr, Generator, Indexing, Interpolation, PadMode, Pair, Pool2d, Subscript, Unique,
-    broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hstack, matmul, meshgrid, stack, vstack,
+    broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hessian, hstack, jacobian, matmul, meshgrid,
+    stack, vmap, vstack,
 };
 #[cfg(feature = "fft")]
 pub use ops::{ConvolveMethod, DctType, Fft, FftNorm};
@@ -104,7 +105,7 @@ pub use scalar::Scalar;
 pub use tuner::TuningReport;
 
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/extending.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/transforms.md"), include_str!("../docs/extending.md"))]
 #[cfg_attr(feature = "fft", doc = include_str!("../docs/fourier.md"))]
 #[cfg_attr(feature = "linalg", doc = include_str!("../docs/linear-algebra.md"))]
 struct Manual;

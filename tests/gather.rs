@@ -325,6 +325,25 @@ fn bins_count_as_in_numpy() {
 }
 
 #[test]
+fn equal_bins_hold_the_floats_next_to_their_edges() {
+    // The last two have bins only a few floats wide.
+    for (bins, low, high) in
+        [(4, -1.0, 1.0), (257, -0.3, 0.7), (1000, 1e-3, 3e30), (37, 1000.0, 1000.01), (50, 0.999_997, 1.000_004)]
+    {
+        for (device, range) in devices().iter().flat_map(|device| [(device, Some((low, high))), (device, None)]) {
+            let ends = Array::from_slice(device, [2], &[low as f32, high as f32]);
+            let edges = ends.histogram(bins, range).1.to_vec::<f32>().unwrap();
+            let near = edges.iter().flat_map(|edge| [edge.next_down(), *edge, edge.next_up()]);
+            let values: Vec<_> = near.filter(|value| (edges[0]..=edges[bins]).contains(value)).collect();
+            let mut want = vec![0; bins];
+            values.iter().for_each(|value| want[edges[1..bins].partition_point(|edge| edge <= value)] += 1);
+            let got = Array::from_slice(device, [values.len()], &values).histogram(bins, range).0;
+            assert_eq!(got.to_vec::<i32>().unwrap(), want, "{bins} bins over {range:?} on {}", device.info());
+        }
+    }
+}
+
+#[test]
 fn counts_of_long_vectors_in_few_bins_and_many() {
     // One copy of the counters and many, one window and several, and more bins than any device has counters for.
     for (length, bins) in [(70_001, 3), (9001, 700), (20_011, 2048), (40_009, 4099), (5003, 1_100_000)] {

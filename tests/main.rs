@@ -32,6 +32,7 @@ mod registry;
 mod shapes;
 mod standard;
 mod tables;
+mod transforms;
 mod types;
 mod views;
 mod windows;

@@ -277,6 +277,31 @@ fn top_k_puts_nan_first_and_keeps_ties_in_order() {
 }
 
 #[test]
+fn a_few_of_many_are_those_of_a_stable_sort() {
+    let mut random = Random(12);
+    let mut cases =
+        vec![(awkward_floats(&mut random, &[2, 9001]), 1, 5), (awkward_floats(&mut random, &[5003, 2]), 0, 1)];
+    // Blocks of NaN alone come before the only numbers, and the last of those lies past the last whole block.
+    let mut sparse = Host::from_elem(IxDyn(&[4099]), f64::NAN);
+    [(3000, f64::INFINITY), (3500, f64::INFINITY), (4098, 1.0)].into_iter().for_each(|(k, value)| sparse[[k]] = value);
+    cases
+        .extend([(sparse, 0, 4), (Host::from_shape_simple_fn(IxDyn(&[150_001]), || random.between(-1.0, 1.0)), 0, 20)]);
+    for (values, axis, k) in cases {
+        let first = |compare: fn(f64, f64) -> Ordering| {
+            map_lines(&values, axis, |line| stable_order(&line, compare))
+                .slice_axis(Axis(axis), (0..k).into())
+                .to_owned()
+        };
+        let (largest, smallest) = (first(|a, b| ascending(b, a)), first(ascending));
+        for device in devices() {
+            let x = upload(device, &values, DType::F32);
+            assert_same(&x.top_k(k, axis).1, &largest, "the largest");
+            assert_same(&x.bottom_k(k, axis).1, &smallest, "the smallest");
+        }
+    }
+}
+
+#[test]
 fn searchsorted_counts_the_elements_before() {
     let mut random = Random(11);
     for (dtype, length) in
@@ -297,6 +322,8 @@ fn searchsorted_counts_the_elements_before() {
         }
     }
     for device in devices() {
+        let evens = Array::arange(device, 0, 4000, 2, DType::I32);
+        assert_eq!(evens.searchsorted(evens.slice(s![..;999]) + 1).to_vec::<i32>().unwrap(), [1, 1000, 1999]);
         assert_eq!(Array::from_slice(device, [3], &[1, 2, 3]).searchsorted(2.5).item::<i32>().unwrap(), 2);
     }
 }

@@ -135,6 +135,21 @@ fn more_matrices_than_one_launch_axis_holds() {
 }
 
 #[test]
+fn the_cpu_takes_tiny_matrices_and_wide_vectors_in_any_layout() {
+    let storages = Storage::ALL.map(|left| Storage::ALL.map(|right| [left, right]));
+    let shapes: [[&[usize]; 2]; 5] = [
+        [&[1100, 3, 4], &[1100, 4, 5]],
+        [&[7, 1, 2, 3], &[5, 3, 8]],
+        [&[9], &[9, 1100]],
+        [&[1030, 9], &[9]],
+        [&[2, 1, 9], &[2, 9, 300]],
+    ];
+    for (shapes, dtype) in shapes.into_iter().zip([DType::F32, DType::F64].into_iter().cycle()) {
+        check_matmul(&devices()[..1], shapes, storages.as_flattened(), dtype);
+    }
+}
+
+#[test]
 fn vectors_on_either_side() {
     for (rows, columns) in [(3, 5), (257, 64), (33, 1025)] {
         check_matmul(devices(), [&[rows, columns], &[columns]], &DENSE, DType::F32);

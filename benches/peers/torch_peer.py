@@ -111,8 +111,8 @@ def measure(function: Callable[..., torch.Tensor], work: Record) -> Record:
 
 
 def is_plain_call(work: Record) -> bool:
-    """Whether PyTorch hands it to a library, which `torch.compile` leaves alone and whose layout is its own choice."""
-    return bool(work.get("class", "").startswith(("fft", "factor", "spectral", "batched")))
+    """Whether only eager PyTorch is timed, in the layout of its own choice. `torch.compile` leaves libraries alone."""
+    return bool(work.get("eager") or work.get("class", "").startswith(("fft", "factor", "spectral", "batched")))
 
 
 def translate(work: Record) -> Callable[..., torch.Tensor]:

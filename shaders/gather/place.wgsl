@@ -9,8 +9,9 @@ fn run(thread: Thread, grid: Grid) {
     }
     let column = along0(origin(), index % p.columns);
     let at = along1(column, index / p.columns);
-    let row = read{{ targets }}(at.a{{ targets }});
-    if row >= 0 {
-        store(along1(column, min(u32(row), p.last)), compute(load(at)));
+    // A negative position is a large one here.
+    let row = bitcast<u32>(read{{ targets }}(at.a{{ targets }})) + index / p.columns * p.step;
+    if row <= p.last {
+        store(along1(column, row), compute(load(at)));
     }
 }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::caller::{AtWork, Caller};
 use super::guard::Guards;
 use super::node::{Node, Pending, State};
-use super::{Device, View, Work, budget};
+use super::{Device, View, Work, batching, budget};
 use crate::dtype::DType;
 use crate::error::{Error, Result, error};
 use crate::layout::Layout;
@@ -77,7 +77,7 @@ impl Array {
 
     /// The error that this array carries, if one is known yet. Runs nothing.
     pub fn check(&self) -> Result<()> {
-        let node = &self.view()?.node;
+        let node = self.view()?.node.behind();
         node.guards().peek()?;
         node.storage().and_then(|storage| storage.status().peek()).unwrap_or(Ok(()))
     }
@@ -96,8 +96,11 @@ impl Array {
         Ok(self)
     }
 
-    /// Refuses an array that is being differentiated, where the derivative could not follow it.
+    /// Refuses an array that is being differentiated or mapped, where that could not follow it.
     pub(crate) fn ensure_constant(&self) -> Result<()> {
+        if self.batch().is_some() {
+            return Err(batching::no_rule());
+        }
         let refusal = |mode| Err(error!(Derivative, "has no derivative in {mode} mode; pass it a stop_gradient"));
         self.view()?.mode().map_or(Ok(()), refusal)
     }
@@ -152,7 +155,7 @@ impl Array {
     }
 
     pub(super) fn stored(device: &Device, layout: Layout, dtype: DType, storage: Storage) -> Self {
-        Self::of_node(device, Node::new(layout, dtype, State::Stored(storage), Guards::default()))
+        Self::of_node(device, Node::new(layout, dtype, State::Stored(storage.into()), Guards::default()))
     }
 
     /// Records work that gives an array with this dense layout.
@@ -168,6 +171,9 @@ impl Array {
                 operand.ensure_untraced()?;
             }
             operand.trace = None;
+        }
+        if operands.iter().any(|operand| operand.node.members().is_some()) {
+            return batching::pending(device, work, &operands, &layout, dtype);
         }
         let guards = Guards::of(device, operands.iter().map(|operand| &operand.node))?;
         device.info().ensure_takes(dtype)?;

@@ -9,9 +9,13 @@ use super::derivatives::Change;
 use super::evaluate::{evaluate, storage_of};
 use super::guard::Guards;
 use super::invocation::with_enough_threads;
-use super::{Array, Caller, Fused, Invocation, Level, Operand};
+use super::{Array, Batch, Caller, Fused, Job, Level, Operand, View};
 use crate::error::Result;
 use crate::layout::{Axes, Layout, Slices};
+use crate::runtime::{Script, Storage};
+
+/// Launches a kernel that writes to the storage of an array with this layout.
+type Changer<'a> = dyn Fn(&Job<'_>, &Storage, &Layout) -> Result<()> + 'a;
 
 impl Array {
     /// Writes `value`, broadcast and converted, to a slice. The write is queued at once; on an error nothing changes.
@@ -43,11 +47,15 @@ impl Array {
             return self.write(place, value);
         };
         self.device.ensure_holds(&value)?;
-        if let Some(level) = Level::newest([&*self, &value]) {
+        if self.is_transformed() || value.is_transformed() {
             // A value's surplus axes are dropped here, so that its tangent and its gradient fit the region.
             let spread = spread_over(&value, &region)?;
             drop(value);
-            return level.write(self, place, spread);
+            return match (Batch::newest([&*self, &spread]), Level::newest([&*self, &spread])) {
+                (Some(batch), _) => batch.write(self, place, spread),
+                (_, Some(level)) => level.write(self, place, spread),
+                _ => self.write(place, spread),
+            };
         }
         let spread = spread_over(&value, &region)?;
         if region.len() == 0 {
@@ -59,33 +67,63 @@ impl Array {
         }
         drop(spread);
 
+        self.make_way_for(&mut value)?;
+        let spread = spread_over(&value, &region)?.into_view()?;
+        drop(value);
+        let fused = Fused::of(&self.device, std::slice::from_ref(&spread))?;
+        self.change(&[spread], false, &|job, storage, layout| {
+            let map = place(layout)?.as_ref().unwrap_or(&region).index_map();
+            job.invocation(fused.clone()).run_elementwise(&[storage], &map, false)
+        })
+    }
+
+    /// Lets a kernel change this array's dense storage, or that of a copy if another array would see the change. The
+    /// operands of its job are `value` and `others`.
+    pub(crate) fn overwrite(&mut self, mut value: Array, others: Array, launch: &Changer<'_>) -> Result<()> {
+        self.make_way_for(&mut value)?;
+        self.change(&[value.into_view()?, others.into_view()?], true, launch)
+    }
+
+    /// Runs what would keep a write of this value from happening in place.
+    fn make_way_for(&mut self, value: &mut Array) -> Result<()> {
         if !self.is_sole_holder() && value.constant().is_none() {
             // The other holder may be the value itself, which lets go once it has storage of its own.
             let reads_target = Arc::ptr_eq(&value.view()?.node, &self.view()?.node);
             if reads_target || value.view()?.node.pending().is_some() {
-                value = if reads_target || !value.fills_its_node() { value.copy()? } else { value };
+                if reads_target || !value.fills_its_node() {
+                    *value = value.copy()?;
+                }
                 value.eval()?;
             }
         }
-        self.run_small_readers()?;
-        let spread = spread_over(&value, &region)?;
-        drop(value);
-        let fused = Fused::of(&self.device, std::slice::from_ref(spread.view()?))?;
-        let copy = if self.may_write_in_place()? { None } else { Some(self.copy()?) };
-        let target = copy.as_ref().unwrap_or(self);
-        let storage = storage_of(&self.device, &target.view()?.node)?;
-        let map = place(target.layout())?.unwrap_or(region).index_map();
-        let node = &target.view()?.node;
-        let guards = Guards::of(&self.device, [node, &spread.view()?.node])?;
-        evaluate(&self.device, guards.flags().cloned().collect())?;
-        with_enough_threads(&self.device, |threads| {
-            Invocation::new(&self.device, fused.clone(), &[], threads).run_elementwise(&[&storage], &map, false)
-        })?;
+        self.run_small_readers()
+    }
+
+    fn change(&mut self, operands: &[View], must_be_dense: bool, launch: &Changer<'_>) -> Result<()> {
+        let sources = || operands.iter().map(|operand| &operand.node);
+        let copy = self.copy_to_write(sources().find_map(|node| node.script()), must_be_dense)?;
+        let View { node, layout, .. } = copy.as_ref().unwrap_or(self).view()?;
+        let (device, storage) = (&self.device, storage_of(&self.device, node)?);
+        let guards = Guards::of(device, [node].into_iter().chain(sources()))?;
+        evaluate(device, guards.due_flags().collect())?;
+        with_enough_threads(device, |threads| launch(&Job::on(device, node, operands, threads), &storage, layout))?;
         node.set_guards(guards);
         if let Some(copy) = copy {
             *self = copy;
         }
         Ok(())
+    }
+
+    /// The copy that a write must go to, unless it may go to this array. A script writes only to storage of its own.
+    pub(super) fn copy_to_write(&mut self, script: Option<&Arc<Script>>, must_be_dense: bool) -> Result<Option<Array>> {
+        let is_outside = script.is_some() && self.view()?.node.script().is_none();
+        let is_fit = !is_outside && (!must_be_dense || self.fills_its_node());
+        if is_fit && self.may_write_in_place()? {
+            return Ok(None);
+        }
+        let copy = self.copy()?;
+        script.into_iter().try_for_each(|script| copy.view().map(|view| view.node.move_into(script)))?;
+        Ok(Some(copy))
     }
 
     /// A value in this array's type, as an assignment converts it.

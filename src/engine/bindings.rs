@@ -12,7 +12,7 @@ use super::{Algorithm, Array, Choice, Device, KernelReport, Operation};
 use crate::error::Result;
 use crate::hal::program::{Binding, UserKernel};
 use crate::layout::Layout;
-use crate::runtime::{Storage, UserLaunch};
+use crate::runtime::{Script, Storage, UserLaunch};
 
 /// The arrays of one launch.
 pub(crate) struct Bindings<'a> {
@@ -23,12 +23,14 @@ pub(crate) struct Bindings<'a> {
     outputs: Vec<Arc<Storage>>,
     /// Inputs whose buffer can have no second binding.
     exclusive: Vec<Arc<Storage>>,
+    script: Option<Arc<Script>>,
 }
 
 impl<'a> Bindings<'a> {
-    pub fn new(device: &'a Device) -> Self {
+    pub fn new<'b>(device: &'a Device, mut arrays: impl Iterator<Item = &'b Array>) -> Self {
+        let script = arrays.find_map(|array| array.view.as_ref().ok()?.node.script()).cloned();
         let (read, written, inputs, outputs, exclusive) = Default::default();
-        Self { device, read, written, inputs, outputs, exclusive }
+        Self { device, read, written, inputs, outputs, exclusive, script }
     }
 
     /// Stores an array, and says where its elements lie: in row-major order and alone, unless `as_it_lies`.
@@ -56,8 +58,7 @@ impl<'a> Bindings<'a> {
 
     /// Gives an array dense storage that nothing else holds, and keeps its values.
     pub fn write(&mut self, array: &mut Array) -> Result<(Binding, Layout)> {
-        if !(array.fills_its_node() && array.may_write_in_place()?) {
-            let copy = array.copy()?;
+        if let Some(copy) = array.copy_to_write(self.script.as_ref(), true)? {
             copy.eval()?;
             *array = copy;
         }
@@ -83,13 +84,13 @@ impl<'a> Bindings<'a> {
     ) -> Result<()> {
         let Self { device, read, written, inputs, outputs, .. } = &self;
         let guards = Guards::of(device, read.iter().chain(written))?;
-        evaluate(device, guards.flags().cloned().collect())?;
+        evaluate(device, guards.due_flags().collect())?;
         let bytes_written = written.iter().map(|node| node.bytes() as usize).sum();
         let launch = UserLaunch { kernel, bindings, inputs, outputs, bytes_written, threads, workgroup };
         // SAFETY: the caller's promise is the same.
         unsafe { device.runtime().launch_user_kernel(&launch) }?;
         written.iter().for_each(|node| node.set_guards(guards.clone()));
-        device.log(|| {
+        device.log(self.script.is_some(), || {
             let operation = Operation::with_name(kernel.info.name(), |_| Ok(Vec::new()));
             let operation = Arc::new(operation.algorithm(Algorithm::with_name("launch")));
             KernelReport {

@@ -91,7 +91,8 @@ impl Array {
 impl Array {
     /// Runs this array's work, and gives storage that starts with its elements in row-major order.
     pub(crate) fn dense_storage(&self) -> Result<std::sync::Arc<Storage>> {
-        super::evaluate::storage_of(&self.device, &self.contiguous().view()?.node)
+        let storage = super::evaluate::storage_of(&self.device, &self.contiguous().view()?.node)?;
+        storage.ensure_real().map(|()| storage)
     }
 
     /// Fails if an index behind this array was out of range. It reads from the device only if one may have been.

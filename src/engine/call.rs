@@ -59,6 +59,7 @@ impl Attributes {
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<Attribute>) -> Self {
+        self.named.retain(|(known, _)| known != name);
         self.set(name.into(), value.into().0);
         self
     }

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::{Algorithm, Array, Attributes, Call, Elementwise, Implementation, Level, Operation, Output, Work};
+use super::{Algorithm, Array, Attributes, Batch, Call, Elementwise, Implementation, Level, Operation, Output, Work};
 use crate::codegen::{COPY, FROM_REAL, Function, REAL_PART, cast_to};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
@@ -54,6 +54,9 @@ impl Array {
         if dtype == own {
             return self.clone().checked();
         }
+        if let Some(batch) = Batch::newest([self]) {
+            return batch.lift(self, |whole| whole.converted(dtype));
+        }
         match Level::newest([self]).filter(|_| dtype.is_inexact()) {
             None if dtype.is_complex() && !own.is_complex() => self.converted(dtype.part())?.map(&FROM_REAL, dtype),
             None if own.is_complex() && !dtype.is_complex() && dtype != DType::Bool => {
@@ -75,7 +78,10 @@ impl Array {
 
     /// The same elements as a new pending node, which is dense and shares no storage once it has run.
     pub(super) fn copy(&self) -> Result<Array> {
-        Ok(self.pass_marks_to(self.stop_gradient().map(&COPY, self.dtype())?))
+        Ok(self.pass_marks_to(match self.batch() {
+            Some(batch) => batch.lift(self, |whole| whole.copy())?,
+            None => self.unmarked().map(&COPY, self.dtype())?,
+        }))
     }
 
     fn map(&self, function: &'static Function, dtype: DType) -> Result<Array> {

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::caller::{AtWork, Caller, Line, Nesting};
 use super::derivatives::{Modes, Results};
-use super::{Array, Attributes, Call, Choice, Device, Implementation, Level, Operand, Operation};
+use super::{Array, Attributes, Batch, Call, Choice, Device, Implementation, Level, Mode, Operand, Operation};
 use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 
@@ -101,17 +101,29 @@ impl Call<'_> {
         }
         let (constants, mut operands): (Vec<_>, _);
         operands = self.operands;
-        if let Some(level) = Level::newest(operands) {
+        let mut is_mapped = false;
+        if operands.iter().any(Array::is_transformed) {
             if !outputs.iter().any(|output| output.dtype().is_inexact()) {
-                constants = operands.iter().map(Array::stop_gradient).collect();
+                constants = operands.iter().map(|x| x.stop_gradient().checked()).collect::<Result<_>>()?;
                 operands = &constants;
-            } else if operation.derivatives.serve(level.mode) {
-                return level.apply_rule(operation, &Call { outputs: &outputs, ..self }, location, modes);
+            }
+            let call = Call { operands, outputs: &outputs, signature: &operation.signature, ..self };
+            if let Some(batch) = Batch::newest(operands) {
+                if let Some(results) = batch.apply_rule(&operation, &call, location, modes)? {
+                    return Ok(results);
+                }
+                is_mapped = true;
+            } else if let Some(level) = Level::newest(operands).filter(|level| operation.derivatives.serve(level.mode))
+            {
+                return level.apply_rule(operation.clone(), &call, location, modes);
             }
             modes = operands.iter().flat_map(Array::levels).fold(modes, |modes, level| modes.with(level.mode));
         }
         let call = Call { operands, outputs: &outputs, ..self };
-        let (scores, winner) = operation.score(&Call { signature: &operation.signature, ..call }, modes)?;
+        let score = |modes| operation.score(&Call { signature: &operation.signature, ..call }, modes);
+        // An algorithm that leaves out a mode launches a kernel, which a batch cannot follow either.
+        let of_parts = is_mapped.then(|| score(modes.with(Mode::Reverse)).ok()).flatten();
+        let (scores, winner) = of_parts.map_or_else(|| score(modes), Ok)?;
         let choice = Choice { operation, scores, winner, location };
         let call = Call { signature: &choice.operation.signature, ..call };
         let at_work = AtWork::enter(&choice);

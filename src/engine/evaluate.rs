@@ -14,7 +14,7 @@ use super::{Array, Choice, Device, Fused, Invocation, Place, View, Work};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
-use crate::runtime::Storage;
+use crate::runtime::{Script, Storage};
 
 /// The operation that runs fused elementwise work.
 pub(crate) const FUSED: &str = "fused";
@@ -60,16 +60,28 @@ pub(crate) struct Job<'a> {
     /// The most that a workgroup may have: a power of two.
     pub threads: usize,
     choices: &'a [Choice],
+    script: Option<&'a Arc<Script>>,
 }
 
 impl<'a> Job<'a> {
     fn new(device: &'a Device, node: &'a Node, Pending { operands, choices, .. }: &'a Pending, threads: usize) -> Self {
-        Self { device, operands, layout: &node.layout, dtype: node.dtype, threads, choices }
+        Self { device, operands, layout: &node.layout, dtype: node.dtype, threads, choices, script: node.script() }
+    }
+
+    /// The job of changing a node's own storage.
+    pub(super) fn on(device: &'a Device, node: &'a Node, operands: &'a [View], threads: usize) -> Self {
+        let (layout, dtype, script) = (&node.layout, node.dtype, node.script());
+        Self { device, operands, layout, dtype, threads, choices: &[], script }
+    }
+
+    /// Storage for this job's kernels to fill.
+    pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Storage> {
+        self.device.runtime().allocate_in(self.script, shape, dtype)
     }
 
     /// A kernel of this job, around fused work.
     pub fn invocation(&self, fused: Fused) -> Invocation<'a> {
-        Invocation::new(self.device, fused, self.choices, self.threads)
+        Invocation::new(self.device, fused, self.choices, self.threads, self.script)
     }
 
     /// Runs fused work with one result, which is this job's.
@@ -103,6 +115,7 @@ impl<'a> Job<'a> {
 
 /// A node's storage, after any work that it needs.
 pub(super) fn storage_of(device: &Device, node: &Arc<Node>) -> Result<Arc<Storage>> {
+    node.ensure_single()?;
     loop {
         match node.storage() {
             Some(storage) => return Ok(storage.clone()),
@@ -116,11 +129,11 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
     if nodes.is_empty() {
         return Ok(());
     }
+    nodes.iter_mut().filter(|node| node.members().is_some()).for_each(|node| *node = node.behind().clone());
     nodes.sort_by_key(|node| std::cmp::Reverse(node.id));
     nodes.dedup_by_key(|node| node.id);
-    // A pending flag would keep the inputs alive.
     let mut flags = Vec::new();
-    nodes.iter().for_each(|node| flags.extend(node.guards().flags().filter(|flag| flag.pending().is_some()).cloned()));
+    nodes.iter().for_each(|node| flags.extend(node.guards().due_flags()));
     while let Some(node) = nodes.pop() {
         let id = node.id;
         device.relieve_memory(id);
@@ -136,6 +149,7 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
             _ => {
                 let alike = |other: &mut Arc<Node>| {
                     other.layout.shape() == node.layout.shape()
+                        && other.script().map(Arc::as_ptr) == node.script().map(Arc::as_ptr)
                         && other.pending().is_some_and(|pending| pending.work.fuses())
                 };
                 let mut group: SmallVec<[_; 2]> = nodes.extract_if(.., alike).map(View::whole).collect();
@@ -167,7 +181,7 @@ fn store_together(device: &Device, roots: &[View]) -> Result<()> {
 }
 
 fn store_with(device: &Device, roots: &[View], threads: usize) -> Result<()> {
-    let layout = &roots[0].layout;
+    let (layout, script) = (&roots[0].layout, roots[0].node.script());
     if layout.len() == 0 {
         let nothing =
             |root: &View| device.runtime().allocate(&[0], root.node.dtype).map(|storage| root.node.publish(storage));
@@ -188,9 +202,9 @@ fn store_with(device: &Device, roots: &[View], threads: usize) -> Result<()> {
     let results = if let Some((node, pending)) = producer.and_then(|visit| Some((&visit.node, visit.pending.as_ref()?)))
         && let Work::Producer(produce) = &pending.work
     {
-        produce(&Job::new(device, node, pending, threads), fused)?
+        produce(&Job { script, ..Job::new(device, node, pending, threads) }, fused)?
     } else {
-        let mut invocation = Invocation::new(device, fused, &[], threads);
+        let mut invocation = Invocation::new(device, fused, &[], threads, script);
         let results = invocation.allocate_results(layout.shape())?;
         invocation.run_elementwise(&results.iter().collect::<SmallVec<[_; 2]>>(), &layout.index_map(), true)?;
         results

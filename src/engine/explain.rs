@@ -14,7 +14,7 @@ impl Array {
     /// The kernels that [`eval`](Array::eval) would launch now. Runs, compiles and allocates nothing.
     pub fn explain(&self) -> Result<Explanation> {
         let stage = self.device.dry_run();
-        let root = &self.view()?.node;
+        let root = self.view()?.node.behind();
         let mut open = BTreeMap::from([(root.id, root.clone())]);
         let mut originals = Vec::new();
         while let Some((_, node)) = open.pop_last() {
@@ -63,7 +63,7 @@ fn copy_node(
     };
     let copy_view = |view: &View| View { node: copies[&view.node.id].clone(), ..view.clone() };
     let state = match pending {
-        None => State::Stored(stage.runtime().allocate(node.layout.shape(), node.dtype)?),
+        None => State::Stored(stage.runtime().allocate(node.layout.shape(), node.dtype)?.into()),
         Some(pending) => State::Pending(Pending {
             work: copy_work(&pending.work),
             operands: pending.operands.iter().map(copy_view).collect(),

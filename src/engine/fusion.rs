@@ -88,7 +88,7 @@ impl Fused {
             }
             if let Some(pending) = pending {
                 visit.node.count_computed(positions.saturating_mul(visit.maps.len()).min(visit.node.layout.len()));
-                if device.is_recording() {
+                if device.is_recording() || visit.node.script().is_some() {
                     fused.choices.extend(pending.choices.iter().cloned());
                 }
             }

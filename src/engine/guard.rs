@@ -104,12 +104,29 @@ impl Guards {
         Ok(())
     }
 
+    pub fn of_flag(flag: Arc<Node>, origin: Origin) -> Self {
+        Self(smallvec::smallvec![Guard::of(flag, origin, None)])
+    }
+
+    pub fn absorb(&mut self, device: &Device, others: &Self) -> Result<()> {
+        others.0.iter().try_for_each(|guard| self.add(device, guard.clone()))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     pub fn flags(&self) -> impl Iterator<Item = &Arc<Node>> {
         self.0.iter().map(|guard| &guard.flag)
+    }
+
+    pub fn origins(&self) -> impl Iterator<Item = (&Arc<Node>, Origin)> {
+        self.0.iter().map(|guard| (&guard.flag, guard.origin))
+    }
+
+    /// The pending flags, which would keep their inputs alive. A script's elementwise ones wait to share a kernel.
+    pub fn due_flags(&self) -> impl Iterator<Item = Arc<Node>> {
+        self.flags().filter(|flag| flag.storage().is_none() && !(flag.script().is_some() && flag.is_step())).cloned()
     }
 
     /// The same guards, with other nodes as their flags.
@@ -148,6 +165,10 @@ impl Array {
     /// The same values, which fail when they are read if an element of the `i32` `flag` is not negative. Its shape is
     /// `[]` or `[FLAG_PARTS]`.
     pub(crate) fn guarded(&self, flag: Array, origin: Origin) -> Result<Array> {
+        let Some(flag) = flag.worst_flag()? else { return Ok(self.clone()) };
+        if let Some(batch) = self.batch() {
+            return Ok(self.pass_marks_to(batch.lift(self, |whole| whole.guarded(flag, origin))?));
+        }
         let mut guards = Guards::of(&self.device, [&self.view()?.node, &flag.view()?.node])?;
         guards.add(&self.device, Guard::new(flag, origin, None)?)?;
         // Made last, since a pending node comes after its flags.

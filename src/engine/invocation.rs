@@ -12,7 +12,7 @@ use crate::dtype::DType;
 use crate::error::{Error, Result, ensure, error};
 use crate::hal::MIN_THREADS;
 use crate::layout::{Folded, IndexMap};
-use crate::runtime::{Launch, MAX_ELEMENTS, Storage};
+use crate::runtime::{Launch, MAX_ELEMENTS, Script, Storage};
 
 /// Where an operand's elements are. Without storage, each element is its own address.
 #[derive(Clone)]
@@ -56,11 +56,18 @@ pub(crate) struct Invocation<'a> {
     elementwise: Option<Choice>,
     /// The choices that led to the kernel itself.
     choices: &'a [Choice],
+    script: Option<&'a Arc<Script>>,
 }
 
 impl<'a> Invocation<'a> {
-    pub(super) fn new(device: &'a Device, fused: Fused, choices: &'a [Choice], threads: usize) -> Self {
-        Self { device, fused, direct: Vec::new(), threads, own_cost: USUAL_COST, elementwise: None, choices }
+    pub(super) fn new(
+        device: &'a Device,
+        fused: Fused,
+        choices: &'a [Choice],
+        threads: usize,
+        script: Option<&'a Arc<Script>>,
+    ) -> Self {
+        Self { device, fused, direct: Vec::new(), threads, own_cost: USUAL_COST, elementwise: None, choices, script }
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Place> {
@@ -69,7 +76,11 @@ impl<'a> Invocation<'a> {
 
     /// New storage of this shape for each of the program's results.
     pub fn allocate_results(&self, shape: &[usize]) -> Result<Vec<Storage>> {
-        self.fused.program.result_dtypes().map(|dtype| self.device.runtime().allocate(shape, dtype)).collect()
+        self.fused
+            .program
+            .result_dtypes()
+            .map(|dtype| self.device.runtime().allocate_in(self.script, shape, dtype))
+            .collect()
     }
 
     /// As `allocate_results`, for a program with one.
@@ -140,7 +151,7 @@ impl<'a> Invocation<'a> {
         let walkable = (0..space.ranks().len()).all(|group| space.len(group) <= MAX_ELEMENTS);
         ensure!(walkable, Limit, "shape {:?} needs an index past the limit of {MAX_ELEMENTS}", self.fused.shape);
 
-        let mut inputs = SmallVec::<[&Storage; 8]>::new();
+        let mut inputs = SmallVec::<[&Arc<Storage>; 8]>::new();
         let mut interface = Interface {
             program: self.fused.program.clone(),
             buffers: SmallVec::new(),
@@ -152,9 +163,9 @@ impl<'a> Invocation<'a> {
         let as_output = |storage: &Storage| outputs.iter().position(|&output| std::ptr::eq(output, storage));
         for &Place { ref storage, dtype, .. } in self.readable() {
             // Views of one array share a binding, unless one reads it as another type.
-            let buffer = storage.as_deref().filter(|storage| as_output(storage).is_none()).map(|storage| {
+            let buffer = storage.as_ref().filter(|storage| as_output(storage).is_none()).map(|storage| {
                 let same =
-                    |(&known, slot): (&&Storage, &BufferSlot)| std::ptr::eq(known, storage) && slot.dtype == dtype;
+                    |(&known, slot): (&&Arc<Storage>, &BufferSlot)| Arc::ptr_eq(known, storage) && slot.dtype == dtype;
                 inputs.iter().zip(&interface.buffers).position(same).unwrap_or_else(|| {
                     interface.buffers.push(BufferSlot { dtype, written: false });
                     inputs.push(storage);
@@ -185,7 +196,7 @@ impl<'a> Invocation<'a> {
         let cost = self.fused.shape.iter().fold(each, |cost, &extent| cost.saturating_mul(extent as u64));
         let launch = Launch { inputs: &inputs, outputs, params, groups, cost, bytes_written };
         let source = self.device.runtime().launch(&Kernel { plan, interface }, launch)?;
-        self.device.log(|| {
+        self.device.log(self.script.is_some(), || {
             let choices = self.elementwise.iter().chain(self.choices).chain(&self.fused.choices).cloned().collect();
             KernelReport {
                 choices,

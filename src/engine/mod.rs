@@ -3,6 +3,7 @@
 mod array;
 mod assign;
 mod backlog;
+mod batching;
 #[cfg(not(target_arch = "wasm32"))]
 mod bindings;
 mod budget;
@@ -10,6 +11,7 @@ mod bytes;
 mod call;
 mod caller;
 mod cast;
+mod compile;
 mod derivatives;
 mod device;
 mod dispatch;
@@ -33,16 +35,18 @@ mod value;
 mod views;
 
 pub use array::{Array, Operand};
+pub(crate) use batching::{Batch, BatchRule, Mapped};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use bindings::Bindings;
 pub(crate) use call::{Attributes, Traversal};
 pub use call::{Call, Implementation, Output};
 pub(crate) use caller::Caller;
 pub(crate) use cast::astype;
+pub use compile::{Compiled, compile};
 #[cfg(feature = "formula")]
 pub(crate) use derivatives::Tracer;
-pub use derivatives::{Arrays, Mode, Outcome, Pullback, grad, jvp, stop_gradient, value_and_grad, vjp};
-pub(crate) use derivatives::{Elementwise, Level, Linearity};
+pub use derivatives::{Arrays, Mode, Outcome, Pullback, checkpoint, grad, jvp, stop_gradient, value_and_grad, vjp};
+pub(crate) use derivatives::{Elementwise, Level, Linearity, Results};
 pub use device::Device;
 pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};

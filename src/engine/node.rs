@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::batching::Members;
 use super::caller::Line;
 use super::derivatives::Trace;
 use super::guard::Guards;
@@ -15,7 +16,7 @@ use crate::codegen::Function;
 use crate::dtype::DType;
 use crate::error::{Result, error};
 use crate::layout::Layout;
-use crate::runtime::Storage;
+use crate::runtime::{Script, Storage};
 use crate::scalar::Scalar;
 use crate::sync::lock;
 
@@ -59,6 +60,10 @@ pub(crate) struct Node {
     /// Set before the recipe goes, and read without a lock.
     storage: OnceLock<Arc<Storage>>,
     recipe: Mutex<Option<Arc<Pending>>>,
+    /// What it stands for inside `vmap`, in place of storage or a recipe.
+    members: Option<Box<Members>>,
+    /// Where its kernels go, if it depends on the arguments of a function that is being compiled.
+    script: OnceLock<Arc<Script>>,
     /// Whether its recipe is, or was, elementwise work on other values.
     has_step: bool,
     /// Most nodes never have any.
@@ -77,7 +82,8 @@ pub(crate) struct Node {
 /// A failure is not a state: the node stays pending, so that a later attempt can succeed.
 pub(super) enum State {
     Pending(Pending),
-    Stored(Storage),
+    Stored(Arc<Storage>),
+    Members(Box<Members>),
 }
 
 pub(super) struct Pending {
@@ -139,14 +145,23 @@ impl Node {
     pub(super) fn new(layout: Layout, dtype: DType, state: State, guards: Guards) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (mut tag, mut pattern, mut has_step) = (0, 0, false);
+        let (mut members, mut script) = (None, None);
         let (storage, recipe) = match state {
             State::Pending(pending) => {
                 (tag, has_step) = (pending.work.tag(), pending.work.fuses() && !pending.operands.is_empty());
                 pattern = pending.operands.iter().map(|operand| operand.node.tag).fold(tag, mix);
                 pending.operands.iter().for_each(|operand| _ = operand.node.readers.fetch_add(1, Ordering::Relaxed));
+                script = pending.operands.iter().find_map(|operand| operand.node.script()).cloned();
                 (OnceLock::new(), Some(Arc::new(pending)))
             }
-            State::Stored(storage) => (Arc::new(storage).into(), None),
+            State::Stored(storage) => {
+                script = storage.script().cloned();
+                (storage.into(), None)
+            }
+            State::Members(all) => {
+                members = Some(all);
+                (OnceLock::new(), None)
+            }
         };
         let guards = if guards.is_empty() { OnceLock::new() } else { Mutex::new(guards).into() };
         let (id, recipe) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), Mutex::new(recipe));
@@ -156,6 +171,8 @@ impl Node {
             dtype,
             storage,
             recipe,
+            members,
+            script: script.map(OnceLock::from).unwrap_or_default(),
             has_step,
             guards,
             readers: 0.into(),
@@ -169,6 +186,19 @@ impl Node {
     /// Whether it is pending elementwise work on other values.
     pub(super) fn is_step(&self) -> bool {
         self.has_step && self.storage().is_none()
+    }
+
+    pub(super) fn members(&self) -> Option<&Members> {
+        self.members.as_deref()
+    }
+
+    pub(super) fn script(&self) -> Option<&Arc<Script>> {
+        self.script.get()
+    }
+
+    /// Has a pending node that nothing reads yet computed by each run of a script, which may then write to it.
+    pub(super) fn move_into(&self, script: &Arc<Script>) {
+        self.script.get_or_init(|| script.clone());
     }
 
     pub(super) fn readers(&self) -> usize {

@@ -18,6 +18,7 @@ use crate::hal::Backend;
 use crate::scalar::Scalar;
 
 type Rule = dyn Fn(&Call<'_>) -> Result<Vec<Output>> + Send + Sync;
+type BatchingRule = dyn Fn(&Call<'_>) -> Result<Vec<Array>> + Send + Sync;
 type Suitability = dyn Fn(&Call<'_>) -> f32 + Send + Sync;
 /// Gets a call and its operation's name, and gives the result in terms of other calls.
 pub(crate) type Lowering = fn(&Call<'_>, &str) -> Result<Array>;
@@ -109,14 +110,19 @@ impl Algorithm {
         [gpu, cpu]: [P; 2],
         score: impl Fn(&Call<'_>, P) -> f32 + Send + Sync + 'static,
     ) -> Self {
-        self.suitability(move |call| {
-            score(call, if call.device().info().backend() == Backend::Cpu { cpu } else { gpu })
-        })
+        self.suitability(move |call| score(call, call.device().planner([gpu, cpu])))
     }
 
     pub(super) fn implementor(&self, backend: Backend) -> Option<&Implementor> {
         let serves = |(only, _): &&(Option<Backend>, _)| only.is_none_or(|only| only == backend);
         self.implementations.iter().rev().find(serves).map(|(_, implement)| &**implement)
+    }
+}
+
+impl Device {
+    /// The first of two planners if this device runs GPU kernels, and the second for the CPU.
+    pub(crate) fn planner<P>(&self, [gpu, cpu]: [P; 2]) -> P {
+        if self.info().backend() == Backend::Cpu { cpu } else { gpu }
     }
 }
 
@@ -153,6 +159,7 @@ pub struct Operation {
     pub(super) rule: Arc<Rule>,
     pub(super) algorithms: Vec<Algorithm>,
     pub(super) derivatives: Rules,
+    pub(super) batching: Option<Arc<BatchingRule>>,
     pub(crate) literals: Literals,
     pub(crate) signature: Signature,
     pub(crate) reserved: Reserved,
@@ -176,6 +183,7 @@ impl Operation {
             rule: Arc::new(rule),
             algorithms: Vec::new(),
             derivatives: Rules::default(),
+            batching: None,
             literals: Literals::Beside,
             signature: Signature::default(),
             reserved: Reserved::Nowhere,

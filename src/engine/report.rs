@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
+use super::compile::Tracing;
 use super::{Call, Device, Implementation, Operation};
 use crate::error::{Result, error};
 use crate::sync::lock;
@@ -156,8 +157,11 @@ impl Device {
         self.kernel_log().recordings.load(Ordering::Relaxed) > 0
     }
 
-    pub(super) fn log(&self, report: impl FnOnce() -> KernelReport) {
-        if self.is_recording() {
+    /// A launch that has gone into a script is reported whenever that runs.
+    pub(super) fn log(&self, is_scripted: bool, report: impl FnOnce() -> KernelReport) {
+        if is_scripted {
+            Tracing::note(report());
+        } else if self.is_recording() {
             lock(&self.kernel_log().kernels).push(report());
         }
     }

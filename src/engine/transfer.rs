@@ -111,6 +111,7 @@ impl Array {
     /// The one way to the host: starts to fetch the elements as their own type or as bytes, and checks their guards.
     pub(crate) fn fetch<T: Storable>(&self) -> Result<Read<Vec<T>>> {
         let node = &self.view()?.node;
+        node.ensure_single()?;
         let mut values = None;
         if !self.is_empty() {
             // Of pending work, only the part that is asked for runs.

@@ -1,7 +1,7 @@
 //! Views: the same storage through another layout.
 
 use super::derivatives::Change;
-use super::{Array, Level, View};
+use super::{Array, Batch, Level, View};
 use crate::error::{Result, ensure};
 use crate::layout::{Axes, Layout, NewShape, Slices};
 
@@ -15,7 +15,7 @@ impl Array {
 
     /// A view, of a copy if need be.
     pub(crate) fn rearranged(&self, change: &Change<'_>) -> Result<Array> {
-        if let Some(level) = Level::newest([self]) {
+        if let Some(level) = Level::newest([self]).filter(|_| Batch::newest([self]).is_none()) {
             return level.rearranged(self.clone(), change);
         }
         match change(&self.view()?.layout)? {

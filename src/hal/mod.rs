@@ -145,7 +145,12 @@ impl Handle {
         Self(Arc::new(object))
     }
 
-    #[cfg(feature = "_wgpu-backend")]
+    /// One that no backend takes.
+    pub fn absent() -> Self {
+        Self::new(())
+    }
+
+    #[cfg(any(feature = "_wgpu-backend", not(target_arch = "wasm32")))]
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

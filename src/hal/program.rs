@@ -61,6 +61,7 @@ pub(crate) struct Built {
     pub kernels: Vec<UserKernel>,
 }
 
+#[derive(Clone)]
 pub(crate) struct UserKernel {
     pub info: KernelInfo,
     pub parameters: Vec<Parameter>,
@@ -112,6 +113,7 @@ impl KernelInfo {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Parameter {
     pub name: String,
     /// Its type as the source spells it.
@@ -120,6 +122,7 @@ pub(crate) struct Parameter {
 }
 
 /// How a parameter is passed. Its numbers are `None` if the signature does not tell them.
+#[derive(Clone)]
 pub(crate) enum Role {
     Array {
         element: Option<Number>,
@@ -170,6 +173,7 @@ impl Number {
 }
 
 /// What a launch gives one parameter.
+#[derive(Clone)]
 pub(crate) enum Binding {
     /// With the number of bytes in use.
     Buffer(Handle, usize),

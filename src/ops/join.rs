@@ -127,7 +127,7 @@ fn fill_regions(job: &Job<'_>, axis: usize) -> Result<Storage> {
     // Whatever the parts read runs first, so that a chain of joins does not hold all its results at once.
     let parts = job.operands.iter().map(|part| Fused::of(job.device, std::slice::from_ref(part)));
     let parts = parts.collect::<Result<Vec<_>>>()?;
-    let storage = job.device.runtime().allocate(job.layout.shape(), job.dtype)?;
+    let storage = job.allocate(job.layout.shape(), job.dtype)?;
     let mut start = 0;
     for part in parts {
         let count = part.shape[axis];

@@ -1,5 +1,6 @@
 //! The built-in operations. Each family keeps its methods, rules and algorithms together.
 
+mod batching;
 mod by_name;
 mod calculus;
 mod closeness;
@@ -30,6 +31,7 @@ mod shape;
 mod views;
 mod windows;
 
+pub use batching::{hessian, jacobian, vmap};
 #[cfg(feature = "formula")]
 pub(crate) use by_name::{Started, on_operands, start};
 pub use calculus::ConvolveMode;

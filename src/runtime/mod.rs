@@ -7,6 +7,8 @@ mod pool;
 #[cfg(not(target_arch = "wasm32"))]
 mod programs;
 mod read;
+mod replay;
+mod script;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod textures;
 
@@ -24,6 +26,8 @@ pub(crate) use pool::Storage;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use programs::UserLaunch;
 pub use read::Read;
+pub(crate) use replay::Replay;
+pub(crate) use script::Script;
 
 use crate::dtype::{DType, Storable};
 use crate::error::{ErrorKind, Result, ensure, error};
@@ -59,7 +63,7 @@ pub(crate) enum Poison {
 
 /// The arguments of one run of a kernel.
 pub(crate) struct Launch<'a> {
-    pub inputs: &'a [&'a Storage],
+    pub inputs: &'a [&'a Arc<Storage>],
     pub outputs: &'a [&'a Storage],
     /// The last is 0, and stands for the number of the first workgroup.
     pub params: &'a [u32],
@@ -117,8 +121,10 @@ impl Runtime {
         lock(&self.pool).limit
     }
 
+    /// With those that a script in the making will need.
     pub fn bytes_in_use(&self) -> u64 {
-        lock(&self.pool).used_bytes
+        let pool = lock(&self.pool);
+        pool.used_bytes + pool.scripted_bytes
     }
 
     /// What the memory limit leaves, if there is one.
@@ -143,6 +149,11 @@ impl Runtime {
 
     /// Storage with any contents for an array of this shape, padded to a whole number of 4-element vectors.
     pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Storage> {
+        self.allocate_in(None, shape, dtype)
+    }
+
+    /// The same, as a slot of a script if there is one.
+    pub fn allocate_in(&self, script: Option<&Arc<Script>>, shape: &[usize], dtype: DType) -> Result<Storage> {
         self.info().ensure_takes(dtype)?;
         let (len, limit) = (shape.iter().product::<usize>(), self.info().max_buffer_bytes());
         ensure!(len <= MAX_ELEMENTS, Limit, "shape {shape:?} has more elements than the limit of {MAX_ELEMENTS}");
@@ -154,19 +165,14 @@ impl Runtime {
             self.info()
         );
         let capacity = pool::size_class(bytes).min(limit) as usize;
+        if let Some(script) = script {
+            return Ok(Storage::scripted(script, capacity, &self.pool));
+        }
         #[cfg(test)]
         if matches!(self.poison.get(), Some(Poison::Padding)) {
             lock(&self.pool).trim(0);
         }
-        let buffer = self.with_room(capacity, 0, || {
-            if let Some(buffer) = lock(&self.pool).take(capacity)? {
-                return Ok(buffer);
-            }
-            let buffer = self.hardware.allocate(capacity);
-            lock(&self.pool).settle(capacity, buffer.is_ok());
-            buffer
-        })?;
-        let storage = Storage::new(buffer, capacity, &self.pool);
+        let storage = self.take(capacity)?;
         #[cfg(test)]
         match self.poison.get() {
             Some(Poison::All) => self.hardware.poison(storage.buffer(), 0..capacity),
@@ -176,6 +182,19 @@ impl Runtime {
             _ => {}
         }
         Ok(storage)
+    }
+
+    /// A buffer of one of the pool's sizes.
+    fn take(&self, capacity: usize) -> Result<Storage> {
+        let buffer = self.with_room(capacity, 0, || {
+            if let Some(buffer) = lock(&self.pool).take(capacity)? {
+                return Ok(buffer);
+            }
+            let buffer = self.hardware.allocate(capacity);
+            lock(&self.pool).settle(capacity, buffer.is_ok());
+            buffer
+        })?;
+        Ok(Storage::new(buffer, capacity, &self.pool))
     }
 
     /// Makes a call that takes device memory. If there is none, empties the pool and tries once more.
@@ -219,6 +238,7 @@ impl Runtime {
 
     /// Starts to read a range of elements.
     pub fn download<T: Storable>(&self, storage: &Arc<Storage>, elements: Range<usize>) -> Result<Read<Vec<T>>> {
+        storage.ensure_real()?;
         let (start, bytes) = (elements.start * size_of::<T>(), elements.len() * size_of::<T>());
         // Zeroed memory comes straight from the system, untouched.
         let values = bytemuck::try_zeroed_vec(elements.len())
@@ -233,9 +253,9 @@ impl Runtime {
         }))
     }
 
-    /// Queues a kernel, compiling it first if need be. Returns its source, if it has any.
+    /// Queues a kernel, compiling it first if need be, or adds it to the script of its outputs. Returns its source, if it has any.
     pub fn launch(&self, kernel: &impl Kernel, launch: Launch<'_>) -> Result<Option<Arc<str>>> {
-        let Launch { inputs, outputs, params, groups, bytes_written, .. } = launch;
+        let Launch { inputs, outputs, params, groups, cost, bytes_written } = launch;
         let (info, bindings) = (self.info(), inputs.len() + outputs.len());
         let fits = bindings <= info.max_bindings() && size_of_val(params) <= info.max_parameter_bytes();
         ensure!(
@@ -256,15 +276,33 @@ impl Runtime {
             Ok((handle, source))
         })?;
 
-        let buffers: SmallVec<[&Handle; 8]> = inputs.iter().chain(outputs).map(|storage| storage.buffer()).collect();
-        let whole = Dispatch { kernel: &compiled.handle, buffers: &buffers, params, groups: groups as u32 };
-        let mut status = self.dispatch_in_pieces(whole, &launch)?;
+        let groups = groups as u32;
+        if let Some(script) = outputs.iter().find_map(|output| output.script()) {
+            let (kernel, params) = (compiled.handle, params.to_vec());
+            let queue = move |runtime: &Self, buffers: &[&Handle]| {
+                runtime.dispatch_in_pieces(
+                    Dispatch { kernel: &kernel, buffers, params: &params, groups },
+                    cost,
+                    bytes_written,
+                )
+            };
+            script.add(inputs.iter().copied(), outputs.iter().copied(), bytes_written, Box::new(queue))?;
+            return Ok(compiled.text);
+        }
+        let storages = inputs.iter().map(|input| &***input).chain(outputs.iter().copied());
+        let buffers: SmallVec<[&Handle; 8]> = storages.map(Storage::buffer).collect();
+        let whole = Dispatch { kernel: &compiled.handle, buffers: &buffers, params, groups };
+        let mut status = self.dispatch_in_pieces(whole, cost, bytes_written)?;
         inputs.iter().for_each(|input| status.absorb(&input.status()));
         outputs.iter().for_each(|output| output.depend_on(&status));
+        self.count_launch(bytes_written);
+        Ok(compiled.text)
+    }
+
+    fn count_launch(&self, bytes_written: usize) {
         let mut counters = lock(&self.counters);
         counters.launches += 1;
         counters.bytes_written += bytes_written as u64;
-        Ok(compiled.text)
     }
 
     /// Starts all queued work and waits for its end.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Launch, Runtime};
+use super::Runtime;
 use crate::error::Result;
 use crate::hal::{Dispatch, Status, Tuning};
 use crate::sync::lock;
@@ -14,7 +14,7 @@ const FEW_UNITS: u64 = 32;
 
 impl Runtime {
     /// Queues a dispatch as runs of its workgroups, none of which costs more than the profile allows.
-    pub(super) fn dispatch_in_pieces(&self, whole: Dispatch<'_>, launch: &Launch<'_>) -> Result<Status> {
+    pub(super) fn dispatch_in_pieces(&self, whole: Dispatch<'_>, cost: u64, bytes_written: usize) -> Result<Status> {
         let Tuning { launch_cost, units, .. } = *lock(&self.tuning);
         let queue = |dispatch: Dispatch<'_>, cost: u64| {
             if self.unflushed_cost.fetch_add(cost, Relaxed).saturating_add(cost) > launch_cost {
@@ -22,13 +22,13 @@ impl Runtime {
                 self.hardware.flush();
             }
             // Some drivers allocate a buffer only when a kernel first uses it.
-            self.with_room(launch.bytes_written, launch.bytes_written, || self.hardware.dispatch(dispatch))
+            self.with_room(bytes_written, bytes_written, || self.hardware.dispatch(dispatch))
         };
-        if launch.cost <= launch_cost {
-            return queue(whole, launch.cost);
+        if cost <= launch_cost {
+            return queue(whole, cost);
         }
 
-        let group_cost = launch.cost.div_ceil(whole.groups.into());
+        let group_cost = cost.div_ceil(whole.groups.into());
         let least = self.info().compute_units().map_or(FEW_UNITS, u64::from);
         let length = piece_length(launch_cost / group_cost, units as u64, least);
         let (mut status, mut params) = (Status::default(), whole.params.to_vec());

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Counters;
+use super::{Counters, Script};
 use crate::error::{Result, ensure};
 use crate::hal::{Handle, Status};
 use crate::sync::lock;
 
-const MAX_FREE_BUFFERS: usize = 256;
+/// A training step frees and takes again several hundred.
+const MAX_FREE_BUFFERS: usize = 4096;
 /// Free bytes that may stay however few are in use.
 const FREE_ALLOWANCE: u64 = 64 << 20;
 
@@ -23,6 +24,8 @@ pub(super) struct Pool {
     free: VecDeque<(usize, Handle, Status)>,
     free_bytes: u64,
     pub used_bytes: u64,
+    /// Those of the slots of scripts, which take no memory yet.
+    pub scripted_bytes: u64,
     peak_bytes: u64,
     /// As `peak_bytes`, but never reset.
     high_water_bytes: u64,
@@ -100,12 +103,30 @@ pub(crate) struct Storage {
     capacity: usize,
     status: Mutex<Status>,
     pool: Arc<Mutex<Pool>>,
+    /// What it stands for, if it has no buffer.
+    slot: Option<(Arc<Script>, usize)>,
 }
 
 impl Storage {
     /// Takes over bytes that the pool already counts as in use.
     pub(super) fn new(buffer: Handle, capacity: usize, pool: &Arc<Mutex<Pool>>) -> Self {
-        Self { buffer, capacity, status: Mutex::default(), pool: pool.clone() }
+        Self { buffer, capacity, status: Mutex::default(), pool: pool.clone(), slot: None }
+    }
+
+    /// Storage that stands for a new slot of a script.
+    pub(super) fn scripted(script: &Arc<Script>, capacity: usize, pool: &Arc<Mutex<Pool>>) -> Self {
+        lock(pool).scripted_bytes += capacity as u64;
+        let mut storage = Self::new(Handle::absent(), capacity, pool);
+        storage.slot = Some((script.clone(), script.open_slot(capacity)));
+        storage
+    }
+
+    pub(super) fn slot(&self) -> Option<&(Arc<Script>, usize)> {
+        self.slot.as_ref()
+    }
+
+    pub fn script(&self) -> Option<&Arc<Script>> {
+        self.slot().map(|(script, _)| script)
     }
 
     /// Storage in an application's buffer. A pool of its own lets go of the buffer with it.
@@ -134,6 +155,10 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        if self.slot.is_some() {
+            lock(&self.pool).scripted_bytes -= self.capacity as u64;
+            return;
+        }
         // The buffer itself may be what failed.
         let status = std::mem::take(self.status.get_mut().unwrap_or_else(PoisonError::into_inner));
         let failed = matches!(status.peek(), Some(Err(_)));

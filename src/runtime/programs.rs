@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Runtime, Storage};
 use crate::error::{Result, error};
+use crate::hal::Handle;
 use crate::hal::program::{Binding, Built, Programs, Recipe, UserKernel};
 use crate::sync::lock;
 
@@ -57,21 +58,38 @@ impl Runtime {
         Ok(built)
     }
 
-    /// Queues a user's kernel.
+    /// Queues a user's kernel, or adds it to the script of its outputs.
     ///
     /// # Safety
     /// As for [`Programs::launch`].
     pub unsafe fn launch_user_kernel(&self, launch: &UserLaunch<'_>) -> Result<()> {
         let &UserLaunch { kernel, bindings, inputs, outputs, bytes_written, threads, workgroup } = launch;
+        if let Some(script) = outputs.iter().find_map(|output| output.script()) {
+            let known: Vec<_> = inputs.iter().chain(outputs).map(|storage| storage.buffer().clone()).collect();
+            let (kernel, bindings, threads) = (kernel.clone(), bindings.to_vec(), threads.to_vec());
+            let queue = move |runtime: &Self, buffers: &[&Handle]| {
+                let mut bindings = bindings.clone();
+                for binding in &mut bindings {
+                    if let Binding::Buffer(buffer, _) = binding
+                        && let Some(place) = known.iter().position(|known| known.is(buffer))
+                    {
+                        *buffer = buffers[place].clone();
+                    }
+                }
+                // SAFETY: the caller's promise holds for each call of its compiled function, whose buffers are as large.
+                let queue = || unsafe { runtime.programs()?.launch(&kernel, &bindings, &threads, workgroup) };
+                runtime.with_room(bytes_written, bytes_written, queue)
+            };
+            return script.add(inputs.iter(), outputs.iter().map(|output| &**output), bytes_written, Box::new(queue));
+        }
+        inputs.iter().try_for_each(|input| input.ensure_real())?;
         // SAFETY: the caller's promise is the same.
         let queue = || unsafe { self.programs()?.launch(kernel, bindings, threads, workgroup) };
         let mut status = self.with_room(bytes_written, bytes_written, queue)?;
         // The kernel may read its outputs too.
         inputs.iter().chain(outputs).for_each(|storage| status.absorb(&storage.status()));
         outputs.iter().for_each(|output| output.depend_on(&status));
-        let mut counters = lock(&self.counters);
-        counters.launches += 1;
-        counters.bytes_written += bytes_written as u64;
+        self.count_launch(bytes_written);
         Ok(())
     }
 }

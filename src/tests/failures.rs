@@ -85,6 +85,48 @@ fn any_call_can_fail() {
     }
 }
 
+/// Three calls of a compiled function that writes in place, each with its values or its error.
+fn compiled_program(device: &Device, seed: usize) -> Vec<Error> {
+    let weights = Array::from_slice(device, [2, 2], &[1.0_f32, 2.0, 3.0, 4.0]);
+    let step = crate::compile(|(mut x, row): (Array, Array)| {
+        let product = x.matmul(&weights).cumsum(1);
+        x.set_dynamic_slice(row, product.sum(0), 0).map(|()| x)
+    });
+    let call = |turn: usize| {
+        let first = (seed + turn) as f32;
+        let x = Array::from_slice(device, [2, 2], &[first, 1.0, 0.0, 1.0]);
+        let got = step.call((x, Array::from_slice(device, [], &[1]))).and_then(|y| y.to_vec::<f32>());
+        got.map(|got| assert_eq!(got, [first, 1.0, first + 6.0, 3.0 * first + 14.0], "{}", device.info())).err()
+    };
+    (0..3).filter_map(call).collect()
+}
+
+#[test]
+fn any_call_of_a_compiled_function_can_fail() {
+    for &backend in backends() {
+        without_hanging(move || {
+            let faulty = Faulty::over(open(backend));
+            assert!(compiled_program(&faulty.device(), 0).is_empty());
+            let calls = std::mem::take(&mut lock(&faulty.script).calls);
+            for (number, &call) in calls.iter().enumerate() {
+                for (kind, fault) in [Fault::AtOnce, Fault::NoRoom, Fault::Late, Fault::Lost].into_iter().enumerate() {
+                    *lock(&faulty.script) = Script::default();
+                    lock(&faulty.script).fault = Some((number, fault));
+                    let device = faulty.device();
+                    let errors = compiled_program(&device, 3 * (1 + 4 * number + kind));
+                    let context = format!("{backend}: call {number}, {call:?}, fails {fault:?}: {errors:?}");
+                    let cause = if fault == Fault::Lost { "was lost" } else { "injected" };
+                    assert!(errors.iter().all(|error| error.message().contains(cause)), "{context}");
+                    // The first two calls make and fill the weights, which every turn needs.
+                    let lasts = number < 2 || fault == Fault::Lost || (fault, call) == (Fault::Late, Call::Compile);
+                    assert!(errors.len() <= 1 || lasts, "no recovery from {context}");
+                    assert_eq!(device.counters().bytes_in_use, 0, "{context}");
+                }
+            }
+        });
+    }
+}
+
 #[test]
 fn a_lost_device_says_so_and_another_can_be_opened() {
     for &backend in &backends()[1..] {

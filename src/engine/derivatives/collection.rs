@@ -51,6 +51,11 @@ pub trait Arrays: Sized {
     }
 }
 
+/// The collection with arrays that hold no memory, for [`Arrays::with_arrays`] to fill again.
+pub(in crate::engine) fn skeleton<X: Arrays>(x: &X) -> X {
+    x.map_arrays(&mut |array| Array::scalar(array.device(), false))
+}
+
 impl Arrays for Array {
     fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
         f(self)

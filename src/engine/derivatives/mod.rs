@@ -2,6 +2,7 @@
 //! on a tape in reverse mode. Work on such arrays peels off the newest marks, runs, and marks its results. The rules
 //! for that are array operations, which see the older marks, so derivatives nest.
 
+mod checkpoint;
 mod collection;
 mod elementwise;
 mod overlaps;
@@ -12,11 +13,14 @@ mod tracer;
 mod transforms;
 mod views;
 
+pub use checkpoint::checkpoint;
+pub(super) use collection::skeleton;
 pub use collection::{Arrays, Outcome};
 pub(crate) use elementwise::Elementwise;
 pub(crate) use rules::Linearity;
 pub(super) use rules::{Modes, Rules};
 pub use trace::Mode;
+pub(super) use trace::next_level_id;
 pub(crate) use trace::{Level, Results, Trace};
 #[cfg(feature = "formula")]
 pub(crate) use tracer::Tracer;

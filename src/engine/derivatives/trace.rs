@@ -29,16 +29,21 @@ impl fmt::Display for Mode {
 /// One call of `grad` or its kin.
 pub(crate) struct Level {
     /// Greater than that of every call around it.
-    id: u64,
+    pub(in crate::engine) id: u64,
     pub mode: Mode,
     /// Once the call has returned, its marks mean nothing.
     open: AtomicBool,
 }
 
+/// Derivatives and batches are numbered together, since they nest in each other.
+pub(in crate::engine) fn next_level_id() -> u64 {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+    NEXT_ID.fetch_add(1, Ordering::Relaxed)
+}
+
 impl Level {
     pub(super) fn open(mode: Mode) -> Arc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), mode, open: true.into() })
+        Arc::new(Self { id: next_level_id(), mode, open: true.into() })
     }
 
     pub(super) fn close(&self) {
@@ -127,6 +132,14 @@ impl View {
 impl Array {
     /// The same values as a constant: derivatives do not pass through the result.
     pub fn stop_gradient(&self) -> Array {
+        let constant = self.unmarked();
+        let Some(batch) = constant.batch().filter(|_| constant.is_traced()) else { return constant };
+        let stopped = batch.lift(&constant, |whole| Ok(whole.stop_gradient()));
+        stopped.unwrap_or_else(|error| Array::failed(&self.device, error))
+    }
+
+    /// Without its own marks. Those of derivatives around a batch are on the whole of that, and stay.
+    pub(in crate::engine) fn unmarked(&self) -> Array {
         let mut constant = self.clone();
         constant.view.iter_mut().for_each(|view| view.trace = None);
         constant
@@ -134,7 +147,9 @@ impl Array {
 
     /// The derivatives in progress that it takes part in, innermost first.
     pub(crate) fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
-        self.view.iter().flat_map(View::open_traces).map(|trace| &trace.level)
+        let views =
+            std::iter::successors(self.view.as_ref().ok(), |view| view.node.members()?.whole.view.as_ref().ok());
+        views.flat_map(View::open_traces).map(|trace| &trace.level)
     }
 
     /// Whether a derivative in progress depends on it.
@@ -175,7 +190,7 @@ impl Array {
         if view.layout.len() >= view.node.layout.len() / 4 || self.constant().is_some() {
             return Ok(self.clone());
         }
-        let mut copy = self.stop_gradient().copy()?;
+        let mut copy = self.unmarked().copy()?;
         for trace in view.open_traces().collect::<Vec<_>>().into_iter().rev() {
             let mark = match &trace.mark {
                 Mark::Tangent(tangent) => Mark::Tangent(tangent.apart_from_its_base()?),

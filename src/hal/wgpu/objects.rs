@@ -1,6 +1,7 @@
 //! wgpu objects together with whether they are valid, which wgpu reports only through error scopes.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::commands::Commands;
@@ -18,8 +19,18 @@ pub(super) struct Buffer {
     pub owned: bool,
 }
 
+static DROPS: AtomicU64 = AtomicU64::new(0);
+
+impl Buffer {
+    /// How many have been dropped, on any device.
+    pub fn drops() -> u64 {
+        DROPS.load(Ordering::Acquire)
+    }
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
+        DROPS.fetch_add(1, Ordering::Release);
         // A browser would otherwise keep the memory until it collects garbage.
         if cfg!(target_arch = "wasm32") && self.owned {
             self.raw.destroy();

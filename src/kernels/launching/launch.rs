@@ -97,7 +97,7 @@ impl<'a> Launch<'a> {
         }
 
         let parameters = &kernel.parameters;
-        let mut bound = Bindings::new(device);
+        let mut bound = Bindings::new(device, self.arguments.iter().filter_map(|(_, argument)| argument.array()));
         let mut bindings: Vec<_> = parameters.iter().map(|_| Binding::Local(0)).collect();
         // Reads go first: their pending work may hold an array that is to be written, and lets go once it has run.
         self.arguments.sort_by_key(|(_, argument)| matches!(argument.given, Given::Written(_)));

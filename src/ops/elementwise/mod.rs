@@ -81,7 +81,7 @@ use super::integers;
 use crate::codegen::Function;
 use crate::dtype::DType;
 use crate::engine::{
-    Algorithm, Array, Call, Elementwise, Implementation, Level, Literals, Operand, Operation, Output, Work,
+    Algorithm, Array, Batch, Call, Elementwise, Implementation, Level, Literals, Operand, Operation, Output, Work,
 };
 use crate::error::{Result, ensure, error};
 use crate::layout::broadcast_shapes;
@@ -296,6 +296,11 @@ impl Row {
 
     /// Adds this function to the operands' pending work.
     fn apply(&'static self, operands: &[Array]) -> Result<Array> {
+        if let Some(batch) = Batch::newest(operands) {
+            let rank = self.signature(operands)?.0.shape().len();
+            let wholes = operands.iter().map(|operand| batch.aligned(operand, rank));
+            return batch.member(self.apply(&wholes.collect::<Result<SmallVec<[_; 3]>>>()?)?);
+        }
         if let (Typing::Compare, [a, b]) = (self.typing, operands) {
             if integers::compare_inexactly(a, b) {
                 return self.apply(&integers::comparable(a, b)?);

@@ -1,16 +1,16 @@
-//! Transforms on the CPU, by `rustfft` and `realfft`, a few lines at a time while those are in the cache.
+//! Transforms on the CPU, a few lines at a time while those are in the cache.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice};
 use num_complex::Complex;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use rustfft::FftNum;
 use rustfft::num_traits::AsPrimitive;
-use rustfft::{FftDirection, FftNum, FftPlanner};
 
 use super::factors::is_smooth;
 use super::pass::{Pass, Prepared};
+use super::plans::Planned;
 use super::transform::{Kind, Transform};
 use crate::codegen::{Access, HostKernel, HostOperands, Plan, Program, Register, Span, Tile};
 use crate::dtype::DType;
@@ -82,13 +82,6 @@ fn launch(job: &Job<'_>, pass: Pass, prepared: Prepared) -> Result<Vec<Storage>>
     Ok(results)
 }
 
-#[derive(Clone)]
-enum Planned<T> {
-    Complex(Arc<dyn rustfft::Fft<T>>),
-    FromReal(Arc<dyn RealToComplex<T>>),
-    ToReal(Arc<dyn ComplexToReal<T>>),
-}
-
 impl<T: FftNum + Pod> Planned<T> {
     /// Those crates' planners keep every plan, so each plan has one of its own.
     fn cached(kind: Kind, length: usize) -> Self {
@@ -106,34 +99,6 @@ impl<T: FftNum + Pod> Planned<T> {
         plans.push((kind, length, Box::new(plan.clone())));
         plan
     }
-
-    fn new(kind: Kind, length: usize) -> Self {
-        match kind {
-            Kind::Forward => Self::Complex(FftPlanner::new().plan_fft(length, FftDirection::Forward)),
-            Kind::Inverse => Self::Complex(FftPlanner::new().plan_fft(length, FftDirection::Inverse)),
-            Kind::FromReal => Self::FromReal(RealFftPlanner::new().plan_fft_forward(length)),
-            Kind::ToReal => Self::ToReal(RealFftPlanner::new().plan_fft_inverse(length)),
-        }
-    }
-
-    fn scratch_len(&self) -> usize {
-        match self {
-            Self::Complex(plan) => plan.get_inplace_scratch_len(),
-            Self::FromReal(plan) => plan.get_scratch_len(),
-            Self::ToReal(plan) => plan.get_scratch_len(),
-        }
-    }
-
-    /// Transforms one line. A complex one stays in place.
-    fn run(&self, input: &mut [T], output: &mut [T], scratch: &mut [Complex<T>]) {
-        match self {
-            Self::Complex(plan) => plan.process_with_scratch(cast_slice_mut(input), scratch),
-            // The lengths are right, which is all that it checks.
-            Self::FromReal(plan) => _ = plan.process_with_scratch(input, cast_slice_mut(output), scratch),
-            // It reports imaginary parts at the ends, and leaves them out as NumPy does.
-            Self::ToReal(plan) => _ = plan.process_with_scratch(cast_slice_mut(input), output, scratch),
-        }
-    }
 }
 
 /// The arrays hold `S`, and the transform works in `T`.
@@ -147,7 +112,7 @@ fn run<S: Pod + AsPrimitive<T>, T: FftNum + Pod + AsPrimitive<S>>(
     let scale = T::from_f64(f64::from_bits(u64::from(params[6]) << 32 | u64::from(params[5]))).unwrap_or(T::one());
     let (planned, inputs) = (Planned::<T>::cached(plan.kind, length), operands.interface.inputs);
     let (source, target) = (Side::of(plan.kind.opposite(), length), Side::of(plan.kind, length));
-    let is_in_place = matches!(planned, Planned::Complex(_));
+    let is_in_place = plan.kind == plan.kind.complex();
     let mut read = vec![T::zero(); batch * source.numbers()];
     let mut written = vec![T::zero(); if is_in_place { 0 } else { batch * target.numbers() }];
     let (mut scratch, mut block) = (vec![Complex::new(T::zero(), T::zero()); planned.scratch_len()], Vec::new());

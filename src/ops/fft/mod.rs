@@ -8,12 +8,17 @@ mod chain;
 mod convolution;
 mod cosine;
 mod factors;
+#[cfg(all(test, feature = "cpu", not(target_arch = "wasm32")))]
+mod few_plans;
 mod frequencies;
 #[cfg(feature = "cpu")]
 mod host;
 mod methods;
 mod options;
 mod pass;
+#[cfg(feature = "cpu")]
+#[cfg_attr(target_arch = "wasm32", path = "few_plans.rs")]
+mod plans;
 mod real;
 mod stages;
 mod stockham;

@@ -1,8 +1,11 @@
 //! Picking elements by index. A gather is an expression, so it fuses with the work before and after it.
 
+mod compact;
 mod count;
 mod derivatives;
+mod dynamic;
 mod histogram;
+mod in_turn;
 mod place;
 mod positions;
 mod range_sums;
@@ -78,7 +81,7 @@ impl Array {
 
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
 pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
-    if x.is_traced() {
+    if x.is_transformed() || positions.is_transformed() {
         return x.device().call("take_along_axis", [x, positions], Some(&Attributes::along(&[axis]))).checked();
     }
     let mut lines = Dims::from_slice(x.shape());
@@ -121,7 +124,7 @@ pub(super) fn pick(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
 }
 
 /// The shape that `take` gives.
-fn taken_shape(x: &Array, positions: &Array, axis: usize) -> Dims {
+pub(super) fn taken_shape(x: &Array, positions: &Array, axis: usize) -> Dims {
     x.shape()[..axis].iter().chain(positions.shape()).chain(&x.shape()[axis + 1..]).copied().collect()
 }
 
@@ -155,6 +158,7 @@ pub(super) fn operations() -> Vec<Operation> {
         .algorithm(lookup(pick_along));
     [
         vec![take, along],
+        dynamic::operations(),
         scatter::operations(),
         select::operations(),
         sets::operations(),

@@ -1,11 +1,11 @@
-//! Writes a few rows into a copy of an array, at positions that are held on the device.
+//! Writes a few rows into an array or a copy of it, at positions that are held on the device.
 
 use std::sync::Arc;
 
 use bytemuck::cast_slice_mut;
 
 use crate::codegen::{Access, BLOCK, HostKernel, HostOperands, Plan, Span, Tile, template};
-use crate::engine::{Array, Fused, Job, Work};
+use crate::engine::{self, Array, Fused, Job, Work};
 use crate::error::{Result, error};
 use crate::layout::{Dims, IndexMap, Layout};
 use crate::ops::ordered::fused_with_room;
@@ -15,12 +15,12 @@ use crate::runtime::Storage;
 const COLUMN: usize = 0;
 const ROW: usize = 1;
 
-/// Its direct operand has the position of each row.
+/// Its direct operand has the position of each row, to which `step` times the row's number is added.
 #[derive(Clone, Hash)]
 struct Place;
 
 impl Plan for Place {
-    const PARAMS: &[&str] = &["rows", "columns", "last"];
+    const PARAMS: &[&str] = &["rows", "columns", "last", "step"];
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 
     template!(wgsl: Place, "gather/place.wgsl");
@@ -43,11 +43,30 @@ pub(super) fn placed(x: &Array, rows: &Array, positions: &Array, axis: usize, pl
 
 fn run(job: &Job<'_>, axis: usize, planner: Planner) -> Result<Storage> {
     let [x, rows, positions] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
-    let (mut positions, shape, output) = (job.stored(positions)?, rows.layout.shape(), job.layout.index_map());
-    let mut invocation = job.invocation(fused_with_room(job, rows)?);
+    let (positions, rows) = (job.stored(positions)?, fused_with_room(job, rows)?);
     let result = job.store(Fused::of(job.device, std::slice::from_ref(x))?)?;
+    launch(job, (rows, positions), (&result, job.layout), axis, planner).map(|()| result)
+}
 
-    let along = |other| if other == axis { positions.map.strides[0] } else { 0 };
+/// Writes `rows` to the positions of an axis from `start` on, which is an `i32` of rank 0. Any outside are left out.
+pub(super) fn in_place(x: &mut Array, rows: Array, start: Array, axis: usize) -> Result<()> {
+    let planner = x.device().planner([groups_on_gpu as Planner, groups_on_host]);
+    x.overwrite(rows, start, &|job, storage, layout| {
+        let operands = (fused_with_room(job, &job.operands[0])?, job.stored(&job.operands[1])?);
+        launch(job, operands, (storage, layout), axis, planner)
+    })
+}
+
+fn launch(
+    job: &Job<'_>,
+    (rows, mut positions): (Fused, engine::Place),
+    (result, layout): (&Storage, &Layout),
+    axis: usize,
+    planner: Planner,
+) -> Result<()> {
+    let (shape, output, stride) = (rows.shape.clone(), layout.index_map(), positions.map.strides.first().copied());
+    let mut invocation = job.invocation(rows);
+    let along = |other| stride.filter(|_| other == axis).unwrap_or(0);
     positions.map = IndexMap { base: positions.map.base, strides: (0..shape.len()).map(along).collect() };
     invocation.direct.push(positions);
     let (whole, others) = (invocation.space(&output), (0..shape.len()).filter(|&other| other != axis));
@@ -55,9 +74,8 @@ fn run(job: &Job<'_>, axis: usize, planner: Planner) -> Result<Storage> {
     let space = whole.fold(&[&others.collect::<Dims>()]).with_group(shape[axis], |k| whole.maps()[k].strides[axis]);
     let (rows, columns) = (space.len(ROW), space.len(COLUMN));
     let groups = planner(rows, columns, job.threads);
-    let params = [rows, columns, job.layout.shape()[axis] - 1];
-    invocation.launch(Place, &space, &[&result], |_| Access::Single, &params, groups)?;
-    Ok(result)
+    let params = [rows, columns, layout.shape()[axis] - 1, stride.is_none().into()];
+    invocation.launch(Place, &space, &[result], |_| Access::Single, &params, groups)
 }
 
 pub(super) fn groups_on_host(rows: usize, columns: usize, _: usize) -> usize {
@@ -65,7 +83,7 @@ pub(super) fn groups_on_host(rows: usize, columns: usize, _: usize) -> usize {
 }
 
 fn run_on_host(_: &Place, operands: &HostOperands<'_>, params: &[u32], group: usize) {
-    let [rows, columns, last] = std::array::from_fn(|k| params[k] as usize);
+    let [rows, columns, last, step] = std::array::from_fn(|k| params[k] as usize);
     let (height, across) = (BLOCK / columns.min(BLOCK), columns.div_ceil(BLOCK));
     let rows = Span::within(ROW, group / across * height, height, rows);
     let tile = Tile { rows, columns: Span::within(COLUMN, group % across * BLOCK, BLOCK, columns) };
@@ -75,14 +93,14 @@ fn run_on_host(_: &Place, operands: &HostOperands<'_>, params: &[u32], group: us
     let first_column = Tile { rows, columns: Span { len: 1, ..tile.columns } };
     operands.load(operands.interface.inputs, first_column, cast_slice_mut(&mut positions));
     let dtype = operands.interface.operands[operands.interface.first_output()].dtype;
-    for (position, row) in
-        positions.into_iter().zip(machine.result(0).chunks(tile.columns.len * dtype.register().size()))
-    {
-        if let Ok(position) = usize::try_from(position) {
+    let numbers = rows.start..;
+    let positions = positions.into_iter().zip(numbers).map(|(position, row)| i64::from(position) + (row * step) as i64);
+    for (position, row) in positions.zip(machine.result(0).chunks(tile.columns.len * dtype.register().size())) {
+        if let Ok(position) = usize::try_from(position)
+            && position <= last
+        {
             // SAFETY: no two rows have one position, and the result is dense.
-            unsafe {
-                operands.store(0, Tile { rows: Span { start: position.min(last), len: 1, ..rows }, ..tile }, row)
-            };
+            unsafe { operands.store(0, Tile { rows: Span { start: position, len: 1, ..rows }, ..tile }, row) };
         }
     }
 }

@@ -159,8 +159,7 @@ impl Sums<'_> {
         let across = columns.div_ceil(column_lanes);
         let groups = sums.div_ceil((self.planner.lanes)(self.job.threads) / (lanes * column_lanes)) * across;
         let params = [sums, columns, self.count, self.fan, size.unwrap_or(0), lanes, column_lanes, across];
-        let (plan, result) =
-            (RangeSums { blocks: size.is_some(), quads }, self.job.device.runtime().allocate(&shape, self.job.dtype)?);
+        let (plan, result) = (RangeSums { blocks: size.is_some(), quads }, self.job.allocate(&shape, self.job.dtype)?);
         let vectors = invocation.fused.inputs.len()..invocation.fused.inputs.len() + 2;
         let access = |operand| match quads && !vectors.contains(&operand) {
             true => Access::of_quads(&space, operand, space.last_axis(COLUMN)),

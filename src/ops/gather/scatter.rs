@@ -2,10 +2,11 @@
 
 use std::borrow::Borrow;
 
-use super::{derivatives, pick, pick_along, place, range_sums, taken_shape};
+use super::{derivatives, in_turn, pick, pick_along, place, range_sums, taken_shape};
 use crate::dtype::DType;
 use crate::engine::{Algorithm, Arguments, Array, Call, Implementation, Linearity, Operand, Operation, Output};
 use crate::error::{Result, ensure, error};
+use crate::hal::Backend;
 use crate::layout::Axes;
 use crate::ops::composed::{accumulator, short};
 use crate::ops::{Expr, create};
@@ -90,12 +91,23 @@ pub(super) fn operations() -> Vec<Operation> {
         let (x, positions) = (&call.operands()[0], &call.operands()[1]);
         if !x.is_empty() && !positions.is_empty() && x.shape()[call.axes()[0]] <= FEW_POSITIONS { 0.9 } else { 0.0 }
     });
+    let in_turn = Algorithm::with_name("in_turn").suitability(|call| {
+        let (x, positions) = (&call.operands()[0], &call.operands()[1]);
+        if !x.is_empty() && !positions.is_empty() && x.len() == x.shape()[call.axes()[0]] { 0.82 } else { 0.0 }
+    });
+    let in_turn = in_turn.implementation_for(Backend::Cpu, |call| {
+        let (x, [positions, values]) = (&call.operands()[0], flattened(call)?);
+        let sums =
+            in_turn::added(&x.reshape([-1]).checked()?, &positions.checked()?, &values.reshape([-1]).checked()?)?;
+        Ok(Implementation::composition([sums.reshape(x.shape())]))
+    });
     vec![
         operation("index_add", add)
             .description("A copy with values added at these positions of an axis, as `numpy.add.at` does.")
             .entry(|a| entry(a, |x, indices, values, axis| x.index_add(indices, values, axis)))
             .linear(Linearity::Indexed, derivatives::take_back_sums)
-            .algorithm(masked),
+            .algorithm(masked)
+            .algorithm(in_turn),
         operation("index_put", put)
             .description("A copy with values put at these positions of an axis. Of repeated indices the last counts.")
             .entry(|a| entry(a, |x, indices, values, axis| x.index_put(indices, values, axis)))

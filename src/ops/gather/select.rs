@@ -3,9 +3,9 @@
 use std::borrow::Borrow;
 use std::panic::Location;
 
-use super::pick;
+use super::{compact, pick};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Attributes, Entry, Implementation, Operation, Output, Value};
+use crate::engine::{Algorithm, Array, Attributes, Call, Entry, Implementation, Operation, Output, Value};
 use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 use crate::ops::composed::{awaited, blocking_twins};
@@ -137,9 +137,14 @@ pub(super) fn operations() -> Vec<Operation> {
     ]
 }
 
+/// With so many elements for each true one, a search for each reads less than a pass over all.
+const SPARSE: usize = 256;
+
 /// Its algorithms get the running count of true elements. The k-th of them is where that first reaches k.
 fn nonzero() -> Operation {
-    let search = Algorithm::with_name("search").suitability(|_| 0.8).implementation(|call| {
+    let score =
+        |call: &Call<'_>| if call.outputs()[0].shape()[0] <= call.operands()[0].len() / SPARSE { 0.9 } else { 0.8 };
+    let search = Algorithm::with_name("search").suitability(score).implementation(|call| {
         let ([running], count) = (call.exactly()?, call.output()?.shape()[0]);
         Ok(Implementation::expression(Expr(ends_reached(running, count)?)))
     });
@@ -148,4 +153,5 @@ fn nonzero() -> Operation {
         .description("A tuple with the coordinates of the elements that are not zero. It waits for their number.")
         .entered_by(Entry::Waiting(|a| Ok(awaited(a.x()?.nonzero_async(), Value::tuple))))
         .algorithm(search)
+        .algorithm(compact::algorithm())
 }

@@ -41,7 +41,7 @@ fn within(range: impl RangeBounds<usize>, extent: usize) -> Range<usize> {
 impl Matrices {
     /// With any contents.
     pub fn new(job: &Job<'_>, shape: &[usize], dtype: DType, major: Major) -> Result<Self> {
-        let storage = Arc::new(job.device.runtime().allocate(shape, dtype)?);
+        let storage = Arc::new(job.allocate(shape, dtype)?);
         let shape @ [_, rows, columns] = three(shape, 1);
         let strides = if major == Major::Rows { [rows * columns, columns, 1] } else { [rows * columns, 1, rows] };
         Ok(Self { storage, dtype, shape, strides: strides.map(|stride| stride as isize), base: 0, conjugated: false })

@@ -39,6 +39,7 @@ mod tridiagonal;
 pub use iterative::{ConjugateGradients, Converged, LinearMap};
 pub use least_squares::LeastSquares;
 pub use sparse::SparseMatrix;
+pub(super) use sparse::product_by_parts as sparse_product_by_parts;
 pub use triangular::Triangle;
 
 use crate::engine::Operation;

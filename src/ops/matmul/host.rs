@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice};
 
-use super::grid::{BATCH, COLUMNS, INNER, ROWS};
+use super::grid::{BATCH, COLUMNS, Extents, INNER, ROWS};
 use super::sizes::Sizes;
 use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan};
 use crate::dtype::DType;
-use crate::engine::{Array, Fused, Job, Work};
+use crate::engine::{Array, Fused, Invocation, Job, Work};
 use crate::error::Result;
 use crate::halves;
 use crate::runtime::Storage;
 
 /// The rows of one matrix in a workgroup. Each group packs the right operand anew, so it needs many.
 const BAND: usize = 256;
+/// The same for a product with a vector, which `gemm` does on one thread.
+const VECTOR_BAND: usize = 1024;
+/// Such a product adds its terms in turn, so it takes only so many.
+const VECTOR_TERMS: std::ops::RangeInclusive<usize> = 8..=1 << 14;
 
 #[derive(Clone, Hash)]
 struct Gemm;
@@ -24,17 +28,34 @@ impl Plan for Gemm {
     const ON_HOST: Option<HostKernel<Self>> = Some(run_on_host);
 }
 
+/// Whether this is a vector times a matrix whose neighbouring elements belong to different sums.
+pub(super) fn suits_vector(Extents { rows, columns, inner, .. }: Extents, a: &Array, b: &Array) -> bool {
+    let lies_along = |x: &Array, back| x.ndim() > 1 && x.layout().index_map().strides[x.ndim() - back] == 1;
+    let is_wide =
+        (rows == 1 && columns >= BAND && lies_along(b, 1)) || (columns == 1 && rows >= BAND && lies_along(a, 2));
+    is_wide && VECTOR_TERMS.contains(&inner)
+}
+
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
+    if sizes.extents().rows == 1 && sizes.columns > 1 {
+        let (a, b) = (b.matrix_transpose().checked()?, a.matrix_transpose().checked()?);
+        return Ok(multiply(Sizes::of(&a, &b)?, &a, &b)?.matrix_transpose());
+    }
     let known = sizes.clone();
     let work = Work::Launch(Arc::new(move |job| run(&known, job)));
     sizes.pending_in(a.dtype(), work, 1, &a.unhalved()?, &b.unhalved()?)
 }
 
-fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
+/// For a kernel that stores the product itself.
+pub(super) fn invocation_of<'a>(job: &Job<'a>) -> Invocation<'a> {
     let mut product = Fused::loading(job.layout.shape(), Vec::new());
     let value = product.program.push(Op::Argument(0), job.dtype);
     product.program.results.push(value);
-    let mut invocation = job.invocation(product);
+    job.invocation(product)
+}
+
+fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
+    let mut invocation = invocation_of(job);
     let mut space = sizes.bind(job, &mut invocation)?;
     // `gemm` takes one stride from row to row.
     if space.ranks()[ROWS] > 1 {
@@ -42,7 +63,9 @@ fn run(sizes: &Sizes, job: &Job<'_>) -> Result<Storage> {
     }
     let [batches, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));
     // `gemm` shares one product among threads better than bands do.
-    let band = if job.dtype.is_float() {
+    let band = if job.dtype.is_float() && columns == 1 {
+        VECTOR_BAND
+    } else if job.dtype.is_float() {
         if batches == 1 && !(job.dtype.is_half() && rows > BAND) { rows } else { BAND }
     } else {
         8

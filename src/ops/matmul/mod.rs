@@ -9,6 +9,8 @@ mod octets;
 mod sizes;
 pub(super) mod tiled;
 pub(super) mod tiles;
+#[cfg(feature = "cpu")]
+mod tiny;
 #[cfg(not(target_arch = "wasm32"))]
 mod units;
 
@@ -67,9 +69,27 @@ fn by_reduction(_: Sizes, a: &Array, b: &Array) -> Result<Array> {
     Ok((a.unhalved()?.expand_dims(-1) * b.unhalved()?.expand_dims(-3)).sum(-2))
 }
 
+#[cfg(feature = "cpu")]
+fn is_plain_float(call: &Call<'_>) -> bool {
+    call.operands().iter().all(|x| x.dtype().is_float() && !x.dtype().is_half())
+}
+
+/// Whether the CPU's own loops beat a reduction.
+#[cfg_attr(not(feature = "cpu"), allow(unused_variables, reason = "there are none"))]
+fn has_quicker_loops(call: &Call<'_>, sizes: &Sizes) -> bool {
+    #[cfg(feature = "cpu")]
+    if let ([a, b], true) = (call.operands(), call.device().planner([false, true]) && is_plain_float(call)) {
+        return tiny::suits(sizes.extents()) || host::suits_vector(sizes.extents(), a, b);
+    }
+    false
+}
+
 pub(super) fn operations() -> Vec<Operation> {
     // A vector or a tiny matrix leaves a tile nearly empty, and this way fuses with the work before it.
-    let reduction = algorithm("reduction", |_, sizes| {
+    let reduction = algorithm("reduction", |call, sizes| {
+        if has_quicker_loops(call, sizes) {
+            return 0.1;
+        }
         let Extents { rows, inner, columns, .. } = sizes.extents();
         if rows == 1 || columns == 1 || inner <= 4 || rows.saturating_mul(columns) <= 128 { 0.9 } else { 0.1 }
     });
@@ -94,6 +114,11 @@ pub(super) fn operations() -> Vec<Operation> {
     #[cfg(feature = "cpu")]
     let matmul = matmul.algorithm(
         algorithm("gemm", |_, _| 0.7).implementation_for(crate::Backend::Cpu, |call| implement(call, host::multiply)),
+    );
+    #[cfg(feature = "cpu")]
+    let matmul = matmul.algorithm(
+        algorithm("tiny", |call, sizes| if is_plain_float(call) && tiny::suits(sizes.extents()) { 0.8 } else { 0.0 })
+            .implementation_for(crate::Backend::Cpu, |call| implement(call, tiny::multiply)),
     );
     vec![matmul, dot()]
 }

@@ -6,6 +6,7 @@ mod nan_quantile;
 mod quantile;
 mod scan;
 mod search;
+mod selection;
 mod sort;
 mod tally;
 

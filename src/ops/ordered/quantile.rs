@@ -1,9 +1,12 @@
-//! Medians and quantiles, which are read off a sorted array.
+//! Medians and quantiles, which are read off the elements of a few ranks.
 
+use super::selection;
 use crate::engine::{Algorithm, Arguments, Array, Attributes, Call, Implementation, Operation, Output};
 use crate::error::{Result, ensure};
+use crate::hal::Backend;
 use crate::layout::{Axes, Dims, Index};
 use crate::ops::composed::short;
+use crate::ops::gather::pick_along;
 use crate::ops::{integers, stack};
 
 impl Array {
@@ -98,14 +101,32 @@ pub(super) fn ensure_within(shares: &[f64], whole: f64) -> Result<()> {
 
 /// The elements along these axes, in order along one last axis.
 pub(super) fn sorted_rows(x: &Array, axes: &[usize]) -> Array {
+    as_rows(x, axes).sort(-1)
+}
+
+fn as_rows(x: &Array, axes: &[usize]) -> Array {
     let kept = (0..x.ndim()).filter(|axis| !axes.contains(axis));
     let count = axes.iter().map(|&axis| x.shape()[axis]).product();
     let rows: Dims = kept.clone().map(|axis| x.shape()[axis]).chain([count]).collect();
-    x.permute_dims(kept.chain(axes.iter().copied()).collect::<Vec<_>>()).reshape(&rows[..]).sort(-1)
+    x.permute_dims(kept.chain(axes.iter().copied()).collect::<Vec<_>>()).reshape(&rows[..])
 }
 
 fn shares(call: &Call<'_>) -> Result<Vec<f64>> {
     call.attribute("q")
+}
+
+fn count(call: &Call<'_>) -> usize {
+    call.axes().iter().map(|&axis| call.operands()[0].shape()[axis]).product()
+}
+
+/// The ranks on both sides of each share, and the last, where NaN sorts to.
+fn ranks(call: &Call<'_>) -> Result<Vec<usize>> {
+    let last = count(call).saturating_sub(1);
+    let places = shares(call)?.into_iter().map(|q| q * last as f64);
+    let mut ranks: Vec<_> = places.flat_map(|place| [place as usize, place.ceil() as usize]).chain([last]).collect();
+    ranks.sort_unstable();
+    ranks.dedup();
+    Ok(ranks)
 }
 
 fn kept_axes(call: &Call<'_>) -> Dims {
@@ -122,18 +143,30 @@ fn operation(name: &str, between: Between) -> Operation {
     };
     let by_sorting = Algorithm::with_name("by_sorting")
         .suitability(|_| 0.5)
-        .implementation(move |call| Ok(Implementation::composition([interpolate(call, between)?])));
-    Operation::with_name(name, rule).operand("x|a").algorithm(by_sorting)
+        .implementation(move |call| Ok(Implementation::composition([interpolate(call, between, None)?])));
+    let by_selection = Algorithm::with_name("by_selection")
+        .modes([])
+        .suitability(|call| if ranks(call).is_ok_and(|ranks| ranks.len() <= selection::MAX_RANKS) { 0.7 } else { 0.0 })
+        .implementation_for(Backend::Cpu, move |call| {
+            Ok(Implementation::composition([interpolate(call, between, Some(&ranks(call)?))?]))
+        });
+    Operation::with_name(name, rule).operand("x|a").algorithm(by_sorting).algorithm(by_selection)
 }
 
-fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
+/// It sorts, unless it is to find only some ranks.
+fn interpolate(call: &Call<'_>, between: Between, only: Option<&[usize]>) -> Result<Array> {
     let (x, output) = (&call.operands()[0], call.output()?);
     if x.is_empty() || shares(call)?.is_empty() {
         return Ok(Array::full(call.device(), output.shape(), f64::NAN, output.dtype()));
     }
-    let count: usize = call.axes().iter().map(|&axis| x.shape()[axis]).product();
-    let sorted = sorted_rows(x, call.axes());
-    let unconverted = |rank: usize| sorted.slice([Index::Ellipsis, Index::At(rank as isize)]);
+    let (count, rows) = (count(call), as_rows(x, call.axes()).checked()?);
+    let sorted = match only {
+        Some(ranks) => pick_along(&rows, &selection::places_of_ranks(&rows, ranks.into())?, rows.ndim() - 1)?,
+        None => rows.sort(-1),
+    };
+    drop(rows);
+    let column = |rank: usize| only.map_or(rank, |ranks| ranks.partition_point(|&lower| lower < rank)) as isize;
+    let unconverted = |rank: usize| sorted.slice([Index::Ellipsis, Index::At(column(rank))]);
     let ranked = |rank: usize| unconverted(rank).astype(output.dtype().register());
     // NaN sorts last.
     let last = ranked(count - 1);
@@ -146,7 +179,7 @@ fn interpolate(call: &Call<'_>, between: Between) -> Result<Array> {
             0.5 => sorted
                 .slice([
                     Index::Ellipsis,
-                    Index::Range { start: Some(rank as isize), stop: Some(rank as isize + 2), step: 1 },
+                    Index::Range { start: Some(column(rank)), stop: Some(column(rank) + 2), step: 1 },
                 ])
                 .mean(-1),
             _ => {

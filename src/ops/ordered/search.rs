@@ -28,7 +28,7 @@ struct Planner {
 
 const GPU: Planner = Planner { values: lines::fused_with_room, per_group: |threads| threads };
 const HOST: Planner = Planner { values: lines::stored, per_group: |_| HOST_VALUES };
-const HOST_VALUES: usize = 4 * BLOCK;
+const HOST_VALUES: usize = 32 * BLOCK;
 
 impl Array {
     /// For each of `values`, the number of this array's elements that come before it, as `i32`: the first place where
@@ -145,17 +145,30 @@ fn search(job: &Job<'_>, right: bool, planner: Planner) -> Result<Storage> {
     Ok(result)
 }
 
-/// Searches for a block of values in step, so that each round's keys are computed together.
+/// The keys of a short sorted array are computed once. In a long one, a block of values is searched for in step, so that each
+/// round's keys are computed together.
 fn search_on_host(plan: &Search, operands: &HostOperands<'_>, params: &[u32], group: usize) {
     let [count, length, right] = std::array::from_fn(|k| params[k] as usize);
     let (mut machine, mut wanted, mut probed) = (plan.keys.on_host(), Vec::new(), Vec::new());
     let (rows, width) =
         (Span { group: LINE, start: 0, len: 1 }, operands.interface.operands[0].dtype.register().size());
-    for start in (group * HOST_VALUES..count.min((group + 1) * HOST_VALUES)).step_by(BLOCK) {
+    let (own, mut table) = (group * HOST_VALUES..count.min((group + 1) * HOST_VALUES), Vec::new());
+    let is_short = length <= own.len() * length.ilog2() as usize;
+    for start in (0..if is_short { length } else { 0 }).step_by(BLOCK) {
+        let columns = Span::within(PART, start, BLOCK, length);
+        machine.extend(&mut table, columns.len, |block| operands.load(1, Tile { rows, columns }, block));
+    }
+    for start in own.step_by(BLOCK) {
         let columns = Span::within(POSITION, start, BLOCK, count);
         machine.load(&mut wanted, operands, 0, columns);
         let mut places = vec![0_u32; columns.len];
-        for step in (0..=length.ilog2()).rev().map(|level| 1 << level) {
+        for (place, &wanted) in places.iter_mut().zip(&wanted).filter(|_| is_short) {
+            *place = match right {
+                0 => table.partition_point(|&key| key < wanted),
+                _ => table.partition_point(|&key| key <= wanted),
+            } as u32;
+        }
+        for step in (0..=length.ilog2()).rev().map(|level| 1 << level).filter(|_| !is_short) {
             probed.clear();
             machine.extend(&mut probed, places.len(), |block| {
                 for (element, &place) in block.chunks_mut(width).zip(&places) {

@@ -37,7 +37,7 @@ pub(super) fn run(method: Method, job: &Job<'_>, fused: &Fused, axes: &[usize]) 
 
     let axis = axis - axes.iter().filter(|&&reduced| reduced < axis).count();
     let component = Layout::dense(job.layout.narrow(axis, 0, 1)?.shape())?;
-    let result = job.device.runtime().allocate(job.layout.shape(), job.dtype)?;
+    let result = job.allocate(job.layout.shape(), job.dtype)?;
     for (k, storage) in kernel::passes(method, job, unrolled, axes, &component)?.into_iter().enumerate() {
         let place = Place { storage: Some(Arc::new(storage)), dtype: job.dtype, map: component.index_map() };
         let region = job.layout.narrow(axis, k, 1)?.index_map();

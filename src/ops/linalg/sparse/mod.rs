@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use pattern::Pattern;
 pub(super) use product::operation;
+pub(in crate::ops) use product::product_by_parts;
 
 use super::stack::working_type;
 use crate::dtype::DType;

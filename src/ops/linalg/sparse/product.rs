@@ -46,6 +46,13 @@ fn gradient(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> 
     multiply(&transposed, &permuted(&values.conjugated(), &order)?, gradient)
 }
 
+/// The same product as a gather and a sum by index, which take a batch of matrices.
+pub(in crate::ops) fn product_by_parts(call: &Call<'_>) -> Result<Array> {
+    let ([values, x, row_starts, columns, first_rows], shape) = (call.exactly()?, call.output()?.shape());
+    let pattern = Pattern::of_parts([shape[0], x.shape()[0]], [row_starts, columns, first_rows].map(Array::clone));
+    (values.reshape([columns.len(), 1]) * permuted(x, columns)?).segment_sum(pattern.rows()?, shape[0]).checked()
+}
+
 /// The operands in their order, and the result, as one matrix each.
 pub(super) struct Product {
     pub read: [Matrices; 5],

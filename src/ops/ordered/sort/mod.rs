@@ -1,6 +1,7 @@
 //! Stable sorting. The kernels sort along the last axis, and other axes get there as views.
 
 mod host;
+mod leading;
 mod radix;
 mod whole;
 
@@ -90,7 +91,7 @@ impl Array {
     }
 
     /// The `k` largest elements along an axis, largest first, and their `i32` indices. NaN is the largest, and of equal
-    /// elements the earlier comes first. It costs as much as a sort.
+    /// elements the earlier comes first. A few of many cost about one pass over them.
     ///
     /// ```
     /// # use gridstride::{Array, Device};
@@ -233,7 +234,8 @@ fn first_k(name: &str, order: Order) -> Operation {
         shape[axis] = k;
         Ok(vec![Output::new(&shape, x.dtype()), Output::new(shape, DType::I32)])
     });
-    let operation = with_sorters(operation, move |call, sorter| leading(call, sorter, order));
+    let operation = with_sorters(operation, move |call, sorter| first_of_sorted(call, sorter, order));
+    let operation = operation.algorithm(leading::algorithm(order.descending));
     operation.operand("x|a").required_attribute("k").attribute("axis", -1).entered_by(Entry::Several(|a| {
         let ((x, axis), k) = (a.along()?, a.get("k")?);
         Ok(<[Array; 2]>::from(x.first_k(a.operation.name(), k, &axis.into())).into())
@@ -265,9 +267,14 @@ fn with_sorters(
     operation.algorithm(whole_rows).algorithm(algorithm("radix", radix::sort).suitability(|_| 0.8))
 }
 
-fn leading(call: &Call<'_>, sorter: Sorter, order: Order) -> Result<Implementation> {
+fn first_of_sorted(call: &Call<'_>, sorter: Sorter, order: Order) -> Result<Implementation> {
     let (x, axis, shape) = (&call.operands()[0], call.axes()[0], call.output()?.shape());
-    let all = sorted(call, sorter, order)?.swap_remove(0);
+    // A derivative inside `vmap` comes here before the batch is taken apart.
+    let all = match x.batch() {
+        Some(_) if order.descending => x.argsort_descending(axis).checked()?,
+        Some(_) => x.argsort(axis).checked()?,
+        None => sorted(call, sorter, order)?.swap_remove(0),
+    };
     // A copy, so that a few results do not hold the memory of whole rows.
     let indices = all.with_layout(all.layout().narrow(axis, 0, shape[axis])?)?.contiguous();
     let values = if indices.is_empty() { indices.cast(x.dtype())? } else { pick_along(x, &indices, axis)? };
