@@ -3,14 +3,15 @@
 //! `cargo bench --bench launches`. The drivers get a kernel that adds two arrays of 32 by 32, and wgpu gets its bind groups
 //! ready-made, in one pass.
 
+use std::ptr::{null, null_mut};
 use std::time::Instant;
 
 use gridstride::{Array, Device, compile};
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, get_all_devices};
-use opencl3::kernel::{ExecuteKernel, Kernel};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
 
 type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -57,17 +58,20 @@ fn opencl_alone() -> Fallible<[f64; 2]> {
     }";
     let kernel = Kernel::create(&Program::create_and_build_from_source(&context, source, "")?, "add")?;
     // SAFETY: the driver allocates the memory.
-    let buffer = || unsafe { Buffer::<f32>::create(&context, CL_MEM_READ_WRITE, LEN, std::ptr::null_mut()) };
+    let buffer = || unsafe { Buffer::<f32>::create(&context, CL_MEM_READ_WRITE, LEN, null_mut()) };
     let buffers = [buffer()?, buffer()?, buffer()?];
-    let launch = |turn: usize| {
-        // SAFETY: the kernel takes three buffers, and touches one element of each for each thread.
-        unsafe {
-            let mut launch = ExecuteKernel::new(&kernel);
-            launch.set_arg(&buffers[turn % 2]).set_arg(&buffers[2]).set_arg(&buffers[1 - turn % 2]);
-            launch.set_global_work_size(LEN).set_local_work_size(256).enqueue_nd_range(&queue).map(drop)
+    let library = cl3::load_library().as_ref().map_err(|_| "OpenCL is missing")?;
+    let launch = |turn: usize| -> Fallible {
+        for (index, buffer) in (0..).zip([turn % 2, 2, 1 - turn % 2]) {
+            // SAFETY: the kernel takes three buffers, and touches one element of each for each thread.
+            unsafe { kernel.set_arg(index, &buffers[buffer].get()) }?;
         }
+        // `opencl3` would ask for an event, which takes drivers a good part of a launch's time.
+        let code =
+            library.clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, null(), &LEN, &256, 0, null(), null_mut());
+        if code == Some(0) { Ok(()) } else { Err(format!("the launch failed with {code:?}").into()) }
     };
-    time(|| Ok((0..LAUNCHES).try_for_each(launch)?), || Ok(queue.finish()?))
+    time(|| (0..LAUNCHES).try_for_each(launch), || Ok(queue.finish()?))
 }
 
 fn wgpu_alone() -> Fallible<[f64; 2]> {

@@ -147,6 +147,9 @@ fn the_cpu_takes_tiny_matrices_and_wide_vectors_in_any_layout() {
     for (shapes, dtype) in shapes.into_iter().zip([DType::F32, DType::F64].into_iter().cycle()) {
         check_matmul(&devices()[..1], shapes, storages.as_flattened(), dtype);
     }
+    let tenths = Array::full(&devices()[0], [16_384, 256], 0.1, DType::F32);
+    let sums = Array::ones(&devices()[0], [16_384], DType::F32).matmul(&tenths);
+    assert!((sums - 1638.4).abs().max(..).item::<f32>().unwrap() < 4e-3);
 }
 
 #[test]

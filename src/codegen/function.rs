@@ -94,7 +94,7 @@ pub(crate) trait Lanewise<Arguments> {
 
 /// Runs a loop with the widest vectors that most processors have, which a build does not assume by default.
 #[inline(always)]
-pub(super) fn vectorised(run: impl FnOnce()) {
+pub(crate) fn vectorised(run: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]

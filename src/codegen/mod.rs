@@ -25,6 +25,8 @@ pub(crate) use block::{BLOCK, Machine};
 pub(crate) use cast::{COPY, FROM_PARTS, FROM_REAL, REAL_PART, cast_to};
 #[cfg(all(feature = "linalg", feature = "cpu"))]
 pub(crate) use function::prefetch;
+#[cfg(feature = "cpu")]
+pub(crate) use function::vectorised;
 pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
 pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Step, Value};

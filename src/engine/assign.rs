@@ -49,7 +49,7 @@ impl Array {
         self.device.ensure_holds(&value)?;
         if self.is_transformed() || value.is_transformed() {
             // A value's surplus axes are dropped here, so that its tangent and its gradient fit the region.
-            let spread = spread_over(&value, &region)?;
+            let spread = value.spread_over(region.shape())?;
             drop(value);
             return match (Batch::newest([&*self, &spread]), Level::newest([&*self, &spread])) {
                 (Some(batch), _) => batch.write(self, place, spread),
@@ -57,7 +57,7 @@ impl Array {
                 _ => self.write(place, spread),
             };
         }
-        let spread = spread_over(&value, &region)?;
+        let spread = value.spread_over(region.shape())?;
         if region.len() == 0 {
             return Ok(());
         }
@@ -68,7 +68,7 @@ impl Array {
         drop(spread);
 
         self.make_way_for(&mut value)?;
-        let spread = spread_over(&value, &region)?.into_view()?;
+        let spread = value.spread_over(region.shape())?.into_view()?;
         drop(value);
         let fused = Fused::of(&self.device, std::slice::from_ref(&spread))?;
         self.change(&[spread], false, &|job, storage, layout| {
@@ -168,11 +168,11 @@ impl Array {
         }
         Ok(())
     }
-}
 
-/// Broadcasts as an assignment does, which also drops surplus leading axes of extent 1.
-fn spread_over(value: &Array, region: &Layout) -> Result<Array> {
-    let surplus = value.ndim().saturating_sub(region.shape().len());
-    let leading = Axes::from((0..surplus).take_while(|&axis| value.shape()[axis] == 1).collect::<Vec<_>>());
-    value.rearranged(&|layout| layout.squeeze(&leading)?.broadcast(region.shape()).map(Some))
+    /// Broadcasts as an assignment does, which also drops surplus leading axes of extent 1.
+    pub(crate) fn spread_over(&self, shape: &[usize]) -> Result<Array> {
+        let surplus = self.ndim().saturating_sub(shape.len());
+        let leading = Axes::from((0..surplus).take_while(|&axis| self.shape()[axis] == 1).collect::<Vec<_>>());
+        self.rearranged(&|layout| layout.squeeze(&leading)?.broadcast(shape).map(Some))
+    }
 }

@@ -43,7 +43,9 @@ impl<'a> Bindings<'a> {
             array = array.copy()?;
         }
         let mut storage = storage_of(self.device, &array.view()?.node)?;
-        if (if exclusive { &self.inputs } else { &self.exclusive }).iter().any(|other| Arc::ptr_eq(other, &storage)) {
+        let others = if exclusive { &self.inputs } else { &self.exclusive };
+        // In a later run of a script, any two arrays may be one.
+        if (exclusive && self.script.is_some()) || others.iter().any(|other| Arc::ptr_eq(other, &storage)) {
             array = array.copy()?;
             storage = storage_of(self.device, &array.view()?.node)?;
         }

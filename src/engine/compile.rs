@@ -22,6 +22,8 @@ use crate::sync::lock;
 
 /// The sets of shapes that one function remembers.
 const MAX_TRACES: usize = 16;
+/// What its plans may hold together of work that ran once, such as converted weights. The latest two stay in any case.
+const MAX_HELD_BYTES: u64 = 16 << 20;
 
 /// Makes a function of arrays cheap to call again: see [`Compiled::call`].
 ///
@@ -62,7 +64,7 @@ struct Traced<X, Y> {
 impl<X: Arrays, R: Outcome, F: Fn(X) -> R> Compiled<X, R::Arrays, F> {
     /// Queues the function's work. The first call with these shapes and types runs the closure, and later ones only
     /// launch its kernels. So all but the arrays of `x` stays as it was then: what the closure holds, and any other
-    /// fields of `x`. Pass a number that changes as an array of rank 0.
+    /// fields of `x`, unless [`Arrays::pairs_with`] tells them apart. Pass a number that changes as an array of rank 0.
     ///
     /// A write to an argument that nothing else holds happens in place. Reading a value that depends on an argument is
     /// an error. Inside a derivative, [`vmap`](crate::vmap) or another compiled function, this is a plain call.
@@ -82,8 +84,11 @@ impl<X: Arrays, R: Outcome, F: Fn(X) -> R> Compiled<X, R::Arrays, F> {
         for argument in &mut arguments {
             argument.view().and_then(|_| device.ensure_holds(argument))?;
             // A slice is copied, so that its place is no part of the plan.
-            if argument.len() != argument.view()?.node.layout.len() || argument.layout().repeats() {
-                *argument = argument.copy()?;
+            if !argument.fills_its_node() {
+                let once = argument.with_layout(argument.layout().unbroadcast()?)?;
+                if once.len() < argument.view()?.node.layout.len() {
+                    *argument = once.copy()?.spread_over(argument.shape())?;
+                }
             }
         }
         let traced = match self.known(&x, &arguments) {
@@ -109,7 +114,13 @@ impl<X: Arrays, R: Outcome, F: Fn(X) -> R> Compiled<X, R::Arrays, F> {
     fn put_first(traces: &mut Traces<X, R::Arrays>, traced: &Shared<X, R::Arrays>, is_new: bool) {
         traces.front().filter(|_| is_new).inspect(|previous| previous.plan.replay.rest());
         traces.push_front(traced.clone());
-        traces.truncate(MAX_TRACES);
+        if is_new {
+            let held = traces.iter().scan(0, |bytes, traced| {
+                *bytes += traced.plan.replay.own_bytes();
+                Some(*bytes)
+            });
+            traces.truncate(held.take_while(|&bytes| bytes <= MAX_HELD_BYTES).count().clamp(2, MAX_TRACES));
+        }
     }
 
     /// `None` if the closure holds arrays that a derivative or a `vmap` follows, which a plan would lose.
@@ -132,6 +143,17 @@ impl<X: Arrays, R: Outcome, F: Fn(X) -> R> Compiled<X, R::Arrays, F> {
 impl<X, Y, F> fmt::Debug for Compiled<X, Y, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Compiled").field("traces", &lock(&self.traces).len()).finish_non_exhaustive()
+    }
+}
+
+fn stored_len(array: &Array) -> usize {
+    array.view.as_ref().map_or(0, |view| view.node.layout.len())
+}
+
+impl Array {
+    /// Whether it has values only for a run of a compiled function, or for each member of a batch.
+    pub(crate) fn is_stand_in(&self) -> bool {
+        self.batch().is_some() || self.view.as_ref().is_ok_and(|view| view.node.script().is_some())
     }
 }
 
@@ -170,7 +192,8 @@ impl Drop for Tracing {
 
 struct Plan {
     device: Device,
-    arguments: Vec<(Layout, DType)>,
+    /// Each with the elements of its node.
+    arguments: Vec<(Layout, DType, usize)>,
     replay: Replay,
     /// What the replay stores: the flags, and then the nodes behind the results.
     values: Vec<Value>,
@@ -213,7 +236,10 @@ impl Plan {
         };
         let slots = nodes.values().map(|(node, _)| script.slot_of(&storage_of(&device, node)?));
         Ok(Self {
-            arguments: arguments.iter().map(|argument| (argument.layout().clone(), argument.dtype())).collect(),
+            arguments: arguments
+                .iter()
+                .map(|argument| (argument.layout().clone(), argument.dtype(), stored_len(argument)))
+                .collect(),
             replay: script.finish(arguments.len(), slots.collect::<Result<_>>()?),
             values: nodes.values().map(value).collect(),
             results: views.iter().map(|view| (place((true, view.node.id)), view.layout.clone())).collect(),
@@ -223,9 +249,9 @@ impl Plan {
     }
 
     fn takes(&self, arguments: &[Array]) -> bool {
-        let fits = |((layout, dtype), given): (&(Layout, DType), &Array)| {
+        let fits = |((layout, dtype, len), given): (&(Layout, DType, usize), &Array)| {
             let lies_alike = (layout.is_dense() && given.layout().is_dense()) || layout == given.layout();
-            *dtype == given.dtype() && layout.shape() == given.shape() && lies_alike
+            (*dtype, *len) == (given.dtype(), stored_len(given)) && layout.shape() == given.shape() && lies_alike
         };
         arguments.len() == self.arguments.len()
             && arguments[0].device == self.device

@@ -221,6 +221,11 @@ impl Optimizer {
         }
         for (place, (parameter, gradient)) in parameters.iter().zip(gradients).enumerate() {
             parameter.check().and(gradient.check())?;
+            if parameter.is_stand_in() || gradient.is_stand_in() {
+                let cause =
+                    "an optimizer holds its own state, so it cannot step inside compile or vmap; return the gradients";
+                return refuse(ErrorKind::Argument, cause.into());
+            }
             if !parameter.dtype().is_inexact() {
                 return refuse(ErrorKind::Type, format!("parameter {place} is {}, not a float", parameter.dtype()));
             }

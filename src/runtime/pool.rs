@@ -140,6 +140,10 @@ impl Storage {
         self.capacity == 0
     }
 
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     pub fn buffer(&self) -> &Handle {
         &self.buffer
     }

@@ -115,6 +115,15 @@ impl Replay {
         self.passing[argument].is_written
     }
 
+    /// The bytes of the fixed storage that nothing else holds.
+    pub fn own_bytes(&self) -> u64 {
+        let own = |home: &Home| match home {
+            Home::Fixed(storage) if Arc::strong_count(storage) == 1 => storage.capacity() as u64,
+            _ => 0,
+        };
+        self.homes.iter().map(own).sum()
+    }
+
     /// Gives the arena back to the pool.
     pub fn rest(&self) {
         drop(lock(&self.arena).take());

@@ -122,6 +122,24 @@ fn a_compiled_training_step_takes_no_more_memory_than_plain_calls() -> Result<()
 }
 
 #[test]
+fn plans_hold_few_copies_of_weights_and_none_of_a_broadcast() -> Result<()> {
+    let device = Device::cpu();
+    let weights = random(&device, &[1024, 1024], 1).astype(DType::F16);
+    weights.eval()?;
+    let layer = compile(|x: Array| x.matmul(&weights));
+    (2..10).try_for_each(|rows| layer.call(random(&device, &[rows, 1024], 2))?.eval())?;
+    assert!(device.counters().bytes_in_use < 20 << 20);
+
+    let (total, used) = (compile(|x: Array| x.sum(0)), device.counters().bytes_in_use);
+    device.reset_peak_memory();
+    for row in [0, 1].map(|row| weights.slice(s![row])) {
+        assert_agree(&total.call(row.broadcast_to([4096, 1024]))?, &(&row * 4096), 1e-3, "a broadcast row");
+    }
+    assert!(device.counters().peak_bytes_in_use - used < 2 << 20);
+    Ok(())
+}
+
+#[test]
 fn failures_reach_the_results() -> Result<()> {
     for device in devices() {
         let table = random(device, &[5, 2], 1);
@@ -135,6 +153,11 @@ fn failures_reach_the_results() -> Result<()> {
         let (reads, line) = (compile(|x: Array| x.sum(..).item::<f32>().map(|total| &x / total)), line!());
         let error = reads.call(table.clone()).unwrap_err();
         assert!(error.message().starts_with("item: ") && error.location().unwrap().line() == line, "{error}");
+        let step = compile(|mut x: Array| {
+            let gradient = x.clone();
+            gridstride::Optimizer::adam().step(&mut x, &gradient).map(|()| x)
+        });
+        assert!(step.call(table.clone()).unwrap_err().message().contains("holds its own state"));
         assert!(compile(|x: Array| x.reshape([3])).call(table.clone()).unwrap_err().message().starts_with("reshape"));
         assert!(pick.call(table.reshape([3])).unwrap_err().message().starts_with("reshape"));
     }
@@ -159,8 +182,13 @@ fn dynamic_slices_match_fixed_ones() -> Result<()> {
         for start in [-1, 4, i32::MAX, i32::MIN].map(|start| number(device, start)) {
             let mut x = whole.clone();
             x.set_dynamic_slice(&start, whole.slice(s![..2]), 0)?;
-            for failed in [x, whole.dynamic_slice(&start, 2, 0)] {
-                assert!(failed.to_vec::<u8>().unwrap_err().message().contains("from 0 to 3"));
+            let by_read = grad(|x| x.dynamic_slice(&start, 2, 0), &(&whole * 1.0))?;
+            let write = |x: &Array| {
+                let mut x = x.clone();
+                x.set_dynamic_slice(&start, Array::zeros(device, [1, 2, 7], DType::F32), 0).map(|()| x)
+            };
+            for failed in [x, whole.dynamic_slice(&start, 2, 0), by_read, grad(write, &(&whole * 1.0))?] {
+                assert!(failed.astype(DType::U8).to_vec::<u8>().unwrap_err().message().contains("from 0 to 3"));
             }
         }
         assert_eq!(whole.dynamic_slice(number(device, 0), 6, 0).check().unwrap_err().kind(), ErrorKind::Shape);
@@ -174,16 +202,23 @@ fn a_kernel_of_ones_own_compiles_and_needs_a_rule_for_vmap() -> Result<()> {
     use gridstride::{Algorithm, Call, ExecutionContext, Implementation, Operation, Output, Program, vmap};
 
     const ADD: &str = "
-        @group(0) @binding(0) var<storage, read> x: array<f32>;
+        @group(0) @binding(0) var<storage, read_write> x: array<f32>;
+        @group(0) @binding(2) var<storage, read> z: array<f32>;
         @group(0) @binding(1) var<storage, read_write> y: array<f32>;
         @compute @workgroup_size(64) fn add(@builtin(global_invocation_id) id: vec3u) {
-            if id.x < arrayLength(&y) { y[id.x] += 2.0 * x[id.x]; }
+            if id.x < arrayLength(&y) { y[id.x] += x[id.x] + z[id.x]; }
         }";
     for device in &fresh_devices()[1..] {
         let launch = |call: &Call<'_>| {
             let context = ExecutionContext::builder(Program::new().wgsl(ADD)).device(call.device()).build()?;
             let (x, mut y) = (&call.operands()[0], call.operands()[0].ones_like());
-            context.launch("add").arg("x", x).arg("y", &mut y).run([x.len()]).map(|()| vec![y])
+            context
+                .launch("add")
+                .arg("x", x)
+                .arg("z", call.operands().last().unwrap())
+                .arg("y", &mut y)
+                .run([x.len()])
+                .map(|()| vec![y])
         };
         let operation = |name| {
             let rule = |call: &Call<'_>| Ok(vec![Output::new(call.operands()[0].shape(), DType::F32)]);
@@ -196,6 +231,8 @@ fn a_kernel_of_ones_own_compiles_and_needs_a_rule_for_vmap() -> Result<()> {
         let compiled = compile(|x: Array| device.apply("bare", [x.t()]) * 3);
         for x in [1, 2].map(|seed| random(device, &[4, 3], seed)) {
             assert_agree(&compiled.call(x.clone())?, &((2 * x.t() + 1) * 3), 1e-6, "compiled");
+            let pair = compile(|pair: [Array; 2]| device.apply("bare", pair));
+            assert_agree(&pair.call([x.clone(), x.clone()])?, &(2 * &x + 1), 1e-6, "one array twice");
             assert_agree(&vmap(|x| device.apply("ruled", [x]), &x)?, &(2 * &x + 1), 1e-6, "mapped");
             let error = vmap(|x| device.apply("bare", [x]), &x).unwrap_err();
             assert!(error.message().starts_with("bare: has no batching rule"), "{error}");

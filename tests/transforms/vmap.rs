@@ -94,6 +94,16 @@ fn operations_that_no_stored_case_maps_agree_with_a_loop() -> Result<()> {
 }
 
 #[test]
+fn the_gradient_of_a_shared_table_takes_its_memory_once() -> Result<()> {
+    let device = Device::cpu();
+    let (table, starts) = (random(&device, &[20_000], 1), Array::arange(&device, 0, 1000, 1, DType::I32));
+    let gradient = grad(|table| vmap(|start| table.dynamic_slice(start, 4, 0), &starts), &table)?;
+    assert_eq!(gradient.slice(s![..5]).to_vec::<f32>()?, [1.0, 2.0, 3.0, 4.0, 4.0]);
+    assert!(device.counters().peak_bytes_in_use < 1 << 20);
+    Ok(())
+}
+
+#[test]
 fn a_write_inside_vmap_costs_its_slice() -> Result<()> {
     let device = Device::cpu();
     let fill = |x: &Array| {

@@ -13,7 +13,8 @@ use crate::error::{Result, error};
 
 type Function = Arc<dyn Fn(&[Array]) -> Result<Vec<Array>> + Send + Sync>;
 
-/// What `f` gives at `x`. A gradient through it keeps only `x`, and calls `f` again on its way back.
+/// What `f` gives at `x`. A gradient through it keeps only `x`, and calls `f` again on its way back, so `f` must give
+/// the same result each time.
 ///
 /// Pass in `x` whatever the gradient or a [`vmap`](crate::vmap) inside that follows. If `f` holds such an array itself, the
 /// result is right, but no memory is saved.

@@ -44,8 +44,9 @@ pub trait Arrays: Sized {
     }
 
     /// Whether each array of `other` is in the same place as its counterpart here: under the same key of a map, for
-    /// one. Optimizers and [`jvp`](crate::jvp) refuse collections that do not pair. It holds by default, so a struct
-    /// with maps, options or vectors should ask those.
+    /// one. Optimizers and [`jvp`](crate::jvp) refuse collections that do not pair, and a
+    /// [compiled](crate::compile) function is traced again for them. It holds by default, so a struct with maps, options,
+    /// vectors or settings should ask those.
     fn pairs_with(&self, _other: &Self) -> bool {
         true
     }

@@ -72,7 +72,7 @@ impl Hardware for Cpu {
         let run = |group| kernel(&buffers, dispatch.params, group);
         match dispatch.groups as usize {
             #[cfg(not(target_arch = "wasm32"))]
-            groups @ 2.. => (0..groups).into_par_iter().for_each(run),
+            groups @ 2.. if rayon::current_num_threads() > 1 => (0..groups).into_par_iter().for_each(run),
             groups => (0..groups).for_each(run),
         }
         Ok(Status::default())

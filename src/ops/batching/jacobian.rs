@@ -4,12 +4,12 @@ use std::panic::Location;
 
 use super::vmap;
 use crate::engine::{Array, Arrays, Caller, Outcome, grad, jvp, vjp};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, ErrorKind, Result, ensure};
 
 /// The derivative of each element that `f` gives by each element of `x`, in the form of `x`. Each array of it has the
 /// axes of the result, and then its own.
 ///
-/// It takes the mode that needs fewer unit vectors. By a complex array, it is the derivative along the real axis, which
+/// It takes the mode that needs fewer unit vectors, or else the one that works. By a complex array, it is the derivative along the real axis, which
 /// for a holomorphic function is its complex derivative.
 ///
 /// ```
@@ -23,12 +23,18 @@ use crate::error::{Error, Result, ensure};
 pub fn jacobian<X: Arrays, Y: Outcome<Arrays = Array>>(f: impl Fn(&X) -> Y, x: &X) -> Result<X> {
     let location = Location::caller();
     let either = || {
-        let (inputs, (y, pullback)) = (x.to_arrays(), vjp(&f, x)?);
+        let lacks_rule = |error: &Error| error.kind() == ErrorKind::Derivative;
+        let (inputs, (y, pullback)) = match vjp(&f, x) {
+            Err(error) if lacks_rule(&error) => return by_columns(&f, x),
+            recorded => (x.to_arrays(), recorded?),
+        };
         ensure!(y.dtype().is_inexact(), Type, "derivatives are taken of floats, not of {}", y.dtype());
         let is_complex = inputs.iter().chain([&y]).any(|array| array.dtype().is_complex());
         if !inputs.is_empty() && (is_complex || elements(&inputs) < y.len()) {
-            drop((y, pullback));
-            return by_columns(&f, x);
+            match by_columns(&f, x) {
+                Err(error) if lacks_rule(&error) && !is_complex => {}
+                columns => return columns,
+            }
         }
         let _caller = Caller::enter(location);
         let rows = vmap(|unit| pullback.apply(unit), &units(&y, y.len(), 0))?;

@@ -13,7 +13,7 @@ use crate::runtime::MAX_ELEMENTS;
 const ALONG_AXES: &str = "\
     all any argmax argmin argsort argsort_descending bottom_k concat cumprod cumsum fft ifft irfft layer_norm \
     log_softmax logsumexp max mean min prod rfft roll softmax sort sort_descending sort_with_indices std sum sum_apart \
-    take_along_axis top_k var vector_norm";
+    top_k var vector_norm";
 /// The first axis of their operands and results is a batch already.
 const OF_STACKS: &str = "avg_pool2d cholesky complement det eigh expm lu_factor max_pool2d pinv qr row_order svd";
 
@@ -30,6 +30,7 @@ pub(super) fn built_in(name: &str) -> Option<BatchRule> {
         "conv2d" => convolution,
         "pad" => pad,
         "take" => take,
+        "take_along_axis" => take_along_axis,
         "index_add" | "index_put" | "index_min" | "index_max" => scatter,
         "searchsorted" => |mapped| search(mapped, false),
         "searchsorted_right" => |mapped| search(mapped, true),
@@ -138,6 +139,12 @@ fn take(mapped: &Mapped<'_>) -> Result<Results> {
     (lines[0], lines[axis + 1]) = (mapped.batch.size, positions.len());
     let picked = pick_along(&mapped.whole(0)?, &mapped.whole(1)?.reshape(lines).checked()?, axis + 1)?;
     Ok(reshaped(mapped, smallvec![picked]))
+}
+
+/// An array that the members share stays one, so that its gradient does too.
+fn take_along_axis(mapped: &Mapped<'_>) -> Result<Results> {
+    let x = if mapped.maps(0) { mapped.whole(0)? } else { mapped.call.operands()[0].expand_dims(0) };
+    mapped.run(&[x, mapped.whole(1)?], &one_axis_later(mapped))
 }
 
 /// Each member's positions on an axis of this extent, where the members' axes lie end to end.

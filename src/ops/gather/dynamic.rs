@@ -24,7 +24,8 @@ impl Array {
     }
 
     /// As [`set`](Array::set), for the positions of an axis from `start` on, as in [`dynamic_slice`](Array::dynamic_slice). There are as
-    /// many as `value` has on that axis, when the two arrays' last axes are lined up, or else one.
+    /// many as `value` has on that axis, when the two arrays' last axes are lined up, or else one. Inside a derivative or
+    /// [`vmap`](crate::vmap), it copies the array.
     ///
     /// ```
     /// # use gridstride::{Array, DType, Device};
@@ -53,7 +54,7 @@ impl Array {
         let (axis, mut shape) = (axis.single(self.ndim())?, Dims::from_slice(self.shape()));
         shape[axis] = value.shape().iter().nth_back(self.ndim() - 1 - axis).copied().unwrap_or(1);
         let window = Window::new(self, start, shape[axis], axis, "set_dynamic_slice")?;
-        let rows = window.guard(&value.rearranged(&|layout| layout.broadcast(&shape).map(Some))?)?;
+        let rows = window.guard(&value.spread_over(&shape)?)?;
         drop(value);
         if rows.is_empty() {
             *self = window.guard(self)?;
@@ -92,7 +93,8 @@ impl Window {
     /// They are in range even if the start is not.
     fn positions(&self) -> Result<Array> {
         let start = self.fits.select(&self.start, 0).cast(DType::I32)?;
-        (indices(start.device(), self.length)?.0 + start).checked()
+        // Derivatives depend on these, and not on the values.
+        self.guard(&(indices(start.device(), self.length)?.0 + start).checked()?)
     }
 
     fn guard(&self, values: &Array) -> Result<Array> {

@@ -192,9 +192,19 @@ fn even_places(x: &Array, bounds: &Array) -> Result<Array> {
     let (low, high) = (bounds.slice(s![0]), bounds.slice(s![-1]));
     let nearest = ((&x - &low) / (high - low) * bins + 0.5).astype(DType::I32);
     let first = (nearest.clip(2, bins - 2) - 2).checked()?;
+    let (x, bounds) = (comparable(&x), comparable(bounds).checked()?);
     (1..=3).try_fold(first.clone(), |bin, step| {
-        (bin + x.greater_equal(pick(bounds, &(&first + step), 0)?).astype(DType::I32)).checked()
+        (bin + x.greater_equal(pick(&bounds, &(&first + step), 0)?).astype(DType::I32)).checked()
     })
+}
+
+/// Numbers in the same order. Those for `f32` are integers, since some GPUs compare a subnormal one as zero.
+fn comparable(x: &Array) -> Array {
+    if x.dtype() != DType::F32 {
+        return x.clone();
+    }
+    let bits = x.bitcast(DType::I32);
+    bits.less(0).select(i32::MIN - &bits, bits)
 }
 
 /// The count of each place below `bins`, or the sum of its weights, which have the shape of `values`.

@@ -91,8 +91,6 @@ fn pending(task: Task, operands: &[&Array], outputs: &[Output]) -> Result<Vec<Ar
 }
 
 fn pending_as_typed(task: Task, operands: &[&Array], outputs: &[Output]) -> Result<Vec<Array>> {
-    // `faer` takes rows as well here, which spares a transposing copy on the way in and one on the way out.
-    let major = if task == Task::Cholesky { Major::Rows } else { Major::Columns };
     let run = move |job: &Job<'_>, results: &[Matrices]| {
         // Most tasks work in place, on a copy of the last operand.
         let mut count = job.operands.len();
@@ -110,7 +108,7 @@ fn pending_as_typed(task: Task, operands: &[&Array], outputs: &[Output]) -> Resu
         params.resize(3 + 2 * MAX_OPERANDS, 0);
         launch(job, task, (&read, &written), &params, Crew { groups: batch.div_ceil(share), threads: 1, steps: 1 })
     };
-    launched_all(operands, outputs.into(), major, Box::new(run))
+    launched_all(operands, outputs.into(), Major::Columns, Box::new(run))
 }
 
 fn pending_call(task: Task, call: &Call<'_>) -> Result<Vec<Array>> {

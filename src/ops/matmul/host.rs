@@ -6,7 +6,7 @@ use bytemuck::{Pod, cast_slice};
 
 use super::grid::{BATCH, COLUMNS, Extents, INNER, ROWS};
 use super::sizes::Sizes;
-use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan};
+use crate::codegen::{Access, HostKernel, HostOperands, Op, Plan, vectorised};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Invocation, Job, Work};
 use crate::error::Result;
@@ -15,9 +15,11 @@ use crate::runtime::Storage;
 
 /// The rows of one matrix in a workgroup. Each group packs the right operand anew, so it needs many.
 const BAND: usize = 256;
-/// The same for a product with a vector, which `gemm` does on one thread.
+/// The same for a product with a vector, and the lines of its matrix that are read together.
 const VECTOR_BAND: usize = 1024;
-/// Such a product adds its terms in turn, so it takes only so many.
+const LINES: usize = 8;
+const RUN: usize = 128;
+/// Such a product adds runs of terms in turn, so it takes only so many.
 const VECTOR_TERMS: std::ops::RangeInclusive<usize> = 8..=1 << 14;
 
 #[derive(Clone, Hash)]
@@ -105,7 +107,8 @@ fn multiply_band<T: Pod>(
     let (a_row, a_inner, b_inner, b_column) = (stride(0, ROWS), stride(0, INNER), stride(1, INNER), stride(1, COLUMNS));
     let band = c_first..c_first + height * columns;
 
-    if operands.interface.operands[0].dtype.is_float() {
+    let is_plain_vector = (columns, a_row) == (1, 1) && operands.interface.operands[2].dtype.size() == size_of::<T>();
+    if operands.interface.operands[0].dtype.is_float() && !is_plain_vector {
         let threads = match groups {
             #[cfg(not(target_arch = "wasm32"))]
             1 => gemm::Parallelism::Rayon(0),
@@ -138,7 +141,28 @@ fn multiply_band<T: Pod>(
     let (a, b, c) = unsafe { (a.elements::<T>(), b.elements::<T>(), c.elements_mut::<T>(band)) };
     let at = |first: usize, index: usize, stride: isize| first.wrapping_add_signed(index as isize * stride);
     c.fill(T::zeroed());
-    for k in 0..inner {
+    let together = if is_plain_vector { inner / LINES * LINES } else { 0 };
+    // Sums of runs of terms round less than one long sum does.
+    let mut run = vec![T::zeroed(); if together > 0 { height } else { 0 }];
+    for first in (0..together).step_by(LINES) {
+        let lines: [_; LINES] = std::array::from_fn(|k| &a[at(a_first, first + k, a_inner)..][..height]);
+        let factors: [_; LINES] = std::array::from_fn(|k| b[at(b_first, first + k, b_inner)]);
+        vectorised(
+            #[inline(always)]
+            || {
+                let (sums, lines) = (&mut run[..height], lines.map(|line| &line[..height]));
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    *sum = (0..LINES).fold(*sum, |sum, k| add_product(sum, lines[k][row], factors[k]));
+                }
+            },
+        );
+        if (first + LINES).is_multiple_of(RUN) || first + LINES == together {
+            c.iter_mut()
+                .zip(&mut run)
+                .for_each(|(sum, part)| *sum = add_product(*sum, std::mem::replace(part, T::zeroed()), one));
+        }
+    }
+    for k in together..inner {
         let line = at(b_first, k, b_inner);
         for (row, sums) in c.chunks_exact_mut(columns).enumerate() {
             let factor = a[at(at(a_first, row, a_row), k, a_inner)];
