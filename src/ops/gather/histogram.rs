@@ -204,7 +204,7 @@ fn comparable(x: &Array) -> Array {
         return x.clone();
     }
     let bits = x.bitcast(DType::I32);
-    bits.less(0).select(i32::MIN - &bits, bits)
+    bits.less(0).select(i64::from(i32::MIN) - &bits, bits)
 }
 
 /// The count of each place below `bins`, or the sum of its weights, which have the shape of `values`.
