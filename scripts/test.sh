@@ -67,6 +67,7 @@ finish() {
 trap 'for job in $(jobs -p); do pkill -P "$job" || true; done' EXIT
 
 step cargo fmt --check
+step cargo fmt --check --manifest-path web/solver/Cargo.toml
 step ruff check
 step mypy
 

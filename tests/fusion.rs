@@ -325,3 +325,20 @@ fn nothing_goes_to_the_host_but_the_size_of_a_result() {
         }
     }
 }
+
+#[test]
+fn a_profile_times_each_kernel_on_the_device() {
+    for device in fresh_devices() {
+        let x = Array::from_slice(&device, [300, 300], &vec![0.5_f32; 90_000]);
+        let compiled = gridstride::compile(|x: Array| x.matmul(&x).sum(..));
+        let start = std::time::Instant::now();
+        let (totals, profile) =
+            device.profile(|| [(&x + 1).sum(..), compiled.call(x.clone()).unwrap()].map(|y| y.item::<f32>().unwrap()));
+        let times: Vec<_> = profile.kernels().iter().map(|kernel| kernel.time().unwrap()).collect();
+        assert_eq!((totals, times.len() as u64), ([135_000.0, 6_750_000.0], device.counters().launches));
+        let busy: std::time::Duration = times.iter().sum();
+        assert!(!busy.is_zero() && busy < start.elapsed() && profile.to_string().contains("GB/s"), "{profile}");
+        let (_, plain) = device.record(|| compiled.call(x.clone()));
+        assert!(plain.kernels().iter().all(|kernel| kernel.time().is_none()));
+    }
+}

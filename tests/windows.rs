@@ -434,3 +434,33 @@ fn bad_calls_name_the_operation_and_the_cause() {
         assert_eq!(error.location().unwrap().file(), file!());
     }
 }
+
+#[test]
+fn the_gradient_of_max_pooling_goes_to_each_windows_winners() {
+    let x = Random(7).array(&[2, 3, 9, 8], DType::F32).mapv(|value| (value / 8.0).round());
+    for (size, stride, padding) in
+        [([3, 3], [2, 2], [1, 1]), ([2, 2], [2, 3], [0, 0]), ([5, 3], [1, 2], [2, 0]), ([9, 8], [9, 8], [0, 0])]
+    {
+        let extent = |k: usize| (x.shape()[2 + k] + 2 * padding[k] - size[k]) / stride[k] + 1;
+        let weights = Random(8).array(&[2, 3, extent(0), extent(1)], DType::F32);
+        let mut want = ArrayD::zeros(x.shape());
+        for (at, weight) in weights.indexed_iter() {
+            let pixel = |k: usize, tap: usize| (at[2 + k] * stride[k] + tap).checked_sub(padding[k]);
+            let pixels =
+                indices(size).into_iter().filter_map(|(i, j)| Some([at[0], at[1], pixel(0, i)?, pixel(1, j)?]));
+            let pixels: Vec<_> = pixels.filter(|&pixel| x.get(pixel).is_some()).collect();
+            let largest = pixels.iter().map(|&pixel| x[pixel]).fold(f64::MIN, f64::max);
+            let winners: Vec<_> = pixels.into_iter().filter(|&pixel| x[pixel] == largest).collect();
+            winners.iter().for_each(|&pixel| want[pixel] += weight / winners.len() as f64);
+        }
+        for device in devices() {
+            let (options, weights) =
+                (Pool2d::new(size).stride(stride).padding(padding), upload(device, &weights, DType::F32));
+            let got = gridstride::grad(
+                |x| x.max_pool2d(options) * &weights,
+                &Storage::Transposed.view(device, &x, DType::F32),
+            );
+            assert_close(&got.unwrap(), &want, 1e-5, &format!("windows of {size:?}"));
+        }
+    }
+}

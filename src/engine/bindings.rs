@@ -101,6 +101,8 @@ impl<'a> Bindings<'a> {
                 inputs: inputs.len(),
                 outputs: outputs.len(),
                 source: None,
+                time: None,
+                bytes: read.iter().chain(written).map(|node| node.bytes()).sum(),
             }
         });
         Ok(())

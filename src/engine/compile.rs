@@ -264,10 +264,10 @@ impl Plan {
         evaluate(device, given().filter(|node| node.storage().is_none()).cloned().collect())?;
         let inherited = Guards::of(device, given())?;
         let storages = arguments.into_iter().enumerate().map(|(place, argument)| self.storage(place, argument));
-        let stored = self.replay.run(device.runtime(), storages.collect::<Result<_>>()?)?;
-        if device.is_recording() {
-            self.reports.iter().for_each(|report| device.log(false, || report.clone()));
-        }
+        let note = |step: usize, time| {
+            self.reports.get(step).inspect(|&report| device.log(false, || KernelReport { time, ..report.clone() }));
+        };
+        let stored = self.replay.run(device.runtime(), storages.collect::<Result<_>>()?, &note)?;
 
         let (mut nodes, mut of_flags, mut joins) = (Vec::with_capacity(stored.len()), Vec::new(), Vec::new());
         for (Value { layout, dtype, origin, flags }, storage) in self.values.iter().zip(stored) {

@@ -138,6 +138,25 @@ impl<'a> Invocation<'a> {
         self.bind((&plan, plan.own_threads()), space, outputs, &access, params, groups)
     }
 
+    /// Each input's bytes that the kernel's space reaches, which leaves out what it only looks up.
+    fn bytes_read(&self, space: &Folded, inputs: &[&Arc<Storage>]) -> u64 {
+        let reached = |(operand, place): (usize, &Place)| {
+            let moves = space.extents().iter().zip(&space.maps()[operand].strides).filter(|&(_, &stride)| stride != 0);
+            moves.fold(place.dtype.size() as u64, |bytes, (&extent, _)| bytes.saturating_mul(extent as u64))
+        };
+        let of_input = |input: &&Arc<Storage>| {
+            let is_its =
+                |(_, place): &(usize, &Place)| place.storage.as_ref().is_some_and(|own| Arc::ptr_eq(own, input));
+            self.readable()
+                .enumerate()
+                .filter(is_its)
+                .map(reached)
+                .fold(0, u64::saturating_add)
+                .min(input.capacity() as u64)
+        };
+        inputs.iter().map(of_input).sum()
+    }
+
     /// All of a launch that is the same for every plan, so that a binary holds it once.
     fn bind(
         &self,
@@ -195,7 +214,7 @@ impl<'a> Invocation<'a> {
         let each = self.own_cost.saturating_add(self.fused.program.instructions());
         let cost = self.fused.shape.iter().fold(each, |cost, &extent| cost.saturating_mul(extent as u64));
         let launch = Launch { inputs: &inputs, outputs, params, groups, cost, bytes_written };
-        let source = self.device.runtime().launch(&Kernel { plan, interface }, launch)?;
+        let (source, time) = self.device.runtime().launch(&Kernel { plan, interface }, launch)?;
         self.device.log(self.script.is_some(), || {
             let choices = self.elementwise.iter().chain(self.choices).chain(&self.fused.choices).cloned().collect();
             KernelReport {
@@ -204,6 +223,8 @@ impl<'a> Invocation<'a> {
                 inputs: inputs.len(),
                 outputs: outputs.len(),
                 source,
+                time,
+                bytes: self.bytes_read(space, &inputs).saturating_add(bytes_written as u64),
             }
         });
         Ok(())

@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -74,6 +75,10 @@ pub struct KernelReport {
     pub(super) inputs: usize,
     pub(super) outputs: usize,
     pub(super) source: Option<Arc<str>>,
+    pub(super) time: Option<Duration>,
+    /// About those that it reads and writes.
+    #[cfg_attr(target_arch = "wasm32", allow(dead_code, reason = "a browser cannot wait for each kernel"))]
+    pub(super) bytes: u64,
 }
 
 impl KernelReport {
@@ -96,6 +101,12 @@ impl KernelReport {
     pub fn source(&self) -> Option<&str> {
         self.source.as_deref()
     }
+
+    /// Its time on the device, if it ran in a `Device::profile` and the driver has timestamps. A program of your
+    /// own has none.
+    pub fn time(&self) -> Option<Duration> {
+        self.time
+    }
 }
 
 /// The kernels behind some work, in order. It prints each with its algorithms and the losers' scores.
@@ -116,6 +127,10 @@ impl fmt::Display for Explanation {
         for (number, kernel) in (1..).zip(&self.0) {
             let (inputs, outputs) = (count(kernel.inputs, "array"), count(kernel.outputs, "array"));
             write!(f, "\nkernel {number} over {:?} reads {inputs} and writes {outputs}", kernel.shape)?;
+            #[cfg(not(target_arch = "wasm32"))]
+            if let Some(time) = kernel.time.filter(|time| !time.is_zero()) {
+                write!(f, " in {time:.1?}, at {:.1} GB/s", kernel.bytes as f64 / time.as_nanos() as f64)?;
+            }
             kernel.choices.iter().try_for_each(|choice| write!(f, "\n  {choice}"))?;
         }
         Ok(())
@@ -151,6 +166,23 @@ impl Device {
         let result = work();
         let kernels = lock(&log.kernels)[start..].to_vec();
         (result, Explanation(kernels))
+    }
+
+    /// As [`record`](Device::record), with each kernel's [time](KernelReport::time) on the device, which prints beside the
+    /// rate of its reads and writes. Each kernel runs alone and is waited for, so the work takes longer than usual.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn profile<T>(&self, work: impl FnOnce() -> T) -> (T, Explanation) {
+        struct Profile<'a>(&'a AtomicUsize);
+
+        impl Drop for Profile<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+
+        let profile = Profile(&self.runtime().profiles);
+        profile.0.fetch_add(1, Ordering::Relaxed);
+        self.record(work)
     }
 
     pub(super) fn is_recording(&self) -> bool {

@@ -36,6 +36,7 @@ pub(crate) mod wgsl;
 use std::any::Any;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use description::{PlatformInfo, Profile};
 pub(crate) use dry_run::DryRun;
@@ -92,6 +93,12 @@ pub(crate) trait Hardware: Any + Send + Sync {
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status>;
 
+    /// As `dispatch`, but waits for the kernel and gives its time on the device, if the driver has timestamps.
+    #[cfg(not(target_arch = "wasm32"))]
+    fn dispatch_timed(&self, dispatch: Dispatch<'_>) -> Result<Queued> {
+        self.dispatch(dispatch).map(Queued::from)
+    }
+
     /// Hands all recorded work to the device.
     fn flush(&self);
 
@@ -123,6 +130,19 @@ pub(crate) trait Hardware: Any + Send + Sync {
     #[cfg(all(feature = "web", target_arch = "wasm32"))]
     fn textures(&self) -> Option<&dyn textures::Textures> {
         None
+    }
+}
+
+/// What is known of a kernel that a driver has taken.
+#[derive(Default)]
+pub(crate) struct Queued {
+    pub status: Status,
+    pub time: Option<Duration>,
+}
+
+impl From<Status> for Queued {
+    fn from(status: Status) -> Self {
+        Self { status, time: None }
     }
 }
 

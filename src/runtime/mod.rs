@@ -15,6 +15,7 @@ mod textures;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -31,7 +32,7 @@ pub(crate) use script::Script;
 
 use crate::dtype::{DType, Storable};
 use crate::error::{ErrorKind, Result, ensure, error};
-use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, PROMPT_READ_BYTES, Tuning};
+use crate::hal::{DeviceInfo, Dispatch, Handle, Hardware, PROMPT_READ_BYTES, Queued, Tuning};
 use crate::sync::lock;
 
 /// The most elements in a stored array, and the most positions that a kernel walks with one index.
@@ -48,6 +49,9 @@ pub(crate) struct Runtime {
     unflushed_cost: AtomicU64,
     /// The end of the work that was queued before the latest call of `ready`.
     last_round: Mutex<Option<Read<()>>>,
+    /// While there are any, each kernel is timed.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub profiles: std::sync::atomic::AtomicUsize,
     hardware: Box<dyn Hardware>,
     #[cfg(test)]
     pub poison: std::sync::OnceLock<Poison>,
@@ -86,6 +90,8 @@ impl Runtime {
             kernels: KernelCache::default(),
             #[cfg(not(target_arch = "wasm32"))]
             builds: Default::default(),
+            #[cfg(not(target_arch = "wasm32"))]
+            profiles: Default::default(),
             pool,
             counters: Mutex::default(),
             tuning: Tuning::default_for(hardware.describe()).into(),
@@ -253,8 +259,9 @@ impl Runtime {
         }))
     }
 
-    /// Queues a kernel, compiling it first if need be, or adds it to the script of its outputs. Returns its source, if it has any.
-    pub fn launch(&self, kernel: &impl Kernel, launch: Launch<'_>) -> Result<Option<Arc<str>>> {
+    /// Queues a kernel, compiling it first if need be, or adds it to the script of its outputs. Returns its source and its time, if it
+    /// has those.
+    pub fn launch(&self, kernel: &impl Kernel, launch: Launch<'_>) -> Result<(Option<Arc<str>>, Option<Duration>)> {
         let Launch { inputs, outputs, params, groups, cost, bytes_written } = launch;
         let (info, bindings) = (self.info(), inputs.len() + outputs.len());
         let fits = bindings <= info.max_bindings() && size_of_val(params) <= info.max_parameter_bytes();
@@ -287,16 +294,16 @@ impl Runtime {
                 )
             };
             script.add(inputs.iter().copied(), outputs.iter().copied(), bytes_written, Box::new(queue))?;
-            return Ok(compiled.text);
+            return Ok((compiled.text, None));
         }
         let storages = inputs.iter().map(|input| &***input).chain(outputs.iter().copied());
         let buffers: SmallVec<[&Handle; 8]> = storages.map(Storage::buffer).collect();
         let whole = Dispatch { kernel: &compiled.handle, buffers: &buffers, params, groups };
-        let mut status = self.dispatch_in_pieces(whole, cost, bytes_written)?;
+        let Queued { mut status, time } = self.dispatch_in_pieces(whole, cost, bytes_written)?;
         inputs.iter().for_each(|input| status.absorb(&input.status()));
         outputs.iter().for_each(|output| output.depend_on(&status));
         self.count_launch(bytes_written);
-        Ok(compiled.text)
+        Ok((compiled.text, time))
     }
 
     fn count_launch(&self, bytes_written: usize) {

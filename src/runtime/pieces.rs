@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Runtime;
 use crate::error::Result;
-use crate::hal::{Dispatch, Status, Tuning};
+use crate::hal::{Dispatch, Queued, Status, Tuning};
 use crate::sync::lock;
 
 /// A longer piece would be a grid with spare workgroups, which would repeat some of the next piece's.
@@ -14,7 +14,7 @@ const FEW_UNITS: u64 = 32;
 
 impl Runtime {
     /// Queues a dispatch as runs of its workgroups, none of which costs more than the profile allows.
-    pub(super) fn dispatch_in_pieces(&self, whole: Dispatch<'_>, cost: u64, bytes_written: usize) -> Result<Status> {
+    pub(super) fn dispatch_in_pieces(&self, whole: Dispatch<'_>, cost: u64, bytes_written: usize) -> Result<Queued> {
         let Tuning { launch_cost, units, .. } = *lock(&self.tuning);
         let queue = |dispatch: Dispatch<'_>, cost: u64| {
             if self.unflushed_cost.fetch_add(cost, Relaxed).saturating_add(cost) > launch_cost {
@@ -22,7 +22,7 @@ impl Runtime {
                 self.hardware.flush();
             }
             // Some drivers allocate a buffer only when a kernel first uses it.
-            self.with_room(bytes_written, bytes_written, || self.hardware.dispatch(dispatch))
+            self.with_room(bytes_written, bytes_written, || self.dispatch(dispatch))
         };
         if cost <= launch_cost {
             return queue(whole, cost);
@@ -31,18 +31,29 @@ impl Runtime {
         let group_cost = cost.div_ceil(whole.groups.into());
         let least = self.info().compute_units().map_or(FEW_UNITS, u64::from);
         let length = piece_length(launch_cost / group_cost, units as u64, least);
-        let (mut status, mut params) = (Status::default(), whole.params.to_vec());
+        let (mut all, mut params) = (Queued::default(), whole.params.to_vec());
         for first in (0..whole.groups).step_by(length as usize) {
             params.last_mut().into_iter().for_each(|first_group| *first_group = first);
             let groups = length.min(whole.groups - first);
             match queue(Dispatch { params: &params, groups, ..whole }, group_cost.saturating_mul(groups.into())) {
-                Ok(piece) => status.absorb(&piece),
+                Ok(piece) => {
+                    all.status.absorb(&piece.status);
+                    all.time = piece.time.map(|time| time + all.time.unwrap_or_default());
+                }
                 Err(error) if first == 0 => return Err(error),
                 // The outputs have changed already, so the failure must stay with them.
-                Err(error) => return Ok(Status::failed(error)),
+                Err(error) => return Ok(Status::failed(error).into()),
             }
         }
-        Ok(status)
+        Ok(all)
+    }
+
+    fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Queued> {
+        #[cfg(not(target_arch = "wasm32"))]
+        if self.profiles.load(Relaxed) > 0 {
+            return self.hardware.dispatch_timed(dispatch);
+        }
+        self.hardware.dispatch(dispatch).map(Queued::from)
     }
 }
 

@@ -140,7 +140,7 @@ impl Storage {
         self.capacity == 0
     }
 
-    pub(super) fn capacity(&self) -> usize {
+    pub fn capacity(&self) -> usize {
         self.capacity
     }
 

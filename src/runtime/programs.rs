@@ -78,7 +78,7 @@ impl Runtime {
                 }
                 // SAFETY: the caller's promise holds for each call of its compiled function, whose buffers are as large.
                 let queue = || unsafe { runtime.programs()?.launch(&kernel, &bindings, &threads, workgroup) };
-                runtime.with_room(bytes_written, bytes_written, queue)
+                runtime.with_room(bytes_written, bytes_written, queue).map(Into::into)
             };
             return script.add(inputs.iter(), outputs.iter().map(|output| &**output), bytes_written, Box::new(queue));
         }

@@ -1,6 +1,7 @@
 //! A finished script, with its temporaries planned in one arena.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -12,6 +13,8 @@ use crate::sync::lock;
 
 /// Temporaries share a buffer if their sizes differ by up to this factor.
 const SIMILAR: usize = 4;
+
+type Note<'a> = dyn Fn(usize, Option<Duration>) + 'a;
 
 pub(crate) struct Replay {
     steps: Vec<Step>,
@@ -129,8 +132,8 @@ impl Replay {
         drop(lock(&self.arena).take());
     }
 
-    /// Queues every step, and gives the storage of each result.
-    pub fn run(&self, runtime: &Runtime, arguments: Vec<Arc<Storage>>) -> Result<Vec<Arc<Storage>>> {
+    /// Queues every step, and gives the storage of each result. `note` gets each step's number, and its time if it was timed.
+    pub fn run(&self, runtime: &Runtime, arguments: Vec<Arc<Storage>>, note: &Note<'_>) -> Result<Vec<Arc<Storage>>> {
         let kept = lock(&self.arena).take();
         let arena = match kept {
             Some((arena, latest)) if !matches!(latest.peek(), Some(Err(_))) => arena,
@@ -147,7 +150,7 @@ impl Replay {
         let mut passing: Vec<_> = arguments.into_iter().map(Some).collect();
         let count = passing.len();
         passing.resize(self.passing.len(), None);
-        let queued = self.queue(runtime, &arena, &mut passing, &mut status);
+        let queued = self.queue(runtime, &arena, &mut passing, &mut status, note);
         *lock(&self.arena) = Some((arena, status.clone()));
         queued?;
 
@@ -170,6 +173,7 @@ impl Replay {
         arena: &[Storage],
         passing: &mut [Option<Arc<Storage>>],
         status: &mut Status,
+        note: &Note<'_>,
     ) -> Result<()> {
         for (number, step) in self.steps.iter().enumerate() {
             let homes = || step.slots.iter().map(|&slot| &self.homes[slot]);
@@ -185,7 +189,9 @@ impl Replay {
                 Home::Arena(buffer) => Some(arena[*buffer].buffer()),
                 Home::Passing(place) => passing[*place].as_deref().map(Storage::buffer),
             });
-            status.absorb(&(step.queue)(runtime, &buffers.collect::<SmallVec<[&Handle; 8]>>())?);
+            let queued = (step.queue)(runtime, &buffers.collect::<SmallVec<[&Handle; 8]>>())?;
+            status.absorb(&queued.status);
+            note(number, queued.time);
             runtime.count_launch(step.bytes_written);
             for place in places().filter(|&place| self.passing[place].last_step == Some(number)) {
                 passing[place] = None;

@@ -6,12 +6,12 @@ use smallvec::SmallVec;
 
 use super::{Runtime, Storage};
 use crate::error::{Result, ensure, error};
-use crate::hal::{Handle, Status};
+use crate::hal::{Handle, Queued};
 use crate::hash::QuickMap;
 use crate::sync::lock;
 
 /// Queues one launch on these buffers.
-pub(super) type Queue = dyn Fn(&Runtime, &[&Handle]) -> Result<Status> + Send + Sync;
+pub(super) type Queue = dyn Fn(&Runtime, &[&Handle]) -> Result<Queued> + Send + Sync;
 
 #[derive(Default)]
 pub(crate) struct Script(pub(super) Mutex<Draft>);

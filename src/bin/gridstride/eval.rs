@@ -32,6 +32,9 @@ pub struct Options {
     /// Like --explain, with each kernel's source
     #[arg(long)]
     source: bool,
+    /// Like --explain, with each kernel's time on the device and its rate
+    #[arg(long)]
+    profile: bool,
 }
 
 pub fn run(options: &Options) -> Fallible<ExitCode> {
@@ -46,7 +49,7 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     let device = options.device.open()?;
     let mut rates = Vec::new();
     let inputs = options.inputs.load(&device, &mut rates, warn)?;
-    let (results, explanation) = device.record(|| -> Fallible<Vec<Array>> {
+    let work = || -> Fallible<Vec<Array>> {
         let results = match options.all {
             true => formula.evaluate_all(&device, inputs),
             false => formula.evaluate(&device, inputs).map(|result| vec![result]),
@@ -55,7 +58,8 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
         let results: Vec<_> = results.map_err(locate)?.iter().map(Array::contiguous).collect();
         gridstride::eval(&results).map_err(|error| error.message().to_owned())?;
         Ok(results)
-    });
+    };
+    let (results, explanation) = if options.profile { device.profile(work) } else { device.record(work) };
     let results = results?;
     let shown = if options.output.save(&results, &rates, warn)? { &[] } else { &results[..] };
     let texts = shown.iter().map(|result| pollster::block_on(result.to_string_async()));
@@ -63,7 +67,7 @@ pub fn run(options: &Options) -> Fallible<ExitCode> {
     drop(spinner);
 
     let mut out = io::stdout().lock();
-    if options.explain || options.source {
+    if options.explain || options.source || options.profile {
         explain(&mut out, &explanation, options.source)?;
     }
     for text in texts {

@@ -78,6 +78,12 @@ impl Hardware for Cpu {
         Ok(Status::default())
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
+    fn dispatch_timed(&self, dispatch: Dispatch<'_>) -> Result<crate::hal::Queued> {
+        let start = std::time::Instant::now();
+        self.dispatch(dispatch).map(|status| crate::hal::Queued { status, time: Some(start.elapsed()) })
+    }
+
     fn flush(&self) {}
 
     fn wait(&self, sink: Sink) {

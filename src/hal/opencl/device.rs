@@ -3,6 +3,7 @@
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, OnceLock};
 
+use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
 use opencl3::types::{CL_FALSE, CL_TRUE};
@@ -14,7 +15,7 @@ use super::queue::Queue;
 use super::relay::Relay;
 use crate::error::{Error, Result, error};
 use crate::hal::waiter::Waiter;
-use crate::hal::{Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Sink, Source, Status};
+use crate::hal::{Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Queued, Sink, Source, Status};
 
 pub(super) struct OpenCl {
     /// First, so that the device comes to rest before the rest is dropped.
@@ -23,6 +24,8 @@ pub(super) struct OpenCl {
     pub(super) device: Device,
     pub(super) compiler: Compiler,
     pub(super) relay: Arc<Relay>,
+    /// A second queue, for the kernels that are timed.
+    profiled: OnceLock<Option<Object>>,
     pub(super) context: Object,
 }
 
@@ -37,7 +40,15 @@ impl OpenCl {
         let relay = Arc::new(Relay::start(Arc::new(Queue::new(queue, info.kind)), info.kind)?);
         let unfinished = relay.clone();
         let waiter = Waiter::start(&info, move || unfinished.queue().finish())?;
-        Ok(Self { compiler: Compiler::new(device, &info), device, info, waiter, relay, context })
+        Ok(Self {
+            compiler: Compiler::new(device, &info),
+            device,
+            info,
+            waiter,
+            relay,
+            profiled: OnceLock::new(),
+            context,
+        })
     }
 
     /// Finishes `sink` once a command has ended.
@@ -104,6 +115,22 @@ impl Hardware for OpenCl {
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
         self.waiter.note_user();
         self.relay.launch(&dispatch).map(|()| Status::default())
+    }
+
+    fn dispatch_timed(&self, dispatch: Dispatch<'_>) -> Result<Queued> {
+        self.waiter.note_user();
+        // SAFETY: the queue is made on the live context, and the release function is that for queues.
+        let open = || unsafe {
+            let queue =
+                command_queue::create_command_queue(self.context.raw(), self.device.id(), CL_QUEUE_PROFILING_ENABLE);
+            Object::own(queue, command_queue::release_command_queue).ok()
+        };
+        match self.profiled.get_or_init(open) {
+            Some(profiled) => {
+                Ok(Queued { status: Status::default(), time: self.relay.queue().time(&dispatch, profiled)? })
+            }
+            None => self.dispatch(dispatch).map(Queued::from),
+        }
     }
 
     fn flush(&self) {

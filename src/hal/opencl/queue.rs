@@ -2,6 +2,7 @@
 
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
 use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::types::{cl_command_queue, cl_event, cl_int};
@@ -90,6 +91,21 @@ impl Queue {
     }
 
     pub fn launch(&self, dispatch: &Dispatch<'_>) -> Result<()> {
+        self.enqueue(dispatch, self.raw(), None)
+    }
+
+    /// Runs a kernel on a queue with profiling, once this one is empty, and gives its time.
+    pub fn time(&self, dispatch: &Dispatch<'_>, profiled: &Object) -> Result<Option<Duration>> {
+        let mut event = null_mut();
+        self.enqueue(dispatch, profiled.raw(), Some(&mut event))?;
+        let event = self.enqueued(Ok(event))?;
+        self.wait_for(&event)?;
+        let read = |moment| event::get_event_profiling_info(event.raw(), moment).ok().map(u64::from);
+        let span = read(event::CL_PROFILING_COMMAND_END).zip(read(event::CL_PROFILING_COMMAND_START));
+        Ok(span.map(|(end, start)| Duration::from_nanos(end.saturating_sub(start))))
+    }
+
+    fn enqueue(&self, dispatch: &Dispatch<'_>, queue: cl_command_queue, event: Option<&mut cl_event>) -> Result<()> {
         let Kernel { object, threads, accepted } = dispatch.kernel.get()?;
         let ([across, down], batch) = (dispatch.grid(), lock(&self.batch));
         for (index, buffer) in (0..).zip(dispatch.buffers) {
@@ -103,10 +119,15 @@ impl Queue {
         unsafe { kernel::set_kernel_arg(object.raw(), index, size_of_val(params), params.as_ptr().cast()) }
             .map_err(failure)?;
         let (global, local) = ([across as usize * threads, down as usize], [*threads, 1]);
-        // `opencl3` would ask for an event, which takes drivers a good part of a launch's time.
+        let is_apart = queue != self.raw();
+        if is_apart {
+            self.finish();
+        }
+        // `opencl3` would always ask for an event, which takes drivers a good part of a launch's time.
         let code = cl3::load_library().as_ref().ok().and_then(|library| {
             let (global, local) = (global.as_ptr(), local.as_ptr());
-            library.clEnqueueNDRangeKernel(self.raw(), object.raw(), 2, null(), global, local, 0, null(), null_mut())
+            let event = event.map_or(null_mut(), std::ptr::from_mut);
+            library.clEnqueueNDRangeKernel(queue, object.raw(), 2, null(), global, local, 0, null(), event)
         });
         match code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
             CL_SUCCESS => accepted.get_or_init(|| ()),
@@ -114,6 +135,11 @@ impl Queue {
         };
         for buffer in dispatch.buffers {
             buffer.get::<Buffer>()?.accepted.get_or_init(|| ());
+        }
+        if is_apart {
+            // Under the lock, so that no later kernel runs beside it. A failure shows in its event.
+            _ = command_queue::finish(queue);
+            return Ok(());
         }
         self.pace(batch)
     }

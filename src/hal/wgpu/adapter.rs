@@ -135,6 +135,9 @@ async fn open(adapter: wgpu::Adapter, info: DeviceInfo) -> Result<Wgpu> {
     let required_features = extras(&adapter, info.features.plain);
     let mut descriptor =
         wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
+    if cfg!(not(target_arch = "wasm32")) && !info.features.plain {
+        descriptor.required_features |= adapter.features() & Features::TIMESTAMP_QUERY;
+    }
     if info.features.matrix_units.is_some() {
         descriptor.required_features |= Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
         // SAFETY: the feature is experimental in that wgpu may not catch its misuse. Our kernel keeps each matrix

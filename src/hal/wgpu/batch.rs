@@ -25,6 +25,8 @@ pub(super) struct Batch {
     pub commands: Vec<Command>,
     pub params: Vec<u8>,
     pub sender: StatusSender,
+    /// Where the times of its start and its end go.
+    pub timestamps: Option<super::wgpu::QuerySet>,
     workgroups: u64,
 }
 
@@ -48,7 +50,7 @@ pub(super) struct Recorder {
 impl Recorder {
     /// Adds a dispatch, and returns the status of the submission that will hold it.
     pub fn record(&mut self, dispatch: &Dispatch<'_>) -> Status {
-        let Batch { commands, params, sender, workgroups } = &mut self.batch;
+        let Batch { commands, params, sender, workgroups, .. } = &mut self.batch;
         let start = params.len();
         params.extend_from_slice(bytemuck::cast_slice(dispatch.params));
         params.resize(params.len().next_multiple_of(PARAMETER_ALIGNMENT), 0);

@@ -39,9 +39,20 @@ impl<'a> Commands<'a> {
     }
 
     /// As `submit`, for the writes and one pass.
-    pub fn submit_pass(mut self, record: impl FnOnce(&mut wgpu::ComputePass<'_>)) -> wgpu::PollType {
+    pub fn submit_pass(
+        mut self,
+        timestamps: Option<&wgpu::QuerySet>,
+        record: impl FnOnce(&mut wgpu::ComputePass<'_>),
+    ) -> wgpu::PollType {
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: None,
+            timestamp_writes: timestamps.map(|query_set| wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(0),
+                end_of_pass_write_index: Some(1),
+            }),
+        });
         record(&mut pass);
         self.ledger.iter().for_each(|ledger| ledger.sign_pass(&mut pass));
         drop(pass);

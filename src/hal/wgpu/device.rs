@@ -50,6 +50,18 @@ impl Wgpu {
         })
     }
 
+    /// The status of a dispatch's objects.
+    fn validity(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
+        self.gpu.alive()?;
+        #[cfg(not(target_arch = "wasm32"))]
+        self.waiter.note_user();
+        let mut status = dispatch.kernel.get::<Kernel>()?.valid.clone();
+        for buffer in dispatch.buffers {
+            status.absorb(&buffer.get::<Buffer>()?.valid);
+        }
+        Ok(status)
+    }
+
     fn submit(&self, recorder: &mut Recorder) {
         self.submitter.queue().submit(recorder.take());
     }
@@ -226,13 +238,7 @@ impl Hardware for Wgpu {
     }
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
-        self.gpu.alive()?;
-        #[cfg(not(target_arch = "wasm32"))]
-        self.waiter.note_user();
-        let mut status = dispatch.kernel.get::<Kernel>()?.valid.clone();
-        for buffer in dispatch.buffers {
-            status.absorb(&buffer.get::<Buffer>()?.valid);
-        }
+        let mut status = self.validity(&dispatch)?;
         // An invalid object fails its whole submission, so one that a browser has yet to confirm goes alone.
         let doubtful = status.peek().transpose()?.is_none();
         let mut recorder = lock(&self.recorder);
@@ -244,6 +250,23 @@ impl Hardware for Wgpu {
             self.submit_soon(&mut recorder);
         }
         Ok(status)
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    fn dispatch_timed(&self, dispatch: Dispatch<'_>) -> Result<crate::hal::Queued> {
+        let (mut status, queries) = (self.validity(&dispatch)?, super::stopwatch::queries(&self.gpu)?);
+        let mut recorder = lock(&self.recorder);
+        self.submit(&mut recorder);
+        status.absorb(&recorder.record(&dispatch));
+        let mut batch = recorder.take();
+        batch.iter_mut().for_each(|batch| batch.timestamps = queries.clone());
+        self.submitter.queue().submit(batch);
+        drop(recorder);
+        // The kernel has run, so a failure to time it must not undo that.
+        Ok(crate::hal::Queued {
+            status,
+            time: queries.and_then(|queries| super::stopwatch::elapsed(&self.gpu, &queries).ok()),
+        })
     }
 
     fn flush(&self) {

@@ -17,6 +17,8 @@ mod objects;
 #[cfg(not(target_arch = "wasm32"))]
 mod program;
 mod staging;
+#[cfg(not(target_arch = "wasm32"))]
+mod stopwatch;
 mod submitter;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod textures;

@@ -149,7 +149,7 @@ impl Wgpu {
         for Resource { buffer, contents, .. } in resources {
             contents.iter().for_each(|contents| self.gpu.queue.write_buffer(buffer, 0, contents));
         }
-        commands.submit_pass(|pass| {
+        commands.submit_pass(None, |pass| {
             pass.set_pipeline(&pipeline.raw);
             for (group, layout) in &pipeline.groups {
                 let members = pipeline.slots.iter().zip(resources).filter(|((slot, _), _)| slot.place.group == *group);

@@ -96,10 +96,12 @@ impl Submitter {
 
 impl Queue {
     pub fn submit(&mut self, batch: Option<Batch>) {
-        let Some(Batch { commands, params, sender, .. }) = batch else { return };
+        let Some(Batch { commands, params, sender, timestamps, .. }) = batch else { return };
         let (gpu, status) = (self.gpu.clone(), sender.status());
         // The sender carries any failure to the arrays of this batch.
-        let submitted = gpu.submit_to(sender, ErrorKind::Device, |to| self.encode_and_submit(to, &commands, &params));
+        let submitted = gpu.submit_to(sender, ErrorKind::Device, |to| {
+            self.encode_and_submit(to, &commands, &params, timestamps.as_ref())
+        });
         drop(commands);
         if matches!(status.peek(), Some(Err(_))) {
             // A new group may be what failed.
@@ -121,10 +123,16 @@ impl Queue {
         }
     }
 
-    fn encode_and_submit(&mut self, to: Commands<'_>, commands: &[Command], params: &[u8]) -> wgpu::PollType {
+    fn encode_and_submit(
+        &mut self,
+        to: Commands<'_>,
+        commands: &[Command],
+        params: &[u8],
+        timestamps: Option<&wgpu::QuerySet>,
+    ) -> wgpu::PollType {
         let gpu = &self.gpu;
         gpu.queue.write_buffer(&self.param_buffer.raw, 0, params);
-        let submission = to.submit_pass(|pass| {
+        let submission = to.submit_pass(timestamps, |pass| {
             for command in commands {
                 // `dispatch` has checked the handles' types.
                 let Some(Ok(kernel)) = command.objects.last().map(Handle::get::<Kernel>) else { continue };

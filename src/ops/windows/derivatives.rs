@@ -1,5 +1,5 @@
-//! The derivatives of convolution and correlation, which are convolutions and correlations themselves. Pooling is
-//! differentiated as a reduction over a view.
+//! The derivatives of convolution and correlation, which are convolutions and correlations themselves, and the gradient
+//! of `max_pool2d`. Pooling is otherwise differentiated as a reduction over a view.
 
 use std::ops::Range;
 
@@ -8,6 +8,8 @@ use super::{Conv2d, convolution};
 use crate::engine::{Array, Call};
 use crate::error::Result;
 use crate::layout::{Index, Layout};
+use crate::ops::create::indices;
+use crate::ops::gather::pick;
 
 pub(super) fn of_convolution(call: &Call<'_>, operand: usize, gradient: &Array) -> Result<Array> {
     let [x, weights] = call.exactly()?;
@@ -110,6 +112,37 @@ fn by_weights(x: &Array, weights: &Array, gradient: &Array, options: Conv2d) -> 
     let sums =
         x.conv2d(&gradient.permute_dims([1, 0, 2, 3]), options.stride(options.dilation).dilation(options.stride));
     Ok(sums.part(2, 0, down)?.part(3, 0, across)?.permute_dims([1, 0, 2, 3]))
+}
+
+/// The gradient of `max_pool2d`. Each pixel looks into the windows that hold it, and takes its share of those that it wins.
+pub(super) fn of_maxima(call: &Call<'_>, geometry: &Geometry, gradient: &Array) -> Result<Array> {
+    let x = call.operands()[0].stop_gradient();
+    if x.is_empty() || gradient.is_empty() {
+        return Ok(x.zeros_like());
+    }
+    // Two kernels may round pending work differently, and then no pixel would equal its window's largest.
+    let x = x.worth_storing()?;
+    x.eval()?;
+    let largest = call.with_operands("max_pool2d", [x.clone()]).checked()?;
+    let wins = |x: &Array, largest: &Array| x.equal(largest) | x.isnan();
+    let ties = wins(&geometry.windows(&x, f64::NEG_INFINITY.into()), &largest.expand_dims([4, 5])).sum([4, 5]);
+    let shares = gradient.unhalved()? / ties;
+
+    // On each axis: for each of a pixel's windows from the last back, its number and whether there is one.
+    let Geometry { image, window, result, stride, padding, .. } = *geometry;
+    let along = |k: usize| {
+        let pixels = indices(x.device(), image[k])?.0 + padding[k];
+        let back = indices(x.device(), window[k].div_ceil(stride[k]))?.0.expand_dims(1);
+        let number = pixels.floor_divide(stride[k]) - back;
+        let is_one = number.greater_equal(0) & number.less(result[k]) & (pixels - &number * stride[k]).less(window[k]);
+        Result::<_>::Ok([is_one.select(number, 0), is_one].map(|x| x.expand_dims([1 - k, 3 - k])))
+    };
+    let ([row, has_row], [column, has_column]) = (along(0)?, along(1)?);
+    let places = (row * result[1] + column).checked()?;
+    let seen =
+        |all: &Array| pick(&all.reshape([x.shape()[0], x.shape()[1], result[0] * result[1]]).checked()?, &places, 2);
+    let is_won = has_row & has_column & wins(&x.expand_dims([2, 3]), &seen(&largest)?);
+    Ok(is_won.select(seen(&shares)?, 0).sum([2, 3]))
 }
 
 /// Where the operand is the longer, `g[p] = Σ gradient[p - k] * other[k]`; elsewhere `g[k] = Σ gradient[o] * other[o + k]`.

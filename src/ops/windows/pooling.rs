@@ -1,10 +1,11 @@
 //! The maximum and the mean of each window.
 
+use super::derivatives;
 use super::direct::Combiner;
 use super::geometry::{Geometry, image_shape};
 use super::{Conv2d, Pool2d, WALKS, for_kernel, has_few_long_windows, reduction_score};
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Mode, Operation, Output};
 use crate::error::Result;
 use crate::ops::integers;
 use crate::ops::reduce::MAX_UNROLLED;
@@ -87,12 +88,16 @@ fn operation(name: &str, combiner: Combiner) -> Operation {
             let windows = geometry(call)?.windows(x, combiner.identity(x.dtype()));
             Ok(Implementation::composition([if is_mean { windows.mean([4, 5]) } else { windows.max([4, 5]) }]))
         });
-    Operation::with_name(name, rule)
+    let operation = Operation::with_name(name, rule)
         .operand("x")
         .required_attribute("size")
         .attribute("stride", None::<usize>)
         .attribute("padding", 0)
-        .algorithm(direct)
-        .algorithm(reduction)
-        .differentiated_by("reduction")
+        .algorithm(direct.modes((!is_mean).then_some(Mode::Reverse)))
+        .algorithm(reduction);
+    if is_mean {
+        operation
+    } else {
+        operation.reverse(|call, _, gradients| derivatives::of_maxima(call, &geometry(call)?, &gradients[0]))
+    }
 }
