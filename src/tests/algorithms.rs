@@ -76,6 +76,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
         &[],
     ),
     ("square(qr(a + eye(4, 3), 'complete')[0]) + svdvals(a)[0] + sum(abs(eigvals(b)))", &[4, 3], &[2, 2]),
+    ("w, v = eigh((a + a.T) / 16); v * w @ v.T", &[17, 17], &[]),
     ("lstsq(a - 0.5, b)[0]", &[4100, 2], &[4100]),
     ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 2]),
     ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 9]),

@@ -127,8 +127,8 @@ fn the_kernel_cache_and_the_pool_have_bounds() {
     assert!((0..1024).all(compiles) && !compiles(0));
     assert!(compiles(1024) && compiles(1) && !compiles(0), "the kernel that was used longest ago makes way");
 
-    drop((0..300).map(|_| Array::from_slice(&device, [1], &[1])).collect::<Vec<_>>());
-    assert_eq!(device.counters().bytes_pooled, 256 * 256, "256 buffers of the smallest size");
+    drop((0..5000).map(|_| Array::from_slice(&device, [1], &[1])).collect::<Vec<_>>());
+    assert_eq!(device.counters().bytes_pooled, 4096 * 256, "4,096 buffers of the smallest size");
     for mebibytes in 1..=40 {
         drop(device.runtime().allocate(&[mebibytes << 20], DType::U8).unwrap());
         assert!(device.counters().bytes_pooled <= (64 + 40) << 20);

@@ -33,7 +33,10 @@ nansum(z); nanprod(z, 0); nanmean(z, 1); nanvar(z, 1); nanvar(z - mean(z), dtype
 z[i]; take(z, i, axis=1); take_along_axis(z, i[:, None], axis=1); z[x > 0]; nonzero(z[0])[0]; flatnonzero(z); argwhere(z)
 z @ w.T; z @ x.T; x @ w.T; big @ big.T; (real(big) @ imag(big).T) * 1j; dot(z[0], w[0]); einsum('ij,kj', z, w); outer(z, w)
 tensordot(z, w); vecdot(z, w); cross(z[:, :3], w[:, :3]); kron(z, w); diff(z); gradient(z[0]); trapezoid(z); polyval(z[0], w)
-convolve(z[0], w[0, :3]); correlate(z[0], w[0, :3]); interp(x[0], sort(x[1]), z[0]); allclose(z, w)"""
+convolve(z[0], w[0, :3]); correlate(z[0], w[0, :3]); interp(x[0], sort(x[1]), z[0]); allclose(z, w)
+matrix_rank(z); matrix_rank(outer(z[0], w[0])); svdvals(z); pinv(z); det(z[:, :4]); matrix_power(z[:, :4], 3)"""
+
+OF_LINALG = "norm vector_norm matrix_rank svdvals pinv det matrix_power"
 
 #: These are views, or other tests compare them.
 ELSEWHERE = """add subtract multiply divide negative positive pow equal not_equal select quad ln reshape permute_dims
@@ -81,7 +84,7 @@ def check_formulas(program: str, device: str, dtype: type[np.complexfloating]) -
     random = np.random.default_rng(1)
     z, w, big = ((random.normal(size=shape) + 1j * random.normal(size=shape)).astype(dtype) for shape in [(4, 6), (4, 6), (40, 52)])
     inputs = {"z": z, "w": w, "big": big, "x": w.imag[::-1].copy(), "i": np.array([2, 0, 3, 2], np.int32)}
-    scope = vars(np) | {"norm": np.linalg.norm, "vector_norm": np.linalg.vector_norm, "bool": bool} | inputs
+    scope = vars(np) | {name: getattr(np.linalg, name) for name in OF_LINALG.split()} | {"bool": bool} | inputs
     for formula, got in zip(formulas(), evaluate(program, device, ", ".join(formulas()), **inputs), strict=True):
         want = np.asarray(eval(formula, scope))
         assert (got.shape, got.dtype.kind) == (want.shape, want.dtype.kind), f"{formula} is {got.dtype} {got.shape}"

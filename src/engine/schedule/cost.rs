@@ -4,6 +4,10 @@ use super::graph::{Cone, Value};
 use crate::codegen::Function;
 use crate::dtype::DType;
 
+/// A kernel with fewer elements takes no less time.
+const LANES: f64 = 32_768.0;
+/// What a further kernel costs beyond its own work. Eager work would launch it too, so little is charged.
+const LAUNCH: f64 = 16.0 * LANES;
 /// Compiling a kernel, which takes a large GPU's tenth of a second.
 pub(super) const COMPILATION: f64 = 3e12;
 /// For holding a byte of an outer product, which the program may well have written because fusion spares it.
@@ -20,15 +24,13 @@ pub(in crate::engine) struct Prices {
     load: f64,
     /// Moving a byte to or from memory.
     byte: f64,
-    /// A kernel with fewer elements takes no less time.
-    lanes: f64,
-    /// What a further kernel costs beyond its own work. Eager work would launch it too, so little is charged.
-    launch: f64,
+    /// The lanes that a kernel of few elements is charged for, where a large kernel would otherwise repeat its work.
+    idle_lanes: f64,
 }
 
 impl Prices {
-    pub const GPU: Self = Self { load: 12.0, byte: 10.0, lanes: 32_768.0, launch: 524_288.0 };
-    pub const CPU: Self = Self { load: 6.0, byte: 5.0, lanes: 1024.0, launch: 262_144.0 };
+    pub const GPU: Self = Self { load: 12.0, byte: 10.0, idle_lanes: LANES };
+    pub const CPU: Self = Self { load: 6.0, byte: 5.0, idle_lanes: 1.0 };
 
     /// Computing every element once, from inputs that are in the cache.
     fn arithmetic(self, cone: &Cone) -> f64 {
@@ -52,11 +54,11 @@ impl Prices {
     /// before it could have computed each element once.
     pub(super) fn repetition(self, value: &Value, cone: &Cone, views: usize, positions: u64) -> f64 {
         let each = self.arithmetic(cone) / value.len as f64;
-        let reads =
-            views as f64 * (positions as f64).max(self.lanes) / if is_outer(value, cone) { COMPONENTS } else { 1.0 };
-        let apart = (value.len as f64).max(self.lanes) * each + self.launch;
+        let reads = views as f64 * (positions as f64).max(LANES) / if is_outer(value, cone) { COMPONENTS } else { 1.0 };
+        let lanes = if positions as f64 > LANES { self.idle_lanes } else { LANES };
+        let apart = (value.len as f64).max(lanes) * each + LAUNCH;
         // The traffic of a small value takes as long as that of a full launch.
-        let idle = self.traffic(value) * (self.lanes / value.len as f64 - 1.0).max(0.0);
+        let idle = self.traffic(value) * (lanes / value.len as f64 - 1.0).max(0.0);
         reads * (each - self.load) - apart - idle
     }
 

@@ -76,7 +76,11 @@ pub(super) fn operation() -> Operation {
         .reverse(derivatives::eigh_reverse)
         .algorithm(thread)
         .algorithm(workgroup)
-        .algorithm(on_gpus("tridiagonal", |_| 0.7, by_tridiagonal));
+        .algorithm(on_gpus(
+            "tridiagonal",
+            |call| if first_extents(call).0[1] > tridiagonal::MAX_LEAF { 0.7 } else { 0.0 },
+            by_tridiagonal,
+        ));
     #[cfg(feature = "cpu")]
     let operation = operation.algorithm(super::host::algorithm(super::host::eigh));
     operation

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::ops::create::indices;
 
 /// The largest pieces, which Jacobi's rotations solve.
-const MAX_LEAF: usize = 16;
+pub(super) const MAX_LEAF: usize = 16;
 
 /// For normalised matrices: the diagonal and what is below it, as two columns, and the reflections that lead there.
 pub(super) fn reduce(a: &Array) -> Result<(Array, Reflectors)> {
