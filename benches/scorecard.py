@@ -144,7 +144,8 @@ class Scorecard:
     def agrees_with_torch(self, work: Record, backend: str) -> bool:
         """Whether the samples do, where both have any. None stands for what is not finite."""
         ours, theirs = (self.records.get((work["name"], peer), {}).get("samples") for peer in (backend, TORCH[0]))
-        if not ours or not theirs:
+        # Random numbers are each library's own.
+        if not ours or not theirs or "randn" in work.get("torch", ""):
             return True
         typical = statistics.median([abs(value) for value in theirs if value] or [0])
         tolerance = TOLERANCE[work.get("dtype", "float32")]

@@ -25,6 +25,11 @@ INLINE Share share_of(BINDINGS, const uint group) {
 // Finishes four sums whose columns are `step` apart. Only the stores are under a branch, so that the loads of many
 // calls overlap, and their divisions are shared.
 INLINE void finish(BINDINGS, const At start, const uint row, const uint column, const uint step, const Quad sums) {
+    {%- if io.updates_in_place() %}
+    if ((row >= p.rows) | (column >= p.columns)) {
+        return;
+    }
+    {%- endif %}
     {%- if io.stores_quads() %}
     const At at = along1(BOUND, along2(BOUND, start, min(column, p.columns - 4)), min(row, p.rows - 1));
     const Inputs4 x = load4(BOUND, at);
@@ -36,7 +41,7 @@ INLINE void finish(BINDINGS, const At start, const uint row, const uint column, 
     }
     {%- else %}
     {%- for k in 0..4 %}
-    const At at{{ k }} = along1(BOUND, along2(BOUND, start, min(column + {{ k }} * step, p.columns - 1)), min(row, p.rows - 1));
+    const At at{{ k }} = along1(BOUND, along2(BOUND, start, {% if io.updates_in_place() %}column + {{ k }} * step < p.columns ? column + {{ k }} * step : column{% else %}min(column + {{ k }} * step, p.columns - 1){% endif %}), min(row, p.rows - 1));
     const Results y{{ k }} = compute(BOUND, load(BOUND, at{{ k }}), sums.s{{ k }});
     {%- endfor %}
     {%- for k in 0..4 %}

@@ -78,11 +78,13 @@ INLINE {{ a.ty }} read{{ a.id }}(BINDINGS, const uint i) {
     return i;
     {%- endif %}
 }
+{#- Complex numbers enter and leave a longer vector as scalars, since Oclgrind crashes where vectors are joined or cut. #}
 {% if a.has_quads() && a.part().is_some() %}{% let part = a.part().unwrap_or_default() %}
 INLINE {{ part }}8 read4_{{ a.id }}(BINDINGS, const uint i) {
     {%- if let crate::codegen::Access::Stepped(axis) = a.access %}
     const uint s = p.a{{ a.id }}_stride{{ axis }};
-    return ({{ part }}8)({% for lane in 0..4 %}read{{ a.id }}(BOUND, i + {{ lane }} * s){% if !loop.last %}, {% endif %}{% endfor %});
+    const {{ a.ty }} {% for lane in 0..4 %}z{{ lane }} = read{{ a.id }}(BOUND, i + {{ lane }} * s){% if !loop.last %}, {% endif %}{% endfor %};
+    return ({{ part }}8)(z0.x, z0.y, z1.x, z1.y, z2.x, z2.y, z3.x, z3.y);
     {%- else if a.access == crate::codegen::Access::Uniform %}
     return read{{ a.id }}(BOUND, i).s01010101;
     {%- else if let Some(b) = a.buffer %}
@@ -122,7 +124,7 @@ INLINE Inputs4 load4(BINDINGS, const At at) {
     {%- endfor %}
     const Inputs4 x = { {
         {%- for lane in 0..4 %}
-        { {% for a in io.inputs() %}a{{ a.id }}.s{% if a.part().is_some() %}{{ 2 * lane }}{{ 2 * lane + 1 }}{% else %}{{ lane }}{% endif %}, {% else %}0 {% endfor %}},
+        { {% for a in io.inputs() %}{% if a.part().is_some() %}({{ a.ty }})(a{{ a.id }}.s{{ 2 * lane }}, a{{ a.id }}.s{{ 2 * lane + 1 }}){% else %}a{{ a.id }}.s{{ lane }}{% endif %}, {% else %}0 {% endfor %}},
         {%- endfor %}
     } };
     return x;
@@ -147,7 +149,7 @@ INLINE void write{{ a.id }}(BINDINGS, const uint i, const {{ a.ty }} value) {
 INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
     {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
     {%- if let Some(part) = b.part %}
-    ((global {{ part }}8*)b{{ b.id }})[at.a{{ a.id }} >> 2] = ({{ part }}8)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }});
+    ((global {{ part }}8*)b{{ b.id }})[at.a{{ a.id }} >> 2] = ({{ part }}8)({% for lane in 0..4 %}r{{ lane }}.y{{ k }}.x, r{{ lane }}.y{{ k }}.y{% if !loop.last %}, {% endif %}{% endfor %});
     {%- else %}
     ((global {{ b.element }}4*)b{{ b.id }})[at.a{{ a.id }} >> 2] =
         {% if let Some(half) = b.half %}{{ half }}_to_bits4{% else %}convert_{{ b.element }}4{% endif -%}

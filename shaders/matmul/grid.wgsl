@@ -28,6 +28,11 @@ fn share_of(grid: Grid, band: u32) -> Share {
 // Finishes four sums whose columns are `step` apart. Only the stores are under a branch, so that the loads of many
 // calls overlap, and their divisions are shared.
 fn finish(start: At, row: u32, column: u32, step: u32, sums: Quad) {
+    {%- if io.updates_in_place() %}
+    if (row >= p.rows) | (column >= p.columns) {
+        return;
+    }
+    {%- endif %}
     {%- if io.stores_quads() %}
     let at = along1(along2(start, min(column, p.columns - 4u)), min(row, p.rows - 1u));
     let x = load4(at);
@@ -39,7 +44,7 @@ fn finish(start: At, row: u32, column: u32, step: u32, sums: Quad) {
     }
     {%- else %}
     {%- for k in 0..4 %}
-    let at{{ k }} = along1(along2(start, min(column + {{ k }}u * step, p.columns - 1u)), min(row, p.rows - 1u));
+    let at{{ k }} = along1(along2(start, {% if io.updates_in_place() %}select(column, column + {{ k }}u * step, column + {{ k }}u * step < p.columns){% else %}min(column + {{ k }}u * step, p.columns - 1u){% endif %}), min(row, p.rows - 1u));
     let y{{ k }} = compute(load(at{{ k }}), sums[{{ k }}]);
     {%- endfor %}
     {%- for k in 0..4 %}

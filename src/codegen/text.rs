@@ -188,6 +188,11 @@ impl<'a> Text<'a> {
         self.inputs().iter().all(Operand::has_quads)
     }
 
+    /// Whether the fused work reads what the kernel overwrites, so that a thread may load only its own elements.
+    pub fn updates_in_place(&self) -> bool {
+        self.inputs().iter().any(|input| input.buffer.is_some_and(|buffer| buffer.written))
+    }
+
     pub fn stores_quads(&self) -> bool {
         self.outputs().iter().all(Operand::has_quads)
     }

@@ -76,6 +76,8 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
         &[],
     ),
     ("square(qr(a + eye(4, 3), 'complete')[0]) + svdvals(a)[0] + sum(abs(eigvals(b)))", &[4, 3], &[2, 2]),
+    ("solve_triangular(a / 64 + eye(20), b)", &[20, 20], &[20, 2]),
+    ("solve_triangular(a / 64 + eye(67), b, lower=True)", &[67, 67], &[67, 2]),
     ("w, v = eigh((a + a.T) / 16); v * w @ v.T", &[17, 17], &[]),
     ("lstsq(a - 0.5, b)[0]", &[4100, 2], &[4100]),
     ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 2]),
@@ -148,7 +150,9 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
     device.runtime().poison.get_or_init(|| poison);
 
     let cases = CASES.iter().filter(|(text, ..)| whole || FEW.contains(text));
-    for &(text, a, b) in cases.chain(BLOCKED.iter().filter(|_| is_long())) {
+    // `GRIDSTRIDE_TEST_CASE=PART` runs only the formulas with that part, in this process.
+    let part = process::case().unwrap_or_default();
+    for &(text, a, b) in cases.chain(BLOCKED.iter().filter(|_| is_long())).filter(|(text, ..)| text.contains(&part)) {
         // For a reader of a driver's messages, to tell which case they belong to.
         println!("{text}");
         let formula = Formula::parse(text).unwrap();
@@ -171,7 +175,7 @@ fn run_algorithms(hardware: impl Hardware + 'static, poison: Poison, whole: bool
         lock(&probe).ran.extend(earlier);
     }
 
-    if !whole {
+    if !whole || !part.is_empty() {
         return;
     }
 

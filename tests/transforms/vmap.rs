@@ -28,12 +28,10 @@ fn per_sample_gradients_and_jacobians_take_launches_that_do_not_grow() {
             let (w, x) = (random(&device, &[size, size], 4), random(&device, &[size], 5));
             launches(&device, || jacobian(|x| w.matmul(&x.sin()).tanh(), &x).unwrap())
         };
-        let counts = [per_sample(100), per_sample(1000), whole(200), whole(400)];
-        // A longer sum or sort may take another pass.
-        assert!(
-            counts[1] <= counts[0] + 8 && counts[1] < 40 && counts[3] <= counts[2] + 1 && counts[3] < 8,
-            "{counts:?}"
-        );
+        // A longer sum or sort may take another pass, and a factor that many rows share may be stored.
+        let (samples, wholes) = ([100, 1000].map(per_sample), [20, 200, 400, 800].map(whole));
+        assert!(samples[1] <= samples[0] + 8 && samples[1] < 40, "{samples:?}");
+        assert!(wholes.iter().all(|&count| count < 8) && wholes[3] <= wholes[2], "{wholes:?}");
     }
 }
 

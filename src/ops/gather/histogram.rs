@@ -10,6 +10,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::ops::composed::{accumulator, short};
 use crate::ops::convert::for_comparison;
 use crate::ops::integers::{self, LongDivision};
+use crate::ops::scaled::{exponent, power_of_two};
 use crate::ops::{Expr, create};
 use crate::s;
 use crate::scalar::Scalar;
@@ -108,8 +109,8 @@ struct Bins {
     bounds: Array,
     /// As the caller gets them.
     edges: Array,
-    /// Whether the bounds are floats that lie within a bin of even steps from the first to the last.
-    are_even: bool,
+    /// If the bounds are floats in even steps, the whole bins by which rounding may have moved one.
+    doubt: Option<usize>,
 }
 
 impl Bins {
@@ -117,7 +118,7 @@ impl Bins {
         let is_vector = bounds.ndim() == 1 && bounds.len() > 1;
         ensure!(is_vector, Shape, "needs a vector of two edges or more, not {:?}", bounds.shape());
         let bounds = in_order(bounds, "less_equal", "histogram", |_| error!(Argument, "the edges are not ascending"))?;
-        Ok(Self { values: x.clone(), bounds, edges: edges.clone(), are_even: false })
+        Ok(Self { values: x.clone(), bounds, edges: edges.clone(), doubt: None })
     }
 
     fn equal(x: &Array, bins: usize, range: Range) -> Result<Self> {
@@ -130,14 +131,14 @@ impl Bins {
             None => spanning_edges(x, bins, dtype)?,
         };
         let failure = |_| error!(Argument, "the range is too narrow for these bins in this type; convert to float64");
-        let is_roomy = range.is_none_or(|range| has_wide_bins(range, bins, dtype));
-        let are_even = !integers::is_wide(x.dtype()) && EVEN_BINS.contains(&bins) && is_roomy;
+        let doubt = range.map_or(Some(1), |range| has_wide_bins(range, bins, dtype).then_some(0));
+        let doubt = doubt.filter(|_| !integers::is_wide(x.dtype()) && EVEN_BINS.contains(&bins));
         let [values, bounds] = match exact {
             _ if !integers::is_wide(x.dtype()) => [x.clone(), in_order(&edges, "less", "histogram", failure)?],
             Some(exact) => integer_bounds(x, &exact)?,
             None => spanning_integer_bounds(x, bins)?,
         };
-        Ok(Self { values, bounds, edges, are_even })
+        Ok(Self { values, bounds, edges, doubt })
     }
 
     /// From a formula's number of bins or their edges.
@@ -156,14 +157,14 @@ impl Bins {
 
     fn counts(&self) -> Array {
         let (operands, bounds) =
-            ([&self.values, &self.bounds], Attributes::of("bins", &self.bounds).with("are_even", self.are_even));
+            ([&self.values, &self.bounds], Attributes::of("bins", &self.bounds).with("doubt", self.doubt));
         let counts = self.values.device().call("histogram", operands, Some(&bounds));
         if counts.len() < self.len() { counts.pad([(0, self.len() - counts.len())], 0) } else { counts }
     }
 
     /// Each value's bin, in row-major order, or one past the last if it has none.
     fn places(&self) -> Result<Expr> {
-        places(&self.values, &self.bounds, self.len(), self.are_even)
+        places(&self.values, &self.bounds, self.len(), self.doubt)
     }
 
     fn totals_and_edges(self, weights: Option<&Array>) -> Result<[Array; 2]> {
@@ -175,26 +176,29 @@ impl Bins {
     }
 }
 
-fn places(x: &Array, bounds: &Array, outside: usize, are_even: bool) -> Result<Expr> {
+fn places(x: &Array, bounds: &Array, outside: usize, doubt: Option<usize>) -> Result<Expr> {
     let x = Expr(x.reshape([-1]));
     let inside =
         x.zip("greater_equal", bounds.slice(s![0])).zip("bitwise_and", x.zip("less_equal", bounds.slice(s![-1])));
-    let bins = match are_even {
-        true => even_places(&x.0.stop_gradient(), &bounds.stop_gradient())?,
-        false => bounds.part(0, 1, bounds.len().saturating_sub(2))?.searchsorted_right(&x),
+    let bins = match doubt {
+        Some(doubt) => even_places(&x.0.stop_gradient(), &bounds.stop_gradient(), doubt)?,
+        None => bounds.part(0, 1, bounds.len().saturating_sub(2))?.searchsorted_right(&x),
     };
     Ok(inside.select(bins, outside))
 }
 
-/// Arithmetic finds the nearest bound but for rounding, and comparisons with that one and its neighbours settle the bin.
-fn even_places(x: &Array, bounds: &Array) -> Result<Array> {
+/// Arithmetic finds the nearest bound but for rounding. Comparisons with that one, and with those within `doubt` of it,
+/// settle the bin.
+fn even_places(x: &Array, bounds: &Array, doubt: usize) -> Result<Array> {
     let (x, bins) = (x.cast(bounds.dtype())?, bounds.len() - 1);
     let (low, high) = (bounds.slice(s![0]), bounds.slice(s![-1]));
-    let nearest = ((&x - &low) / (high - low) * bins + 0.5).astype(DType::I32);
-    let first = (nearest.clip(2, bins - 2) - 2).checked()?;
-    let (x, bounds) = (comparable(&x), comparable(bounds).checked()?);
-    (1..=3).try_fold(first.clone(), |bin, step| {
-        (bin + x.greater_equal(pick(&bounds, &(&first + step), 0)?).astype(DType::I32)).checked()
+    // In these units the number of bins for each is finite, however narrow the range is.
+    let unit = power_of_two(&-exponent(&Expr(&high - &low)), x.dtype()).0;
+    let (density, keys) = (bins as f64 / ((high - &low) * &unit), comparable(bounds));
+    let nearest = ((&x - low) * unit * density + 0.5).astype(DType::I32);
+    let (first, x) = ((nearest.clip(doubt + 1, bins - doubt - 1) - (doubt + 1)).checked()?, comparable(&x));
+    (1..=2 * doubt + 1).try_fold(first.clone(), |bin, step| {
+        (bin + x.greater_equal(pick(&keys, &(&first + step), 0)?).astype(DType::I32)).checked()
     })
 }
 
@@ -231,11 +235,11 @@ fn grid_totals(down: &Bins, across: &Bins, weights: Option<&Array>) -> Result<Ar
     Ok(totals(&places.0, bins, &down.values, weights)?.reshape([rows, columns]))
 }
 
-/// Whether rounding this range's ends to the type moves its edges by far less than a bin.
+/// Whether rounding this range's ends to the type moves its edges by under a quarter of a bin.
 fn has_wide_bins((low, high): (f64, f64), bins: usize, dtype: DType) -> bool {
     dtype.finfo().is_some_and(|limits| {
         let rounding = (limits.eps * low.abs().max(high.abs())).max(limits.smallest_normal);
-        (high - low) / bins as f64 > 2.0 * rounding && high - low < limits.max / 2.0
+        (high - low) / bins as f64 > 4.0 * rounding && high - low < limits.max / 2.0
     })
 }
 
@@ -290,8 +294,8 @@ pub(super) fn operations() -> Vec<Operation> {
     let rule = |call: &Call<'_>| Ok(vec![Output::new([call.exactly::<2>()?[1].len().saturating_sub(1)], DType::I32)]);
     let search = Algorithm::with_name("search").suitability(|_| 0.8).implementation(|call| {
         let ([x, edges], bins) = (call.exactly()?, call.output()?.shape()[0]);
-        let are_even = call.given("are_even").map(Value::read).transpose()?.unwrap_or(false);
-        Ok(Implementation::composition([places(x, edges, bins, are_even)?.0.tally(bins)]))
+        let doubt = call.given("doubt").map(Value::read).transpose()?.flatten();
+        Ok(Implementation::composition([places(x, edges, bins, doubt)?.0.tally(bins)]))
     });
     let with_bins = |operation: Operation| {
         let operation = operation.attribute("bins", 10).attribute("range", None::<f64>);

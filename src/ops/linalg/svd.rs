@@ -71,13 +71,14 @@ pub(super) fn operation() -> Operation {
         Ok(vec![s, qr::orthonormal(&rotated.part(2, 0, count)?)?, v.part(2, 0, count)?, status])
     });
     let is_tall = |call: &Call<'_>| if first_extents(call).0[1] > first_extents(call).0[2] { 0.75 } else { 0.0 };
+    let is_square = |call: &Call<'_>| if first_extents(call).0[1] == first_extents(call).0[2] { 0.7 } else { 0.0 };
     let operation = Operation::with_name("svd", rule)
         .forward(derivatives::svd_forward)
         .reverse(derivatives::svd_reverse)
         .algorithm(thread)
         .algorithm(workgroup)
         .algorithm(anywhere("by_qr", is_tall, by_qr))
-        .algorithm(on_gpus("augmented", |_| 0.7, augmented));
+        .algorithm(on_gpus("augmented", is_square, augmented));
     #[cfg(feature = "cpu")]
     let operation = operation.algorithm(super::host::algorithm(super::host::svd));
     operation
