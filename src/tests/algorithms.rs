@@ -92,6 +92,7 @@ const BLOCKED: &[(&str, &[usize], &[usize])] = &[
         &[35, 35],
         &[35, 3],
     ),
+    ("cholesky(a / 512 + eye(70))", &[70, 70], &[]),
     ("q, r = qr(a / 8); q @ r", &[260, 66], &[]),
     ("w, v = eigh(complex(a, b) / 8); imag(v * w @ conj(v.T))", &[35, 35], &[35, 35]),
     ("u, s, v = svd(a / 8, False); u * s @ v", &[21, 18], &[]),

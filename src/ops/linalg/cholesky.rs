@@ -106,6 +106,8 @@ fn in_teams(call: &Call<'_>, holder: Holder) -> Result<Vec<Array>> {
 fn blocked(call: &Call<'_>) -> Result<Vec<Array>> {
     let [a] = call.exactly()?;
     let run = |job: &Job<'_>, [lower]: &[Matrices; 1]| {
+        // No panel writes above the diagonal, which is loaded before it is masked.
+        lower.fill(job, 0)?;
         factor_columns(job, &Matrices::copy_of(job, 0, Major::Columns)?, lower, 0..lower.columns())
     };
     // Tiny matrices are scaled up, since many GPUs would count the products of their elements as zero.
