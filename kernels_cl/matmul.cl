@@ -42,9 +42,35 @@ INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint cursor
 }
 {%- endif %}
 {% endfor %}
+{%- for side in sides %}
+{%- let name = side.name %}
+{%- if let Some(second) = side.second_pair %}
+INLINE Quad {{ name }}_get(local const {{ ty }}2* slab, const uint place) {
+    const {{ ty }}2 low = slab[place], high = slab[place + {{ second }}];
+    return (Quad)(low.x, low.y, high.x, high.y);
+}
+
+INLINE void {{ name }}_put(local {{ ty }}2* slab, const uint place, const Quad quad) {
+    slab[place] = ({{ ty }}2)(quad.x, quad.y);
+    slab[place + {{ second }}] = ({{ ty }}2)(quad.z, quad.w);
+}
+{%- else %}
+#define {{ name }}_get(slab, place) slab[place]
+#define {{ name }}_put(slab, place, quad) slab[place] = quad
+{%- endif %}
+{% endfor %}
+{%- if plan.on_matrix_units %}
+// A warp adds 16 × 4 times 4 × 8 to its sums, of which each thread holds two rows by two columns.
+#define MMA(c0, c1, c2, c3, a0, a1, b) { \
+    double s0 = c0, s1 = c1, s2 = c2, s3 = c3; \
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 { %0, %1, %2, %3 }, { %4, %5 }, { %6 }, { %0, %1, %2, %3 };" \
+        : "+d"(s0), "+d"(s1), "+d"(s2), "+d"(s3) : "d"(a0), "d"(a1), "d"(b)); \
+    c0 = s0, c1 = s1, c2 = s2, c3 = s3; \
+}
+{% endif %}
 #define READ_LINE(line)
     {%- for side in sides %}{% for q in 0..side.quads %} \
-    {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + line * {{ side.pitch }} + {{ q * side.lanes }}];
+    {{ side.name }}_{{ q }} = {{ side.name }}_get({{ side.name }}_slab, {{ side.name }}_lane + (line) * {{ side.pitch }} + {{ q * side.lanes }});
     {%- endfor %}{% endfor %}
 
 #define ADD_PRODUCTS
@@ -60,7 +86,11 @@ INLINE Quad {{ side.name }}_quad(BINDINGS, const uint4 starts, const uint cursor
 
 KERNEL void run(BINDINGS) {
     {%- for side in sides %}
+    {%- if let Some(second) = side.second_pair %}
+    local {{ ty }}2 {{ side.name }}_slab[{{ second + depth * side.pitch }}];
+    {%- else %}
     local Quad {{ side.name }}_slab[{{ depth * side.pitch }}];
+    {%- endif %}
     {%- endfor %}
 
     const Share share = share_of(BOUND, GROUP);
@@ -100,7 +130,7 @@ KERNEL void run(BINDINGS) {
 
     for (uint k = share.first; k <= last; k += {{ depth }}) {
         {%- for side in sides %}{% for set in 0..side.sets %}{% for turn in 0..side.turns %}
-        {{ side.name }}_slab[{{ side.name }}_k * {{ side.pitch }} + {{ side.name }}_place + {{ turn * side.stride * side.pitch + set * side.width / side.sets }}] = {{ side.name }}{{ set }}_{{ turn }};
+        {{ side.name }}_put({{ side.name }}_slab, {{ side.name }}_k * {{ side.pitch }} + {{ side.name }}_place + {{ turn * side.stride * side.pitch + set * side.width / side.sets }}, {{ side.name }}{{ set }}_{{ turn }});
         {%- endfor %}{% endfor %}{% endfor %}
         // The next loads overlap this step's arithmetic. Without the branch and the barrier after them, compilers
         // move them down to where they are used.
@@ -112,7 +142,24 @@ KERNEL void run(BINDINGS) {
             {{ side.name }}_next = {{ side.name }}_moved(p, {{ side.name }}_next, {{ side.name }}_stride);
             {%- endfor %}{% endfor %}
         }
-        {%- if plan.tile.runs_alone() %}
+        {%- if plan.on_matrix_units %}
+        barrier(CLK_LOCAL_MEM_FENCE);
+        // Four neighbouring threads bring a line each. Of the columns, they bring a pair of some thread's quad.
+        const uint pair = right_lane - THREAD % 4 + THREAD % 32 / 8 + THREAD / 4 % 2 * {{ right.second_pair.unwrap_or_default() }};
+        #pragma unroll
+        for (uint step = 0; step < {{ depth }}; step += 4) {
+            const uint line = step + THREAD % 4;
+            {%- for q in 0..2 %}
+            left_{{ q }} = left_get(left_slab, left_lane + line * {{ left.pitch }} + {{ q * left.lanes }});
+            const double2 pair_{{ q }} = right_slab[pair + line * {{ right.pitch }} + {{ q * right.lanes }}];
+            {%- endfor %}
+            {%- for i in (0..8).step_by(2) %}{% for j in 0..2 %}{% for c in 0..2 %}
+            MMA(sum{{ i }}_{{ j }}.s{{ c }}, sum{{ i }}_{{ j }}.s{{ c + 2 }}, sum{{ i + 1 }}_{{ j }}.s{{ c }}, sum{{ i + 1 }}_{{ j }}.s{{ c + 2 }}, left_{{ i / 4 }}.s{{ i % 4 }}, left_{{ i / 4 }}.s{{ i % 4 + 1 }}, pair_{{ j }}.s{{ c }})
+            {%- endfor %}{% endfor %}{% endfor %}
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+        {%- else if plan.tile.runs_alone() %}
         // No other workgroup has work for the wait between the barriers, so the last slab left a line for it.
         ADD_PRODUCTS
         barrier(CLK_LOCAL_MEM_FENCE);

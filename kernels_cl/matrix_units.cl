@@ -1,6 +1,6 @@
 {#- A product of halves on NVIDIA's tensor cores, in inline PTX. See src/ops/matmul/units.rs.
 
-    A tile is 128 × 128. Three stages of slabs, 32 deep, fill asynchronously. Each warp holds `blocks` of 16 rows by
+    A tile is 128 × 128, or 32 × 128. Three stages of slabs, 32 deep, fill asynchronously. Each warp holds `blocks` of 16 rows by
     `pairs` of 16 columns, in the same registers for `mma` and `wgmma`. -#}
 {%- let sides = plan.sides(io) %}
 {%- let threads = io.threads %}
@@ -57,7 +57,7 @@ KERNEL void run(BINDINGS) {
         return;
     }
     const uint lane = THREAD % 32, warp = THREAD / 32;
-    const uint left_first = share.down * 128, right_first = share.across * 128;
+    const uint left_first = share.down * {{ sides[0].tile_blocks * 16 }}, right_first = share.across * 128;
     {%- if plan.in_warpgroups() %}
     const uint left_line = warp * 16, right_line = 0, block_step = 64;
     {%- else %}
@@ -77,13 +77,19 @@ KERNEL void run(BINDINGS) {
     {%- endif %}
     const uint {{ name }}_start{{ q }} = along{{ side.group }}(BOUND, share.start, min({{ name }}_first + {{ name }}_line{{ q }}, {{ name }}_edge)).a{{ side.id }}
         + {{ name }}_k{{ q }} * {{ name }}_stride;
-    {%- endfor %}{% endfor %}
+    {%- endfor %}
+    {%- if side.has_inner_axes %}
+    #define {{ name }}_step(k) (along{{ self::INNER }}(BOUND, (At){ 0 }, (k) + {{ name }}_k0).a{{ side.id }} - {{ name }}_k0)
+    {%- else %}
+    #define {{ name }}_step(k) (k) * {{ name }}_stride
+    {%- endif %}
+    {%- endfor %}
 
     // A thread's octets lie whole patterns of trades apart.
     #define FILL(stage, k) \
         {%- for side in sides %}{% for q in 0..side.copies %}
         copy((stage) + {{ side.name }}_offset({{ side.name }}_line0, {{ side.name }}_k0) + {% if side.inner_first %}{{ q * threads * 16 }}{% else %}{{ q * threads * 8 }}{% endif %}, b{{ side.buffer }}, \
-            {{ side.name }}_start{{ q }} + (k) * {{ side.name }}_stride, (k) + {{ side.name }}_k{{ q }} < share.end); \
+            {{ side.name }}_start{{ q }} + {{ side.name }}_step(k), (k) + {{ side.name }}_k{{ q }} < share.end); \
         {%- endfor %}{% endfor %}
         asm volatile("cp.async.commit_group;" ::: "memory")
 

@@ -139,7 +139,14 @@ INLINE {{ routine.ty }} {{ routine.name }}(BINDINGS{% for given in routine.param
     return r;
 }
 {% endfor %}
-{%- if io.in_place %}
+{%- if io.adds %}
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+{%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+INLINE void add{{ a.id }}(BINDINGS, const uint i, const {{ a.ty }} value) {
+    atom_add(b{{ b.id }} + i, value);
+}
+{% endif %}{% endfor %}
+{%- else if io.in_place %}
 {%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
 INLINE void write{{ a.id }}(BINDINGS, const uint i, const {{ a.ty }} value) {
     b{{ b.id }}[i] = value;

@@ -1,9 +1,11 @@
 {#- One pass of a reduction. A work-group is a rectangle of kept × reduced lanes; see src/ops/reduce/kernel.rs. -#}
 {%- let width = plan.width() %}
+{%- let term = plan.term() %}
+{%- let total = io.type_of(term) %}
 // The partial results of one thread.
 typedef struct {
     {%- for k in 0..width %}
-    Results r{{ k }};
+    {{ total }} r{{ k }};
     {%- endfor %}
 } Partial;
 
@@ -32,10 +34,10 @@ INLINE Partial fetch(BINDINGS, const At start, const Loaded steady, const uint s
     {%- endfor %}{% endfor %}
     {%- if plan.quads && plan.along_rows %}
     const Partial fetched = {
-        combine(BOUND, combine(BOUND, compute(BOUND, x.e[0]), compute(BOUND, x.e[1])), combine(BOUND, compute(BOUND, x.e[2]), compute(BOUND, x.e[3]))),
+        combine(BOUND, combine(BOUND, {{ term }}(BOUND, x.e[0]), {{ term }}(BOUND, x.e[1])), combine(BOUND, {{ term }}(BOUND, x.e[2]), {{ term }}(BOUND, x.e[3]))),
     };
     {%- else %}
-    const Partial fetched = { {% for k in 0..loads %}compute(BOUND, x.e[{{ k }}]), {% endfor %}};
+    const Partial fetched = { {% for k in 0..loads %}{{ term }}(BOUND, x.e[{{ k }}]), {% endfor %}};
     {%- endif %}
     return fetched;
 }
@@ -62,7 +64,7 @@ KERNEL void run(BINDINGS) {
     const At start = along0(BOUND, origin(BOUND), first);
     const Loaded steady = load_step(BOUND, start, 0);
 
-    const Results identity = { {% for value in plan.identity_text(io) %}{{ value }}, {% endfor %}};
+    const {{ total }} identity = { {% for value in plan.identity_text(io) %}{{ value }}, {% endfor %}};
     Partial total = { {% for k in 0..width %}identity, {% endfor %}};
     const uint lanes = p.reduced_lanes;
     const uint end = min((part + 1) * p.span, p.reduced);
@@ -91,7 +93,8 @@ KERNEL void run(BINDINGS) {
     }
     if (reduced_lane == 0 && kept < p.kept) {
         {%- for k in 0..width %}
-        store(BOUND, along2(BOUND, along0(BOUND, origin(BOUND), first + {{ k }}), part), total.r{{ k }});
+        const At at{{ k }} = along2(BOUND, along0(BOUND, origin(BOUND), first + {{ k }}), part);
+        store(BOUND, at{{ k }}, {% if plan.terms.is_some() %}compute(BOUND, load(BOUND, at{{ k }}), total.r{{ k }}){% else %}total.r{{ k }}{% endif %});
         {%- endfor %}
     }
 #ifdef POCL_DEVICE_ADDRESS_BITS

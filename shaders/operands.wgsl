@@ -7,6 +7,7 @@
     store(at, y), store4(at, y0, ...)    its results
     read<id>(address), read4_<id>(...)   one operand
     write<id>(address, value)            one output of whole words, for a kernel that works in place
+    add<id>(address, value)              one output of `i64`, for a kernel that adds by atomics
 -#}
 struct Params {
 {%- for name in io.params %}
@@ -15,7 +16,8 @@ struct Params {
 }
 {% for b in io.buffers %}
 @group(0) @binding({{ b.id }}) var<storage, {% if b.written %}read_write{% else %}read{% endif %}> b{{ b.id }}: array<
-    {%- if b.atomic && b.written && !b.wide -%} atomic<u32>
+    {%- if io.adds && b.written && io.defines_routines -%} atomic<{{ b.element }}>
+    {%- else if b.atomic && b.written && !b.wide -%} atomic<u32>
     {%- else if b.half.is_some() && b.written && !b.wide -%} u16
     {%- else if b.wide && b.half.is_some() -%} vec2u
     {%- else if b.wide && b.part.is_some() -%} vec4<{{ b.part.unwrap_or_default() }}>
@@ -154,7 +156,15 @@ fn {{ routine.name }}({% for given in routine.parameters %}{{ given.name }}: {{ 
     return {{ routine.ty }}({% for result in routine.results if io.defines_routines %}{{ result.name }}, {% endfor %});
 }
 {% endfor %}
-{%- if io.in_place %}
+{%- if io.adds %}
+{%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+fn add{{ a.id }}(i: u32, value: {{ a.ty }}) {
+    {%- if io.defines_routines %}
+    atomicAdd(&b{{ b.id }}[i], value);
+    {%- endif %}
+}
+{% endif %}{% endfor %}
+{%- else if io.in_place %}
 {%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
 fn write{{ a.id }}(i: u32, value: {{ a.ty }}) {
     b{{ b.id }}[i] = value;

@@ -243,6 +243,28 @@ fn index_add_into_few_and_many_bins_is_accurate_and_repeats() {
     }
 }
 
+/// With many terms for each of many bins, a GPU may add in fixed point.
+#[test]
+fn index_add_keeps_each_bins_own_scale() {
+    let (bins, each, mut random) = (16_411, 5, Random(14));
+    let places = ArrayD::from_shape_fn(vec![bins * each], |at| (at[0] * 7 % bins) as f64);
+    // Whole numbers of a power of two add up exactly in any order.
+    let mut values = random.array(places.shape(), DType::F32) * places.mapv(|bin| 2_f64.powi(bin as i32 % 240 - 120));
+    let (inf, nan) = (f64::INFINITY, f64::NAN);
+    for (place, value) in [(1, inf), (2, -inf), (3, nan), (4, inf), (4 + bins, -inf), (5, inf), (5 + bins, inf)] {
+        values[[place]] = value;
+    }
+    let start = ArrayD::from_shape_fn(vec![bins], |at| 2_f64.powi(at[0] as i32 % 240 - 118));
+    let mut want = start.clone();
+    places.iter().zip(&values).for_each(|(&bin, value)| want[[bin as usize]] += value);
+    for device in devices() {
+        let (places, values) = (upload(device, &places, DType::I32), upload(device, &values, DType::F32));
+        assert_same(&upload(device, &start, DType::F32).index_add(&places, &values, 0), &want, "sums of every size");
+        let crowded = Array::zeros(device, [bins], DType::F32).index_add(&places.minimum(1), 0.25, 0);
+        assert_eq!(crowded.slice(s![..3]).to_vec::<f32>().unwrap(), [1.25, 20_512.5, 0.0], "{}", device.info());
+    }
+}
+
 /// One position takes most of the updates, so its run spans blocks that the others share or lack.
 #[test]
 fn index_add_of_rows_into_unequal_runs() {

@@ -233,6 +233,78 @@ fn halves_in_batches_stacks_and_parts() {
     check_halves([&[32, 5000], &[5000, 40]], &DENSE, DType::F16);
 }
 
+#[test]
+fn halves_with_few_rows() {
+    for (rows, inner) in [(2, 104), (8, 4104), (17, 265), (32, 16), (33, 264)] {
+        check_halves([&[rows, inner], &[inner, 259]], &ORIENTATIONS, DType::F16);
+    }
+    check_halves([&[3, 5, 72], &[3, 72, 136]], &ORIENTATIONS[..2], DType::BF16);
+}
+
+#[test]
+fn few_rows_by_long_columns() {
+    let views = [[Storage::Dense, Storage::Transposed], [Storage::Offset, Storage::Transposed]];
+    check_matmul(devices(), [&[3, 516], &[516, 70]], &views, DType::F32);
+    check_matmul(devices(), [&[2, 8, 1156], &[2, 1156, 36]], &views[..1], DType::F16);
+    check_matmul(devices(), [&[2, 1, 9000], &[9000, 33]], &views[..1], DType::F32);
+}
+
+/// Each element is one term, so the product is exact whatever the lines' ranges are.
+#[test]
+fn large_products_of_bf16_keep_lines_of_any_range() {
+    let (side, mut random) = (1304, Random(12));
+    let mut a = random.array(&[side, side], DType::BF16) * 0.125;
+    for (row, scale) in [(3, 2_f64.powi(-30)), (200, 2_f64.powi(100)), (201, 2_f64.powi(-100)), (777, 0.0)] {
+        a.index_axis_mut(Axis(0), row).mapv_inplace(|value| value * scale);
+    }
+    (a[[5, 9]], a[[1303, 0]], a[[640, 640]]) = (2_f64.powi(60), 2_f64.powi(-60), 1.5 * 2_f64.powi(-30));
+    let picks = ArrayD::from_shape_fn(vec![side; 2], |at| if (at[1] * 7 + 1) % side == at[0] { -4.0 } else { 0.0 });
+    let want = ArrayD::from_shape_fn(vec![side; 2], |at| -4.0 * a[[at[0], (at[1] * 7 + 1) % side]]);
+    for device in devices().iter().filter(|device| device.info().kind() != DeviceKind::Emulated) {
+        let [a, picks] = [&a, &picks].map(|values| upload(device, values, DType::BF16));
+        assert_same(&a.matmul(&picks), &want, "wide rows");
+        assert_same(&picks.t().matmul(&a.t()).t(), &want, "wide columns");
+    }
+}
+
+/// On Hopper cards, these tiles use the matrix units.
+#[test]
+fn doubles_that_fill_a_gpu_keep_every_bit() {
+    let (side, inner, mut random) = (1531, 77, Random(13));
+    let [a, b] = [[37, inner], [inner, 41]].map(|shape| random.array(&shape, DType::F64));
+    let a = a + 2_f64.powi(35);
+    let [rows, columns] =
+        [(37, side), (41, side + 1)].map(|(period, len)| (0..len).map(|k| k % period).collect::<Vec<_>>());
+    let want = expected_matmul(&a, &b, DType::F64).select(Axis(0), &rows).select(Axis(1), &columns);
+    let (a, b) = (a.select(Axis(0), &rows), b.select(Axis(1), &columns));
+    for device in devices() {
+        let count = if device.info().kind() == DeviceKind::Discrete { 4 } else { 1 };
+        for [left, right] in &ORIENTATIONS[..count] {
+            let got = left.view(device, &a, DType::F64).matmul(&right.view(device, &b, DType::F64));
+            assert_same(&got, &want, &format!("{left:?} by {right:?}"));
+        }
+    }
+}
+
+#[test]
+fn a_bias_and_an_activation_finish_a_product_with_a_vector() {
+    let mut random = Random(14);
+    for (inner, columns, dtype) in [(96, 260, DType::F32), (97, 259, DType::F16), (9000, 12, DType::F32)] {
+        let [x, weights, bias] = [&[inner][..], &[inner, columns], &[columns]].map(|shape| random.array(shape, dtype));
+        let want = (expected_matmul(&x, &weights, dtype) + &bias).mapv(|value| wrap(value.max(0.0) as i128, dtype));
+        for device in &devices()[1..] {
+            let [x, bias] = [&x, &bias].map(|values| upload(device, values, dtype));
+            let [down, across] =
+                [Storage::Dense, Storage::Transposed].map(|storage| storage.view(device, &weights, dtype));
+            for got in [x.matmul(&down), across.t().matmul(&x)].map(|product| (product + &bias).relu()) {
+                // A long sum may be cut into parts first.
+                assert!(got.explain().unwrap().kernels().len() <= 1 + usize::from(inner > 100), "{}", device.info());
+                assert_same(&got, &want, &format!("{inner} by {columns} in {dtype}"));
+            }
+        }
+    }
+}
+
 /// Rows and columns repeat, with periods prime to every tile's extent, so that the expected product is cheap.
 #[test]
 fn halves_that_fill_a_gpu_with_the_widest_tile() {

@@ -360,6 +360,29 @@ fn reductions_over_all_pairs() {
     }
 }
 
+/// These tile as a product does. A line's length is no multiple of a slab's, and the padding's terms must not count.
+#[test]
+fn reductions_over_pairs_of_long_lines() {
+    let (rows, columns, length, mut random) = (131, 259, 19, Random(7));
+    let [a, b] = [[2, rows, length], [2, columns, length]].map(|shape| random.array(&shape, DType::F32));
+    let over_pairs = |term: fn(f64, f64) -> f64, combine: fn(f64, f64) -> f64| {
+        ArrayD::from_shape_fn(vec![2, rows, columns], |at| {
+            (0..length).map(|k| term(a[[at[0], at[1], k]], b[[at[0], at[2], k]])).reduce(combine).unwrap()
+        })
+    };
+    let squares = over_pairs(|x, y| (x - y).powi(2) + 3.0, |sum, term| sum + term);
+    let paths = over_pairs(|x, y| x.abs() + 2.0 * y.abs(), f64::min).permuted_axes(vec![0, 2, 1]);
+    for device in devices() {
+        let (x, y) = (upload(device, &a, DType::F32), Storage::Transposed.view(device, &b, DType::F32));
+        let got = ((x.expand_dims(2) - y.expand_dims(1)).square() + 3).sum(-1);
+        let is_tiled = got.explain().unwrap().to_string().contains("over [2, 131, 259] ");
+        assert!(is_tiled || device.info().backend() == Backend::Cpu, "{}", device.info());
+        assert_same(&got, &squares, "squared distances");
+        let [x, y] = [a.abs(), b.abs() * 2.0].map(|values| upload(device, &values, DType::I32));
+        assert_same(&(x.expand_dims(1) + y.expand_dims(2)).min(-1), &paths, "shortest paths");
+    }
+}
+
 #[test]
 fn operands_that_lie_across_each_other() {
     let mut random = Random(7);

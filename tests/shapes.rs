@@ -18,6 +18,17 @@ fn views_run_no_kernel() {
 }
 
 #[test]
+fn on_a_gpu_a_small_join_fuses() {
+    for device in &devices()[1..] {
+        let x = counting(device, &[2, 4]);
+        let turned =
+            gridstride::concat([-x.slice(s![.., 2..]), x.slice(s![.., ..1]) * 10, x.slice(s![.., 1..2])], 1) + &x;
+        assert_eq!(turned.explain().unwrap().kernels().len(), 1, "{}", device.info());
+        assert_eq!(turned.to_vec::<i32>().unwrap(), [-2, -2, 2, 4, -2, -2, 46, 12]);
+    }
+}
+
+#[test]
 fn on_a_gpu_rolls_and_pads_fuse() {
     for device in &devices()[1..] {
         let u = counting(device, &[2, 3]);

@@ -6,7 +6,7 @@ use crate::common::{
     Random, Storage, assert_close, assert_same, backends, check_property, devices, download, upload, wrap,
 };
 use gridstride::ndarray::{Array4, ArrayD, Dimension, Ix4, IxDyn, indices};
-use gridstride::{Array, Backend, Conv2d, DType, Device, ErrorKind, Pool2d};
+use gridstride::{Array, Backend, Conv2d, DType, Device, DeviceKind, ErrorKind, Pool2d};
 use proptest::array::{uniform2, uniform4};
 use proptest::collection::vec;
 use proptest::sample::select;
@@ -239,6 +239,32 @@ fn halves_are_summed_in_f32_and_wide_types_keep_their_bits() {
                 assert_eq!(got.dtype(), dtype);
             }
             assert_same(&images.max_pool2d(window.pool()), &expected_max(&x, window, dtype), dtype.name());
+        }
+    }
+}
+
+/// A real GPU may have matrix units for these.
+#[test]
+fn halves_with_many_filters() {
+    let cases = [
+        ([2, 16, 13, 12], 40, Window::square(3, 1, 1), 1, ""),
+        ([3, 14, 11, 9], 72, SKEWED, 2, ""),
+        ([1, 40, 15, 17], 136, Window::square(3, 2, 0), 1, ""),
+        ([2, 24, 12, 12], 16, Window::square(1, 1, 0), 1, ""),
+        ([9, 32, 10, 10], 32, Window::square(8, 1, 0), 1, ""),
+    ];
+    for case @ (shape, _, window, groups, _) in cases {
+        let mut random = Random(13);
+        for (dtype, storage) in [(DType::F16, Storage::Dense), (DType::BF16, Storage::Reversed)] {
+            let [x, w] = [shape, weights_shape(&case)].map(|shape| random.array(&shape, dtype));
+            let want = expected_conv(&x, &w, window, groups, dtype);
+            for device in devices().iter().filter(|device| device.info().kind() != DeviceKind::Emulated) {
+                let got = storage.view(device, &x, dtype).conv2d(&storage.view(device, &w, dtype), window.conv(groups));
+                let has_units =
+                    device.info().name().starts_with("NVIDIA H") && device.info().backend() == Backend::OpenCl;
+                assert!(algorithms(&got, "conv2d").contains(&"matrix_units".into()) || !has_units, "{case:?}");
+                assert_same(&got, &want, &format!("{case:?} in {dtype}"));
+            }
         }
     }
 }

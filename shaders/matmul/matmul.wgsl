@@ -4,9 +4,28 @@
 {%- let right = sides[1] %}
 {%- let depth = plan.depth() %}
 {%- let abreast = plan.abreast() %}
+{%- let has_terms = !io.type_of("term").is_empty() %}
 {% include "grid.wgsl" %}
 {% for side in sides %}
-var<workgroup> {{ side.name }}_slab: array<Quad, {{ depth * side.pitch }}>;
+{%- let slab = format!("{}_slab", side.name) %}
+{%- if let Some(second) = side.second_pair %}
+var<workgroup> {{ slab }}: array<vec2<{{ io.direct()[0].ty }}>, {{ second + depth * side.pitch }}>;
+{%- else %}
+var<workgroup> {{ slab }}: array<Quad, {{ depth * side.pitch }}>;
+{%- endif %}
+
+fn {{ side.name }}_get(place: u32) -> Quad {
+    return {% if let Some(second) = side.second_pair %}Quad({{ slab }}[place], {{ slab }}[place + {{ second }}u]){% else %}{{ slab }}[place]{% endif %};
+}
+
+fn {{ side.name }}_put(place: u32, quad: Quad) {
+    {%- if let Some(second) = side.second_pair %}
+    {{ slab }}[place] = quad.xy;
+    {{ slab }}[place + {{ second }}u] = quad.zw;
+    {%- else %}
+    {{ slab }}[place] = quad;
+    {%- endif %}
+}
 
 {% if side.windows -%}
 {% include "windows/patches.wgsl" %}
@@ -40,6 +59,11 @@ fn {{ side.name }}_quad(starts: vec4u, cursor: u32) -> Quad {
 }
 {%- endif %}
 {% endfor %}
+{%- macro read_line(line) %}
+            {%- for side in sides %}{% for q in 0..side.quads %}
+            let {{ side.name }}_{{ q }} = {{ side.name }}_get({{ side.name }}_lane + {{ line }} * {{ side.pitch }}u + {{ q * side.lanes }}u);
+            {%- endfor %}{% endfor %}
+{%- endmacro %}
 @compute @workgroup_size({{ io.threads }})
 fn run(thread: Thread, grid: Grid) {
     let share = share_of(grid, 8u);
@@ -50,6 +74,18 @@ fn run(thread: Thread, grid: Grid) {
     let t = thread.index & {{ io.threads - 1 }}u;
     let left_first = share.down * {{ left.width * 4 }}u;
     let right_first = share.across * {{ right.width * 4 }}u;
+    {%- if io.direct().len() > 2 %}
+    // Only tiles with a line whose scale is 0 are wanted. See src/ops/matmul/rescaled.rs.
+    var least = 1.0;
+    {%- for side in sides %}{% let scales = side.id + 2 %}
+    for (var line = {{ side.name }}_first; line < min({{ side.name }}_first + {{ side.width * 4 }}u, p.{{ side.extent }}); line++) {
+        least = min(least, read{{ scales }}(along{{ side.group }}(share.start, line).a{{ scales }}));
+    }
+    {%- endfor %}
+    if least > 0.0 {
+        return;
+    }
+    {%- endif %}
     let left_lane = t / {{ 32 * right.lanes / abreast }}u * {{ 32 / abreast }}u + t % 32u / {{ abreast }}u;
     let right_lane = t / 32u % {{ right.lanes / abreast }}u * {{ abreast }}u + t % {{ abreast }}u;
 
@@ -73,12 +109,12 @@ fn run(thread: Thread, grid: Grid) {
     let {{ name }}_stride = {{ name }}_cursor({{ side.stride }}u);
     {%- endfor %}
     {% for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
-    var sum{{ i }}_{{ j }} = Quad();
+    var sum{{ i }}_{{ j }} = Quad({% if has_terms %}{{ plan.identity_text(io) }}{% endif %});
     {%- endfor %}{% endfor %}
 
     for (var k = share.first; k <= last; k += {{ depth }}u) {
         {%- for side in sides %}{% for set in 0..side.sets %}{% for turn in 0..side.turns %}
-        {{ side.name }}_slab[{{ side.name }}_k * {{ side.pitch }}u + {{ side.name }}_place + {{ turn * side.stride * side.pitch + set * side.width / side.sets }}u] = {{ side.name }}{{ set }}_{{ turn }};
+        {{ side.name }}_put({{ side.name }}_k * {{ side.pitch }}u + {{ side.name }}_place + {{ turn * side.stride * side.pitch + set * side.width / side.sets }}u, {{ side.name }}{{ set }}_{{ turn }});
         {%- endfor %}{% endfor %}{% endfor %}
         // The next loads overlap this step's arithmetic. Without the branch and the barrier after them, compilers
         // move them down to where they are used.
@@ -91,11 +127,18 @@ fn run(thread: Thread, grid: Grid) {
             {%- endfor %}{% endfor %}
         }
         workgroupBarrier();
+        {%- if has_terms %}
+        // The zeros that fill a short slab have terms that count. See src/ops/reduce/pairs.rs.
+        for (var line = 0u; line < select({{ depth }}u, share.end - last, k == share.first); line++) {
+            {%- call read_line("line") %}{% endcall %}
+            {%- for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
+            sum{{ i }}_{{ j }} = Quad({% for c in 0..4 %}combine(sum{{ i }}_{{ j }}[{{ c }}], term(left_{{ i / 4 }}[{{ i % 4 }}], right_{{ j }}[{{ c }}])), {% endfor %});
+            {%- endfor %}{% endfor %}
+        }
+        {%- else %}
         {%- for line in 0..depth %}
         {
-            {%- for side in sides %}{% for q in 0..side.quads %}
-            let {{ side.name }}_{{ q }} = {{ side.name }}_slab[{{ side.name }}_lane + {{ line * side.pitch + q * side.lanes }}u];
-            {%- endfor %}{% endfor %}
+            {%- call read_line(line) %}{% endcall %}
             {%- for i in 0..left.quads * 4 %}{% for j in 0..right.quads %}
             {%- if io.direct()[0].is_float() %}
             sum{{ i }}_{{ j }} = fma(Quad(left_{{ i / 4 }}[{{ i % 4 }}]), right_{{ j }}, sum{{ i }}_{{ j }});
@@ -105,6 +148,7 @@ fn run(thread: Thread, grid: Grid) {
             {%- endfor %}{% endfor %}
         }
         {%- endfor %}
+        {%- endif %}
         workgroupBarrier();
     }
 

@@ -1,6 +1,6 @@
 {#- A product of halves by cooperative matrices. See src/ops/matmul/units.rs.
 
-    Each subgroup sums 4 × 4 blocks, in two steps to a slab. There is no room for two slabs: NVIDIA's driver runs two
+    Each subgroup sums 4 × 4 blocks, or 1 × 4 of a short tile, in two steps to a slab. There is no room for two slabs: NVIDIA's driver runs two
     square tiles on a unit only while they stay under 24 KiB each, and a wide tile would pass its limit of 48 KiB.
     So a square tile multiplies a slab's second step from registers while the next slab takes its place. A wide tile,
     with no neighbour to fill its waits, has two places for the second step, and stores the next slab between products.
@@ -8,6 +8,7 @@
 {%- let sides = plan.sides(io) %}
 {%- let block = plan.block() %}
 {%- let depth = 2 * block %}
+{%- let (down, _) = plan.warp_blocks() %}
 {%- let threads = io.threads %}
 {%- let lanes = threads / plan.warps() -%}
 {% include "grid.wgsl" %}
@@ -39,6 +40,15 @@ fn {{ name }}_octet(n: u32) -> vec4u {
     {%- endif %}
 }
 
+// The words from an octet at `own` in the first slab to the same one in the slab at `k`.
+fn {{ name }}_step(k: u32, own: u32) -> u32 {
+    {%- if side.has_inner_axes %}
+    return (along{{ self::INNER }}(At(), k + own).a{{ side.id }} - own) / 2u;
+    {%- else %}
+    return k / 2u{% if !side.inner_first %} * p.a{{ side.id }}_stride{{ side.inner_axis }}{% endif %};
+    {%- endif %}
+}
+
 // Where a half starts. `turn` picks the place of the second step's.
 fn {{ name }}_start(step: u32, turn: u32) -> u32 {
     return step * ({{ name }}_half + 8u + turn * {{ name }}_half);
@@ -54,17 +64,17 @@ fn {{ name }}_start(step: u32, turn: u32) -> u32 {
 {%- macro fetch(thirds, at) %}
         if {{ at }} < last {
             {%- for (side, q) in plan.copies(io, thirds) %}
-            {{ side.name }}{{ q }} = read4_{{ side.id }}({{ side.name }}_start{{ q }} + {{ at }} / 2u * {{ side.name }}_stride);
+            {{ side.name }}{{ q }} = read4_{{ side.id }}({{ side.name }}_start{{ q }} + {{ side.name }}_step({{ at }}, {{ side.name }}_octet{{ q }}.y));
             {%- endfor %}
         }
 {%- endmacro %}
 {%- macro load(declaration, step) %}
-        {%- for side in sides %}{% let is_left = loop.index0 == 0 %}{% for b in 0..4 %}
+        {%- for side in sides %}{% let is_left = loop.index0 == 0 %}{% for b in 0..side.blocks %}
         {{ declaration }}{{ side.name }}_{{ b }}_{{ step }} = coopLoad{% if side.inner_first == is_left %}T{% endif %}<coop_mat{{ block }}x{{ block }}<f16, {% if is_left %}A{% else %}B{% endif %}>>(&{{ side.name }}_slab[{{ side.name }}_start({{ step }}u, turn) + ({{ side.name }}_block + {{ b }}u) * {{ block / 4 }}u], {{ side.name }}_pitch);
         {%- endfor %}{% endfor %}
 {%- endmacro %}
 {%- macro multiply(step, rows) %}
-        {%- for i in rows %}{% for j in 0..4 %}
+        {%- for i in plan.rows_among(rows) %}{% for j in 0..4 %}
         sum{{ i }}_{{ j }} = coopMultiplyAdd(left_{{ i }}_{{ step }}, right_{{ j }}_{{ step }}, sum{{ i }}_{{ j }});
         {%- endfor %}{% endfor %}
 {%- endmacro %}
@@ -80,9 +90,9 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
         return;
     }
     let share = share_of(Grid(group, size), {{ sides[1].tile_blocks }}u);
-    let left_first = share.down * {{ 8 * block }}u;
+    let left_first = share.down * {{ 2 * down * block }}u;
     let right_first = share.across * {{ sides[1].tile_blocks * block }}u;
-    let left_block = subgroup.id / {{ plan.warps() / 2 }}u * 4u;
+    let left_block = subgroup.id / {{ plan.warps() / 2 }}u * {{ down }}u;
     let right_block = subgroup.id % {{ plan.warps() / 2 }}u * 4u;
 
     // The last slab, which may be short, goes first. Lines past the edge repeat earlier ones, and are never stored.
@@ -97,10 +107,10 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
         + {{ name }}_octet{{ q }}.y * {{ name }}_stride) / 2u;
     var {{ name }}{{ q }} = vec4u();
     if last + {{ name }}_octet{{ q }}.y < share.end {
-        {{ name }}{{ q }} = read4_{{ side.id }}({{ name }}_start{{ q }} + last / 2u * {{ name }}_stride);
+        {{ name }}{{ q }} = read4_{{ side.id }}({{ name }}_start{{ q }} + {{ name }}_step(last, {{ name }}_octet{{ q }}.y));
     }
     {%- endfor %}{% endfor %}
-    {% for i in 0..4 %}{% for j in 0..4 %}
+    {% for i in 0..down %}{% for j in 0..4 %}
     var sum{{ i }}_{{ j }} = coop_mat{{ block }}x{{ block }}<f32, C>();
     {%- endfor %}{% endfor %}
 
@@ -155,7 +165,7 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
     let row = left_first + left_block * {{ block }}u + line;
     let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block / 4 }}u * 4u;
     let source = own + line * results_pitch + subgroup.lane % {{ block / 4 }}u;
-    {%- for i in 0..4 %}{% for j in 0..4 %}
+    {%- for i in 0..down %}{% for j in 0..4 %}
     coopStoreT(sum{{ i }}_{{ j }}, &results[own], results_pitch);
     workgroupBarrier();
     {%- for q in 0..block / rise %}
@@ -171,7 +181,7 @@ fn run(thread: Thread, subgroup: Subgroup, @builtin(workgroup_id) group: vec3u, 
     // Neighbouring lanes store neighbouring elements, and a lane's four are in four blocks.
     let row = left_first + left_block * {{ block }}u + subgroup.lane / {{ block }}u;
     let column = right_first + right_block * {{ block }}u + subgroup.lane % {{ block }}u;
-    {%- for i in 0..4 %}{% for j in 0..4 %}
+    {%- for i in 0..down %}{% for j in 0..4 %}
     coopStoreT(sum{{ i }}_{{ j }}, &results[own], {{ block / 4 }}u);
     workgroupBarrier();
     {%- for q in 0..block * block / lanes %}

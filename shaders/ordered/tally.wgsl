@@ -16,10 +16,15 @@ fn run(thread: Thread, grid: Grid) {
     workgroupBarrier();
 
     let own = (thread.index & (p.copies - 1u)) * pitch;
+    let first = load(origin());
     let end = min((part + 1u) * p.span, p.length);
     for (var k = part * p.span + thread.index; k < end; k += {{ self::IN_FLIGHT * io.threads }}u) {
         {%- for i in 0..self::IN_FLIGHT %}
-        let bin{{ i }} = u32(compute(load(along1(origin(), min(k + {{ i * io.threads }}u, end - 1u)))).y0) - low;
+        var x{{ i }} = load(along1(origin(), min(k + {{ i * io.threads }}u, end - 1u)));
+        {%- for id in plan.steady %}
+        x{{ i }}.a{{ id }} = first.a{{ id }};
+        {%- endfor %}
+        let bin{{ i }} = u32(compute(x{{ i }}).y0) - low;
         {%- endfor %}
         {%- for i in 0..self::IN_FLIGHT %}
         if k + {{ i * io.threads }}u < end && bin{{ i }} < width {

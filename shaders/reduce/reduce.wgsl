@@ -1,10 +1,12 @@
 {#- One pass of a reduction. A workgroup is a rectangle of kept × reduced lanes; see src/ops/reduce/kernel.rs. -#}
 {%- let width = plan.width() %}
+{%- let term = plan.term() %}
+{%- let total = io.type_of(term) %}
 
 // The partial results of one thread.
 struct Partial {
     {%- for k in 0..width %}
-    r{{ k }}: Results,
+    r{{ k }}: {{ total }},
     {%- endfor %}
 }
 
@@ -30,9 +32,9 @@ fn fetch(start: At, steady: Loaded, step: u32) -> Partial {
     x[{{ k }}].a{{ id }} = steady[{{ k }}].a{{ id }};
     {%- endfor %}{% endfor %}
     {%- if plan.quads && plan.along_rows %}
-    return Partial(combine(combine(compute(x[0]), compute(x[1])), combine(compute(x[2]), compute(x[3]))));
+    return Partial(combine(combine({{ term }}(x[0]), {{ term }}(x[1])), combine({{ term }}(x[2]), {{ term }}(x[3]))));
     {%- else %}
-    return Partial({% for k in 0..loads %}compute(x[{{ k }}]), {% endfor %});
+    return Partial({% for k in 0..loads %}{{ term }}(x[{{ k }}]), {% endfor %});
     {%- endif %}
 }
 
@@ -60,7 +62,7 @@ fn run(thread: Thread, grid: Grid) {
     let start = along0(origin(), first);
     let steady = load_step(start, 0u);
 
-    let identity = Results({% for value in plan.identity_text(io) %}{{ value }}, {% endfor %});
+    let identity = {{ total }}({% for value in plan.identity_text(io) %}{{ value }}, {% endfor %});
     var total = Partial({% for k in 0..width %}identity, {% endfor %});
     let lanes = p.reduced_lanes;
     let end = min((part + 1u) * p.span, p.reduced);
@@ -89,7 +91,8 @@ fn run(thread: Thread, grid: Grid) {
     }
     if reduced_lane == 0u && kept < p.kept {
         {%- for k in 0..width %}
-        store(along2(along0(origin(), first + {{ k }}u), part), total.r{{ k }});
+        let at{{ k }} = along2(along0(origin(), first + {{ k }}u), part);
+        store(at{{ k }}, {% if plan.terms.is_some() %}compute(load(at{{ k }}), total.r{{ k }}){% else %}total.r{{ k }}{% endif %});
         {%- endfor %}
     }
 }

@@ -4,7 +4,12 @@
 var<workgroup> board: array<{{ ty }}, {{ 2 * io.threads }}>;
 
 @compute @workgroup_size({{ io.threads }})
+{%- if let Some(size) = plan.subgroup %}
+fn run(@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) member: u32, grid: Grid) {
+    let thread = subgroup * {{ size }}u + member;
+{%- else %}
 fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
+{%- endif %}
     let first_row = group_of(grid) * ({{ io.threads }}u >> p.shift);
     if first_row >= p.rows {
         return;
@@ -37,8 +42,14 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         {%- endif %}
         total = select(total, combine{{ s }}(total, t{{ i }}), {{ i }}u * lanes + lane < p.length);
         {%- endfor %}
+        {%- let shuffled = plan.subgroup.unwrap_or(1) %}
+        {%- for round in 0..shuffled.ilog2() %}
+        if lanes > {{ 1 << round }}u {
+            total = combine{{ s }}(total, subgroupShuffleXor(total, {{ 1 << round }}u));
+        }
+        {%- endfor %}
         // Each round joins up to four neighbouring totals, in the same order for all of their lanes.
-        for (var distance = 1u; distance < lanes; distance *= 4u) {
+        for (var distance = {{ shuffled }}u; distance < lanes; distance *= 4u) {
             board[side + thread] = total;
             workgroupBarrier();
             let first = side + (thread & ~((3u * distance) & (lanes - 1u)));

@@ -51,6 +51,9 @@ pub(crate) trait Plan: Hash + Clone + Send + Sync + 'static {
     /// Whether it reads and writes its outputs' elements as it likes, and not by `store`.
     const IN_PLACE: bool = false;
 
+    /// Whether it adds to its outputs' elements with atomics, and not by `store`.
+    const ADDS: bool = false;
+
     /// Its form for the CPU, if it has one.
     const ON_HOST: Option<HostKernel<Self>> = None;
 
@@ -126,6 +129,7 @@ pub(crate) trait AnyPlan {
     fn params(&self) -> &'static [&'static str];
     fn stores_results(&self) -> bool;
     fn is_in_place(&self) -> bool;
+    fn adds(&self) -> bool;
     fn own_routines(&self) -> Vec<Routine<'_>>;
     fn body(&self, io: &Text<'_>) -> Rendered;
     fn on_host(&self, interface: Interface) -> Option<NativeKernel>;
@@ -143,6 +147,10 @@ impl<P: Plan> AnyPlan for P {
 
     fn is_in_place(&self) -> bool {
         P::IN_PLACE
+    }
+
+    fn adds(&self) -> bool {
+        P::ADDS
     }
 
     fn own_routines(&self) -> Vec<Routine<'_>> {

@@ -18,6 +18,8 @@ pub(crate) enum Takes {
     Inputs,
     /// So many values of one type. Further arguments are in the parameters `n0`, `n1` and so on, two words to each.
     Values(usize),
+    /// Two loaded values of this type. The program is the user's work.
+    Pair(DType),
     /// Two `Results`, and gives another.
     Results,
 }
@@ -54,12 +56,16 @@ impl<'a> Routine<'a> {
             Takes::Results => format!("given{}.y{}", k / count, k % count),
             _ => format!("given{k}"),
         };
-        let is_fused = matches!(takes, Takes::Inputs);
-        let spelled = Spelled::new(program, dialect, &argument, Contact { arguments: is_fused, results: is_fused });
+        let contact = Contact {
+            arguments: matches!(takes, Takes::Inputs),
+            results: matches!(takes, Takes::Inputs | Takes::Pair(_)),
+        };
+        let spelled = Spelled::new(program, dialect, &argument, contact);
         let given = |count, ty| (0..count).map(|k| named(&format!("given{k}"), ty)).collect();
         let parameters = match takes {
             Takes::Inputs => vec![named("x", "Inputs")],
             Takes::Values(count) => given(count, dialect.register(program.dtype(0))),
+            Takes::Pair(dtype) => given(2, dialect.register(dtype)),
             Takes::Results => given(2, "Results"),
         };
         let ty = match (takes, &spelled.results[..]) {

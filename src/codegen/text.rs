@@ -72,6 +72,7 @@ pub(crate) struct Text<'a> {
     /// Whether those have their statements.
     pub defines_routines: bool,
     pub in_place: bool,
+    pub adds: bool,
     interface: &'a Interface,
 }
 
@@ -143,6 +144,7 @@ impl<'a> Text<'a> {
             routines,
             defines_routines,
             in_place,
+            adds: plan.adds(),
             interface,
         }
     }
@@ -217,6 +219,10 @@ impl Operand {
     #[cfg(feature = "linalg")]
     pub fn is_double(&self) -> bool {
         self.dtype.part() == DType::F64
+    }
+
+    pub fn register(&self) -> DType {
+        self.dtype.register()
     }
 
     pub fn is_float(&self) -> bool {

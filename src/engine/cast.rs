@@ -77,7 +77,7 @@ impl Array {
     }
 
     /// The same elements as a new pending node, which is dense and shares no storage once it has run.
-    pub(super) fn copy(&self) -> Result<Array> {
+    pub(crate) fn copy(&self) -> Result<Array> {
         Ok(self.pass_marks_to(match self.batch() {
             Some(batch) => batch.lift(self, |whole| whole.copy())?,
             None => self.unmarked().map(&COPY, self.dtype())?,

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::backlog::Backlogs;
 use super::report::Log;
+use super::tables::Tables;
 use super::{Algorithm, Array, FUSED, Operation, Reserved};
 use crate::error::{Result, ensure, error};
 use crate::hal::{DeviceInfo, DryRun, Hardware};
@@ -39,6 +40,9 @@ struct Shared {
     operations: Mutex<Registry>,
     log: Log,
     backlogs: Backlogs,
+    tables: Tables,
+    #[cfg(not(target_arch = "wasm32"))]
+    seen: super::foresight::Seen,
 }
 
 impl Device {
@@ -57,12 +61,17 @@ impl Device {
             operations: Mutex::new(operations),
             log: Log::default(),
             backlogs: Backlogs::default(),
+            tables: Tables::default(),
+            #[cfg(not(target_arch = "wasm32"))]
+            seen: Default::default(),
         }))
     }
 
     /// A device that plans like this one and runs nothing.
     pub(super) fn dry_run(&self) -> Self {
-        let stage = Self::with_registry(Box::new(DryRun(self.info().clone())), lock(&self.0.operations).clone());
+        let mut info = self.info().clone();
+        info.features.compiles_together = false;
+        let stage = Self::with_registry(Box::new(DryRun(info)), lock(&self.0.operations).clone());
         stage.set_memory_limit(None);
         stage.runtime().set_tuning(self.runtime().tuning());
         stage
@@ -79,6 +88,15 @@ impl Device {
 
     pub(super) fn kernel_log(&self) -> &Log {
         &self.0.log
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) fn seen(&self) -> &super::foresight::Seen {
+        &self.0.seen
+    }
+
+    pub(super) fn kept_tables(&self) -> &Tables {
+        &self.0.tables
     }
 
     pub(super) fn backlogs(&self) -> &Backlogs {
@@ -100,8 +118,9 @@ impl Device {
         self.0.runtime.reset_peak_memory();
     }
 
-    /// Gives the free buffers in the pool back to the driver.
+    /// Gives the free buffers in the pool back to the driver, with the few small tables that [`Array::resize`] keeps.
     pub fn release_memory(&self) {
+        self.0.tables.clear();
         self.0.runtime.release_memory();
     }
 

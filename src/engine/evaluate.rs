@@ -132,6 +132,8 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
     nodes.iter_mut().filter(|node| node.members().is_some()).for_each(|node| *node = node.behind().clone());
     nodes.sort_by_key(|node| std::cmp::Reverse(node.id));
     nodes.dedup_by_key(|node| node.id);
+    #[cfg(not(target_arch = "wasm32"))]
+    let _outermost = super::foresight::foresee(device, &nodes);
     let mut flags = Vec::new();
     nodes.iter().for_each(|node| flags.extend(node.guards().due_flags()));
     while let Some(node) = nodes.pop() {
@@ -189,8 +191,7 @@ fn store_with(device: &Device, roots: &[View], threads: usize) -> Result<()> {
     }
     prepare(device, roots, Purpose::Store)?;
     let mut fusion = FusionGroup::for_results(device, roots);
-    let left_out = |&(id, _): &(u64, _)| fusion.visits[fusion.place(id)].placement == Placement::Materialized;
-    if fusion.results.iter().any(left_out) {
+    if fusion.leaves_out_a_result() {
         drop(fusion);
         // A lone root is left out only if it has just been stored.
         let halves = roots.chunks(roots.len().div_ceil(2)).filter(|half| half.len() < roots.len());

@@ -13,38 +13,40 @@ use crate::error::Result;
 impl Array {
     /// The kernels that [`eval`](Array::eval) would launch now. Runs, compiles and allocates nothing.
     pub fn explain(&self) -> Result<Explanation> {
-        let stage = self.device.dry_run();
-        let root = self.view()?.node.behind();
-        let mut open = BTreeMap::from([(root.id, root.clone())]);
-        let mut originals = Vec::new();
-        while let Some((_, node)) = open.pop_last() {
-            let pending = node.pending();
-            open.extend(
-                pending.iter().flat_map(|pending| &pending.operands).map(|view| (view.node.id, view.node.clone())),
-            );
-            open.extend(node.guards().flags().map(|flag| (flag.id, flag.clone())).filter(|_| pending.is_some()));
-            originals.push((node, pending));
-        }
-        let (mut copies, mut joints) = (BTreeMap::new(), BTreeMap::new());
-        for (node, pending) in originals.iter().rev() {
-            copies.insert(node.id, copy_node(&stage, node, pending.as_deref(), &copies, &mut joints)?);
-        }
-        for [original, copy] in joints.values() {
-            copy.stand_in_for(original, |node| copies.get(&node.id).map(Arc::downgrade));
-        }
-        // The schedule depends on what else holds each node, so the copies get as many holders of each kind.
-        let mut holds = Vec::new();
-        for (node, _) in &originals {
-            let copy = &copies[&node.id];
-            copy.readers.store(node.readers(), Ordering::Relaxed);
-            let outside = Arc::strong_count(node).saturating_sub(Arc::strong_count(copy));
-            holds.extend(std::iter::repeat_n(copy.clone(), outside));
-        }
-        let root = copies.remove(&root.id);
-        drop(copies);
-        let (done, explanation) = stage.record(|| evaluate(&stage, root.into_iter().collect()));
+        let (stage, roots) = (self.device.dry_run(), [self.view()?.node.behind().clone()]);
+        let (done, explanation) = stage.record(|| rehearse(&stage, &roots));
         done.map(|()| explanation)
     }
+}
+
+/// Evaluates a copy of these nodes on a device that does nothing.
+pub(super) fn rehearse(stage: &Device, roots: &[Arc<Node>]) -> Result<()> {
+    let mut open: BTreeMap<_, _> = roots.iter().map(|root| (root.id, root.clone())).collect();
+    let mut originals = Vec::new();
+    while let Some((_, node)) = open.pop_last() {
+        let pending = node.pending();
+        open.extend(pending.iter().flat_map(|pending| &pending.operands).map(|view| (view.node.id, view.node.clone())));
+        open.extend(node.guards().flags().map(|flag| (flag.id, flag.clone())).filter(|_| pending.is_some()));
+        originals.push((node, pending));
+    }
+    let (mut copies, mut joints) = (BTreeMap::new(), BTreeMap::new());
+    for (node, pending) in originals.iter().rev() {
+        copies.insert(node.id, copy_node(stage, node, pending.as_deref(), &copies, &mut joints)?);
+    }
+    for [original, copy] in joints.values() {
+        copy.stand_in_for(original, |node| copies.get(&node.id).map(Arc::downgrade));
+    }
+    let roots = roots.iter().map(|root| copies[&root.id].clone()).collect();
+    // The schedule depends on what else holds each node, so the copies get as many holders of each kind.
+    let mut holds = Vec::new();
+    for (node, _) in &originals {
+        let copy = &copies[&node.id];
+        copy.readers.store(node.readers(), Ordering::Relaxed);
+        let outside = Arc::strong_count(node).saturating_sub(Arc::strong_count(copy));
+        holds.extend(std::iter::repeat_n(copy.clone(), outside));
+    }
+    drop(copies);
+    evaluate(stage, roots)
 }
 
 fn copy_node(

@@ -51,6 +51,26 @@ impl Fused {
         Ok(self.program.push(Op::Constant(first), dtype))
     }
 
+    /// Adds other work of the same shape, whose results come after this one's.
+    pub(super) fn append(&mut self, other: Self) {
+        let [inputs, constants, steps] =
+            [self.inputs.len(), self.constants.len(), self.program.steps.len()].map(|n| n as u16);
+        for step in other.program.steps {
+            let op = match step.op {
+                Op::Input(k) => Op::Input(k + inputs),
+                Op::Constant(k) => Op::Constant(k + constants),
+                Op::Lookup(k, address) => Op::Lookup(k + inputs, address + steps),
+                Op::Apply(form, arguments) => Op::Apply(form, arguments.map(|value| value + steps)),
+                argument @ Op::Argument(_) => argument,
+            };
+            self.program.push(op, step.dtype);
+        }
+        self.program.results.extend(other.program.results.iter().map(|value| value + steps));
+        self.inputs.extend(other.inputs);
+        self.constants.extend(other.constants);
+        self.choices.extend(other.choices);
+    }
+
     pub(super) fn from_group(device: &Device, shape: &[usize], fusion: &mut FusionGroup) -> Result<Self> {
         evaluate(device, fusion.take_prerequisites())?;
         let (mut fused, positions) = (Self::loading(shape, Vec::new()), shape.iter().product::<usize>());

@@ -48,6 +48,12 @@ pub(super) struct Visit {
 }
 
 impl Visit {
+    /// Whether it is one of these roots, or nothing but the kernel's own work holds it.
+    fn is_private(&self, roots: &[View]) -> bool {
+        // The group itself holds each node once.
+        roots.iter().any(|root| root.node.id == self.node.id) || Arc::strong_count(&self.node) == self.edges + 1
+    }
+
     /// Its work, if the kernel could take that over.
     fn work(&self) -> Option<&Work> {
         self.pending.as_ref().filter(|_| !self.is_table).map(|pending| &pending.work)
@@ -235,9 +241,7 @@ impl FusionGroup {
     /// Lets the latest product's kernel run the fused work, if nothing else will need that product.
     fn adopt_producer(&mut self, terms: Terms<'_>) {
         let root = &terms.roots[0].layout;
-        let is_root = |visit: &Visit| terms.roots.iter().any(|root| root.node.id == visit.node.id);
-        // The group itself holds each node once.
-        let is_private = |visit: &Visit| is_root(visit) || Arc::strong_count(&visit.node) == visit.edges + 1;
+        let is_private = |visit: &Visit| visit.is_private(terms.roots);
         let Some(place) = self.visits.iter().position(|visit| matches!(visit.work(), Some(Work::Producer(_)))) else {
             return;
         };
@@ -251,6 +255,26 @@ impl FusionGroup {
         {
             self.visits[place].placement = Placement::Producer;
         }
+    }
+
+    /// The stored nodes that nothing needs after this kernel, and of which each position reads only its own element.
+    pub fn spent<'a>(&'a self, roots: &'a [View]) -> impl Iterator<Item = &'a Node> {
+        let is_step = |visit: &&Visit| visit.placement == Placement::Inline && !visit.links.is_empty();
+        let all_end = self.visits.iter().filter(is_step).all(|visit| visit.is_private(roots));
+        let is_spent = move |visit: &&Visit| {
+            all_end
+                && visit.placement == Placement::Materialized
+                && visit.is_private(&[])
+                && !visit.is_table
+                && visit.node.layout.len() == roots[0].layout.len()
+                && visit.maps[..] == [roots[0].layout.index_map()]
+        };
+        self.visits.iter().filter(is_spent).map(|visit| &*visit.node)
+    }
+
+    /// Whether a limit has kept one of the results out of the kernel.
+    pub fn leaves_out_a_result(&self) -> bool {
+        self.results.iter().any(|&(id, _)| self.visits[self.place(id)].placement == Placement::Materialized)
     }
 
     /// The pending nodes that the kernel reads from storage. It lets go of their work, and so of all that this reads.

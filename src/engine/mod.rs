@@ -17,9 +17,12 @@ mod device;
 mod dispatch;
 mod evaluate;
 mod explain;
+#[cfg(not(target_arch = "wasm32"))]
+mod foresight;
 mod fusion;
 mod fusion_group;
 mod guard;
+mod in_place;
 mod invocation;
 mod joint;
 mod node;
@@ -29,6 +32,7 @@ mod report;
 mod schedule;
 mod signature;
 mod snapshot;
+mod tables;
 mod transfer;
 #[cfg_attr(not(feature = "formula"), allow(dead_code, reason = "only formulas make every kind of value"))]
 mod value;
@@ -52,6 +56,7 @@ pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};
 pub(crate) use fusion::Fused;
 pub(crate) use guard::{FLAG_PARTS, Origin};
+pub(crate) use in_place::eval_in_place;
 pub(crate) use invocation::{Invocation, Place};
 pub(crate) use node::{View, Work};
 #[cfg(test)]

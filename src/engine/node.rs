@@ -220,8 +220,8 @@ impl Node {
     }
 
     /// Replaces the recipe, and with it the hold on its inputs. If another thread was first, its result stays.
-    pub(super) fn publish(&self, storage: Storage) {
-        _ = self.storage.set(Arc::new(storage));
+    pub(super) fn publish(&self, storage: impl Into<Arc<Storage>>) {
+        _ = self.storage.set(storage.into());
         self.count_computed(self.layout.len());
         let recipe = lock(&self.recipe).take();
         drop(recipe);

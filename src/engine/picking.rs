@@ -9,6 +9,8 @@ use crate::layout::{IndexMap, Layout};
 
 /// The most steps that are made anew.
 const MAX_STEPS: usize = 96;
+/// As a graph's weight.
+const FEW_STEPS: usize = 16;
 
 /// Picks from a view that has the shape of the whole.
 type Pick<'a> = dyn Fn(&Array) -> Result<Array> + 'a;
@@ -22,12 +24,14 @@ struct Picking<'a> {
 }
 
 impl Array {
-    /// This array's work on what `pick` takes from each of its inputs along an axis, unless it is better stored.
+    /// This array's work on what `pick` takes from each of its inputs along an axis, unless it is better stored. That is
+    /// not so of a few steps, where a launch costs more than they do.
     ///
     /// The result has this dense layout, and inherits the checks of `positions`.
     pub(crate) fn computed_where_picked(
         &self,
         (axis, positions): (usize, &Array),
+        spares_a_launch: bool,
         result: &Layout,
         pick: &Pick<'_>,
     ) -> Result<Option<Array>> {
@@ -37,7 +41,8 @@ impl Array {
             schedule::is_better_unstored(&snapshot.graph, self.device.machine())
         };
         let is_function = |work: &Work| matches!(work, Work::Apply(_) | Work::Constant(_));
-        if !view.node.pending().is_some_and(|pending| is_function(&pending.work)) || !is_better_unstored() {
+        let weight = view.node.pending().filter(|pending| is_function(&pending.work)).map(|pending| pending.weight);
+        if !weight.is_some_and(|weight| (spares_a_launch && weight <= FEW_STEPS) || is_better_unstored()) {
             return Ok(None);
         }
         let mut picking = Picking { whole: self, axis, result, pick, done: Vec::new() };

@@ -6,6 +6,14 @@ use crate::error::{Result, error};
 /// Answers to the description of a real device, and accepts all work.
 pub(crate) struct DryRun(pub DeviceInfo);
 
+#[cfg(not(target_arch = "wasm32"))]
+impl DryRun {
+    /// The source of a kernel, if such a device took it.
+    pub fn source_of(kernel: &Handle) -> Option<Source> {
+        kernel.get().ok().cloned()
+    }
+}
+
 impl Hardware for DryRun {
     fn describe(&self) -> &DeviceInfo {
         &self.0
@@ -23,8 +31,8 @@ impl Hardware for DryRun {
         sink.finish(Err(error!(Device, "work that is only explained has no values")));
     }
 
-    fn compile(&self, _: &Source) -> Result<Handle> {
-        Ok(Handle::new(()))
+    fn compile(&self, source: &Source) -> Result<Handle> {
+        Ok(Handle::new(source.clone()))
     }
 
     fn dispatch(&self, _: Dispatch<'_>) -> Result<Status> {

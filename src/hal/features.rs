@@ -21,10 +21,21 @@ pub(crate) struct Features {
     /// Whether bytes, and halves, share a word of WGSL's, so that only atomics can store one alone.
     pub atomic_bytes: bool,
     pub atomic_halves: bool,
+    /// Whether atomics add 64-bit integers in a buffer.
+    pub wide_atomics: bool,
+    /// Whether several kernels compile faster together than one after another.
+    pub compiles_together: bool,
+    /// Whether the driver's compiler holds a lock, so that threads gain nothing.
+    pub builds_one_at_a_time: bool,
     pub matrix_units: Option<MatrixUnits>,
 }
 
 impl Features {
+    /// The threads of every subgroup, if kernels may count on one number.
+    pub fn subgroup_size(&self) -> Option<usize> {
+        self.subgroup_sizes.and_then(|[fewest, most]| (fewest == most).then_some(most))
+    }
+
     pub fn stores_by_atomics(&self, dtype: DType) -> bool {
         match dtype.facts().packing {
             Packing::None => false,

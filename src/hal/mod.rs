@@ -18,6 +18,8 @@ pub(crate) mod opencl;
 #[cfg(not(target_arch = "wasm32"))]
 #[cfg_attr(not(all(feature = "opencl", feature = "_wgpu-backend")), allow(dead_code))]
 pub(crate) mod program;
+#[cfg(not(target_arch = "wasm32"))]
+mod side_by_side;
 mod status;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 mod textures;
@@ -40,9 +42,9 @@ use std::time::Duration;
 
 pub use description::{PlatformInfo, Profile};
 pub(crate) use dry_run::DryRun;
-pub(crate) use features::Features;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use features::{HOPPER_ONLY, MatrixUnits};
+pub(crate) use features::HOPPER_ONLY;
+pub(crate) use features::{Features, MatrixUnits};
 pub(crate) use host_buffer::HostBuffer;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use host_memory::default_memory_limit;
@@ -90,6 +92,12 @@ pub(crate) trait Hardware: Any + Send + Sync {
     ///
     /// [`Error::too_many_threads`]: crate::Error::too_many_threads
     fn compile(&self, source: &Source) -> Result<Handle>;
+
+    /// Compiles several kernels in less time than one after another. Any that it leaves out have yet to be tried alone.
+    #[cfg(not(target_arch = "wasm32"))]
+    fn compile_together(&self, sources: &[Source]) -> Vec<Option<Handle>> {
+        side_by_side::compile(self, sources)
+    }
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status>;
 
@@ -182,6 +190,7 @@ impl Handle {
 
 /// A kernel before compilation. It takes buffers, the written ones last, and a block of 32-bit parameters.
 #[cfg_attr(not(feature = "_wgpu-backend"), allow(dead_code, reason = "only wgpu needs more than the code"))]
+#[derive(Clone)]
 pub(crate) struct Source {
     pub code: Code,
     /// Whether all of the code is ours. With a user's in it, a backend keeps the checks that it has.
@@ -193,6 +202,7 @@ pub(crate) struct Source {
     pub threads: usize,
 }
 
+#[derive(Clone)]
 pub(crate) enum Code {
     /// WGSL or OpenCL C, whichever the backend takes, with the entry point `run`. It stays within its buffers.
     Text(Arc<str>),

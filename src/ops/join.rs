@@ -3,13 +3,20 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
+use super::Expr;
 use super::composed::short;
+use super::create::indices;
+use super::gather::pick_for;
 use crate::engine::{
-    Algorithm, Array, Attributes, Call, Device, Fused, Job, Linearity, Operation, Output, Value, Work,
+    Algorithm, Array, Attributes, Call, Device, Fused, Implementation, Job, Linearity, Operation, Output, Value, Work,
 };
 use crate::error::{Result, ensure, error};
 use crate::layout::{Axes, Dims};
-use crate::runtime::Storage;
+use crate::runtime::{MAX_ELEMENTS, Storage};
+
+/// A join that fuses reads every part for each element. That pays while launches cost more than elements do.
+const MAX_FUSED_PARTS: usize = 4;
+const MAX_FUSED_LEN: usize = 1 << 18;
 
 /// Joins arrays along an existing axis, in their common type. The other extents must agree.
 #[track_caller]
@@ -81,6 +88,12 @@ pub(super) fn operations() -> Vec<Operation> {
         let parts = call.operands().iter().filter(|part| !part.is_empty()).map(|part| part.cast(dtype));
         call.pending(Work::Launch(Arc::new(move |job| fill_regions(job, axis))), &parts.collect::<Result<Vec<_>>>()?)
     });
+    let lookup = Algorithm::with_name("lookup").suitability(|call| {
+        let len = call.output().map_or(0, |output| output.shape().iter().product());
+        let is_near = |part: &Array| part.view().is_ok_and(|view| view.node.layout.len() <= MAX_ELEMENTS);
+        let suits = call.operands().len() <= MAX_FUSED_PARTS && call.operands().iter().all(is_near);
+        if suits && (1..=MAX_FUSED_LEN).contains(&len) { 0.85 } else { 0.0 }
+    });
     let declared = |operation: Operation| operation.operand_list("arrays").attribute("axis", 0);
     vec![
         declared(Operation::with_name("concat", rule))
@@ -94,6 +107,7 @@ pub(super) fn operations() -> Vec<Operation> {
                 })
             })
             .algorithm(regions)
+            .algorithm(lookup.implementation_for_gpus(by_lookup))
             .linear(Linearity::Joint, |call, part, gradient| {
                 let (axis, starts) = (call.axes()[0], call.given("starts").and_then(Value::items).unwrap_or_default());
                 let start = starts.get(part).ok_or_else(|| error!(Argument, "the parts' places are missing"))?;
@@ -120,6 +134,27 @@ fn rule(call: &Call<'_>) -> Result<Vec<Output>> {
         shape[axis] = shape[axis].saturating_add(other[axis]);
     }
     Ok(vec![Output::new(shape, call.common_type()?)])
+}
+
+/// Picks from every part at the nearest position that it has, and selects. That fuses with the work before and after.
+fn by_lookup(call: &Call<'_>) -> Result<Implementation> {
+    let (axis, output) = (call.axes()[0], call.output()?);
+    let others: Vec<_> = (0..output.shape().len()).filter(|&other| other != axis).collect();
+    let positions = Expr(indices(call.device(), output.shape()[axis])?.0.expand_dims(others));
+    let (mut joined, mut start) = (None, 0);
+    for part in call.operands().iter().filter(|part| !part.is_empty()) {
+        let picked = match part.shape()[axis] {
+            1 => part.broadcast_to(output.shape()),
+            extent => pick_for(part, &(&positions - start).zip("maximum", 0).zip("minimum", extent - 1).0, axis, true)?,
+        };
+        let picked = picked.cast(output.dtype())?;
+        joined = Some(match joined {
+            Some(earlier) => positions.zip("less", start).select(earlier, picked).0,
+            None => picked,
+        });
+        start += part.shape()[axis];
+    }
+    Ok(Implementation::composition(joined))
 }
 
 /// Each part's pending work writes straight to its region.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::Expr;
 use super::gather::pick;
 use crate::dtype::DType;
-use crate::engine::{Algorithm, Array, Attributes, Call, Implementation, Operation, Output};
+use crate::engine::{Algorithm, Array, Attributes, Call, Device, Implementation, Operation, Output};
 use crate::error::{Error, Result, ensure, error};
 
 /// The longest axis, before or after. The weights for one are worked out on the host.
@@ -103,14 +103,21 @@ pub(super) fn operations() -> Vec<Operation> {
 }
 
 fn resample(x: &Array, axis: usize, extent: usize, interpolation: Interpolation) -> Result<Array> {
-    let (device, old) = (x.device(), x.shape()[axis]);
+    let (device, old, working) = (x.device(), x.shape()[axis], x.dtype().float_of_its_register());
+    let key = ("resize", [old, extent, interpolation as usize, working as usize]);
+    let tables = device.tables(key, || tables(device, [old, extent], interpolation, working))?;
+    let samples = pick(x, &tables[0], axis)?;
+    let Some(weights) = tables.get(1) else { return Ok(samples) };
+    let weights = Expr(weights.expand_dims((2..x.ndim() - axis + 1).collect::<Vec<_>>()));
+    // A NaN or an infinity must not spread through a weight of 0.
+    Ok(weights.zip("equal", 0).select(0, Expr(samples).astype(working) * &weights).0.sum(axis + 1))
+}
+
+/// The positions that each new cell takes from, and their weights unless that is the nearest one alone.
+fn tables(device: &Device, [old, extent]: [usize; 2], interpolation: Interpolation, working: DType) -> Vec<Array> {
     if interpolation == Interpolation::Nearest {
         let nearest = |cell: u64| ((2 * cell + 1) * old as u64 / (2 * extent as u64)) as i32;
-        return pick(
-            x,
-            &Array::from_slice(device, [extent], &(0..extent as u64).map(nearest).collect::<Vec<_>>()),
-            axis,
-        );
+        return vec![Array::from_slice(device, [extent], &(0..extent as u64).map(nearest).collect::<Vec<_>>())];
     }
     let scale = old as f64 / extent as f64;
     let (stretch, mut positions, mut weights) = (scale.max(1.0), Vec::new(), Vec::new());
@@ -123,15 +130,11 @@ fn resample(x: &Array, axis: usize, extent: usize, interpolation: Interpolation)
         positions.extend((first..first + taps).map(|position| position as i32));
         weights.extend((first..first + taps).map(|position| weight(position) / total));
     }
-    let working = x.dtype().float_of_its_register();
     let weights = match working {
         DType::F64 => Array::from_slice(device, [extent, taps], &weights),
         _ => {
             Array::from_slice(device, [extent, taps], &weights.iter().map(|&weight| weight as f32).collect::<Vec<_>>())
         }
     };
-    let weights = Expr(weights.expand_dims((2..x.ndim() - axis + 1).collect::<Vec<_>>()));
-    let samples = Expr(pick(x, &Array::from_slice(device, [extent, taps], &positions), axis)?).astype(working);
-    // A NaN or an infinity must not spread through a weight of 0.
-    Ok(weights.zip("equal", 0).select(0, samples * &weights).0.sum(axis + 1))
+    vec![Array::from_slice(device, [extent, taps], &positions), weights]
 }

@@ -3,10 +3,13 @@
 #[cfg(feature = "io")]
 mod state;
 
-use crate::engine::Caller;
+use crate::engine::{Caller, eval_in_place};
 use crate::{Array, Arrays, Error, ErrorKind, Result, eval};
 
 /// Moves parameters against their gradients, with one fused kernel for each parameter and step.
+///
+/// On a GPU it overwrites the parameters, unless something else still holds them, and small ones of one shape share a
+/// kernel.
 ///
 /// Below, `g` is the gradient, and `m` and `v` start at 0.
 ///
@@ -148,16 +151,22 @@ impl Optimizer {
         let (pair, location) = (parameters.pairs_with(gradients), std::panic::Location::caller());
         let (old, gradients, _caller) = (parameters.to_arrays(), gradients.to_arrays(), Caller::enter(location));
         self.validate(&old, &gradients, pair).map_err(|error| error.or_blame("step", location))?;
-        let (mut new, mut state) = (Vec::new(), Vec::new());
+        // Until then they hold the old parameters.
+        eval(&gradients)?;
+        let mut results = Vec::new();
         for (place, (parameter, gradient)) in old.iter().zip(&gradients).enumerate() {
             let fresh = || vec![widened(parameter).zeros_like(); self.method.running().len()];
             let mut running = self.state.get(place).cloned().unwrap_or_else(fresh);
             let moved = self.moved(&widened(parameter), widened(gradient), &mut running).astype(parameter.dtype());
-            eval(running.iter().chain([&moved]))?;
-            new.push(moved);
-            state.push(running);
+            running.insert(0, moved);
+            running.iter().try_for_each(Array::check)?;
+            results.push(running);
         }
-        (*parameters, self.state, self.steps) = (parameters.with_arrays(new), state, self.steps.saturating_add(1));
+        *parameters = parameters.with_arrays(results.iter().map(|all| all[0].clone()).collect::<Vec<_>>());
+        (self.state, self.steps) =
+            (results.iter().map(|all| all[1..].to_vec()).collect(), self.steps.saturating_add(1));
+        drop((old, gradients));
+        eval_in_place(&results);
         Ok(())
     }
 

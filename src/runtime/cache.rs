@@ -54,7 +54,7 @@ impl KernelCache {
         kernel: &impl Kernel,
         compile: impl FnOnce() -> Result<(Handle, Source)>,
     ) -> Result<Compiled> {
-        let (key, now) = {
+        let key = {
             let Entries { kernels, clock, key } = &mut *lock(&self.0);
             key.0.clear();
             kernel.hash(key);
@@ -63,20 +63,59 @@ impl KernelCache {
                 *used = *clock;
                 return compiled.clone();
             }
-            (key.0.clone(), *clock)
+            key.0.clone()
         };
         let compiled = match compile() {
-            Ok((handle, Source { code: Code::Text(text), .. })) => Ok(Compiled { handle, text: Some(text) }),
-            Ok((handle, _)) => Ok(Compiled { handle, text: None }),
+            Ok((handle, source)) => Ok(Compiled::new(handle, source)),
             Err(error) if error.max_threads().is_some() => Err(error),
             Err(error) => return Err(error),
         };
-        let kernels = &mut lock(&self.0).kernels;
-        if kernels.len() >= MAX_KERNELS {
-            let oldest = kernels.values().map(|&(_, used)| used).min();
-            kernels.retain(|_, &mut (_, used)| Some(used) != oldest);
-        }
-        kernels.insert(key, (compiled.clone(), now));
+        lock(&self.0).insert(key, compiled.clone());
         compiled
+    }
+}
+
+impl Entries {
+    fn insert(&mut self, key: Vec<u8>, compiled: Result<Compiled>) {
+        if self.kernels.len() >= MAX_KERNELS {
+            let oldest = self.kernels.values().map(|&(_, used)| used).min();
+            self.kernels.retain(|_, &mut (_, used)| Some(used) != oldest);
+        }
+        self.clock += 1;
+        self.kernels.insert(key, (compiled, self.clock));
+    }
+}
+
+impl Compiled {
+    fn new(handle: Handle, source: Source) -> Self {
+        Self { handle, text: if let Code::Text(text) = source.code { Some(text) } else { None } }
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+impl super::Runtime {
+    /// Compiles together the new kernels that `work` launches on a `stage`, which is a dry run of this device.
+    pub fn compile_what_is_launched(&self, stage: &Self, work: impl FnOnce()) {
+        let (known, clock) = {
+            let own = lock(&self.kernels.0);
+            (own.kernels.clone(), own.clock)
+        };
+        *lock(&stage.kernels.0) = Entries { kernels: known, clock, key: Key::default() };
+        work();
+        let mut launched = std::mem::take(&mut lock(&stage.kernels.0).kernels);
+        lock(&self.kernels.0).kernels.keys().for_each(|known| _ = launched.remove(known));
+        let source = |compiled: Result<Compiled>| crate::hal::DryRun::source_of(&compiled.ok()?.handle);
+        let mut new: Vec<_> =
+            launched.into_iter().filter_map(|(key, (compiled, used))| Some((used, key, source(compiled)?))).collect();
+        if new.len() < 2 {
+            return;
+        }
+        new.sort_unstable_by_key(|&(used, ..)| used);
+        let (keys, sources): (Vec<_>, Vec<_>) = new.into_iter().map(|(_, key, source)| (key, source)).unzip();
+        for ((handle, source), key) in self.hardware.compile_together(&sources).into_iter().zip(sources).zip(keys) {
+            let Some(handle) = handle else { continue };
+            lock(&self.counters).kernels_compiled += 1;
+            lock(&self.kernels.0).insert(key, Ok(Compiled::new(handle, source)));
+        }
     }
 }

@@ -259,8 +259,8 @@ impl Runtime {
         }))
     }
 
-    /// Queues a kernel, compiling it first if need be, or adds it to the script of its outputs. Returns its source and its time, if it
-    /// has those.
+    /// Queues a kernel, compiling it first if need be, or adds it to the script of its outputs. Returns its source
+    /// and its time, if it has those.
     pub fn launch(&self, kernel: &impl Kernel, launch: Launch<'_>) -> Result<(Option<Arc<str>>, Option<Duration>)> {
         let Launch { inputs, outputs, params, groups, cost, bytes_written } = launch;
         let (info, bindings) = (self.info(), inputs.len() + outputs.len());

@@ -132,7 +132,8 @@ impl Replay {
         drop(lock(&self.arena).take());
     }
 
-    /// Queues every step, and gives the storage of each result. `note` gets each step's number, and its time if it was timed.
+    /// Queues every step, and gives the storage of each result. `note` gets each step's number, and its time if
+    /// it was timed.
     pub fn run(&self, runtime: &Runtime, arguments: Vec<Arc<Storage>>, note: &Note<'_>) -> Result<Vec<Arc<Storage>>> {
         let kept = lock(&self.arena).take();
         let arena = match kept {

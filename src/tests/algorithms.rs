@@ -39,6 +39,10 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("a @ b", &[37, 19], &[19, 35]),
     ("relu(a.T @ b + 1)", &[515, 13], &[515, 11]),
     ("astype(a, float16) @ astype(b, float16)", &[67, 40], &[40, 69]),
+    ("astype(a, bfloat16) @ astype(where(b > 0.9, b * 2.0**-50, b), bfloat16)", &[19, 3], &[3, 9]),
+    ("conv2d(astype(a, float16), astype(b, float16), padding=1)", &[1, 3, 6, 6], &[32, 3, 2, 2]),
+    ("relu(a @ b.T + 1)", &[3, 140], &[6, 140]),
+    ("relu(a @ b + a[:, 0])", &[5, 37], &[37]),
     ("einsum('ij,j', a, b) + dot(a, b) + outer(b, b)[0]", &[3, 3], &[3]),
     ("conv2d(a, b, padding=1)", &[2, 3, 7, 6], &[9, 3, 3, 3]),
     ("conv2d(a, b)", &[1, 65, 7, 7], &[9, 65, 3, 3]),
@@ -102,7 +106,7 @@ const BLOCKED: &[(&str, &[usize], &[usize])] = &[
 const FEW: [&str; 4] = ["a + b.T", "sum(a)", "softmax(a, axis=1)", "cumsum(astype(a, float16), axis=1)"];
 
 /// Algorithms that suit no call unless the device has matrix units. `GRIDSTRIDE_TEST_LARGE` asks for them too.
-const FOR_REAL_GPUS: &[&str] = &["matmul: matrix_units"];
+const FOR_REAL_GPUS: &[&str] = &["matmul: matrix_units", "conv2d: matrix_units"];
 
 /// Sixteenths between 0 and 1, whose sums and products are exact.
 pub(super) fn sample(device: &Device, shape: &[usize], seed: usize) -> Array {

@@ -7,6 +7,7 @@ mod algorithms;
 #[path = "../../tests/common/backends.rs"]
 mod backends;
 mod blow_ups;
+mod compiling;
 mod disk_cache;
 mod exit;
 mod failures;

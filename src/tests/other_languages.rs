@@ -9,10 +9,11 @@ use naga::{AddressSpace, Module, ShaderStage, StorageAccess};
 pub fn assert_translates(source: &str, checked: bool) {
     let module = naga::front::wgsl::parse_str(source).unwrap();
     let validated = |capabilities| Validator::new(ValidationFlags::all(), capabilities).validate(&module);
-    // Only Vulkan is given kernels with these.
-    let of_vulkan = Capabilities::FLOAT64 | Capabilities::COOPERATIVE_MATRIX;
+    // Only Vulkan is given kernels with these. Those with the last come only beside `f64`.
+    let of_vulkan =
+        Capabilities::FLOAT64 | Capabilities::COOPERATIVE_MATRIX | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS;
     if validated(Capabilities::all() - of_vulkan).is_err() {
-        return assert!(source.contains("f64") || source.contains("coop"), "{source}");
+        return assert!(["f64", "coop", "atomic<i64>"].iter().any(|word| source.contains(word)), "{source}");
     }
     let common = (msl::supported_capabilities() & hlsl::supported_capabilities()) - of_vulkan;
     let info = validated(common).unwrap_or_else(|fault| panic!("{fault:?} in\n{source}"));

@@ -129,6 +129,32 @@ fn a_step_is_one_kernel_for_each_parameter() {
 }
 
 #[test]
+fn on_a_gpu_steps_overwrite_what_nothing_else_holds_and_share_launches() {
+    for device in &fresh_devices()[1..] {
+        let all = |value: fn(usize) -> f32| (0..12).map(|k| vector(device, &[value(k); 5])).collect::<Vec<_>>();
+        let (mut parameters, gradients) = (all(|k| k as f32), all(|k| if k % 2 == 0 { 3.0 } else { -0.5 }));
+        let mut optimizer = Optimizer::adam().learning_rate(0.25);
+        optimizer.step(&mut parameters, &gradients).unwrap();
+        device.reset_peak_memory();
+        let before = device.counters();
+        optimizer.step(&mut parameters, &gradients).unwrap();
+        let after = device.counters();
+        assert!(after.launches - before.launches <= 6, "{}: {after:?}", device.info());
+        assert_eq!(after.peak_bytes_in_use, before.bytes_in_use, "{}", device.info());
+
+        let (held, pending, saved) = (parameters[1].clone(), &parameters[2] * 2, optimizer.clone());
+        optimizer.step(&mut parameters, &gradients).unwrap();
+        assert_near(&[values(&held)[4], values(&pending)[4]], &[1.5, 3.0], 1e-5);
+        // With a steady gradient, Adam moves by its rate.
+        optimizer = saved;
+        optimizer.step(&mut parameters, &gradients).unwrap();
+        for (k, parameter) in parameters.iter().enumerate() {
+            assert_near(&values(parameter), &[k as f32 + if k % 2 == 0 { -1.0 } else { 1.0 }; 5], 1e-5);
+        }
+    }
+}
+
+#[test]
 fn training_with_a_changing_rate_holds_memory_and_kernels_flat() {
     for device in fresh_devices() {
         let (mut optimizer, mut parameters) = (Optimizer::adam(), layer(&device));

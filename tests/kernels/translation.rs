@@ -220,6 +220,22 @@ fn what_opencl_cannot_run_is_an_error_with_its_line() {
     }
 }
 
+/// PoCL would have every thread follow the first one's branch.
+#[test]
+fn a_kernel_may_end_in_a_branch_after_a_barrier() {
+    let source = "@group(0) @binding(0) var<storage, read_write> y: array<u32>; var<workgroup> w: array<u32, 8>;
+        @compute @workgroup_size(8) fn run(@builtin(local_invocation_index) t: u32) {
+            w[t] = t + 1;
+            workgroupBarrier();
+            if t < 3 { var sum = 0u; for (var k = t; k < 8; k++) { sum += w[k]; } y[t] = sum; }
+        }";
+    on_each_backend(source, |context, device| {
+        let mut y = Array::zeros(device, [8], DType::U32);
+        super::run(context.launch("run").arg("y", &mut y), [8]).unwrap();
+        assert_eq!(y.to_vec::<u32>().unwrap(), [36, 35, 33, 0, 0, 0, 0, 0], "{}", device.info());
+    });
+}
+
 #[test]
 fn opencl_takes_a_barrier_only_where_all_threads_reach_it() {
     let start = "@group(0) @binding(0) var<storage> x: array<u32>;

@@ -102,6 +102,13 @@ fn describe(platform: &PlatformInfo, device: Device, index: usize) -> opencl3::R
     let has_f64 = device.extensions()?.contains("cl_khr_fp64");
     let workgroup_memory_bytes = device.local_mem_size()? as usize;
     let mut features = super::nvidia::features(device);
+    features.wide_atomics = device.extensions()?.contains("cl_khr_int64_base_atomics");
+    // An emulator does most of its compiling at the first launch.
+    features.compiles_together = kind != DeviceKind::Emulated;
+    #[cfg(test)]
+    if super::OPENS_WITH_BUNDLES.get() {
+        (features.compiles_together, features.builds_one_at_a_time) = (true, true);
+    }
     if std::env::var_os(TRANSLATE_ALL).is_some() {
         // Matrix units are reached through PTX, which WGSL cannot hold.
         (features.translates_all, features.matrix_units) = (true, None);

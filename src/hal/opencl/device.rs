@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use opencl3::command_queue::CL_QUEUE_PROFILING_ENABLE;
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::Device;
-use opencl3::types::{CL_FALSE, CL_TRUE};
+use opencl3::types::CL_FALSE;
 use opencl3::{command_queue, kernel, memory};
 
 use super::compiler::Compiler;
@@ -15,7 +15,9 @@ use super::queue::Queue;
 use super::relay::Relay;
 use crate::error::{Error, Result, error};
 use crate::hal::waiter::Waiter;
-use crate::hal::{Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Queued, Sink, Source, Status};
+use crate::hal::{
+    Code, DeviceInfo, DeviceKind, Dispatch, Handle, Hardware, Queued, Sink, Source, Status, side_by_side,
+};
 
 pub(super) struct OpenCl {
     /// First, so that the device comes to rest before the rest is dropped.
@@ -51,6 +53,16 @@ impl OpenCl {
         })
     }
 
+    fn runnable(&self, object: Object, source: &Source) -> Result<Handle> {
+        // Its registers can leave room for fewer threads than the device has.
+        let most =
+            kernel::get_kernel_work_group_info(object.raw(), self.device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE);
+        if let Some(most) = most.ok().map(usize::from).filter(|&most| most < source.threads) {
+            return Err(Error::too_many_threads(source.threads, most));
+        }
+        Ok(Handle::new(Kernel { object, threads: source.threads, accepted: OnceLock::new() }))
+    }
+
     /// Finishes `sink` once a command has ended.
     fn deliver(&self, queue: &Arc<Queue>, command: Result<Object>, sink: Sink) {
         queue.flush();
@@ -78,13 +90,8 @@ impl Hardware for OpenCl {
     }
 
     fn write(&self, buffer: &Handle, data: &[u8]) -> Result<Status> {
-        let (queue, buffer) = (self.relay.queue(), buffer.get::<Buffer>()?.object.raw());
-        let (len, source) = (data.len(), data.as_ptr().cast());
-        // SAFETY: the write blocks, so `data` outlives it.
-        queue.enqueued(unsafe {
-            command_queue::enqueue_write_buffer(queue.raw(), buffer, CL_TRUE, 0, len, source, 0, null())
-        })?;
-        Ok(Status::default())
+        self.waiter.note_user();
+        self.relay.queue().write(buffer.get()?, data).map(|()| Status::default())
     }
 
     fn read(&self, buffer: &Handle, start: usize, mut sink: Sink) {
@@ -103,13 +110,21 @@ impl Hardware for OpenCl {
     fn compile(&self, source: &Source) -> Result<Handle> {
         let Code::Text(text) = &source.code else { return Err(error!(Compile, "OpenCL runs OpenCL C only")) };
         let object = self.compiler.kernel(&self.context, text).map_err(|error| self.relay.queue().diagnosed(error))?;
-        // Its registers can leave room for fewer threads than the device has.
-        let most =
-            kernel::get_kernel_work_group_info(object.raw(), self.device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE);
-        if let Some(most) = most.ok().map(usize::from).filter(|&most| most < source.threads) {
-            return Err(Error::too_many_threads(source.threads, most));
+        self.runnable(object, source)
+    }
+
+    fn compile_together(&self, sources: &[Source]) -> Vec<Option<Handle>> {
+        if !self.info.features.builds_one_at_a_time {
+            return side_by_side::compile(self, sources);
         }
-        Ok(Handle::new(Kernel { object, threads: source.threads, accepted: OnceLock::new() }))
+        // A user's code may declare anything anywhere.
+        let texts = sources.iter().map(|source| match &source.code {
+            Code::Text(text) if source.trusted => Some(&**text),
+            _ => None,
+        });
+        let mut built = self.compiler.bundled(&self.context, &texts.clone().flatten().collect::<Vec<_>>()).into_iter();
+        let kernel = |(text, source): (Option<_>, _)| self.runnable(text.and_then(|_| built.next())??, source).ok();
+        texts.zip(sources).map(kernel).collect()
     }
 
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {

@@ -1,6 +1,7 @@
 //! OpenCL, loaded at run time.
 
 mod adapter;
+mod bundle;
 mod compiler;
 mod device;
 #[cfg(feature = "opencl3-0_12")]
@@ -17,3 +18,9 @@ mod translated;
 pub(crate) use adapter::adapters;
 #[cfg(feature = "opencl3-0_12")]
 pub(crate) use foreign::Raw;
+
+#[cfg(test)]
+thread_local! {
+    /// Has the devices that this thread finds build several kernels as one program, as NVIDIA's do.
+    pub(crate) static OPENS_WITH_BUNDLES: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}

@@ -20,7 +20,13 @@ pub(super) fn features(device: Device) -> Features {
         8.. => Some(MatrixUnits::Warps),
         _ => None,
     };
-    Features { many_registers: true, fits_tall_tiles: true, matrix_units, ..Features::default() }
+    Features {
+        many_registers: true,
+        fits_tall_tiles: true,
+        builds_one_at_a_time: true,
+        matrix_units,
+        ..Features::default()
+    }
 }
 
 /// A program's binary, which is PTX, for the target `sm_90a` and with the lines that need it.

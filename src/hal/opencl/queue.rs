@@ -1,11 +1,12 @@
 //! An in-order queue that bounds the work in flight, and knows when its device is lost.
 
+use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
-use opencl3::types::{cl_command_queue, cl_event, cl_int};
+use opencl3::types::{CL_FALSE, CL_TRUE, cl_command_queue, cl_event, cl_int};
 use opencl3::{command_queue, event, kernel};
 
 use super::objects::{Buffer, Kernel, Object, failure};
@@ -17,6 +18,8 @@ use crate::sync::lock;
 const BATCH: usize = 128;
 /// An emulated device gains little from a long queue, and must finish it before the process can exit.
 const EMULATED_BATCH: usize = 8;
+/// Up to this many bytes are copied for a write, which otherwise waits for all the work before it.
+const SHORT_WRITE: usize = 64 << 10;
 
 pub(super) struct Queue {
     pub batch_size: usize,
@@ -24,6 +27,8 @@ pub(super) struct Queue {
     pub batch: Mutex<Batch>,
     /// Set when queued work fails. OpenCL does not say which, or what is left, so nothing is trusted afterwards.
     lost: OnceLock<Error>,
+    /// The latest short writes, with the copies that the driver may yet read.
+    writes: Mutex<VecDeque<(Object, Vec<u8>)>>,
     object: Object,
 }
 
@@ -36,7 +41,7 @@ pub(super) struct Batch {
 impl Queue {
     pub fn new(object: Object, kind: DeviceKind) -> Self {
         let batch_size = if kind == DeviceKind::Emulated { EMULATED_BATCH } else { BATCH };
-        Self { batch_size, batch: Mutex::default(), lost: OnceLock::new(), object }
+        Self { batch_size, batch: Mutex::default(), lost: OnceLock::new(), writes: Mutex::default(), object }
     }
 
     pub fn raw(&self) -> cl_command_queue {
@@ -88,6 +93,29 @@ impl Queue {
             self.give_up(&failure(code));
         }
         self.alive()
+    }
+
+    pub fn write(&self, buffer: &Buffer, data: &[u8]) -> Result<()> {
+        let copy = (data.len() <= SHORT_WRITE).then(|| data.to_vec());
+        let (blocks, source) = copy.as_ref().map_or((CL_TRUE, data.as_ptr()), |copy| (CL_FALSE, copy.as_ptr()));
+        // SAFETY: either the write blocks, or its copy is kept below until it has ended.
+        let write = self.enqueued(unsafe {
+            command_queue::enqueue_write_buffer(
+                self.raw(),
+                buffer.object.raw(),
+                blocks,
+                0,
+                data.len(),
+                source.cast(),
+                0,
+                null(),
+            )
+        })?;
+        let mut writes = lock(&self.writes);
+        writes.extend(copy.map(|copy| (write, copy)));
+        let oldest = (writes.len() > self.batch_size).then(|| writes.pop_front()).flatten();
+        drop(writes);
+        oldest.map_or(Ok(()), |(write, _copy)| self.wait_for(&write))
     }
 
     pub fn launch(&self, dispatch: &Dispatch<'_>) -> Result<()> {
@@ -158,5 +186,16 @@ impl Queue {
             return previous.map_or(Ok(()), |previous| self.wait_for(&previous));
         }
         Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // A device that did not come to rest in time may still read the copies.
+        let has_ended = |write: &Object| {
+            let state = event::get_event_info(write.raw(), event::CL_EVENT_COMMAND_EXECUTION_STATUS);
+            state.is_ok_and(|state| cl_int::from(state) <= event::CL_COMPLETE)
+        };
+        lock(&self.writes).drain(..).filter(|(write, _)| !has_ended(write)).for_each(std::mem::forget);
     }
 }

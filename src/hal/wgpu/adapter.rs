@@ -94,6 +94,9 @@ pub(super) fn describe(
             translates_all: false,
             atomic_bytes: true,
             atomic_halves: !extras.contains(Features::SHADER_I16),
+            wide_atomics: extras.contains(Features::SHADER_INT64_ATOMIC_ALL_OPS),
+            compiles_together: true,
+            builds_one_at_a_time: false,
             matrix_units: None,
             subgroup_sizes: extras.contains(Features::SUBGROUP).then_some(subgroup_sizes),
         },
@@ -114,9 +117,8 @@ pub(super) fn with_matrix_units(
         && info.platform().name() == wgpu::Backend::Vulkan.to_str()
         && info.kind != DeviceKind::Emulated
         && info.workgroup_memory_bytes >= 24 << 10;
-    if let Some([subgroup, most]) = info.features.subgroup_sizes
+    if let Some(subgroup) = info.features.subgroup_size()
         && offered
-        && subgroup == most
     {
         let shapes = shapes();
         let has = |block: u32| {

@@ -22,6 +22,11 @@ pub(in crate::ops) fn attach(job: &Job<'_>, epilogue: &mut Fused, extras: Extras
     if prologue.program.steps.len() > MAX_STEPS || !fit_together(job, &prologue, epilogue, extras) {
         prologue = Fused::loading(&prologue.shape, vec![job.stored(&job.operands[0])?]);
     }
+    Ok(join(prologue, epilogue))
+}
+
+/// The same for any prologue, whose inputs' maps are over the same shape as the epilogue's.
+pub(in crate::ops) fn join(mut prologue: Fused, epilogue: &mut Fused) -> Program {
     let (inputs, constants) = (epilogue.inputs.len() as u16, epilogue.constants.len() as u16);
     for step in &mut prologue.program.steps {
         match &mut step.op {
@@ -40,7 +45,7 @@ pub(in crate::ops) fn attach(job: &Job<'_>, epilogue: &mut Fused, extras: Extras
     // The CPU tells the argument from the inputs by its number.
     let argument = Op::Argument(epilogue.inputs.len() as u16);
     epilogue.program.steps.iter_mut().filter(|step| step.op == Op::Argument(0)).for_each(|step| step.op = argument);
-    Ok(prologue.program)
+    prologue.program
 }
 
 fn fit_together(job: &Job<'_>, prologue: &Fused, epilogue: &Fused, extras: Extras) -> bool {

@@ -4,6 +4,8 @@ mod compact;
 mod count;
 mod derivatives;
 mod dynamic;
+#[cfg(not(target_arch = "wasm32"))]
+mod exact_sums;
 mod histogram;
 mod in_turn;
 mod place;
@@ -81,6 +83,11 @@ impl Array {
 
 /// `x.take_along_axis(positions, axis)`, for `i32` positions that are known to be in range.
 pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Array> {
+    pick_for(x, positions, axis, false)
+}
+
+/// The same. If it `spares_a_launch`, a few pending steps of `x` are computed where they are picked.
+pub(super) fn pick_for(x: &Array, positions: &Array, axis: usize, spares_a_launch: bool) -> Result<Array> {
     if x.is_transformed() || positions.is_transformed() {
         return x.device().call("take_along_axis", [x, positions], Some(&Attributes::along(&[axis]))).checked();
     }
@@ -91,7 +98,7 @@ pub(super) fn pick_along(x: &Array, positions: &Array, axis: usize) -> Result<Ar
         return Ok(Array::zeros(x.device(), layout.shape(), x.dtype()));
     }
     let look_up = |table: &Array| look_up(table, positions, axis, &layout);
-    x.computed_where_picked((axis, positions), &layout, &look_up)?.map_or_else(|| look_up(x), Ok)
+    x.computed_where_picked((axis, positions), spares_a_launch, &layout, &look_up)?.map_or_else(|| look_up(x), Ok)
 }
 
 /// As `pick_along`, from storage, for a result with this layout.

@@ -43,7 +43,7 @@ pub(super) fn placed(x: &Array, rows: &Array, positions: &Array, axis: usize, pl
 
 fn run(job: &Job<'_>, axis: usize, planner: Planner) -> Result<Storage> {
     let [x, rows, positions] = job.operands else { return Err(error!(Argument, "an operand is missing")) };
-    let (positions, rows) = (job.stored(positions)?, fused_with_room(job, rows)?);
+    let (positions, rows) = (job.stored(positions)?, fused_with_room(job, rows, 1)?);
     let result = job.store(Fused::of(job.device, std::slice::from_ref(x))?)?;
     launch(job, (rows, positions), (&result, job.layout), axis, planner).map(|()| result)
 }
@@ -52,7 +52,7 @@ fn run(job: &Job<'_>, axis: usize, planner: Planner) -> Result<Storage> {
 pub(super) fn in_place(x: &mut Array, rows: Array, start: Array, axis: usize) -> Result<()> {
     let planner = x.device().planner([groups_on_gpu as Planner, groups_on_host]);
     x.overwrite(rows, start, &|job, storage, layout| {
-        let operands = (fused_with_room(job, &job.operands[0])?, job.stored(&job.operands[1])?);
+        let operands = (fused_with_room(job, &job.operands[0], 1)?, job.stored(&job.operands[1])?);
         launch(job, operands, (storage, layout), axis, planner)
     })
 }

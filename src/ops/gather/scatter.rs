@@ -1,4 +1,4 @@
-//! Writing by index. Sorting the indices turns that into a gather, so it needs no atomics and repeats bit for bit.
+//! Writing by index. Sorting the indices turns that into a gather, so it repeats bit for bit.
 
 use std::borrow::Borrow;
 
@@ -95,19 +95,20 @@ pub(super) fn operations() -> Vec<Operation> {
         let (x, positions) = (&call.operands()[0], &call.operands()[1]);
         if !x.is_empty() && !positions.is_empty() && x.len() == x.shape()[call.axes()[0]] { 0.82 } else { 0.0 }
     });
-    let in_turn = in_turn.implementation_for(Backend::Cpu, |call| {
-        let (x, [positions, values]) = (&call.operands()[0], flattened(call)?);
-        let sums =
-            in_turn::added(&x.reshape([-1]).checked()?, &positions.checked()?, &values.reshape([-1]).checked()?)?;
-        Ok(Implementation::composition([sums.reshape(x.shape())]))
-    });
+    let index_add = operation("index_add", add)
+        .algorithm(masked)
+        .algorithm(in_turn.implementation_for(Backend::Cpu, |call| add_vectors(call, in_turn::added)));
+    #[cfg(not(target_arch = "wasm32"))]
+    let index_add = index_add.algorithm(
+        Algorithm::with_name("exact")
+            .suitability(super::exact_sums::score)
+            .implementation_for_gpus(|call| add_vectors(call, super::exact_sums::added)),
+    );
     vec![
-        operation("index_add", add)
+        index_add
             .description("A copy with values added at these positions of an axis, as `numpy.add.at` does.")
             .entry(|a| entry(a, |x, indices, values, axis| x.index_add(indices, values, axis)))
-            .linear(Linearity::Indexed, derivatives::take_back_sums)
-            .algorithm(masked)
-            .algorithm(in_turn),
+            .linear(Linearity::Indexed, derivatives::take_back_sums),
         operation("index_put", put)
             .description("A copy with values put at these positions of an axis. Of repeated indices the last counts.")
             .entry(|a| entry(a, |x, indices, values, axis| x.index_put(indices, values, axis)))
@@ -140,6 +141,13 @@ fn flattened(call: &Call<'_>) -> Result<[Array; 2]> {
     let flat = positions.reshape([-1]);
     let values = values.broadcast_to(taken_shape(x, positions, axis)).reshape(&taken_shape(x, &flat, axis)[..]);
     Ok([flat, values])
+}
+
+/// For an array that is one line. `added` gets that, the positions and the values as vectors.
+fn add_vectors(call: &Call<'_>, added: fn(&Array, &Array, &Array) -> Result<Array>) -> Result<Implementation> {
+    let (x, [positions, values]) = (&call.operands()[0], flattened(call)?);
+    let sums = added(&x.reshape([-1]).checked()?, &positions.checked()?, &values.reshape([-1]).checked()?)?;
+    Ok(Implementation::composition([sums.reshape(x.shape())]))
 }
 
 /// For each position, the sum of all the values with zeros in place of those that go elsewhere.

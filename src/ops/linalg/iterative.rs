@@ -6,7 +6,7 @@ use std::panic::Location;
 use super::SparseMatrix;
 use super::stack::{epsilon, working_type};
 use crate::dtype::DType;
-use crate::engine::{Array, Caller, eval};
+use crate::engine::{Array, Arrays, Caller, compile, eval};
 use crate::error::{Result, ensure, error};
 use crate::layout::Axes;
 use crate::ops::Expr;
@@ -16,6 +16,8 @@ use crate::ops::scaled::{exponent, power_of_two};
 const STEPS_PER_READ: usize = 16;
 
 /// What can multiply an array: a matrix, a [`SparseMatrix`], or a closure from `&Array` to `Array`.
+///
+/// It must be the same map each time, since a solver may [`compile`] it and call it only once.
 pub trait LinearMap {
     /// The product.
     fn apply(&self, x: &Array) -> Array;
@@ -126,23 +128,30 @@ impl<'a> ConjugateGradients<'a> {
     }
 
     async fn run(&self, a: &dyn LinearMap, b: &Array, location: &'static Location<'static>) -> Result<Converged> {
-        let mut state = {
+        let (system, mut state) = {
             let _caller = Caller::enter(location);
-            Iteration::new(self, a, b)?
+            System::new(self, a, b)?
         };
-        let unknowns: usize = state.axes.iter().map(|&axis| b.shape()[axis]).product();
+        let mut compiled = Some(compile(|state| system.step(state)));
+        let unknowns: usize = system.axes.iter().map(|&axis| b.shape()[axis]).product();
         let mut left = self.max_steps.unwrap_or(unknowns.saturating_mul(10));
         loop {
-            let [is_open, is_broken, steps] = state.progress().await?;
+            let [is_open, is_broken, steps] = system.progress(&state).await?;
             ensure!(is_broken == 0, Argument, "the matrix is not positive definite, or a number is not finite");
             if is_open == 0 {
-                return Ok(Converged { solution: (state.x * state.unit).checked()?, steps: steps as usize });
+                return Ok(Converged { solution: (state.x * &system.unit).checked()?, steps: steps as usize });
             }
             if left == 0 {
                 return Err(error!(Argument, "the system did not converge in {steps} steps"));
             }
             let _caller = Caller::enter(location);
-            (0..left.min(STEPS_PER_READ)).try_for_each(|_| state.step())?;
+            for _ in 0..left.min(STEPS_PER_READ) {
+                // A map that reads values cannot be compiled. Any other failure comes again.
+                let next = compiled.as_ref().and_then(|step| step.call(state.clone()).ok());
+                compiled.take_if(|_| next.is_none());
+                state = next.map_or_else(|| system.step(state), Ok)?;
+                eval(state.to_arrays())?;
+            }
             left = left.saturating_sub(STEPS_PER_READ);
         }
     }
@@ -155,23 +164,38 @@ impl fmt::Debug for ConjugateGradients<'_> {
     }
 }
 
-/// The vectors, in units that keep their squares in range, and some numbers for each system.
-struct Iteration<'a> {
+/// What stays the same from step to step.
+struct System<'a> {
     a: &'a dyn LinearMap,
     preconditioner: Option<&'a dyn LinearMap>,
     /// Those of one system.
     axes: Vec<usize>,
     unit: Array,
+    /// What the square of the residual's norm must come down to.
+    goal: Array,
+}
+
+/// The vectors, in units that keep their squares in range, and some numbers for each system.
+#[derive(Clone)]
+struct State {
     x: Array,
     residual: Array,
     direction: Array,
     /// The residual's product with its preconditioned self, in the step before.
     energy: Array,
-    /// The square of the residual's norm, and what it must come down to.
+    /// The square of the residual's norm.
     squares: Array,
-    goal: Array,
     is_broken: Array,
     steps: Array,
+}
+
+impl Arrays for State {
+    fn map_arrays(&self, f: &mut dyn FnMut(&Array) -> Array) -> Self {
+        let Self { x, residual, direction, energy, squares, is_broken, steps } = self;
+        let [x, residual, direction, energy, squares, is_broken, steps] =
+            [x, residual, direction, energy, squares, is_broken, steps].map(f);
+        Self { x, residual, direction, energy, squares, is_broken, steps }
+    }
 }
 
 fn applied(map: &dyn LinearMap, x: &Array) -> Result<Array> {
@@ -186,8 +210,8 @@ fn applied(map: &dyn LinearMap, x: &Array) -> Result<Array> {
     Ok(y)
 }
 
-impl<'a> Iteration<'a> {
-    fn new(options: &'a ConjugateGradients<'_>, a: &'a dyn LinearMap, b: &Array) -> Result<Self> {
+impl<'a> System<'a> {
+    fn new(options: &'a ConjugateGradients<'_>, a: &'a dyn LinearMap, b: &Array) -> Result<(Self, State)> {
         let tolerance = options.tolerance.unwrap_or(1e-5);
         ensure!(tolerance >= 0.0, Argument, "the tolerance must be 0 or more, not {tolerance}");
         let b = b.cast(working_type(&[b]))?;
@@ -206,11 +230,8 @@ impl<'a> Iteration<'a> {
         let x = goal.equal(0).select(0, x);
         let residual = b - applied(a, &x)?;
         let squares = residual.squared_magnitudes().sum(kept);
-        Ok(Self {
-            a,
-            preconditioner: options.preconditioner.as_deref().map(|inverse| inverse as &dyn LinearMap),
-            axes,
-            unit: power_of_two(&size, dtype).0,
+        let preconditioner = options.preconditioner.as_deref().map(|inverse| inverse as &dyn LinearMap);
+        let state = State {
             x,
             direction: residual.zeros_like(),
             residual,
@@ -218,45 +239,46 @@ impl<'a> Iteration<'a> {
             is_broken: !squares.isfinite(),
             steps: Array::zeros(squares.device(), squares.shape(), DType::I32),
             squares,
-            goal,
-        })
+        };
+        Ok((Self { a, preconditioner, axes, unit: power_of_two(&size, dtype).0, goal }, state))
     }
 
     fn inner_product(&self, x: &Array, y: &Array) -> Array {
         (x.conjugated() * y).real().sum(Axes::kept(&self.axes[..]))
     }
 
-    fn is_open(&self) -> Array {
-        self.squares.greater(&self.goal) & !&self.is_broken
+    fn is_open(&self, state: &State) -> Array {
+        state.squares.greater(&self.goal) & !&state.is_broken
     }
 
-    fn step(&mut self) -> Result<()> {
-        let is_open = self.is_open();
+    fn step(&self, mut state: State) -> Result<State> {
+        let is_open = self.is_open(&state);
         let ratio = |over: &Array, under: &Array| is_open.select(over / is_open.select(under, 1), 0);
-        let (guide, energy) = match self.preconditioner.map(|inverse| applied(inverse, &self.residual)).transpose()? {
-            Some(guide) => (guide.clone(), self.inner_product(&self.residual, &guide)),
-            None => (self.residual.clone(), self.squares.clone()),
+        let (guide, energy) = match self.preconditioner.map(|inverse| applied(inverse, &state.residual)).transpose()? {
+            Some(guide) => (guide.clone(), self.inner_product(&state.residual, &guide)),
+            None => (state.residual.clone(), state.squares.clone()),
         };
-        self.direction = guide + ratio(&energy, &self.energy) * &self.direction;
-        let image = applied(self.a, &self.direction)?;
-        let curvature = self.inner_product(&self.direction, &image);
+        state.direction = guide + ratio(&energy, &state.energy) * &state.direction;
+        let image = applied(self.a, &state.direction)?;
+        let curvature = self.inner_product(&state.direction, &image);
         let length = ratio(&energy, &curvature);
-        self.x = &self.x + &length * &self.direction;
-        self.residual = &self.residual - length * image;
-        self.squares = self.inner_product(&self.residual, &self.residual);
-        let is_sound = curvature.greater(0) & energy.greater(0) & self.squares.isfinite();
-        self.is_broken = &self.is_broken | (&is_open & !is_sound);
-        self.steps += is_open.astype(DType::I32);
-        self.energy = energy;
-        eval([&self.x, &self.residual, &self.direction, &self.is_broken, &self.steps])
+        state.x = &state.x + &length * &state.direction;
+        state.residual = &state.residual - length * image;
+        state.squares = self.inner_product(&state.residual, &state.residual);
+        let is_sound = curvature.greater(0) & energy.greater(0) & state.squares.isfinite();
+        state.is_broken = &state.is_broken | (&is_open & !is_sound);
+        state.steps += is_open.astype(DType::I32);
+        state.energy = energy;
+        Ok(state)
     }
 
     /// Whether any system is still open, whether any has broken down, and the most steps.
-    async fn progress(&self) -> Result<[i32; 3]> {
-        if self.steps.is_empty() {
-            return self.residual.check().map(|()| [0; 3]);
+    async fn progress(&self, state: &State) -> Result<[i32; 3]> {
+        if state.steps.is_empty() {
+            return state.residual.check().map(|()| [0; 3]);
         }
-        let most = [self.is_open(), self.is_broken.clone(), self.steps.clone()].map(|x| x.astype(DType::I32).max(..));
+        let most =
+            [self.is_open(state), state.is_broken.clone(), state.steps.clone()].map(|x| x.astype(DType::I32).max(..));
         let numbers = crate::ops::stack(most, 0).to_vec_async::<i32>().await?;
         Ok(std::array::from_fn(|k| numbers[k]))
     }

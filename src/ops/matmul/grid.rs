@@ -83,6 +83,7 @@ pub(super) fn launch_into<P: Plan>(
         accesses.fill(Access::Single);
     }
     accesses.extend(direct);
+    accesses.resize(invocation.readable().count(), Access::Single);
     accesses.resize(space.maps().len(), if in_quads { Access::Vector } else { Access::Single });
 
     let [matrices, rows, columns, inner] = [BATCH, ROWS, COLUMNS, INNER].map(|group| space.len(group));

@@ -1,18 +1,21 @@
 //! Matrix products.
 
 mod derivatives;
+mod few_rows;
 pub(super) mod grid;
 #[cfg(feature = "cpu")]
 mod host;
 #[cfg(not(target_arch = "wasm32"))]
 mod octets;
+#[cfg(not(target_arch = "wasm32"))]
+mod rescaled;
 mod sizes;
 pub(super) mod tiled;
 pub(super) mod tiles;
 #[cfg(feature = "cpu")]
 mod tiny;
 #[cfg(not(target_arch = "wasm32"))]
-mod units;
+pub(super) mod units;
 
 use std::borrow::Borrow;
 
@@ -20,6 +23,8 @@ use grid::Extents;
 use sizes::Sizes;
 
 use super::composed::accumulator;
+use super::reduce::{MAX_UNROLLED, sum_with_epilogue};
+use crate::dtype::DType;
 use crate::engine::{Algorithm, Array, Call, Implementation, Linearity, Operation, Output};
 use crate::error::{Result, ensure};
 use crate::layout::Dims;
@@ -56,7 +61,7 @@ fn algorithm(name: &str, score: fn(&Call<'_>, &Sizes) -> f32) -> Algorithm {
 fn implement(call: &Call<'_>, multiply: Multiply) -> Result<Implementation> {
     let ([a, b], output) = (call.exactly()?, call.output()?);
     let (sizes, dtype) = (Sizes::of(a, b)?, output.dtype());
-    let working = if dtype.is_float() { dtype } else { accumulator(dtype) };
+    let working = working_type(dtype);
     if [a, b].iter().all(|x| x.ndim() > 1 && x.dtype() == dtype) && dtype == dtype.register() {
         return Ok(Implementation::composition([multiply(sizes, a, b)?]));
     }
@@ -65,8 +70,26 @@ fn implement(call: &Call<'_>, multiply: Multiply) -> Result<Implementation> {
     Ok(Implementation::composition([product.reshape(output.shape())]))
 }
 
-fn by_reduction(_: Sizes, a: &Array, b: &Array) -> Result<Array> {
-    Ok((a.unhalved()?.expand_dims(-1) * b.unhalved()?.expand_dims(-3)).sum(-2))
+fn by_reduction(call: &Call<'_>) -> Result<Implementation> {
+    let ([a, b], dtype) = (call.exactly()?, call.output()?.dtype());
+    let [a, b] = [a, b].map(|x| x.cast(working_type(dtype))?.unhalved());
+    let (a, b, Extents { rows, columns, inner, .. }) =
+        (&a?, &b?, Sizes::of(&call.operands()[0], &call.operands()[1])?.extents());
+    let products = match (a.ndim(), b.ndim()) {
+        (_, 1) => a * b,
+        (1, _) => a.expand_dims(-1) * b,
+        _ => a.expand_dims(-1) * b.expand_dims(-3),
+    };
+    let products = products.checked()?;
+    let axis = products.ndim() - b.ndim().min(2);
+    let is_finished = rows.min(columns) == 1 && inner > MAX_UNROLLED && call.device().planner([true, false]);
+    let sums = if is_finished { sum_with_epilogue(&products, axis)? } else { products.sum(axis) };
+    Ok(Implementation::composition([sums.cast(dtype)?]))
+}
+
+/// The type in which the algorithms take their operands for a result of this type.
+pub(super) fn working_type(dtype: DType) -> DType {
+    if dtype.is_float() { dtype } else { accumulator(dtype) }
 }
 
 #[cfg(feature = "cpu")]
@@ -105,12 +128,19 @@ pub(super) fn operations() -> Vec<Operation> {
     .unnamed_operands(&["a", "b"])
     .description("The matrix product, as `a @ b`. Leading axes broadcast.")
     .linear(Linearity::Each, derivatives::transposed)
-    .algorithm(reduction.implementation(|call| implement(call, by_reduction)))
+    .algorithm(reduction.implementation(by_reduction))
+    .algorithm(
+        algorithm("few_rows", few_rows::score).implementation_for_gpus(|call| implement(call, few_rows::multiply)),
+    )
     .algorithm(algorithm("tiled", |_, _| 0.7).implementation_for_gpus(|call| implement(call, tiled::multiply)));
     #[cfg(not(target_arch = "wasm32"))]
-    let matmul = matmul.algorithm(
-        algorithm("matrix_units", units::score).implementation_for_gpus(|call| implement(call, units::multiply)),
-    );
+    let matmul = matmul
+        .algorithm(
+            algorithm("matrix_units", units::score).implementation_for_gpus(|call| implement(call, units::multiply)),
+        )
+        .algorithm(
+            algorithm("rescaled", rescaled::score).implementation_for_gpus(|call| implement(call, rescaled::multiply)),
+        );
     #[cfg(feature = "cpu")]
     let matmul = matmul.algorithm(
         algorithm("gemm", |_, _| 0.7).implementation_for(crate::Backend::Cpu, |call| implement(call, host::multiply)),

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::layout::{Dims, Layout};
 use crate::runtime::Storage;
 
-pub(super) const OCTET: usize = 8;
+pub(in crate::ops) const OCTET: usize = 8;
 
 /// Copies lines, and pads each with zeros.
 #[derive(Clone, Hash)]

@@ -1,7 +1,5 @@
 //! The extents of a product, and its operands as a kernel gets them.
 
-use smallvec::smallvec;
-
 use super::grid::{Extents, sum_of_parts};
 use crate::dtype::DType;
 use crate::engine::{Array, Invocation, Job, Work};
@@ -46,32 +44,38 @@ impl Sizes {
 
     /// The product, the sum of so many parts, as work for a kernel. The operands' matrices may be padded.
     pub fn pending(&self, work: Work, parts: usize, a: &Array, b: &Array) -> Result<Array> {
-        self.pending_in(a.dtype().unhalved(), work, parts, a, b)
+        self.pending_in(a.dtype().unhalved(), work, parts, (a, b, &[]))
     }
 
-    /// As `pending`, for a kernel that stores this type.
-    pub fn pending_in(&self, dtype: DType, work: Work, parts: usize, a: &Array, b: &Array) -> Result<Array> {
+    /// As `pending`, for a kernel that stores this type, and reads `more` arrays that broadcast to the result.
+    pub fn pending_in(
+        &self,
+        dtype: DType,
+        work: Work,
+        parts: usize,
+        (a, b, more): (&Array, &Array, &[&Array]),
+    ) -> Result<Array> {
         let with = |matrix: &[usize]| {
             let mut shape = Dims::from_slice(&self.batch);
             shape.extend_from_slice(matrix);
             shape
         };
         let view = |x: &Array| x.view()?.broadcast(&with(&x.shape()[x.ndim().saturating_sub(2)..]));
-        let (views, shape) = (smallvec![view(a)?, view(b)?], with(&[self.rows, self.columns]));
-        sum_of_parts(a.device(), work, views, parts, &shape, dtype)
+        let shape = with(&[self.rows, self.columns]);
+        let views = [view(a), view(b)].into_iter().chain(more.iter().map(|x| x.view()?.broadcast(&shape)));
+        sum_of_parts(a.device(), work, views.collect::<Result<_>>()?, parts, &shape, dtype)
     }
 
-    /// Adds the two operands to a kernel as direct ones, and returns its iteration space.
+    /// Adds the job's operands to a kernel as direct ones, and returns its iteration space.
     pub fn bind(&self, job: &Job<'_>, invocation: &mut Invocation<'_>) -> Result<Folded> {
-        let (mut a, mut b) = (job.stored(&job.operands[0])?, job.stored(&job.operands[1])?);
+        let mut places = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<Vec<_>>>()?;
         let columns = job.layout.shape().len() - 1;
         // The axis of the parts.
-        if a.map.strides.len() == columns {
-            a.map.strides.insert(0, 0);
-            b.map.strides.insert(0, 0);
+        if places[0].map.strides.len() == columns {
+            places.iter_mut().for_each(|place| place.map.strides.insert(0, 0));
         }
-        let inner_strides = [&mut a.map.strides[columns], &mut b.map.strides[columns - 1]].map(std::mem::take);
-        invocation.direct = vec![a, b];
+        let inner_strides = [0, 1].map(|side| std::mem::take(&mut places[side].map.strides[columns - side]));
+        invocation.direct = places;
         let axes: Dims = (0..columns).collect();
         let (batch, rows) = axes.split_at(columns - 1 - self.stacked);
         let space = invocation.space(&job.layout.index_map()).fold(&[batch, rows, &[columns]]);

@@ -17,6 +17,8 @@ use crate::runtime::Storage;
 pub(in crate::ops) struct Tiled {
     tile: Tile,
     feeds: [Feed; 2],
+    /// Whether NVIDIA's matrix units multiply its `f64`.
+    on_matrix_units: bool,
 }
 
 /// How one operand reaches a workgroup.
@@ -63,6 +65,8 @@ struct Side {
     /// The quads across its slab, without and with the padding.
     width: usize,
     pitch: usize,
+    /// For 64-bit types, how far a quad's second pair lies from its first. Whole quads would share memory banks.
+    second_pair: Option<usize>,
     /// The quads that a thread copies to the slab. They differ in `sets` of lines or in their `turns` along the inner
     /// axis, which are `stride` apart.
     sets: usize,
@@ -79,6 +83,7 @@ impl Tiled {
             let copies = depth * width / self.tile.thread_count();
             let (sets, turns) = if inner_first { (copies, 1) } else { (1, copies) };
             let (quad_step, line_step) = if spread { (1, width) } else { (4, 1) };
+            let pitch = width + if self.on_matrix_units { 2 } else { usize::from(inner_first) };
             Side {
                 name,
                 extent,
@@ -93,12 +98,17 @@ impl Tiled {
                 quad_step,
                 line_step,
                 width,
-                pitch: width + usize::from(inner_first),
+                pitch,
+                second_pair: (operand.register().words() == 2).then_some(depth * pitch + 1),
                 sets,
                 turns,
                 stride: depth / turns,
             }
         })
+    }
+
+    fn identity_text(&self, io: &Text<'_>) -> String {
+        io.dialect.decode("p.identity", 0, io.direct()[0].register())
     }
 
     fn depth(&self) -> usize {
@@ -107,11 +117,20 @@ impl Tiled {
 
     /// How many of 32 neighbouring threads lie side by side. A squarish patch makes few reads of the slabs.
     fn abreast(&self) -> usize {
-        self.tile.threads[1].min(8)
+        if self.on_matrix_units { 4 } else { self.tile.threads[1].min(8) }
     }
 }
 
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
+    multiply_by(sizes, (a, b, &[]), |plan| plan)
+}
+
+/// The product by a plan around this one, whose kernel also reads `more` arrays that broadcast to the result.
+pub(super) fn multiply_by<P: Plan>(
+    sizes: Sizes,
+    (a, b, more): (&Array, &Array, &[&Array]),
+    wrap: fn(Tiled) -> P,
+) -> Result<Array> {
     let in_vectors = sizes.columns.is_multiple_of(4) && b.view()?.layout.index_map().strides.last() == Some(&1);
     let right = if in_vectors { Right::Vectors } else { Right::Elements };
     let tiling = Product { extents: sizes.extents(), dtype: a.dtype(), right }.quickest_tiling(a.device())?;
@@ -119,9 +138,9 @@ pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
     let work = Work::Producer(Arc::new(move |job, epilogue| {
         let mut invocation = job.invocation(epilogue);
         let space = known.bind(job, &mut invocation)?;
-        launch((job, &mut invocation, &space), tiling, None, |plan| plan, &[])
+        launch((job, &mut invocation, &space), tiling, None, wrap, &[])
     }));
-    sizes.pending(work, tiling.grid.parts, a, b)
+    sizes.pending_in(a.dtype().unhalved(), work, tiling.grid.parts, (a, b, more))
 }
 
 /// Runs the product of two direct operands. If the right one is a convolution's windows, `windows` says whether its
@@ -130,7 +149,7 @@ pub(in crate::ops) fn launch<P: Plan>(
     (job, invocation, space): (&Job<'_>, &mut Invocation<'_>, &Folded),
     tiling: Tiling,
     windows: Option<bool>,
-    wrap: fn(Tiled) -> P,
+    wrap: impl FnOnce(Tiled) -> P,
     more: &[usize],
 ) -> Result<Vec<Storage>> {
     let Tiling { tile, grid, .. } = tiling.within(job.device, job.threads)?;
@@ -156,7 +175,7 @@ fn plan(
     (tile, grid, dtype): (Tile, Grid, DType),
     windows: Option<bool>,
 ) -> (Tiled, ([Access; 2], bool)) {
-    invocation.own_cost = 2 * grid.part.min(space.len(INNER)) as u64 * dtype.relative_cost();
+    invocation.own_cost += 2 * grid.part.min(space.len(INNER)) as u64 * dtype.relative_cost();
     let stores_quads = grid::stores_quads(space);
     let needs_quads = stores_quads && invocation.fused.program.has_narrow_results();
     let [(left, left_access), (right, right_access)] = [ROWS, COLUMNS].map(|group| {
@@ -174,5 +193,9 @@ fn plan(
             };
         (Feed { inner_first, spread, windows: windows.is_some() }, if vector { access } else { Access::Single })
     });
-    (Tiled { tile, feeds: [left, right] }, ([left_access, right_access], stores_quads && !right.spread))
+    let on_matrix_units = tile.suits_matrix_units(invocation.device.info(), dtype);
+    (
+        Tiled { tile, feeds: [left, right], on_matrix_units },
+        ([left_access, right_access], stores_quads && !right.spread),
+    )
 }

@@ -4,7 +4,7 @@ use super::grid::{Extents, Grid};
 use crate::dtype::DType;
 use crate::engine::Device;
 use crate::error::{Result, error};
-use crate::hal::{DeviceInfo, Pace, Tuning};
+use crate::hal::{DeviceInfo, MAX_THREADS, MatrixUnits, Pace, Tuning};
 
 /// The shape of a workgroup of the tiled product. Pairs are for rows, then columns.
 #[derive(Clone, Copy, Hash)]
@@ -86,6 +86,24 @@ impl Tile {
         self.quads[0] * self.quads[1] > 4
     }
 
+    /// Whether each warp's sums are whole matrices of Hopper's `mma` for `f64`.
+    pub fn suits_matrix_units(&self, info: &DeviceInfo, dtype: DType) -> bool {
+        dtype == DType::F64 && self.quads == [2, 2] && info.features.matrix_units == Some(MatrixUnits::Warpgroups)
+    }
+
+    /// A factor on its time, where the profile's paces for `f32` would mislead.
+    fn relative_time(&self, info: &DeviceInfo, dtype: DType) -> f32 {
+        let is_largest = dtype.words() == 2 && self.quads == [2, 2] && self.thread_count() == MAX_THREADS;
+        match (self.suits_matrix_units(info, dtype), is_largest) {
+            (true, true) => 0.4,
+            // It waits for memory.
+            (true, false) => 0.5,
+            // Its registers leave no room for a second workgroup to fill its waits.
+            (false, true) => 1.3,
+            (false, false) => 1.0,
+        }
+    }
+
     fn fits(&self, info: &DeviceInfo, dtype: DType, right: Right) -> bool {
         let ([rows, columns], size) = (self.extents(), dtype.register().size());
         let sum_words = self.quads[0] * self.quads[1] * 16 * dtype.words();
@@ -156,6 +174,7 @@ impl Product {
         let (Self { extents, dtype, right }, info, tuning) = (self, device.info(), device.runtime().tuning());
         let estimate = |(tile, pace): (Tile, Pace)| {
             let (grid, time) = share(&tuning, extents, tile.extents(), pace);
+            let time = time * tile.relative_time(info, dtype);
             (Tiling { product: self, tile, grid }, time)
         };
         let fits = |(tile, _): &(Tile, Pace)| is_wanted(tile) && tile.fits(info, dtype, right);

@@ -51,10 +51,10 @@ pub(super) fn dense(storage: Storage, shape: &[usize], dtype: DType) -> Result<P
     Ok(Place { storage: Some(Arc::new(storage)), dtype, map: Layout::dense(shape)?.index_map() })
 }
 
-/// An operand as fused work that leaves the kernel a binding for one more input.
-pub(in crate::ops) fn fused_with_room(job: &Job<'_>, operand: &View) -> Result<Fused> {
+/// An operand as fused work that leaves the kernel bindings for so many `more` inputs.
+pub(in crate::ops) fn fused_with_room(job: &Job<'_>, operand: &View, more: usize) -> Result<Fused> {
     let fused = Fused::of(job.device, std::slice::from_ref(operand))?;
-    if fused.inputs.len() + 2 <= job.device.info().max_bindings() {
+    if fused.inputs.len() + more < job.device.info().max_bindings() {
         return Ok(fused);
     }
     stored(job, operand)

@@ -26,7 +26,8 @@ struct Planner {
     per_group: fn(usize) -> usize,
 }
 
-const GPU: Planner = Planner { values: lines::fused_with_room, per_group: |threads| threads };
+const GPU: Planner =
+    Planner { values: |job, values| lines::fused_with_room(job, values, 1), per_group: |threads| threads };
 const HOST: Planner = Planner { values: lines::stored, per_group: |_| HOST_VALUES };
 const HOST_VALUES: usize = 32 * BLOCK;
 

@@ -83,7 +83,10 @@ fn by_counters(call: &Call<'_>, planner: Planner) -> Result<Implementation> {
 }
 
 #[derive(Clone, Hash)]
-struct Tally;
+struct Tally {
+    /// The inputs that are the same for every element, which a thread loads once.
+    steady: Vec<usize>,
+}
 
 impl Plan for Tally {
     const PARAMS: &[&str] = &["length", "span", "bins", "window", "windows", "copies"];
@@ -100,7 +103,9 @@ fn count(job: &Job<'_>, span: usize, window: usize) -> Result<Storage> {
     let (windows, copies) = (bins.div_ceil(window), 1 << (WINDOW / window).clamp(1, MAX_COPIES).ilog2());
     let (counts, params) =
         (invocation.allocate_result(&counters.shape)?, [length, span, bins, window, windows, copies]);
-    invocation.launch(Tally, &space, &[&counts], |_| Access::Single, &params, parts * windows)?;
+    let is_steady = |&input: &usize| invocation.fused.inputs[input].map.strides[0] == 0;
+    let plan = Tally { steady: (0..invocation.fused.inputs.len()).filter(is_steady).collect() };
+    invocation.launch(plan, &space, &[&counts], |_| Access::Single, &params, parts * windows)?;
     Ok(counts)
 }
 

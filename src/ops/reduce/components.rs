@@ -31,7 +31,7 @@ pub(super) fn run(method: Method, job: &Job<'_>, fused: &Fused, axes: &[usize]) 
     }
     let short = (0..shape.len()).filter(|axis| !axes.contains(axis) && (2..=MAX_UNROLLED).contains(&shape[*axis]));
     let pays = |(axis, unrolled): &(usize, Fused)| {
-        3 * unrolled.program.steps.len() <= 2 * steps * shape[*axis] && fits(job, unrolled)
+        3 * unrolled.program.steps.len() <= 2 * steps * shape[*axis] && kernel::fits(job, unrolled)
     };
     let Some((axis, unrolled)) = short.map(|axis| (axis, unroll(fused, axis))).find(pays) else { return Ok(None) };
 
@@ -44,16 +44,6 @@ pub(super) fn run(method: Method, job: &Job<'_>, fused: &Fused, axes: &[usize]) 
         job.invocation(Fused::loading(component.shape(), vec![place])).run_elementwise(&[&result], &region, false)?;
     }
     Ok(Some(result))
-}
-
-fn fits(job: &Job<'_>, fused: &Fused) -> bool {
-    let mut buffers: Vec<_> = fused.inputs.iter().flat_map(|place| &place.storage).map(Arc::as_ptr).collect();
-    buffers.sort();
-    buffers.dedup();
-    let results = fused.program.results.len();
-    let words =
-        (fused.inputs.len() + results + 1) * (fused.shape.len() + 4) + fused.constants.len() + kernel::PARAMS.len();
-    super::fits(job.device.info(), (buffers.len() + results).max(2 * results), words)
 }
 
 /// The same work with extent 1 on this axis, and a result for each position that it had there.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Partner, Reducer, host};
 use crate::codegen::{Access, HostKernel, Plan, Program, Routine, Takes, Text, template};
@@ -14,6 +14,7 @@ use crate::dtype::DType;
 use crate::engine::{Array, Fused, Invocation, Job, Place, Work};
 use crate::error::{Result, error};
 use crate::layout::{Dims, Folded, IndexMap, Layout};
+use crate::ops::fused::prologue;
 use crate::runtime::Storage;
 
 /// The most and the fewest steps that a lane takes in one part: the first bounds rounding errors, the second overhead.
@@ -36,10 +37,12 @@ pub(super) struct Reduce {
     has_partner: bool,
     /// The inputs that stay the same along the reduced axes, which a lane loads once.
     steady: SmallVec<[usize; 8]>,
+    /// The work before the reduction, if the kernel's own program is the work after it.
+    terms: Option<Program>,
 }
 
 /// `kept`, `reduced` and `span` count quads on the side that has them. A value's identity has two words, and its partner's one.
-pub(super) const PARAMS: &[&str] = &[
+const PARAMS: &[&str] = &[
     "kept",
     "reduced",
     "kept_lanes",
@@ -57,7 +60,11 @@ impl Plan for Reduce {
     const ON_HOST: Option<HostKernel<Self>> = Some(host::run);
 
     fn routines(&self) -> Vec<Routine<'_>> {
-        vec![Routine::new("combine", &self.combine, Takes::Results)]
+        let combine = |takes| Routine::new("combine", &self.combine, takes);
+        match &self.terms {
+            Some(terms) => vec![combine(Takes::Values(2)), Routine::new("term", terms, Takes::Inputs)],
+            None => vec![combine(Takes::Results)],
+        }
     }
 
     template!(wgsl: Reduce, "reduce/reduce.wgsl");
@@ -68,6 +75,11 @@ impl Reduce {
     /// The number of results that a lane works on.
     fn width(&self) -> usize {
         if self.quads && !self.along_rows { 4 } else { 1 }
+    }
+
+    /// The routine that gives what is combined.
+    fn term(&self) -> &'static str {
+        if self.terms.is_some() { "term" } else { "compute" }
     }
 
     /// The positions in a step.
@@ -82,7 +94,7 @@ impl Reduce {
 
     fn identity_text(&self, io: &Text<'_>) -> Vec<String> {
         let identity = |(k, dtype)| io.dialect.decode("p.identity", self.identity_word(k), dtype);
-        io.result_dtypes().enumerate().map(identity).collect()
+        self.combine.result_dtypes().enumerate().map(identity).collect()
     }
 }
 
@@ -118,10 +130,50 @@ pub(super) fn pending(
 
 /// Reduces fused work to its last result.
 pub(super) fn run(method: Method, job: &Job<'_>, fused: Fused, axes: &[usize]) -> Result<Storage> {
+    if let Some(result) = super::pairs::run(method.0, job, &fused, axes)? {
+        return Ok(result);
+    }
     if let Some(result) = super::components::run(method, job, &fused, axes)? {
         return Ok(result);
     }
     passes(method, job, fused, axes, job.layout)?.pop().ok_or_else(|| error!(Argument, "there is nothing to reduce"))
+}
+
+/// On a GPU, the sum along an axis that is not empty, whose last kernel also does the fused work after it.
+pub(in crate::ops) fn sum_with_epilogue(x: &Array, axis: usize) -> Result<Array> {
+    let work = Work::Producer(Arc::new(move |job, epilogue| {
+        let method = (&super::reducer::SUM, divide as Planner);
+        let (mut fused, mut axis, mut has_room) = (Fused::of(job.device, job.operands)?, axis, false);
+        loop {
+            let mut both = Fused { shape: fused.shape.clone(), ..epilogue.clone() };
+            both.inputs.iter_mut().for_each(|input| input.map.strides.insert(axis, 0));
+            let terms = prologue::join(fused.clone(), &mut both);
+            if has_room || fits(job, &both) {
+                let mut invocation = job.invocation(both);
+                invocation.own_cost += terms.instructions();
+                let last = Pass::plan(method, &invocation, Some(terms), &[axis], job.layout)?;
+                if last.parts == 1 {
+                    return last.launch(&invocation, job.layout);
+                }
+            }
+            let invocation = job.invocation(fused);
+            fused = Pass::plan(method, &invocation, None, &[axis], job.layout)?.partials(&invocation, job.layout)?;
+            // An epilogue always leaves room for one more input.
+            (axis, has_room) = (0, true);
+        }
+    }));
+    let layout = Layout::dense(super::without(x.shape(), &[axis]))?;
+    Array::pending(x.device(), work, smallvec![x.view()?.clone()], layout, x.dtype())
+}
+
+/// Whether every pass over fused work is within the device's limits.
+pub(super) fn fits(job: &Job<'_>, fused: &Fused) -> bool {
+    let mut buffers: Vec<_> = fused.inputs.iter().flat_map(|place| &place.storage).map(Arc::as_ptr).collect();
+    buffers.sort();
+    buffers.dedup();
+    let results = fused.program.results.len();
+    let words = (fused.inputs.len() + results + 1) * (fused.shape.len() + 4) + fused.constants.len() + PARAMS.len();
+    super::fits(job.device.info(), (buffers.len() + results).max(2 * results), words)
 }
 
 /// Reduces each of the results of fused work to an array with this dense layout.
@@ -133,64 +185,90 @@ pub(super) fn passes(
     result: &Layout,
 ) -> Result<Vec<Storage>> {
     loop {
-        let dtypes: Vec<_> = fused.program.result_dtypes().collect();
-        let (results, parts) = pass(method, &job.invocation(fused), axes, result)?;
-        if parts == 1 {
-            return Ok(results);
+        let invocation = job.invocation(fused);
+        let pass = Pass::plan(method, &invocation, None, axes, result)?;
+        if pass.parts == 1 {
+            return pass.launch(&invocation, result);
         }
-        let partial = Layout::dense([parts, result.len()])?;
-        let place = |(storage, dtype)| Place { storage: Some(Arc::new(storage)), dtype, map: partial.index_map() };
-        (fused, axes) = (Fused::loading(partial.shape(), results.into_iter().zip(dtypes).map(place).collect()), &[0]);
+        (fused, axes) = (pass.partials(&invocation, result)?, &[0]);
     }
 }
 
-/// One launch. Returns the results of each part, one part after another, and the number of parts.
-fn pass(
-    (reducer, planner): Method,
-    invocation: &Invocation<'_>,
-    axes: &[usize],
-    result: &Layout,
-) -> Result<(Vec<Storage>, usize)> {
-    let (space, along_rows) = arrange(invocation, axes)?;
-    let program = &invocation.fused.program;
-    let (dtypes, inputs) = (program.result_dtypes().collect::<Vec<_>>(), invocation.fused.inputs.len());
-    let (combine, partner) = (reducer.combine(&dtypes)?, reducer.partner(dtypes[0]));
-    let Division {
-        vectors,
-        extents: [kept, reduced],
-        lanes: [kept_lanes, reduced_lanes],
-        wanted_parts,
-        blocks_per_group,
-    } = planner(invocation, &space, along_rows, &combine);
-    let plan = Reduce {
-        combine,
-        along_rows,
-        quads: vectors.is_some(),
-        depth: match program.steps.len() {
-            ..=MAX_LIGHT_STEPS if vectors.is_none() => 8,
-            ..=MAX_UNROLLED_STEPS => 4,
-            _ => 1,
-        },
-        has_partner: partner != Partner::None,
-        steady: (0..inputs).filter(|&operand| !moves(&space, operand, 1)).collect(),
-    };
-    let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
-    // Longer runs are better than none, where the parts' results would outgrow a buffer.
-    let part_bytes = dtypes.iter().map(|dtype| dtype.size() * result.len()).fold(1, usize::max);
-    let room = usize::try_from(invocation.device.info().max_buffer_bytes() / part_bytes as u64).unwrap_or(usize::MAX);
-    let span = steps.div_ceil(wanted_parts.max(steps.div_ceil(MAX_STEPS)).min(room.max(1))) * reduced_lanes;
-    let parts = reduced.div_ceil(span);
+/// One launch, which gives the results of each part, one part after another.
+struct Pass {
+    plan: Reduce,
+    space: Folded,
+    vectors: Option<SmallVec<[Access; 8]>>,
+    params: [usize; 10],
+    groups: usize,
+    parts: usize,
+}
 
-    let shape = if parts == 1 { result.shape() } else { &[parts, result.len()] };
-    let results = invocation.allocate_results(shape)?;
-    let space = space.with_group(parts, |operand| if operand < inputs { 0 } else { result.len() as isize });
-    let access = |operand| vectors.as_ref().and_then(|vectors| vectors.get(operand).copied()).unwrap_or(Access::Single);
-    let [low, high] = reducer.identity(dtypes[0]).to_words(dtypes[0]).map(|word| word as usize);
-    let no_partner = if partner == Partner::Index { i32::MAX as usize } else { 0 };
-    let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, no_partner];
-    let groups = blocks.div_ceil(blocks_per_group(kept_lanes, span)) * parts;
-    invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
-    Ok((results, parts))
+impl Pass {
+    fn plan(
+        (reducer, planner): Method,
+        invocation: &Invocation<'_>,
+        terms: Option<Program>,
+        axes: &[usize],
+        result: &Layout,
+    ) -> Result<Self> {
+        let (space, along_rows) = arrange(invocation, axes)?;
+        let program = terms.as_ref().unwrap_or(&invocation.fused.program);
+        let (dtypes, inputs) = (program.result_dtypes().collect::<Vec<_>>(), invocation.fused.inputs.len());
+        let (combine, partner) = (reducer.combine(&dtypes)?, reducer.partner(dtypes[0]));
+        let Division {
+            vectors,
+            extents: [kept, reduced],
+            lanes: [kept_lanes, reduced_lanes],
+            wanted_parts,
+            blocks_per_group,
+        } = planner(invocation, &space, along_rows, &combine);
+        let plan = Reduce {
+            combine,
+            along_rows,
+            quads: vectors.is_some(),
+            depth: match program.steps.len() {
+                ..=MAX_LIGHT_STEPS if vectors.is_none() => 8,
+                ..=MAX_UNROLLED_STEPS => 4,
+                _ => 1,
+            },
+            has_partner: partner != Partner::None,
+            steady: (0..inputs).filter(|&operand| !moves(&space, operand, 1)).collect(),
+            terms,
+        };
+        let (blocks, steps) = (kept.div_ceil(kept_lanes), reduced.div_ceil(reduced_lanes));
+        // Longer runs are better than none, where the parts' results would outgrow a buffer.
+        let part_bytes = dtypes.iter().map(|dtype| dtype.size() * result.len()).fold(1, usize::max);
+        let room =
+            usize::try_from(invocation.device.info().max_buffer_bytes() / part_bytes as u64).unwrap_or(usize::MAX);
+        let span = steps.div_ceil(wanted_parts.max(steps.div_ceil(MAX_STEPS)).min(room.max(1))) * reduced_lanes;
+        let parts = reduced.div_ceil(span);
+
+        let space = space.with_group(parts, |operand| if operand < inputs { 0 } else { result.len() as isize });
+        let [low, high] = reducer.identity(dtypes[0]).to_words(dtypes[0]).map(|word| word as usize);
+        let no_partner = if partner == Partner::Index { i32::MAX as usize } else { 0 };
+        let params = [kept, reduced, kept_lanes, reduced_lanes, blocks, parts, span, low, high, no_partner];
+        let groups = blocks.div_ceil(blocks_per_group(kept_lanes, span)) * parts;
+        Ok(Self { plan, space, vectors, params, groups, parts })
+    }
+
+    fn launch(self, invocation: &Invocation<'_>, result: &Layout) -> Result<Vec<Storage>> {
+        let Self { plan, space, vectors, params, groups, parts } = self;
+        let shape = if parts == 1 { result.shape() } else { &[parts, result.len()] };
+        let results = invocation.allocate_results(shape)?;
+        let access =
+            |operand| vectors.as_ref().and_then(|vectors| vectors.get(operand).copied()).unwrap_or(Access::Single);
+        invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
+        Ok(results)
+    }
+
+    /// Launches it, and gives the work of loading its results, with the parts as an axis before those of the result.
+    fn partials(self, invocation: &Invocation<'_>, result: &Layout) -> Result<Fused> {
+        let layout = Layout::dense([self.parts].iter().chain(result.shape()).copied().collect::<Dims>())?;
+        let place = |(storage, dtype)| Place { storage: Some(Arc::new(storage)), dtype, map: layout.index_map() };
+        let results = self.launch(invocation, result)?.into_iter().zip(invocation.fused.program.result_dtypes());
+        Ok(Fused::loading(layout.shape(), results.map(place).collect()))
+    }
 }
 
 /// Groups the axes as kept and reduced, in the memory order of the largest input. Says whether that one's neighbours

@@ -8,6 +8,7 @@ mod host;
 mod kernel;
 mod missing;
 mod norms;
+mod pairs;
 mod product;
 mod reducer;
 mod rows;
@@ -15,6 +16,7 @@ mod statistics;
 
 use derivatives::weighted;
 use kernel::Planner;
+pub(super) use kernel::sum_with_epilogue;
 use reducer::{Partner, Reducer};
 
 use super::Expr;
@@ -43,6 +45,8 @@ macro_rules! methods {
 
 methods! {
     /// The sum, added pairwise. That of `bool` is `i32`, and narrow integers widen to 32 bits. Halves add up in `f32`.
+    ///
+    /// On a GPU, sums of up to 2,048 terms over all pairs of lines of two arrays add in order, as a matrix product does.
     sum;
     /// The product, with the types of [`sum`](Array::sum). That of floats is right whenever it fits, whatever the
     /// partial products come to.

@@ -117,7 +117,7 @@ pub(super) fn operation() -> Operation {
     let direct = algorithm("direct", |_, _| 0.5).planned(WALKS, |call, walk| {
         implement(call, |_, geometry, x, rows| walk(Combiner::Products, geometry, &[x, rows]))
     });
-    Operation::with_name("conv2d", rule)
+    let operation = Operation::with_name("conv2d", rule)
         .operand("x")
         .operand("w")
         .attribute("stride", 1)
@@ -131,7 +131,13 @@ pub(super) fn operation() -> Operation {
         .algorithm(implicit_gemm)
         .algorithm(split_channels.implementation_for(Backend::Cpu, |call| implement(call, convolve_in_parts)))
         .algorithm(direct)
-        .algorithm(reduction.implementation(|call| implement(call, reduce_windows)))
+        .algorithm(reduction.implementation(|call| implement(call, reduce_windows)));
+    #[cfg(not(target_arch = "wasm32"))]
+    let operation =
+        operation.algorithm(algorithm("matrix_units", super::matrix_units::score).implementation_for_gpus(|call| {
+            implement(call, |_, geometry, x, rows| super::matrix_units::convolve(geometry, x, rows))
+        }));
+    operation
 }
 
 /// Into how many parts the CPU cuts the channels.

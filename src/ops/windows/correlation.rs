@@ -83,7 +83,8 @@ fn rule(call: &Call<'_>) -> Result<Output> {
     Ok(Output::new(shape, call.common_type()?))
 }
 
-/// The operands as images and one filter, if one of them lies inside the other and in its last two axes.
+/// The operands as images and one filter, if one of them lies inside the other and in its last two axes. In a
+/// single volume, the planes under the filter count as channels.
 fn as_convolution(call: &Call<'_>) -> Option<[Array; 2]> {
     let [a, b] = call.exactly().ok()?;
     let (signal, filter) = if a.len() >= b.len() { (a, b) } else { (b, a) };
@@ -92,6 +93,10 @@ fn as_convolution(call: &Call<'_>) -> Option<[Array; 2]> {
         [x.len() / (height * width), 1, height, width]
     };
     let inside = !filter.is_empty() && signal.shape().iter().zip(filter.shape()).all(|(long, short)| long >= short);
+    if inside && signal.ndim() == 3 && filter.shape()[0] > 1 {
+        let slabs = signal.sliding_window_view([filter.shape()[0]], [0]).permute_dims([0, 3, 1, 2]);
+        return Some([slabs, filter.expand_dims(0)]);
+    }
     (inside && planes(filter)[0] == 1).then(|| [signal, filter].map(|x| x.reshape(planes(x))))
 }
 

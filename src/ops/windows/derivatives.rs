@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
+use super::direct::{self, Combiner};
 use super::geometry::{Geometry, image_shape};
-use super::{Conv2d, convolution};
+use super::{Conv2d, MAX_TAPS, convolution, has_few_long_windows};
 use crate::engine::{Array, Call};
 use crate::error::Result;
 use crate::layout::{Index, Layout};
@@ -125,7 +126,11 @@ pub(super) fn of_maxima(call: &Call<'_>, geometry: &Geometry, gradient: &Array) 
     x.eval()?;
     let largest = call.with_operands("max_pool2d", [x.clone()]).checked()?;
     let wins = |x: &Array, largest: &Array| x.equal(largest) | x.isnan();
-    let ties = wins(&geometry.windows(&x, f64::NEG_INFINITY.into()), &largest.expand_dims([4, 5])).sum([4, 5]);
+    let walks = x.device().planner([true, false]) && geometry.taps() <= MAX_TAPS && !has_few_long_windows(geometry);
+    let ties = match walks && !x.is_transformed() {
+        true => direct::combine(Combiner::Ties, geometry, &[&x, &largest])?,
+        false => wins(&geometry.windows(&x, f64::NEG_INFINITY.into()), &largest.expand_dims([4, 5])).sum([4, 5]),
+    };
     let shares = gradient.unhalved()? / ties;
 
     // On each axis: for each of a pixel's windows from the last back, its number and whether there is one.

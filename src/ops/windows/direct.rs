@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::geometry::{Geometry, params, pin};
-use crate::codegen::{Access, Op, Plan, Program, Routine, Takes, Text, template};
+use crate::codegen::{Access, Op, Plan, Program, Routine, Takes, Text, cast_to, template};
 use crate::dtype::DType;
 use crate::engine::{Array, Fused, Job, Work};
 use crate::error::Result;
@@ -11,8 +11,10 @@ use crate::ops::elementwise::function;
 use crate::runtime::Storage;
 use crate::scalar::Scalar;
 
-/// The results, one below the other, among which a thread shares its index arithmetic and its weights.
+/// The results among which a thread shares its index arithmetic and its weights.
 const STRIP: usize = 4;
+/// The shortest row that has enough threads when each takes a strip of it.
+const LONG_ROW: usize = 1024;
 
 /// What a window's elements come to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,24 +23,35 @@ pub(super) enum Combiner {
     Products,
     Sum,
     Maximum,
+    /// How many of these floats are NaN or equal the window's largest, which the second operand has. For GPUs only.
+    Ties,
 }
 
 impl Combiner {
-    /// What a total starts from, and what the padding holds.
+    /// What the padding holds, and what any total but a count starts from.
     pub fn identity(self, dtype: DType) -> Scalar {
         match self {
-            Self::Maximum => dtype.integer_range().map_or(f64::NEG_INFINITY.into(), |(low, _)| Scalar::whole(low)),
+            Self::Maximum | Self::Ties => {
+                dtype.integer_range().map_or(f64::NEG_INFINITY.into(), |(low, _)| Scalar::whole(low))
+            }
             Self::Products | Self::Sum => Scalar::Int(0),
         }
     }
 
-    /// The next total, from the total, an element and perhaps its weight.
+    /// The next total, from the total, an element and perhaps its weight or the largest.
     pub fn program(self, dtype: DType) -> Result<Program> {
         let mut program = Program::default();
         let [total, mut term] = [0, 1].map(|k| program.push(Op::Argument(k), dtype));
         if self == Self::Products {
             let weight = program.push(Op::Argument(2), dtype);
             term = program.apply(function("multiply")?, &[term, weight], dtype)?;
+        }
+        if self == Self::Ties {
+            let largest = program.push(Op::Argument(2), dtype);
+            let is_equal = program.apply(function("equal")?, &[term, largest], DType::Bool)?;
+            let is_nan = program.apply(function("isnan")?, &[term], DType::Bool)?;
+            let wins = program.apply(function("bitwise_or")?, &[is_equal, is_nan], DType::Bool)?;
+            term = program.apply(cast_to(dtype), &[wins], dtype)?;
         }
         let next =
             program.apply(function(if self == Self::Maximum { "maximum" } else { "add" })?, &[total, term], dtype)?;
@@ -51,11 +64,15 @@ impl Combiner {
 struct Direct {
     combine: Program,
     strip: usize,
+    /// Whether a strip's results lie one below the other, rather than `across` apart in a row.
+    is_upright: bool,
+    is_padded: bool,
+    counts_ties: bool,
 }
 
 impl Plan for Direct {
     const PARAMS: &[&str] =
-        params!["threads", "strips", "all_filters", "filter_step", "tap_step", "identity0", "identity1"];
+        params!["threads", "strips", "across", "all_filters", "filter_step", "tap_step", "identity0", "identity1"];
     const STORES_RESULTS: bool = true;
 
     fn routines(&self) -> Vec<Routine<'_>> {
@@ -84,19 +101,22 @@ fn run(combiner: Combiner, geometry: &Geometry, job: &Job<'_>, epilogue: Fused) 
     let mut invocation = job.invocation(epilogue);
     invocation.direct = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<_>>()?;
     invocation.own_cost *= geometry.taps() as u64 * job.dtype.relative_cost();
-    let steps: Vec<_> = invocation.direct.iter_mut().map(|place| pin(place, 4)).collect();
+    let counts_ties = combiner == Combiner::Ties;
+    let steps: Vec<_> =
+        invocation.direct.iter_mut().take(if counts_ties { 1 } else { 2 }).map(|place| pin(place, 4)).collect();
     let [filter_step, tap_step] = [0, 1].map(|k| steps.get(1).map_or(0, |weights| weights[k] as usize));
     let space = invocation.space(&job.layout.index_map()).fold(&[&[0], &[1], &[2], &[3]]);
 
     let results = invocation.allocate_results(job.layout.shape())?;
     let [images, all_filters, height, width] = geometry.result_shape();
-    let strip = if height >= STRIP { STRIP } else { 1 };
-    let strips = height.div_ceil(strip);
-    let threads = images * all_filters * strips * width;
+    let (is_upright, is_padded) = (height >= STRIP, geometry.padding != [0; 2]);
+    let strip = if is_upright || width >= LONG_ROW { STRIP } else { 1 };
+    let (strips, across) = if is_upright { (height.div_ceil(strip), width) } else { (height, width.div_ceil(strip)) };
+    let threads = images * all_filters * strips * across;
     let [low, high] = identity.to_words(job.dtype).map(|word| word as usize);
-    let own = [threads, strips, all_filters, filter_step, tap_step, low, high];
+    let own = [threads, strips, across, all_filters, filter_step, tap_step, low, high];
     invocation.launch(
-        Direct { combine, strip },
+        Direct { combine, strip, is_upright, is_padded, counts_ties },
         &space,
         &results.iter().collect::<Vec<_>>(),
         |_| Access::Single,

@@ -10,6 +10,8 @@ mod direct;
 mod geometry;
 mod host;
 mod implicit_gemm;
+#[cfg(not(target_arch = "wasm32"))]
+mod matrix_units;
 mod options;
 mod patch;
 mod pooling;
@@ -20,8 +22,8 @@ pub use options::{Conv2d, Pair, Pool2d};
 use direct::Combiner;
 use geometry::Geometry;
 
-use super::composed::accumulator;
 use super::matmul::grid::sum_of_parts;
+use super::matmul::working_type;
 use crate::dtype::DType;
 use crate::engine::{Array, Operation, Work};
 use crate::error::Result;
@@ -48,7 +50,7 @@ fn pending(work: Work, geometry: &Geometry, parts: usize, operands: &[&Array]) -
 
 /// An operand in the type in which the kernels take it for a result of this type.
 fn for_kernel(operand: &Array, dtype: DType) -> Result<Array> {
-    operand.cast(if dtype.is_float() { dtype } else { accumulator(dtype) })
+    operand.cast(working_type(dtype))
 }
 
 /// A reduction over a view must take the calls that the kernels cannot.

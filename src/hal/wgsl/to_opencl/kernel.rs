@@ -17,7 +17,7 @@ const MAX_STACK_BYTES: usize = 4 << 20;
 const MAX_BYTES_BY_VALUE: usize = 512;
 
 /// Without it, PoCL can take a branch after the last barrier for one that all threads follow alike.
-const CLOSING_BARRIER: &str = "\n#ifdef POCL_DEVICE_ADDRESS_BITS\n    barrier(CLK_LOCAL_MEM_FENCE);\n#endif\n";
+const CLOSING_BARRIER: &str = "#ifdef POCL_DEVICE_ADDRESS_BITS\n    barrier(CLK_LOCAL_MEM_FENCE);\n#endif\n";
 
 /// What one parameter of a translated kernel takes from a binding.
 #[derive(Clone, Copy)]
@@ -86,9 +86,11 @@ impl Writer<'_> {
         for (place, (value, argument)) in given.into_iter().zip(&function.arguments).enumerate() {
             body.argument(identifier("a", place, argument.name.as_deref()), &value)?;
         }
-        let (parameters, mut body) = (head.parameters.join(", "), body.write()?);
-        if ends_together(&function.body) {
-            body = body.trim_end().trim_end_matches("return;").trim_end().to_owned() + CLOSING_BARRIER;
+        let mut statements = function.body.clone();
+        drop_last_returns(&mut statements);
+        let (parameters, mut body) = (head.parameters.join(", "), body.write(&statements)?);
+        if ends_together(&statements) {
+            body += CLOSING_BARRIER;
         }
         let attribute = format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))");
         Ok((format!("kernel {attribute} void {name}({parameters}) {{\n{body}}}\n"), head.arguments))
@@ -193,9 +195,21 @@ impl Writer<'_> {
     }
 }
 
+/// Removes the returns that only lead to a kernel's end. `naga` adds one to each branch of a last statement.
+fn drop_last_returns(block: &mut Block) {
+    match block.last_mut() {
+        Some(Statement::Return { .. }) => block.cull(block.len() - 1..),
+        Some(Statement::Block(inner)) => drop_last_returns(inner),
+        Some(Statement::If { accept, reject, .. }) => [accept, reject].into_iter().for_each(drop_last_returns),
+        Some(Statement::Switch { cases, .. }) => {
+            cases.iter_mut().filter(|case| !case.fall_through).for_each(|case| drop_last_returns(&mut case.body));
+        }
+        _ => {}
+    }
+}
+
 /// Whether a barrier follows every early return, so that a workgroup comes to the end whole or not at all.
 fn ends_together(body: &[Statement]) -> bool {
-    let body = if let [before @ .., Statement::Return { .. }] = body { before } else { body };
     let mut last = body
         .iter()
         .rev()

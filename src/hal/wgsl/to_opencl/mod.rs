@@ -182,7 +182,7 @@ impl<'a> Writer<'a> {
             parameters.push(body.parameter(place, argument)?);
         }
         let parameters = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
-        Ok(format!("static inline {inline}{result} {name}({parameters}) {{\n{}}}\n\n", body.write()?))
+        Ok(format!("static inline {inline}{result} {name}({parameters}) {{\n{}}}\n\n", body.write(&function.body)?))
     }
 }
 

@@ -58,7 +58,7 @@ impl<'w, 'a> Body<'w, 'a> {
         Ok(())
     }
 
-    pub fn write(mut self) -> Result<String> {
+    pub fn write(mut self, statements: &Block) -> Result<String> {
         let function = self.function;
         for (handle, local) in function.local_variables.iter() {
             self.writer.locate(function.local_variables.get_span(handle));
@@ -69,10 +69,10 @@ impl<'w, 'a> Body<'w, 'a> {
             let place = self.variable(&identifier("l", handle.index(), local.name.as_deref()), &initial)?;
             self.locals.push(place);
         }
-        self.block(&function.body)?;
+        self.block(statements)?;
         // A loop that its bound ends leads here.
         if let Some(result) = &function.result
-            && !matches!(function.body.last(), Some(Statement::Return { .. }))
+            && !matches!(statements.last(), Some(Statement::Return { .. }))
         {
             let zero = self.writer.zero(&self.writer.declared(result.ty)?)?;
             self.line(&format!("return {};", zero.whole()));

@@ -79,18 +79,24 @@ fn run_tile<T: Pod + Add<Output = T> + Mul<Output = T>>(
         let own = std::mem::replace(&mut entry, stop)..stop;
         prefetch(values.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
         prefetch(columns.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
-        values[own.clone()].iter().zip(&columns[own])
+        (&values[own.clone()], &columns[own])
     };
     if (sides, down) == (1, 1) {
         let x = &x[origin as usize..];
         let term = |sum: T, (&value, &column): (&T, &u32)| sum + value * x[column as usize];
-        y.iter_mut().zip(stops).for_each(|(sum, stop)| *sum = row(stop).fold(T::zeroed(), term));
-        carry[0] = row(end).fold(T::zeroed(), term);
+        // By fours, since a short row's time goes mostly to its loop.
+        let sum_of = |(values, columns): (&[T], &[u32])| {
+            let ((values, last_values), (columns, last_columns)) = (values.as_chunks::<4>(), columns.as_chunks::<4>());
+            let fours = values.iter().zip(columns).fold(T::zeroed(), |sum, (a, b)| a.iter().zip(b).fold(sum, term));
+            last_values.iter().zip(last_columns).fold(fours, term)
+        };
+        y.iter_mut().zip(stops).chain([(&mut carry[0], end)]).for_each(|(sum, stop)| *sum = sum_of(row(stop)));
         return;
     }
     for (sums, stop) in y.chunks_mut(sides).zip(stops).chain([(carry, end)]) {
         sums.fill(T::zeroed());
-        for (&value, &column) in row(stop) {
+        let (values, columns) = row(stop);
+        for (&value, &column) in values.iter().zip(columns) {
             let at = |side: u32| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side));
             sums.iter_mut().zip(0..).for_each(|(sum, side)| *sum = *sum + value * x[at(side) as usize]);
         }

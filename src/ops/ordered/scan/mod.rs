@@ -80,7 +80,7 @@ impl Running {
 /// The scan of an array, stored in its own type or, if that is `f32`, perhaps as halves.
 fn pending(x: &Array, axis: usize, running: Running, dtype: DType, planner: Planner) -> Result<Array> {
     let launch =
-        move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0])?, axis, running, job.dtype, planner);
+        move |job: &Job<'_>| scan(job, fused_with_room(job, &job.operands[0], 1)?, axis, running, job.dtype, planner);
     let operands = [x.view()?.clone()].into_iter().collect();
     Array::pending(x.device(), Work::Launch(Arc::new(launch)), operands, Layout::dense(x.shape())?, dtype)
 }

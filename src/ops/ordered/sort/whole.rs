@@ -43,7 +43,7 @@ pub(super) fn share(job: &Job<'_>, rows: usize, padded: usize) -> Result<(Fused,
     let enough = job.device.runtime().tuning().enough_groups.div_ceil(2);
     let even_share = (rows.saturating_mul(padded) / enough).next_power_of_two();
     let slots = even_share.clamp(padded.max(2 * job.threads), capacity(job.operands[0].node.dtype));
-    Ok((lines::fused_with_room(job, &job.operands[0])?, slots))
+    Ok((lines::fused_with_room(job, &job.operands[0], 1)?, slots))
 }
 
 pub(super) fn sort(job: &Job<'_>, order: Order, planner: &super::Planner) -> Result<Vec<Storage>> {

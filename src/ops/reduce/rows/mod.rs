@@ -36,6 +36,8 @@ struct Rows {
     width: usize,
     /// Whether there is one result for each row.
     reduces: bool,
+    /// The size of the subgroups, within which lanes exchange totals with no barrier.
+    subgroup: Option<usize>,
 }
 
 impl Plan for Rows {
@@ -149,8 +151,10 @@ impl Task {
         let mut params = vec![rows, count / width, lanes.ilog2() as usize];
         params.extend(numbers.as_flattened().iter().map(|&word| word as usize));
         let results = invocation.allocate_results(job.layout.shape())?;
+        let subgroup =
+            job.device.info().features.subgroup_size().filter(|&size| size <= job.threads && job.dtype.words() == 1);
         let (plan, groups) = (
-            Rows { element, stages, loads, width, reduces },
+            Rows { element, stages, loads, width, reduces, subgroup },
             rows.div_ceil((self.planner.rows_per_group)(count, job.threads / lanes)),
         );
         invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;
