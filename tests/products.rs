@@ -244,9 +244,9 @@ fn halves_with_few_rows() {
 #[test]
 fn few_rows_by_long_columns() {
     let views = [[Storage::Dense, Storage::Transposed], [Storage::Offset, Storage::Transposed]];
-    check_matmul(devices(), [&[3, 516], &[516, 70]], &views, DType::F32);
-    check_matmul(devices(), [&[2, 8, 1156], &[2, 1156, 36]], &views[..1], DType::F16);
-    check_matmul(devices(), [&[2, 1, 9000], &[9000, 33]], &views[..1], DType::F32);
+    check_matmul(devices(), [&[3, 640], &[640, 70]], &views, DType::F32);
+    check_matmul(devices(), [&[2, 8, 1152], &[2, 1152, 36]], &views[..1], DType::F16);
+    check_matmul(devices(), [&[2, 1, 9088], &[9088, 33]], &views[..1], DType::F32);
 }
 
 /// Each element is one term, so the product is exact whatever the lines' ranges are.

@@ -340,6 +340,17 @@ fn correlations_of_any_rank_match_plain_loops() {
     });
 }
 
+#[test]
+fn a_volume_is_converted_once_for_a_deep_filter() {
+    for name in backends() {
+        let device = Device::open(name).unwrap();
+        let volume = Array::from_slice(&device, [32, 16, 16], &[3_u8; 8192]);
+        let got = volume.correlate(&Array::from_slice(&device, [16, 1, 1], &[0.5_f32; 16]));
+        assert_same(&got, &ArrayD::from_elem(vec![17, 16, 16], 24.0), "sums of 16 planes");
+        assert!(device.counters().peak_bytes_in_use < 8192 * 12, "{name}");
+    }
+}
+
 /// Compares a result for fractions with the reference, and then with nine more runs bit for bit.
 #[track_caller]
 fn check_runs(inputs: &[&ArrayD<f64>], want: &ArrayD<f64>, context: &str, compute: impl Fn(&[Array]) -> Array) {

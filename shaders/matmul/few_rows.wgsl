@@ -29,7 +29,9 @@ fn run(thread: Thread, grid: Grid) {
     var sum{{ i * self::QUADS + q }} = Quad();
     {%- endfor %}{% endfor %}
 
-    for (var k = share.first + lane * 4u; k < share.end; k += LANES * 4u) {
+    // With a branch for a ragged end, or a count of its own in each lane, it takes up to twice as long on NVIDIA's cards.
+    for (var first = share.first; first < share.end; first += LANES * 4u) {
+        let k = first + lane * 4u;
         {%- for j in 0..4 * self::QUADS %}
         let w{{ j }} = read4_{{ right }}(column{{ j }} + k{% if !plan.is_dense[1] %} * p.a{{ right }}_stride{{ inner }}{% endif %});
         {%- endfor %}

@@ -40,6 +40,13 @@ impl Fused {
         Self { shape: Dims::from_slice(shape), program, inputs, constants: SmallVec::new(), choices: Vec::new() }
     }
 
+    /// The program whose result is what a kernel hands it.
+    pub fn storing(shape: &[usize], dtype: DType) -> Self {
+        let mut fused = Self::loading(shape, Vec::new());
+        fused.program.results = [fused.program.push(Op::Argument(0), dtype)][..].into();
+        fused
+    }
+
     pub fn push_constant(&mut self, value: Scalar, dtype: DType) -> Result<Value> {
         if dtype.is_complex() {
             let number = value.to_complex();

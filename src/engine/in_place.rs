@@ -27,6 +27,20 @@ struct Update {
     reused: usize,
 }
 
+/// Fails unless there is memory for a step that replaces these sets of arrays. The caller will give up
+/// so many `holds` on each. Those with no storage, or with more holders, need new memory, and so for a time does any one set
+/// that cannot be overwritten. The pool keeps what was found.
+pub(crate) fn ensure_room(sets: &[Vec<&Array>], holds: usize) -> Result<()> {
+    let is_freed = |x: &&&Array| {
+        x.view.as_ref().is_ok_and(|view| view.node.storage().is_some() && Arc::strong_count(&view.node) <= holds)
+    };
+    let is_moved = |x: &&&Array| x.dtype().is_packed() || x.device().planner([false, true]);
+    let moved = sets.iter().map(|set| set.iter().filter(is_freed).filter(is_moved));
+    let largest = moved.max_by_key(|set| set.clone().map(|x| x.len()).sum::<usize>());
+    let needed = sets.iter().flatten().filter(|old| !is_freed(old)).chain(largest.into_iter().flatten());
+    needed.map(|x| x.device().runtime().allocate(x.shape(), x.dtype())).collect::<Result<Vec<_>>>().map(drop)
+}
+
 /// Queues the work of sets of results, each of one shape. No other thread may hold them, since it could compute one from
 /// what has been overwritten. A failure is left for whoever reads them.
 pub(crate) fn eval_in_place(sets: &[Vec<Array>]) {

@@ -56,7 +56,7 @@ pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};
 pub(crate) use fusion::Fused;
 pub(crate) use guard::{FLAG_PARTS, Origin};
-pub(crate) use in_place::eval_in_place;
+pub(crate) use in_place::{ensure_room, eval_in_place};
 pub(crate) use invocation::{Invocation, Place};
 pub(crate) use node::{View, Work};
 #[cfg(test)]

@@ -3,7 +3,7 @@
 #[cfg(feature = "io")]
 mod state;
 
-use crate::engine::{Caller, eval_in_place};
+use crate::engine::{Caller, ensure_room, eval_in_place};
 use crate::{Array, Arrays, Error, ErrorKind, Result, eval};
 
 /// Moves parameters against their gradients, with one fused kernel for each parameter and step.
@@ -145,7 +145,8 @@ impl Optimizer {
     }
 
     /// Queues one step. The gradients must [pair](Arrays::pairs_with) with the parameters, which must have the same
-    /// shapes each time. On an error nothing changes.
+    /// shapes each time. On an error, such as too little memory, nothing changes. If the device fails later in the
+    /// step, the next read of a parameter says so.
     #[track_caller]
     pub fn step<P: Arrays>(&mut self, parameters: &mut P, gradients: &P) -> Result<()> {
         let (pair, location) = (parameters.pairs_with(gradients), std::panic::Location::caller());
@@ -153,10 +154,13 @@ impl Optimizer {
         self.validate(&old, &gradients, pair).map_err(|error| error.or_blame("step", location))?;
         // Until then they hold the old parameters.
         eval(&gradients)?;
+        let fresh = |parameter| vec![widened(parameter).zeros_like(); self.method.running().len()];
+        let state = if self.state.is_empty() { old.iter().map(fresh).collect() } else { self.state.clone() };
+        // Each has a holder here, and one that the step replaces.
+        let sets = old.iter().zip(&state).map(|(parameter, running)| running.iter().chain([parameter]).collect());
+        ensure_room(&sets.collect::<Vec<_>>(), 2).map_err(|error| error.or_blame("step", location))?;
         let mut results = Vec::new();
-        for (place, (parameter, gradient)) in old.iter().zip(&gradients).enumerate() {
-            let fresh = || vec![widened(parameter).zeros_like(); self.method.running().len()];
-            let mut running = self.state.get(place).cloned().unwrap_or_else(fresh);
+        for ((parameter, gradient), mut running) in old.iter().zip(&gradients).zip(state) {
             let moved = self.moved(&widened(parameter), widened(gradient), &mut running).astype(parameter.dtype());
             running.insert(0, moved);
             running.iter().try_for_each(Array::check)?;

@@ -15,8 +15,7 @@ use crate::sync::lock;
 const OPTIONS: &str = "-cl-opt-disable -Dalways_inline=noinline \
     -Dmin(a,b)=min(a,(__typeof__(a))(b)) -Dmax(a,b)=max(a,(__typeof__(a))(b))";
 const POISON: &str = "kernel void run(global uchar* bytes, const uint2 range) {
-    const uint place = range.x + get_local_id(0);
-    if (place < range.y) bytes[place] = 255;
+    for (uint place = range.x; place < range.y; place++) bytes[place] = 255;
 }";
 
 /// Runs a child with Oclgrind as its driver, which must find nothing.
@@ -46,13 +45,8 @@ pub struct Oclgrind {
 impl Oclgrind {
     pub fn open() -> Self {
         let device = super::open("opencl:oclgrind");
-        let source = Source {
-            code: Code::Text(POISON.into()),
-            trusted: true,
-            threads: crate::hal::MAX_THREADS,
-            read_buffers: 0,
-            written_buffers: 1,
-        };
+        let source =
+            Source { code: Code::Text(POISON.into()), trusted: true, threads: 1, read_buffers: 0, written_buffers: 1 };
         Self { poison: device.runtime().hardware().compile(&source).unwrap(), device, buffers: Mutex::default() }
     }
 

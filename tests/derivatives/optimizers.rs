@@ -155,6 +155,20 @@ fn on_a_gpu_steps_overwrite_what_nothing_else_holds_and_share_launches() {
 }
 
 #[test]
+fn a_step_with_no_room_for_its_state_changes_nothing() {
+    for device in fresh_devices() {
+        let (mut x, gradient) = (vector(&device, &[2.0; 1 << 12]), vector(&device, &[1.0; 1 << 12]));
+        let mut optimizer = Optimizer::adam().learning_rate(0.5);
+        device.set_memory_limit(Some(device.counters().bytes_in_use + (20 << 10)));
+        assert_eq!(optimizer.step(&mut x, &gradient).unwrap_err().kind(), gridstride::ErrorKind::OutOfMemory);
+        assert_eq!((optimizer.steps(), values(&x)[0]), (0, 2.0));
+        device.set_memory_limit(None);
+        optimizer.step(&mut x, &gradient).unwrap();
+        assert_near(&values(&x)[..1], &[1.5], 1e-6);
+    }
+}
+
+#[test]
 fn training_with_a_changing_rate_holds_memory_and_kernels_flat() {
     for device in fresh_devices() {
         let (mut optimizer, mut parameters) = (Optimizer::adam(), layer(&device));

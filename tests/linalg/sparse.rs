@@ -150,6 +150,9 @@ fn conjugate_gradients_solve_with_few_reads() {
         assert!((50..64).contains(&found.steps), "{found:?}");
         assert!(device.counters().bytes_downloaded - before < found.steps as u64 * 2);
         assert_near(&found.solution, &parabola, 1e-4, "a closure");
+        let by_the_host = |x: &Array| Array::from_slice(device, [100], &chain(x).to_vec::<f32>().unwrap());
+        let found = ConjugateGradients::new().solve(by_the_host, &b).unwrap();
+        assert_near(&found.solution, &parabola, 1e-4, "a closure that reads");
 
         let dense = 2 * Array::eye(device, 100, 100, 0, DType::F32)
             - Array::eye(device, 100, 100, 1, DType::F32)

@@ -96,8 +96,7 @@ fn run(job: &Job<'_>, axis: usize, planner: &Planner) -> Result<Storage> {
     let mut shape = Dims::from_slice(job.layout.shape());
     for size in (1..=levels).map(|level| sums.fan.pow(level)).collect::<Vec<_>>() {
         shape[axis] = (count / size).max(1);
-        let mut fused = Fused::loading(&shape, Vec::new());
-        fused.program.results = [fused.program.push(Op::Argument(0), job.dtype)][..].into();
+        let fused = Fused::storing(&shape, job.dtype);
         let storage = Some(Arc::new(sums.launch(fused, job.stored(keys)?, Some(size))?));
         sums.tables.push(Place { storage, dtype: job.dtype, map: Layout::dense(&shape)?.index_map() });
     }

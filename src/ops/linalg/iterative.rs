@@ -17,7 +17,7 @@ const STEPS_PER_READ: usize = 16;
 
 /// What can multiply an array: a matrix, a [`SparseMatrix`], or a closure from `&Array` to `Array`.
 ///
-/// It must be the same map each time, since a solver may [`compile`] it and call it only once.
+/// It must be the same map each time, since a solver may [`compile`] it and stop calling it.
 pub trait LinearMap {
     /// The product.
     fn apply(&self, x: &Array) -> Array;
@@ -132,7 +132,9 @@ impl<'a> ConjugateGradients<'a> {
             let _caller = Caller::enter(location);
             System::new(self, a, b)?
         };
-        let mut compiled = Some(compile(|state| system.step(state)));
+        let compiled = compile(|state| system.step(state));
+        // The first step shows whether a map reads values, which a compiled one cannot.
+        let (mut may_compile, read) = (None, || b.device().counters().bytes_downloaded);
         let unknowns: usize = system.axes.iter().map(|&axis| b.shape()[axis]).product();
         let mut left = self.max_steps.unwrap_or(unknowns.saturating_mul(10));
         loop {
@@ -146,10 +148,9 @@ impl<'a> ConjugateGradients<'a> {
             }
             let _caller = Caller::enter(location);
             for _ in 0..left.min(STEPS_PER_READ) {
-                // A map that reads values cannot be compiled. Any other failure comes again.
-                let next = compiled.as_ref().and_then(|step| step.call(state.clone()).ok());
-                compiled.take_if(|_| next.is_none());
-                state = next.map_or_else(|| system.step(state), Ok)?;
+                let before = read();
+                state = if may_compile == Some(true) { compiled.call(state)? } else { system.step(state)? };
+                may_compile.get_or_insert(read() == before);
                 eval(state.to_arrays())?;
             }
             left = left.saturating_sub(STEPS_PER_READ);

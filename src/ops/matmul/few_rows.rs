@@ -45,7 +45,7 @@ pub(super) fn score(call: &Call<'_>, sizes: &Sizes) -> f32 {
     let (Extents { batches, rows, columns, inner }, b) = (sizes.extents(), &call.operands()[1]);
     let is_possible = (2..=MAX_ROWS).contains(&rows)
         && batches.min(columns).min(inner) > 0
-        && inner.is_multiple_of(4)
+        && inner.is_multiple_of(4 * LANES)
         && call.output().is_ok_and(|output| output.dtype().register() == DType::F32);
     let lies_along = b.layout().index_map().strides.iter().nth_back(1) == Some(&1);
     match (is_possible, lies_along && inner >= MIN_INNER && columns >= MIN_COLUMNS) {

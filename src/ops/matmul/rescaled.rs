@@ -3,14 +3,16 @@
 //! Scaled by a power of two, a row or a column is exact in `f16`, unless its range is wide. The tiled product
 //! computes the tiles that have such a line, and skips the others.
 
+use std::sync::Arc;
+
 use super::grid::{self, Extents};
 use super::sizes::Sizes;
 use super::tiled::{self, Tiled};
 use super::units;
 use crate::codegen::{Plan, Rendered, Text};
 use crate::dtype::DType;
-use crate::engine::{Array, Call};
-use crate::error::Result;
+use crate::engine::{Array, Call, Fused, Work};
+use crate::error::{Result, error};
 use crate::layout::Axes;
 use crate::ops::Expr;
 use crate::ops::scaled::{exponent, power_of_two};
@@ -53,14 +55,25 @@ pub(super) fn score(call: &Call<'_>, sizes: &Sizes) -> f32 {
 
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
     let ([left, down], [right, across]) = (rescaled(a, a.ndim() - 1)?, rescaled(b, b.ndim() - 2)?);
-    let wide = tiled::multiply_by(sizes.clone(), (a, b, &[&down, &across]), WideLines)?.cast(DType::BF16)?;
-    // Made last, so that its kernel does the rest.
+    let wide = where_wide(sizes.clone(), (a, b, &[&down, &across]))?;
     let narrow = match units::of(a.device(), DType::F16) {
         Some(_) => units::multiply(sizes, &left, &right)?,
         None => tiled::multiply(sizes, &left, &right)?,
     };
     let scale = down * across;
-    scale.equal(0).select(wide.unhalved()?, narrow * scale).checked()
+    scale.equal(0).select(wide, narrow * scale).checked()
+}
+
+/// The product, with anything in the tiles that have no wide line. So its kernel must take no fused work.
+fn where_wide(sizes: Sizes, operands: (&Array, &Array, &[&Array])) -> Result<Array> {
+    let (tiling, known) = (tiled::tiling(&sizes, operands.1)?, sizes.clone());
+    let work = Work::Launch(Arc::new(move |job| {
+        let mut invocation = job.invocation(Fused::storing(job.layout.shape(), job.dtype));
+        let space = known.bind(job, &mut invocation)?;
+        let mut results = tiled::launch((job, &mut invocation, &space), tiling, None, WideLines, &[])?;
+        results.pop().ok_or_else(|| error!(Argument, "the kernel has no result"))
+    }));
+    sizes.pending_in(DType::F32, work, tiling.grid.parts, operands)
 }
 
 /// The lines along an axis in `f16`, and the scale that brings each back. That is 0 for a line that does not fit.

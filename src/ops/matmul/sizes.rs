@@ -68,7 +68,10 @@ impl Sizes {
 
     /// Adds the job's operands to a kernel as direct ones, and returns its iteration space.
     pub fn bind(&self, job: &Job<'_>, invocation: &mut Invocation<'_>) -> Result<Folded> {
-        let mut places = job.operands.iter().map(|operand| job.stored(operand)).collect::<Result<Vec<_>>>()?;
+        let mut places = Vec::with_capacity(job.operands.len());
+        for operand in job.operands {
+            places.push(job.stored(operand)?);
+        }
         let columns = job.layout.shape().len() - 1;
         // The axis of the parts.
         if places[0].map.strides.len() == columns {

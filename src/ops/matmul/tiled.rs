@@ -122,25 +122,20 @@ impl Tiled {
 }
 
 pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
-    multiply_by(sizes, (a, b, &[]), |plan| plan)
-}
-
-/// The product by a plan around this one, whose kernel also reads `more` arrays that broadcast to the result.
-pub(super) fn multiply_by<P: Plan>(
-    sizes: Sizes,
-    (a, b, more): (&Array, &Array, &[&Array]),
-    wrap: fn(Tiled) -> P,
-) -> Result<Array> {
-    let in_vectors = sizes.columns.is_multiple_of(4) && b.view()?.layout.index_map().strides.last() == Some(&1);
-    let right = if in_vectors { Right::Vectors } else { Right::Elements };
-    let tiling = Product { extents: sizes.extents(), dtype: a.dtype(), right }.quickest_tiling(a.device())?;
-    let known = sizes.clone();
+    let (tiling, known) = (tiling(&sizes, b)?, sizes.clone());
     let work = Work::Producer(Arc::new(move |job, epilogue| {
         let mut invocation = job.invocation(epilogue);
         let space = known.bind(job, &mut invocation)?;
-        launch((job, &mut invocation, &space), tiling, None, wrap, &[])
+        launch((job, &mut invocation, &space), tiling, None, |plan| plan, &[])
     }));
-    sizes.pending_in(a.dtype().unhalved(), work, tiling.grid.parts, (a, b, more))
+    sizes.pending(work, tiling.grid.parts, a, b)
+}
+
+/// The quickest for this right operand.
+pub(super) fn tiling(sizes: &Sizes, b: &Array) -> Result<Tiling> {
+    let in_vectors = sizes.columns.is_multiple_of(4) && b.view()?.layout.index_map().strides.last() == Some(&1);
+    let right = if in_vectors { Right::Vectors } else { Right::Elements };
+    Product { extents: sizes.extents(), dtype: b.dtype(), right }.quickest_tiling(b.device())
 }
 
 /// Runs the product of two direct operands. If the right one is a convolution's windows, `windows` says whether its

@@ -80,8 +80,7 @@ pub(super) fn run(reducer: &Reducer, job: &Job<'_>, fused: &Fused, axes: &[usize
         return Ok(None);
     }
 
-    let mut stored = Fused::loading(&without(shape, axes), Vec::new());
-    stored.program.results = [stored.program.push(Op::Argument(0), dtype)][..].into();
+    let mut stored = Fused::storing(&without(shape, axes), dtype);
     let mut term = prologue::join(Fused { inputs: Vec::new(), ..fused.clone() }, &mut stored);
     for step in &mut term.steps {
         if let Op::Input(input) = step.op {

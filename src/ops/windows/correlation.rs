@@ -6,6 +6,7 @@ use crate::error::{Result, ensure};
 use crate::layout::Dims;
 use crate::ops::by_name::as_operands;
 use crate::ops::composed::{accumulator, composed};
+use crate::ops::matmul::working_type;
 
 impl Array {
     /// Sums the products of two arrays of one rank, at each place where they overlap fully.
@@ -31,8 +32,9 @@ pub(super) fn operation() -> Operation {
     let by_conv2d = Algorithm::with_name("by_conv2d")
         .suitability(|call| if as_convolution(call).is_some() { 0.7 } else { 0.0 })
         .implementation(|call| {
-            let shape = call.output()?.shape();
-            let convolve = |[images, filter]: [Array; 2]| images.conv2d(&filter, Conv2d::new()).reshape(shape);
+            let (shape, dtype) = (call.output()?.shape(), call.output()?.dtype());
+            let convolve =
+                |[images, filter]: [Array; 2]| images.conv2d(&filter, Conv2d::new()).astype(dtype).reshape(shape);
             Ok(Implementation::composition(as_convolution(call).map(convolve)))
         });
     composed("correlate", rule, reduce_windows)
@@ -94,6 +96,8 @@ fn as_convolution(call: &Call<'_>) -> Option<[Array; 2]> {
     };
     let inside = !filter.is_empty() && signal.shape().iter().zip(filter.shape()).all(|(long, short)| long >= short);
     if inside && signal.ndim() == 3 && filter.shape()[0] > 1 {
+        // Converting the overlapping view would store each plane many times.
+        let signal = signal.astype(working_type(call.output().ok()?.dtype()));
         let slabs = signal.sliding_window_view([filter.shape()[0]], [0]).permute_dims([0, 3, 1, 2]);
         return Some([slabs, filter.expand_dims(0)]);
     }

@@ -74,31 +74,49 @@ fn run_tile<T: Pod + Add<Output = T> + Mul<Output = T>>(
         )
     };
     let (origin, [down, across]) = (operands.address(1, &[]), [1, 2].map(|group| operands.stride(1, group)));
-    let stops = row_starts[first + 1..last + 1].iter().map(|&stop| stop as usize);
-    let mut row = |stop: usize| {
-        let own = std::mem::replace(&mut entry, stop)..stop;
-        prefetch(values.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
-        prefetch(columns.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
-        (&values[own.clone()], &columns[own])
-    };
+    let (values, columns) = (&values[..end], &columns[..end]);
+    let stops = &row_starts[first + 1..last + 1];
     if (sides, down) == (1, 1) {
-        let x = &x[origin as usize..];
-        let term = |sum: T, (&value, &column): (&T, &u32)| sum + value * x[column as usize];
-        // By fours, since a short row's time goes mostly to its loop.
-        let sum_of = |(values, columns): (&[T], &[u32])| {
-            let ((values, last_values), (columns, last_columns)) = (values.as_chunks::<4>(), columns.as_chunks::<4>());
-            let fours = values.iter().zip(columns).fold(T::zeroed(), |sum, (a, b)| a.iter().zip(b).fold(sum, term));
-            last_values.iter().zip(last_columns).fold(fours, term)
-        };
-        y.iter_mut().zip(stops).chain([(&mut carry[0], end)]).for_each(|(sum, stop)| *sum = sum_of(row(stop)));
+        let (entries, x) = ((values, columns), &x[origin as usize..]);
+        let rest = sum_rows(entries, x, entry, stops, y);
+        sum_rows(entries, x, rest, &[end as u32], carry);
         return;
     }
-    for (sums, stop) in y.chunks_mut(sides).zip(stops).chain([(carry, end)]) {
+    for (sums, stop) in y.chunks_mut(sides).zip(stops.iter().map(|&stop| stop as usize)).chain([(carry, end)]) {
         sums.fill(T::zeroed());
-        let (values, columns) = row(stop);
-        for (&value, &column) in values.iter().zip(columns) {
+        let own = std::mem::replace(&mut entry, stop)..stop;
+        for (&value, &column) in values[own.clone()].iter().zip(&columns[own]) {
             let at = |side: u32| origin.wrapping_add(column.wrapping_mul(down)).wrapping_add(across.wrapping_mul(side));
             sums.iter_mut().zip(0..).for_each(|(sum, side)| *sum = *sum + value * x[at(side) as usize]);
         }
     }
+}
+
+/// The products with a dense vector of the rows that start at `entry` and end at these `stops`. Returns the next entry.
+#[inline(never)]
+fn sum_rows<T: Pod + Add<Output = T> + Mul<Output = T>>(
+    (values, columns): (&[T], &[u32]),
+    x: &[T],
+    mut entry: usize,
+    stops: &[u32],
+    sums: &mut [T],
+) -> usize {
+    let columns = &columns[..values.len()];
+    for (total, &stop) in sums.iter_mut().zip(stops) {
+        let (stop, mut sum) = (values.len().min(stop as usize), T::zeroed());
+        prefetch(values.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
+        prefetch(columns.as_ptr().wrapping_add(stop + ENTRIES_AHEAD).cast(), 1);
+        // By fours, since a short row's time goes mostly to its loop.
+        while entry + 4 <= stop {
+            let (values, columns) = (&values[entry..entry + 4], &columns[entry..entry + 4]);
+            sum = (0..4).fold(sum, |sum, k| sum + values[k] * x[columns[k] as usize]);
+            entry += 4;
+        }
+        while entry < stop {
+            sum = sum + values[entry] * x[columns[entry] as usize];
+            entry += 1;
+        }
+        *total = sum;
+    }
+    entry
 }
