@@ -40,7 +40,7 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("relu(a.T @ b + 1)", &[515, 13], &[515, 11]),
     ("astype(a, float16) @ astype(b, float16)", &[67, 40], &[40, 69]),
     ("astype(a, bfloat16) @ astype(where(b > 0.9, b * 2.0**-50, b), bfloat16)", &[19, 3], &[3, 9]),
-    ("conv2d(astype(a, float16), astype(b, float16), padding=1)", &[1, 3, 6, 6], &[32, 3, 2, 2]),
+    ("conv2d(astype(a, float16), astype(b, float16), padding=1)", &[1, 8, 6, 6], &[32, 8, 2, 2]),
     ("relu(a @ b.T + 1)", &[3, 128], &[6, 128]),
     ("relu(a @ b + a[:, 0])", &[5, 37], &[37]),
     ("einsum('ij,j', a, b) + dot(a, b) + outer(b, b)[0]", &[3, 3], &[3]),
