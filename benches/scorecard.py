@@ -27,6 +27,10 @@ EACH = {
     "factor": {"opencl": 3.0, "wgpu": 3.0},
     "spectral": {"opencl": 5.0, "wgpu": 5.0},
     "batched": {"opencl": 1.2, "wgpu": 1.2},
+    "attention_f16": {"opencl": 2.0, "wgpu": 4.0},
+    "attention_f32": {"opencl": 1.3, "wgpu": 1.6},
+    "attention_one_query": {"opencl": 1.5, "wgpu": 2.0},
+    "attention_grad": {"opencl": 2.5, "wgpu": 5.0},
 }
 GEOMETRIC_MEAN = {
     "stream": {"opencl": 1.05, "wgpu": 1.10},

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import re
+import struct
 import sys
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,13 @@ def media() -> list[bytes]:
     return seeds
 
 
+def gguf() -> list[bytes]:
+    """For each type, a file with a list of texts and one array of zeros."""
+    settings = struct.pack("<Q1sIIQQ2s", 1, b"k", 9, 8, 1, 2, b"ab")
+    arrays = (struct.pack("<Q1sIQQIQ", 1, b"w", 2, 256, 1, kind, 0) for kind in (1, 2, 8, 12, 14, 30))
+    return [b"\0GGUF" + struct.pack("<IQQ", 3, 1, 1) + settings + array + bytes(544) for array in arrays]
+
+
 def files() -> list[bytes]:
     idx = bytes([0, 0, 0x0B, 2, 0, 0, 0, 1, 0, 0, 0, 2, 1, 2, 3, 4])
     seeds = [NPY + path.read_bytes() for path in (ROOT / "tests/data/files").glob("*.npy")]
@@ -70,7 +78,7 @@ def files() -> list[bytes]:
     return seeds + [first + table.encode() for table in TABLES for first in (CSV, CSV_BY_NAME, CSV_WIDENED)]
 
 
-for target, inputs in (("formula", formulas()), ("files", files() + media())):
+for target, inputs in (("formula", formulas()), ("files", files() + media() + gguf())):
     folder = Path(sys.argv[1]) / target
     folder.mkdir(parents=True, exist_ok=True)
     for number, contents in enumerate(inputs):

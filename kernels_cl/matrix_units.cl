@@ -32,21 +32,7 @@ INLINE ulong {{ side.name }}_descriptor(const uint stage, const uint line, const
 }
 {% endif %}
 {%- endfor %}
-// Starts to copy an octet, or zeros.
-INLINE void copy(const uint to, global const uint* words, const uint at, const bool inside) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-        :: "r"(to), "l"((global const ushort*)words + at), "r"(inside ? 16 : 0) : "memory");
-}
-
-// Two neighbouring threads each hold two sums in each of two halves of 16 columns. Each leaves with one half's four.
-INLINE Quad traded(const float2 near, const float2 far) {
-    const bool odd = THREAD % 2;
-    const float2 given = odd ? near : far;
-    float x, y;
-    asm volatile("shfl.sync.bfly.b32 %0, %1, 1, 31, -1;" : "=f"(x) : "f"(given.x));
-    asm volatile("shfl.sync.bfly.b32 %0, %1, 1, 31, -1;" : "=f"(y) : "f"(given.y));
-    return odd ? (Quad)(x, y, far) : (Quad)(near, x, y);
-}
+{% include "warps.cl" %}
 
 KERNEL void run(BINDINGS) {
     local uint4 stages[3 * STAGE / 16] __attribute__((aligned(1024)));
@@ -104,7 +90,7 @@ KERNEL void run(BINDINGS) {
         barrier(CLK_LOCAL_MEM_FENCE);
         asm volatile("{{ hopper }} wgmma.fence.sync.aligned;" ::: "memory");
         {%- for step in 0..2 %}{% for i in 0..blocks %}
-        asm volatile("{{ hopper }} wgmma.mma_async.sync.aligned.m64n128k16.f32.{{ plan.ptx_type() }}.{{ plan.ptx_type() }} "
+        asm volatile("{{ hopper }} wgmma.mma_async.sync.aligned.m64n128k16.f32.{{ self::ptx_type(plan.dtype) }}.{{ self::ptx_type(plan.dtype) }} "
             "{ {% for n in 0..64 %}%{{ n }}{% if !loop.last %}, {% endif %}{% endfor %} }, %64, %65, 1, 1, 1, {% for side in sides %}{% if side.inner_first %}0{% else %}1{% endif %}{% if !loop.last %}, {% endif %}{% endfor %};"
             : {% for n in 0..64 %}"+f"(sums[{{ i }}][{{ n }}]){% if !loop.last %}, {% endif %}{% endfor %}
             : "l"(left_descriptor(stage, {{ i * 64 }}, {{ step * 16 }})), "l"(right_descriptor(stage, 0, {{ step * 16 }}))
@@ -139,7 +125,7 @@ KERNEL void run(BINDINGS) {
             FILL(spare, k + 64);
             {%- endif %}
             {%- for i in 0..blocks %}{% for j in 0..pairs * 2 %}
-            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.{{ plan.ptx_type() }}.{{ plan.ptx_type() }}.f32 "
+            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.{{ self::ptx_type(plan.dtype) }}.{{ self::ptx_type(plan.dtype) }}.f32 "
                 "{ %0, %1, %2, %3 }, { %4, %5, %6, %7 }, { %8, %9 }, { %0, %1, %2, %3 };"
                 : {% for n in 0..4 %}"+f"(sums[{{ i }}][{{ j * 4 + n }}]){% if !loop.last %}, {% endif %}{% endfor %}
                 : {% for n in 0..4 %}"r"(left[{{ i }}][{{ n }}]), {% endfor %}"r"(right[{{ j / 2 }}][{{ j % 2 * 2 }}]), "r"(right[{{ j / 2 }}][{{ j % 2 * 2 + 1 }}]));

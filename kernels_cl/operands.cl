@@ -153,16 +153,20 @@ INLINE void write{{ a.id }}(BINDINGS, const uint i, const {{ a.ty }} value) {
 }
 {% endif %}{% endfor %}
 {%- else if io.stores_quads() %}
-INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
-    {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
+{%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+INLINE void write4_{{ a.id }}(BINDINGS, const uint i{% for lane in 0..4 %}, const {{ a.ty }} y{{ lane }}{% endfor %}) {
     {%- if let Some(part) = b.part %}
-    ((global {{ part }}8*)b{{ b.id }})[at.a{{ a.id }} >> 2] = ({{ part }}8)({% for lane in 0..4 %}r{{ lane }}.y{{ k }}.x, r{{ lane }}.y{{ k }}.y{% if !loop.last %}, {% endif %}{% endfor %});
+    ((global {{ part }}8*)b{{ b.id }})[i >> 2] = ({{ part }}8)(y0.x, y0.y, y1.x, y1.y, y2.x, y2.y, y3.x, y3.y);
     {%- else %}
-    ((global {{ b.element }}4*)b{{ b.id }})[at.a{{ a.id }} >> 2] =
-        {% if let Some(half) = b.half %}{{ half }}_to_bits4{% else %}convert_{{ b.element }}4{% endif -%}
-        (({{ a.ty }}4)(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }}));
+    ((global {{ b.element }}4*)b{{ b.id }})[i >> 2] =
+        {% if let Some(half) = b.half %}{{ half }}_to_bits4{% else %}convert_{{ b.element }}4{% endif %}(({{ a.ty }}4)(y0, y1, y2, y3));
     {%- endif %}
-    {%- endif %}{% endfor %}
+}
+{% endif %}{% endfor %}
+INLINE void store4(BINDINGS, const At at, const Results r0, const Results r1, const Results r2, const Results r3) {
+    {%- for a in io.outputs() %}{% let k = loop.index0 %}
+    write4_{{ a.id }}(BOUND, at.a{{ a.id }}{% for lane in 0..4 %}, r{{ lane }}.y{{ k }}{% endfor %});
+    {%- endfor %}
 }
 {% else %}
 INLINE void store(BINDINGS, const At at, const Results r) {

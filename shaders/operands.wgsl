@@ -6,6 +6,7 @@
     compute(inputs)                      the program; a plan's routines are functions like it
     store(at, y), store4(at, y0, ...)    its results
     read<id>(address), read4_<id>(...)   one operand
+    write4_<id>(address, y0, ...)        one output
     write<id>(address, value)            one output of whole words, for a kernel that works in place
     add<id>(address, value)              one output of `i64`, for a kernel that adds by atomics
 -#}
@@ -171,22 +172,27 @@ fn write{{ a.id }}(i: u32, value: {{ a.ty }}) {
 }
 {% endif %}{% endfor %}
 {%- else if io.stores_quads() %}
-fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
-    {%- for a in io.outputs() %}{% let k = loop.index0 %}{% if let Some(b) = a.buffer %}
+{%- for a in io.outputs() %}{% if let Some(b) = a.buffer %}
+fn write4_{{ a.id }}(i: u32{% for lane in 0..4 %}, y{{ lane }}: {{ a.ty }}{% endfor %}) {
     {%- if b.packed %}
-    b{{ b.id }}[at.a{{ a.id }} >> 2u] = {% for lane in 0..4 -%}
-        {% if lane > 0 %} | {% endif %}({% if b.signed %}i8_to_bits{% endif %}(r{{ lane }}.y{{ k }}) << {{ 8 * lane }}u)
+    b{{ b.id }}[i >> 2u] = {% for lane in 0..4 -%}
+        {% if lane > 0 %} | {% endif %}({% if b.signed %}i8_to_bits{% endif %}(y{{ lane }}) << {{ 8 * lane }}u)
     {%- endfor %};
     {%- else if let Some(half) = b.half %}
-    let bits{{ k }} = vec4({% for lane in 0..4 %}{{ half }}_to_bits(r{{ lane }}.y{{ k }}), {% endfor %});
-    b{{ b.id }}[at.a{{ a.id }} >> 2u] = bits{{ k }}.xz | (bits{{ k }}.yw << vec2(16u));
+    let bits = vec4({% for lane in 0..4 %}{{ half }}_to_bits(y{{ lane }}), {% endfor %});
+    b{{ b.id }}[i >> 2u] = bits.xz | (bits.yw << vec2(16u));
     {%- else if b.part.is_some() %}
-    b{{ b.id }}[(at.a{{ a.id }} >> 2u) * 2u] = vec4(r0.y{{ k }}, r1.y{{ k }});
-    b{{ b.id }}[(at.a{{ a.id }} >> 2u) * 2u + 1u] = vec4(r2.y{{ k }}, r3.y{{ k }});
+    b{{ b.id }}[(i >> 2u) * 2u] = vec4(y0, y1);
+    b{{ b.id }}[(i >> 2u) * 2u + 1u] = vec4(y2, y3);
     {%- else %}
-    b{{ b.id }}[at.a{{ a.id }} >> 2u] = vec4(r0.y{{ k }}, r1.y{{ k }}, r2.y{{ k }}, r3.y{{ k }});
+    b{{ b.id }}[i >> 2u] = vec4(y0, y1, y2, y3);
     {%- endif %}
-    {%- endif %}{% endfor %}
+}
+{% endif %}{% endfor %}
+fn store4(at: At, r0: Results, r1: Results, r2: Results, r3: Results) {
+    {%- for a in io.outputs() %}{% let k = loop.index0 %}
+    write4_{{ a.id }}(at.a{{ a.id }}{% for lane in 0..4 %}, r{{ lane }}.y{{ k }}{% endfor %});
+    {%- endfor %}
 }
 {% else %}
 fn store(at: At, r: Results) {

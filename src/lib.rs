@@ -24,7 +24,7 @@
 //! | `fft` | Fourier and cosine transforms, on by default. |
 //! | `linalg` | Solvers, factorizations, eigenvalues, the SVD and sparse matrices, on by default. |
 //! | `formula` | Formulas as text. |
-//! | `io` | `.npy`, `.npz`, safetensors, CSV, IDX, PNG, JPEG, TIFF and WAV files. |
+//! | `io` | `.npy`, `.npz`, safetensors, GGUF, CSV, IDX, PNG, JPEG, TIFF and WAV files. |
 //! | `wgpu-31`, `opencl3-0_12` | `interop`: those crates' own objects, and arrays on an application's wgpu device. |
 //! | `wgpu-30` | The same for wgpu 30, which Bevy 0.20 and egui 0.38 use. It needs no other feature, and then builds no wgpu 31. |
 //! | `web` | On wasm32, the bindings behind the npm package. Rust code needs no feature to run in a browser. |
@@ -45,6 +45,9 @@ extern crate self as gridstride;
 mod codegen;
 mod discovery;
 mod dtype;
+#[cfg(all(feature = "_dynamic", not(target_arch = "wasm32")))]
+#[doc(hidden)]
+pub mod dynamic;
 mod engine;
 mod error;
 #[cfg(feature = "formula")]
@@ -63,6 +66,7 @@ mod optim;
 mod print;
 mod runtime;
 mod scalar;
+mod sharded;
 mod sync;
 #[cfg(all(test, target_os = "linux", feature = "cli", feature = "cpu", feature = "opencl", feature = "wgpu"))]
 mod tests;
@@ -89,23 +93,24 @@ pub use kernels::{NativeElement, ScalarFunction};
 pub use layout::{Axes, Index, Layout, NewShape, Slices};
 pub use ndarray::{self, s};
 pub use num_complex;
+pub use ops::{
+    Attention, Conv, Conv2d, ConvolveMode, Expr, Generator, Indexing, Interpolation, PadMode, Pair, Pool2d, Quantized,
+    Rope, Sampling, Subscript, Unique, broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hessian,
+    hstack, jacobian, matmul, meshgrid, stack, vmap, vstack,
+};
 #[cfg(feature = "linalg")]
 pub use ops::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseMatrix, Triangle};
-pub use ops::{
-    Conv2d, ConvolveMode, Expr, Generator, Indexing, Interpolation, PadMode, Pair, Pool2d, Subscript, Unique,
-    broadcast_arrays, broadcast_shapes, column_stack, concat, einsum, hessian, hstack, jacobian, matmul, meshgrid,
-    stack, vmap, vstack,
-};
 #[cfg(feature = "fft")]
 pub use ops::{ConvolveMethod, DctType, Fft, FftNorm};
-pub use optim::Optimizer;
+pub use optim::{Optimizer, ParameterGroup};
 pub use runtime::{Counters, Read};
 pub use scalar::Scalar;
+pub use sharded::{Communicator, Mesh, Sharded};
 #[cfg(not(target_arch = "wasm32"))]
 pub use tuner::TuningReport;
 
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/transforms.md"), include_str!("../docs/extending.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/getting-started.md"), include_str!("../docs/arrays.md"), include_str!("../docs/derivatives.md"), include_str!("../docs/transforms.md"), include_str!("../docs/models.md"), include_str!("../docs/extending.md"), include_str!("../docs/sharding.md"))]
 #[cfg_attr(feature = "fft", doc = include_str!("../docs/fourier.md"))]
 #[cfg_attr(feature = "linalg", doc = include_str!("../docs/linear-algebra.md"))]
 struct Manual;

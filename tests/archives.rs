@@ -31,6 +31,12 @@ unsafe impl GlobalAlloc for Watchful {
 #[global_allocator]
 static ALLOCATOR: Watchful = Watchful;
 
+/// What some work gives, and the most memory that it asked for at once.
+pub fn largest_request<T>(work: impl FnOnce() -> T) -> (T, usize) {
+    LARGEST_REQUEST.set(0);
+    (work(), LARGEST_REQUEST.get())
+}
+
 fn encode(array: &Array, format: Format) -> Vec<u8> {
     io::encode(array, format).unwrap()
 }
@@ -55,7 +61,7 @@ fn patched(mut bytes: Vec<u8>, marker: &[u8], offset: usize, patch: &[u8]) -> Ve
 }
 
 #[track_caller]
-fn assert_says(error: Error, part: &str) {
+pub fn assert_says(error: Error, part: &str) {
     assert!(error.message().contains(part), "no {part:?} in: {error}");
 }
 
@@ -90,7 +96,7 @@ fn a_missing_or_doubled_name_is_an_error() {
         assert_says(Archive::from_bytes(&bytes, format).unwrap().load(&device, "d").unwrap_err(), "no array `d`");
         assert_says(io::encode_archive([("a", &x), ("a", &x)], format).unwrap_err(), "two arrays");
     }
-    assert_says(Archive::from_bytes(b"1,2", Format::Csv).unwrap_err(), "only .npz and .safetensors");
+    assert_says(Archive::from_bytes(b"1,2", Format::Csv).unwrap_err(), "only .npz, .safetensors and .gguf");
 }
 
 #[test]

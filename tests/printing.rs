@@ -1,6 +1,6 @@
 //! Arrays as text. The expected texts are NumPy 2.4's; `tools/compare_printing.py` tries many more against it.
 
-use crate::common::devices;
+use crate::common::fresh_devices;
 use gridstride::half::f16;
 use gridstride::{Array, Device, Element, ErrorKind, s};
 
@@ -35,8 +35,7 @@ fn only_what_is_shown_is_downloaded() {
         " [149000 149001 149002 ... 149497 149498 149499]",
         " [149500 149501 149502 ... 149997 149998 149999]]",
     ];
-    // No other test here uses these devices, and so moves their counters.
-    for device in devices() {
+    for device in &fresh_devices() {
         let x = Array::from_slice(device, [300, 500], &(0..150_000).collect::<Vec<i32>>());
         let before = device.counters().bytes_downloaded;
         assert_eq!(pollster::block_on(x.to_string_async()).unwrap(), rows.join("\n"));

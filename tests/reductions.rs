@@ -297,16 +297,18 @@ fn softmax_of_large_and_masked_scores() {
     }
 }
 
-/// Both sides of the lengths at which a row gets more lanes or loads, and of the longest that stays in registers.
+/// Both sides of the lengths at which a row gets more lanes or loads, of the longest that stays in registers, and of
+/// the longest that one workgroup takes.
 #[test]
-fn normalisations_read_their_rows_once() {
+fn normalisations_take_one_kernel() {
     let rows = [(2, Softmax), (3, Var), (37, LogSoftmax), (64, SampleStd), (65, LogSumExp), (1000, Softmax)];
     for device in devices() {
-        for (len, reduction) in rows.into_iter().chain([(4099, Softmax), (16_384, LogSoftmax), (16_385, Var)]) {
+        let long = [(4099, Softmax), (16_384, LogSoftmax), (16_385, Var), (65_537, Var)];
+        for (len, reduction) in rows.into_iter().chain(long) {
             let shape = [3 + 9000 / len, len];
             reduction.check_dense(device, &shape, 1);
             let plan = reduction.apply(&Array::ones(device, shape, DType::F32), 1.into()).explain().unwrap();
-            let fits = if device.info().backend() == Backend::Cpu { len >= 256 } else { len <= 16_384 };
+            let fits = len <= 65_536 && (len >= 256 || device.info().backend() != Backend::Cpu);
             assert_eq!(plan.kernels()[0].algorithm() == "single_pass", fits, "{}: rows of {len}", device.info());
             assert!(!fits || plan.kernels().len() == 1);
         }

@@ -112,7 +112,7 @@ def measure(function: Callable[..., torch.Tensor], work: Record) -> Record:
 
 def is_plain_call(work: Record) -> bool:
     """Whether only eager PyTorch is timed, in the layout of its own choice. `torch.compile` leaves libraries alone."""
-    return bool(work.get("eager") or work.get("class", "").startswith(("fft", "factor", "spectral", "batched")))
+    return bool(work.get("eager") or work.get("class", "").startswith(("fft", "factor", "spectral", "batched", "attention")))
 
 
 def translate(work: Record) -> Callable[..., torch.Tensor]:

@@ -33,10 +33,10 @@ fn run(thread: Thread, grid: Grid) {
     for (var first = share.first; first < share.end; first += LANES * 4u) {
         let k = first + lane * 4u;
         {%- for j in 0..4 * self::QUADS %}
-        let w{{ j }} = read4_{{ right }}(column{{ j }} + k{% if !plan.is_dense[1] %} * p.a{{ right }}_stride{{ inner }}{% endif %});
+        let w{{ j }} = read4_{{ right }}(column{{ j }} + k{% if !io.direct()[1].is_dense() %} * p.a{{ right }}_stride{{ inner }}{% endif %});
         {%- endfor %}
         {%- for i in 0..plan.rows %}
-        let x{{ i }} = read4_{{ left }}(row{{ i }} + k{% if !plan.is_dense[0] %} * p.a{{ left }}_stride{{ inner }}{% endif %});
+        let x{{ i }} = read4_{{ left }}(row{{ i }} + k{% if !io.direct()[0].is_dense() %} * p.a{{ left }}_stride{{ inner }}{% endif %});
         {%- for q in 0..self::QUADS %}{% for c in 0..4 %}
         sum{{ i * self::QUADS + q }} = fma(Quad(x{{ i }}[{{ c }}]), Quad({% for j in 0..4 %}w{{ 4 * q + j }}[{{ c }}], {% endfor %}), sum{{ i * self::QUADS + q }});
         {%- endfor %}{% endfor %}{% endfor %}

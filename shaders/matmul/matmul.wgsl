@@ -29,6 +29,8 @@ fn {{ side.name }}_put(place: u32, quad: Quad) {
 
 {% if side.windows -%}
 {% include "windows/patches.wgsl" %}
+{%- else if side.bits > 0 -%}
+{% include "quantized/decoding.wgsl" %}
 {%- else -%}
 // Where a quad's {{ side.extent }} start. Those past the edge repeat earlier ones, and are never stored.
 fn {{ side.name }}_starts(start: At, lines: vec4u) -> vec4u {
@@ -74,7 +76,7 @@ fn run(thread: Thread, grid: Grid) {
     let t = thread.index & {{ io.threads - 1 }}u;
     let left_first = share.down * {{ left.width * 4 }}u;
     let right_first = share.across * {{ right.width * 4 }}u;
-    {%- if io.direct().len() > 2 %}
+    {%- if io.direct().len() > 2 && plan.bits == 0 %}
     // Only tiles with a line whose scale is 0 are wanted. See src/ops/matmul/rescaled.rs.
     var least = 1.0;
     {%- for side in sides %}{% let scales = side.id + 2 %}

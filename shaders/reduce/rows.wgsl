@@ -3,6 +3,31 @@
 // Exchanges use its two sides in turn, so one barrier each is enough.
 var<workgroup> board: array<{{ ty }}, {{ 2 * io.threads }}>;
 
+{%- macro fetch() %}
+    {%- for i in 0..plan.loads %}
+    let x{{ i }} = load{% if plan.width == 4 %}4{% endif %}(along1(start, min({{ i }}u * lanes + place, p.length - 1u) * {{ plan.width }}u));
+    {%- endfor %}
+    {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}
+    var v{{ i }}_{{ k }} = element(x{{ i }}{% if plan.width == 4 %}[{{ k }}]{% endif %});
+    {%- endfor %}{% endfor %}
+{%- endmacro %}
+{%- macro update(stage) %}
+        {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}
+        v{{ i }}_{{ k }} = update{{ stage }}(v{{ i }}_{{ k }}, found{{ stage }});
+        {%- endfor %}{% endfor %}
+{%- endmacro %}
+{#- Opens a block that has a lane's elements after so many stages. #}
+{%- macro turn(stages) %}
+    {%- if plan.is_streamed %}
+    for (var first = 0u; first < p.length; first += {{ plan.loads }}u * lanes) {
+        let place = first + lane;
+        {%- call fetch() %}{% endcall %}
+        {%- for earlier in 0..stages.clone() %}{% call update(earlier) %}{% endcall %}{% endfor %}
+    {%- else %}
+    {
+    {%- endif %}
+{%- endmacro %}
+
 @compute @workgroup_size({{ io.threads }})
 {%- if let Some(size) = plan.subgroup %}
 fn run(@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) member: u32, grid: Grid) {
@@ -19,18 +44,17 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
     let row = first_row + (thread >> p.shift);
     // Past the last row or the end of one, a thread loads the last again, which spares it a branch.
     let start = along0(origin(), min(row, p.rows - 1u));
-    {%- for i in 0..plan.loads %}
-    let x{{ i }} = load{% if plan.width == 4 %}4{% endif %}(along1(start, min({{ i }}u * lanes + lane, p.length - 1u) * {{ plan.width }}u));
-    {%- endfor %}
-    {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}
-    var v{{ i }}_{{ k }} = element(x{{ i }}{% if plan.width == 4 %}[{{ k }}]{% endif %});
-    {%- endfor %}{% endfor %}
+    {%- if !plan.is_streamed %}
+    let place = lane;
+    {%- call fetch() %}{% endcall %}
+    {%- endif %}
 
     var side = 0u;
     var statistic = {{ ty }}();
     {%- for s in 0..plan.stages.len() %}
     {
         var total = identity{{ s }}(statistic, statistic);
+        {%- call turn(s) %}{% endcall %}
         {%- for i in 0..plan.loads %}
         {%- for k in 0..plan.width %}
         let t{{ i }}_{{ k }} = term{{ s }}(v{{ i }}_{{ k }}, statistic);
@@ -40,8 +64,9 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         {%- else %}
         let t{{ i }} = t{{ i }}_0;
         {%- endif %}
-        total = select(total, combine{{ s }}(total, t{{ i }}), {{ i }}u * lanes + lane < p.length);
+        total = select(total, combine{{ s }}(total, t{{ i }}), {{ i }}u * lanes + place < p.length);
         {%- endfor %}
+        }
         {%- let shuffled = plan.subgroup.unwrap_or(1) %}
         {%- for round in 0..shuffled.ilog2() %}
         if lanes > {{ 1 << round }}u {
@@ -60,10 +85,9 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
             side ^= {{ io.threads }}u;
         }
         statistic = statistic{{ s }}(total, statistic);
-        {%- for i in 0..plan.loads %}{% for k in 0..plan.width %}
-        v{{ i }}_{{ k }} = update{{ s }}(v{{ i }}_{{ k }}, statistic);
-        {%- endfor %}{% endfor %}
     }
+    let found{{ s }} = statistic;
+    {%- if !plan.is_streamed %}{% call update(s) %}{% endcall %}{% endif %}
     {%- endfor %}
 
     {%- if plan.reduces %}
@@ -71,9 +95,10 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         store(start, compute(load(start), statistic));
     }
     {%- else %}
+    {%- call turn(plan.stages.len()) %}{% endcall %}
     {%- for i in 0..plan.loads %}
-    if {{ i }}u * lanes + lane < p.length && row < p.rows {
-        let at = along1(start, ({{ i }}u * lanes + lane) * {{ plan.width }}u);
+    if {{ i }}u * lanes + place < p.length && row < p.rows {
+        let at = along1(start, ({{ i }}u * lanes + place) * {{ plan.width }}u);
         {%- if plan.width == 4 %}
         let x = load4(at);
         store4(at{% for k in 0..4 %}, compute(x[{{ k }}], v{{ i }}_{{ k }}){% endfor %});
@@ -82,5 +107,6 @@ fn run(@builtin(local_invocation_index) thread: u32, grid: Grid) {
         {%- endif %}
     }
     {%- endfor %}
+    }
     {%- endif %}
 }

@@ -8,7 +8,11 @@ mod cast;
 mod fences;
 mod function;
 mod interface;
+#[cfg_attr(target_arch = "wasm32", path = "small_lanes.rs")]
+mod lanes;
 mod library;
+#[cfg(feature = "cpu")]
+mod lines;
 mod pairs;
 mod program;
 mod register;
@@ -23,12 +27,15 @@ use std::sync::Arc;
 
 pub(crate) use block::{BLOCK, Machine};
 pub(crate) use cast::{COPY, FROM_PARTS, FROM_REAL, REAL_PART, cast_to};
-#[cfg(all(feature = "linalg", feature = "cpu"))]
-pub(crate) use function::prefetch;
-#[cfg(feature = "cpu")]
-pub(crate) use function::vectorised;
 pub(crate) use function::{Form, Function, Lanewise, form, forms};
 pub(crate) use interface::{Access, BufferSlot, Interface, OperandSlot};
+pub(crate) use lanes::accumulate;
+#[cfg(all(feature = "linalg", feature = "cpu"))]
+pub(crate) use lanes::prefetch;
+#[cfg(feature = "cpu")]
+pub(crate) use lanes::vectorised;
+#[cfg(feature = "cpu")]
+pub(crate) use lines::Lines;
 pub(crate) use program::{CLAMP_ADDRESS, Op, Program, Step, Value};
 pub(crate) use register::Register;
 pub(crate) use routine::{Routine, Takes};

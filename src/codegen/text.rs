@@ -173,6 +173,12 @@ impl<'a> Text<'a> {
         &self.operands[self.interface.inputs..self.interface.first_output()]
     }
 
+    /// The number of an operand's buffer, for inline PTX.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn buffer_of(&self, operand: impl std::borrow::Borrow<usize>) -> usize {
+        self.operands[*operand.borrow()].buffer.map_or(0, |buffer| buffer.id)
+    }
+
     pub fn readable(&self) -> &[Operand] {
         if self.in_place { &self.operands } else { &self.operands[..self.interface.first_output()] }
     }
@@ -232,6 +238,11 @@ impl Operand {
     /// In OpenCL C.
     pub fn overflow_is_undefined(&self) -> bool {
         self.dtype.facts().kind == Kind::Signed
+    }
+
+    /// Whether its quads are vectors that run forwards.
+    pub fn is_dense(&self) -> bool {
+        self.access == Access::Vector
     }
 
     pub fn is_staged(&self) -> bool {

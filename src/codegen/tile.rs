@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::function::{prefetch, vectorised};
+use super::lanes::{prefetch, vectorised};
 use super::{Interface, Machine, Op, Program, Register, Value};
 use crate::dtype::DType;
 use crate::hal::HostBuffer;

@@ -1,6 +1,5 @@
 //! All of a thread's pending work on a device, which runs early where it keeps memory from being freed.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, ThreadId};
 
@@ -8,6 +7,7 @@ use super::Device;
 use super::evaluate::evaluate;
 use super::node::Node;
 use super::schedule::SPARE_BYTES;
+use crate::hash::QuickMap;
 use crate::sync::lock;
 
 /// The fewest entries that are worth a search for stale ones.
@@ -125,7 +125,7 @@ struct Entry {
 
 fn describe(pending: impl Iterator<Item = Arc<Node>>) -> (Vec<Weak<Node>>, Vec<Entry>) {
     // Each node by its id, with its operands and the number of views of it among those of the others.
-    let mut found = BTreeMap::<u64, (Arc<Node>, Vec<u64>, usize)>::new();
+    let mut found = QuickMap::<u64, (Arc<Node>, Vec<u64>, usize)>::default();
     for node in pending {
         let Some(pending) = node.pending() else { continue };
         for operand in &pending.operands {
@@ -134,14 +134,16 @@ fn describe(pending: impl Iterator<Item = Arc<Node>>) -> (Vec<Weak<Node>>, Vec<E
         let operands = pending.operands.iter().map(|operand| operand.node.id).collect();
         found.entry(node.id).or_insert((node, Vec::new(), 0)).1 = operands;
     }
-    let ids: Vec<_> = found.keys().copied().collect();
+    let mut ids: Vec<_> = found.keys().copied().collect();
+    ids.sort_unstable();
     let entry = |(node, operands, edges): &(Arc<Node>, Vec<u64>, usize)| Entry {
         bytes: node.bytes(),
         is_stored: node.storage().is_some(),
         is_held: Arc::strong_count(node) > edges + 1,
         operands: operands.iter().filter_map(|id| ids.binary_search(id).ok()).collect(),
     };
-    (found.values().map(|(node, ..)| Arc::downgrade(node)).collect(), found.values().map(entry).collect())
+    let sorted = ids.iter().filter_map(|id| found.get(id));
+    (sorted.clone().map(|(node, ..)| Arc::downgrade(node)).collect(), sorted.map(entry).collect())
 }
 
 /// The places of the held, pending entries that are smaller than the storage which only pending work keeps for them.

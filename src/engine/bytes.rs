@@ -87,15 +87,21 @@ impl Array {
     }
 }
 
-#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "wgpu-30", feature = "wgpu-31"))]
 impl Array {
     /// Runs this array's work, and gives storage that starts with its elements in row-major order.
+    #[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "wgpu-30", feature = "wgpu-31"))]
     pub(crate) fn dense_storage(&self) -> Result<std::sync::Arc<Storage>> {
         let storage = super::evaluate::storage_of(&self.device, &self.contiguous().view()?.node)?;
         storage.ensure_real().map(|()| storage)
     }
 
     /// Fails if an index behind this array was out of range. It reads from the device only if one may have been.
+    #[cfg(any(
+        all(feature = "web", target_arch = "wasm32"),
+        feature = "wgpu-30",
+        feature = "wgpu-31",
+        feature = "_dynamic"
+    ))]
     pub(crate) fn check_guards(&self) -> Result<crate::Read<()>> {
         Ok(crate::Read::new(self.view()?.node.guards().resolve(&self.device)?))
     }

@@ -166,7 +166,7 @@ fn stand_in(script: &Arc<Script>, argument: &Array) -> Result<Array> {
 thread_local!(static REPORTS: RefCell<Option<Vec<KernelReport>>> = const { RefCell::new(None) });
 
 /// Says that this thread is tracing a function while it lives.
-pub(super) struct Tracing(());
+pub(crate) struct Tracing(());
 
 impl Tracing {
     fn start() -> Self {

@@ -130,7 +130,7 @@ pub(super) fn evaluate(device: &Device, mut nodes: Vec<Arc<Node>>) -> Result<()>
         return Ok(());
     }
     nodes.iter_mut().filter(|node| node.members().is_some()).for_each(|node| *node = node.behind().clone());
-    nodes.sort_by_key(|node| std::cmp::Reverse(node.id));
+    nodes.sort_unstable_by_key(|node| std::cmp::Reverse(node.id));
     nodes.dedup_by_key(|node| node.id);
     #[cfg(not(target_arch = "wasm32"))]
     let _outermost = super::foresight::foresee(device, &nodes);

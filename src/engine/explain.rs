@@ -9,6 +9,7 @@ use super::joint::Joint;
 use super::node::{Node, Pending, State};
 use super::{Array, Device, Explanation, View, Work};
 use crate::error::Result;
+use crate::hash::QuickMap;
 
 impl Array {
     /// The kernels that [`eval`](Array::eval) would launch now. Runs, compiles and allocates nothing.
@@ -17,19 +18,33 @@ impl Array {
         let (done, explanation) = stage.record(|| rehearse(&stage, &roots));
         done.map(|()| explanation)
     }
+
+    /// Whether its pending work reads and writes more than so many elements.
+    #[cfg(feature = "_dynamic")]
+    pub(crate) fn awaits_more_than(&self, mut elements: usize) -> bool {
+        let mut open: BTreeMap<_, _> = self.view.iter().map(|view| (view.node.id, view.node.clone())).collect();
+        while let Some((_, node)) = open.pop_last() {
+            let Some(pending) = node.pending() else { continue };
+            let mut lengths = pending.operands.iter().map(|view| view.layout.len()).chain([node.layout.len()]);
+            let Some(left) = lengths.try_fold(elements, usize::checked_sub) else { return true };
+            elements = left;
+            open.extend(pending.operands.iter().map(|view| (view.node.id, view.node.clone())));
+        }
+        false
+    }
 }
 
 /// Evaluates a copy of these nodes on a device that does nothing.
 pub(super) fn rehearse(stage: &Device, roots: &[Arc<Node>]) -> Result<()> {
-    let mut open: BTreeMap<_, _> = roots.iter().map(|root| (root.id, root.clone())).collect();
-    let mut originals = Vec::new();
+    let (mut open, mut originals) = (BTreeMap::new(), Vec::new());
+    open.extend(roots.iter().map(|root| (root.id, root.clone())));
     while let Some((_, node)) = open.pop_last() {
         let pending = node.pending();
         open.extend(pending.iter().flat_map(|pending| &pending.operands).map(|view| (view.node.id, view.node.clone())));
         open.extend(node.guards().flags().map(|flag| (flag.id, flag.clone())).filter(|_| pending.is_some()));
         originals.push((node, pending));
     }
-    let (mut copies, mut joints) = (BTreeMap::new(), BTreeMap::new());
+    let (mut copies, mut joints) = (BTreeMap::new(), QuickMap::default());
     for (node, pending) in originals.iter().rev() {
         copies.insert(node.id, copy_node(stage, node, pending.as_deref(), &copies, &mut joints)?);
     }
@@ -54,7 +69,7 @@ fn copy_node(
     node: &Node,
     pending: Option<&Pending>,
     copies: &BTreeMap<u64, Arc<Node>>,
-    joints: &mut BTreeMap<*const Joint, [Arc<Joint>; 2]>,
+    joints: &mut QuickMap<*const Joint, [Arc<Joint>; 2]>,
 ) -> Result<Arc<Node>> {
     // Joint work knows its nodes, and must not store the originals.
     let mut copy_work = |work: &Work| match work {

@@ -18,6 +18,9 @@ use crate::sync::lock;
 /// The elements of a flag that is left in parts. It is one number, so that any two flags broadcast.
 pub(crate) const FLAG_PARTS: usize = 256;
 
+/// How many steps back two pending flags are compared. The layers of a model check one position in the same way.
+const TWIN_DEPTH: usize = 4;
+
 pub(super) struct Guard {
     /// One `i32`, or [`FLAG_PARTS`] of them: negative if all is well, and otherwise a number for the message.
     pub flag: Arc<Node>,
@@ -59,9 +62,9 @@ impl Guard {
         Ok(Self::of(flag, origin, parts))
     }
 
-    /// Whether this one is the other, or a join of it.
+    /// Whether this one checks the same as the other, or is a join of it.
     fn covers(&self, other: &Self) -> bool {
-        self.flag.id == other.flag.id || self.parts.is_some_and(|parts| parts.contains(&other.flag.id))
+        self.flag.is_twin_of(&other.flag, TWIN_DEPTH) || self.parts.is_some_and(|parts| parts.contains(&other.flag.id))
     }
 
     /// One guard that fails if either of two from one origin does.

@@ -1,5 +1,7 @@
 //! Devices with their registries, arrays, pending work and fusion.
 
+#[cfg(all(feature = "_dynamic", not(target_arch = "wasm32")))]
+pub mod aliasing;
 mod array;
 mod assign;
 mod backlog;
@@ -46,11 +48,15 @@ pub(crate) use call::{Attributes, Traversal};
 pub use call::{Call, Implementation, Output};
 pub(crate) use caller::Caller;
 pub(crate) use cast::astype;
+#[cfg(feature = "_dynamic")]
+pub(crate) use compile::Tracing;
 pub use compile::{Compiled, compile};
 #[cfg(feature = "formula")]
 pub(crate) use derivatives::Tracer;
 pub use derivatives::{Arrays, Mode, Outcome, Pullback, checkpoint, grad, jvp, stop_gradient, value_and_grad, vjp};
-pub(crate) use derivatives::{Elementwise, Level, Linearity, Results};
+pub(crate) use derivatives::{
+    Differentiable, Elementwise, Level, Linearity, Meeting, Results, Reverse, Share, next_record_id,
+};
 pub use device::Device;
 pub use evaluate::eval;
 pub(crate) use evaluate::{FUSED, Job};
@@ -67,5 +73,4 @@ pub use report::{Choice, Explanation, KernelReport};
 pub(crate) use signature::{Arguments, Awaited, Entry, Parameter, Role, in_argument};
 #[cfg(feature = "formula")]
 pub(crate) use value::Constant;
-pub use value::{Attribute, FromAttribute};
-pub(crate) use value::{Bracket, Sequence, Value};
+pub use value::{Attribute, Bracket, FromAttribute, Sequence, Value};

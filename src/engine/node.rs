@@ -188,6 +188,22 @@ impl Node {
         self.has_step && self.storage().is_none()
     }
 
+    /// Whether it is the other, or up to so many pending steps that are the same as the other's, on the same values.
+    pub(super) fn is_twin_of(&self, other: &Self, depth: usize) -> bool {
+        if self.id == other.id || self.pattern != other.pattern || self.dtype != other.dtype {
+            return self.id == other.id;
+        }
+        let Some((own, others)) = self.pending().zip(other.pending()) else { return false };
+        let are_twins = |(a, b): (&View, &View)| a.layout == b.layout && a.node.is_twin_of(&b.node, depth - 1);
+        match (&own.work, &others.work) {
+            (Work::Constant(a), Work::Constant(b)) => a == b && !self.dtype.is_inexact(),
+            (&Work::Apply(a), &Work::Apply(b)) => {
+                depth > 0 && std::ptr::eq(a, b) && own.operands.iter().zip(&others.operands).all(are_twins)
+            }
+            _ => false,
+        }
+    }
+
     pub(super) fn members(&self) -> Option<&Members> {
         self.members.as_deref()
     }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, ensure, error};
 pub(crate) struct Signature {
     pub parameters: Vec<Parameter>,
     /// How many of those can go by position, unless all can.
-    positional: Option<usize>,
+    pub positional: Option<usize>,
     pub entry: Option<Entry>,
     /// Whether only other built-in operations call it.
     pub is_internal: bool,
@@ -26,7 +26,7 @@ pub(crate) struct Parameter {
     /// Its name, and after a `|` each other that it goes by.
     spellings: String,
     pub role: Role,
-    default: Option<Value>,
+    pub default: Option<Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

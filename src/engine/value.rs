@@ -1,5 +1,7 @@
 //! What an operation can be given by name, and the Rust types as which it reads that.
 
+#![allow(missing_docs, reason = "only the hidden module `dynamic` exports the undocumented items")]
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -228,8 +230,9 @@ readers! {
     // Where `isize` is narrow this saturates: slices clamp, and every other use refuses so large a value.
     for isize = |value| Ok(value.read::<i64>()?.clamp(isize::MIN as i64, isize::MAX as i64) as isize);
     for usize = |value| {
-        let whole = value.read::<isize>()?;
-        whole.try_into().map_err(|_| error!(Argument, "{whole} is negative"))
+        let whole = value.read::<i64>()?;
+        let misfit = |_| if whole < 0 { error!(Argument, "{whole} is negative") } else { error!(Limit, "{whole} is too large") };
+        whole.try_into().map_err(misfit)
     };
     for String = |value| if let Value::Text(text) = value { Ok(String::from(&**text)) } else { Err(value.is_not("a string")) };
     for DType = |value| match value {

@@ -98,10 +98,18 @@ fn number_value(written: &str) -> Result<Scalar, String> {
         return u64::from_str_radix(body, radix).map(Scalar::from).map_err(too_large);
     }
     let number = match plain.strip_suffix('j') {
-        Some(imaginary) => imaginary.parse().map(|im| Scalar::Complex(Complex64::new(0.0, im))),
-        None => plain.parse().map(Scalar::Float),
+        Some(imaginary) => float(imaginary).map(|im| Scalar::Complex(Complex64::new(0.0, im))),
+        None => float(&plain).map(Scalar::Float),
     };
-    number.map_err(|_| format!("`{written}` is not a number"))
+    number.filter(|_| radix == 10).ok_or_else(|| format!("`{written}` is not a number"))
+}
+
+fn float(text: &str) -> Option<f64> {
+    // JavaScript rounds as Rust does, whose tables would add 13 kB to the download.
+    #[cfg(all(feature = "web", target_arch = "wasm32"))]
+    return Some(wasm_bindgen::JsValue::from(text).unchecked_into_f64()).filter(|number| !number.is_nan());
+    #[cfg(not(all(feature = "web", target_arch = "wasm32")))]
+    text.parse().ok()
 }
 
 fn word<'t>(source: &mut Source<'t>) -> Result<Kind<'t>, Stop> {

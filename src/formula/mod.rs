@@ -132,7 +132,7 @@ impl fmt::Debug for Formula {
 /// An array or a number for a formula. A number acts as a literal: it takes the type of the array beside it, and can
 /// be an axis, an index or an extent.
 #[derive(Clone)]
-pub struct Input(Value);
+pub struct Input(pub(crate) Value);
 
 impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -10,7 +10,7 @@ pub(crate) use backend::adapters;
 #[cfg(feature = "wgpu-31")]
 pub(crate) use backend::foreign::{Raw, adopt};
 
-#[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]
+#[cfg(any(not(target_arch = "wasm32"), feature = "wgpu-30", feature = "wgpu-31"))]
 const VERSION: u32 = 31;
 
 fn wgsl(text: &str) -> Cow<'_, str> {

@@ -26,8 +26,8 @@ use crate::{Device, Result};
 /// A device for arrays on top of an application's own, which needs at least WebGPU's default limits for compute.
 ///
 /// It submits to the device's queue, and uses whichever features the device was opened with: `i64` and `f64` need
-/// `SHADER_INT64` and `SHADER_F64`, and matrix units `EXPERIMENTAL_COOPERATIVE_MATRIX`, `SHADER_F16`, `SUBGROUP` and the
-/// adapter's own limit of workgroup memory. The application's handlers of errors and of a lost device stay in place.
+/// `SHADER_INT64` and `SHADER_F64`. Matrix units go unused in this version. The application's handlers of errors and of
+/// a lost device stay in place.
 pub fn adopt(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Device> {
     backend::adopt(device, queue).map(Device::over)
 }

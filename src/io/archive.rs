@@ -1,15 +1,16 @@
 //! Files of many named arrays.
 
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
-use std::io::{Cursor, Read, Seek};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 
-use super::elements::Wanted;
+use super::elements::{self, Wanted};
+use super::gguf::{self, Gguf, Metadata};
 use super::npz::{self, Npz};
 use super::safetensors::{self, Safetensors};
 use super::{Format, ReadOptions, within};
-use crate::{Array, DType, Device, Error, ErrorKind, Result};
+use crate::{Array, DType, Device, Error, ErrorKind, Quantized, Result};
 
 /// The most names that an error lists.
 const NAMES_SHOWN: usize = 12;
@@ -17,6 +18,18 @@ const NAMES_SHOWN: usize = 12;
 pub(super) trait Source: Read + Seek + Send + Sync {}
 
 impl<T: Read + Seek + Send + Sync> Source for T {}
+
+/// Up to `count` bytes. `malformed` makes the format's error.
+pub(super) fn read_at(
+    source: &mut impl Source,
+    start: u64,
+    count: usize,
+    malformed: fn(&dyn fmt::Display) -> Error,
+) -> Result<Vec<u8>> {
+    let mut bytes = elements::with_capacity(count)?;
+    let read = source.seek(SeekFrom::Start(start)).and_then(|_| source.take(count as u64).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|cause| malformed(&cause))
+}
 
 /// What a format of archives provides.
 pub(super) trait Entries: Send + Sync {
@@ -30,9 +43,21 @@ pub(super) trait Entries: Send + Sync {
     fn word(&mut self, _name: &str) -> Option<Result<String>> {
         None
     }
+
+    fn is_quantized(&self, _name: &str) -> bool {
+        false
+    }
+
+    fn load_quantized(&mut self, _device: &Device, name: &str) -> Option<Result<Quantized>> {
+        self.names().iter().any(|known| known == name).then(|| Err(gguf::not_quantized()))
+    }
+
+    fn metadata(&self) -> Option<&HashMap<String, Metadata>> {
+        None
+    }
 }
 
-/// An open `.npz` or safetensors file. Only the arrays that are asked for are read.
+/// An open `.npz`, safetensors or GGUF file. Only the arrays that are asked for are read.
 ///
 /// ```
 /// use gridstride::io::{self, Archive, Format};
@@ -61,12 +86,16 @@ impl<'a> Archive<'a> {
     }
 
     pub(super) fn new(source: Box<dyn Source + 'a>, format: Format) -> Result<Self> {
-        let entries: Box<dyn Entries + 'a> = match format {
+        Ok(Self::of_entries(match format {
             Format::Npz => Box::new(Npz::new(source)?),
             Format::Safetensors => Box::new(Safetensors::new(source)?),
+            Format::Gguf => Box::new(Gguf::new(source)?),
             _ => return Err(not_an_archive()),
-        };
-        Ok(Self { names: entries.names(), entries, context: None })
+        }))
+    }
+
+    pub(super) fn of_entries(entries: Box<dyn Entries + 'a>) -> Self {
+        Self { names: entries.names(), entries, context: None }
     }
 
     /// The names of its arrays, in the order in which they are stored.
@@ -89,6 +118,22 @@ impl<'a> Archive<'a> {
         self.read(device, name, options.wanted())
     }
 
+    /// Whether an array of a GGUF file is one that [`load_quantized`](Self::load_quantized) takes.
+    pub fn is_quantized(&self, name: &str) -> bool {
+        self.entries.is_quantized(name)
+    }
+
+    /// Reads quantized weights of a GGUF file without decoding them.
+    pub fn load_quantized(&mut self, device: &Device, name: &str) -> Result<Quantized> {
+        let loaded = self.entries.load_quantized(device, name);
+        self.named(name, loaded)
+    }
+
+    /// A setting of a GGUF file, such as `llama.block_count`.
+    pub fn metadata(&self, key: &str) -> Option<&Metadata> {
+        self.entries.metadata()?.get(key)
+    }
+
     /// Reads every array onto `device`, by name, in the types that the options ask for.
     pub fn load_all(&mut self, device: &Device, options: &ReadOptions) -> Result<BTreeMap<String, Array>> {
         let names = self.names.clone().into_iter();
@@ -103,7 +148,13 @@ impl<'a> Archive<'a> {
     }
 
     fn read(&mut self, device: &Device, name: &str, wanted: Wanted) -> Result<Array> {
-        let loaded = match self.entries.load(device, name, wanted) {
+        let loaded = self.entries.load(device, name, wanted);
+        self.named(name, loaded)
+    }
+
+    /// What an entry gave, with its name in any error.
+    fn named<T>(&self, name: &str, loaded: Option<Result<T>>) -> Result<T> {
+        let loaded = match loaded {
             Some(loaded) => loaded.map_err(|error| within(format_args!("array `{name}`"), &error)),
             None => Err(self.choose_another(&format!("there is no array `{name}`"))),
         };
@@ -148,6 +199,7 @@ pub async fn encode_archive_async(
     match format {
         Format::Npz => npz::encode(&arrays).await,
         Format::Safetensors => safetensors::encode(&arrays).await,
+        Format::Gguf => Err(Error::new(ErrorKind::Argument, "GGUF files are only read; write safetensors instead")),
         _ => Err(not_an_archive()),
     }
 }
@@ -162,5 +214,5 @@ pub fn encode_archive(
 }
 
 fn not_an_archive() -> Error {
-    Error::new(ErrorKind::Argument, "only .npz and .safetensors files hold named arrays")
+    Error::new(ErrorKind::Argument, "only .npz, .safetensors and .gguf files hold named arrays")
 }

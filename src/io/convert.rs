@@ -1,10 +1,9 @@
 //! Numbers on the host to an array of a chosen type, refusing those that the type would misrepresent.
 
 use half::{bf16, f16};
-use num_complex::Complex32;
 
 use super::elements::{ensure_supported, with_capacity};
-use crate::{Array, DType, Device, Error, ErrorKind, Result, Scalar, Storable};
+use crate::{Array, DType, Device, Error, ErrorKind, Result, Scalar};
 
 /// Makes an array of row-major `numbers`. `place` describes where the number with an index came from.
 pub(super) fn upload(
@@ -15,58 +14,35 @@ pub(super) fn upload(
     place: impl Fn(usize) -> String,
 ) -> Result<Array> {
     ensure_supported(device, dtype)?;
-    let source = Source { device, shape, numbers, place };
-    match dtype {
-        DType::Bool => source.convert(|number| [false, true].get(whole::<usize>(number)?).copied()),
-        DType::U8 => source.convert(whole::<u8>),
-        DType::I8 => source.convert(whole::<i8>),
-        DType::I16 => source.convert(whole::<i16>),
-        DType::U16 => source.convert(whole::<u16>),
-        DType::U64 => source.convert(whole::<u64>),
-        DType::I32 => source.convert(whole::<i32>),
-        DType::U32 => source.convert(whole::<u32>),
-        DType::I64 => source.convert(whole::<i64>),
-        DType::F16 => source.convert(|number| float(number, dtype).map(f16::from_f64)),
-        DType::BF16 => source.convert(|number| float(number, dtype).map(bf16::from_f64)),
-        DType::F32 => source.convert(|number| float(number, dtype).map(|value| value as f32)),
-        DType::F64 => source.convert(|number| float(number, dtype)),
-        DType::C64 => source.convert(|number| {
-            let value = number.convert(dtype).ok()?.to_complex();
-            Some(Complex32::new(value.re as f32, value.im as f32))
-        }),
-        DType::C128 => source.convert(|number| Some(number.to_complex())),
+    let size = dtype.size();
+    let mut bytes = with_capacity(numbers.len().saturating_mul(size).saturating_add(size_of::<u128>()))?;
+    for (index, number) in numbers.enumerate() {
+        let misfit = || Error::new(ErrorKind::Type, format!("{}: {number} does not fit in {dtype}", place(index)));
+        // A copy of a fixed size is no call.
+        bytes.extend_from_slice(&bits(number, dtype).ok_or_else(misfit)?.to_le_bytes());
+        bytes.truncate((index + 1) * size);
     }
+    Array::upload(device, shape, dtype, &bytes)
 }
 
-struct Source<'a, I, P> {
-    device: &'a Device,
-    shape: &'a [usize],
-    numbers: I,
-    place: P,
-}
-
-impl<I: ExactSizeIterator<Item = Scalar>, P: Fn(usize) -> String> Source<'_, I, P> {
-    fn convert<T: Storable>(self, convert: impl Fn(Scalar) -> Option<T>) -> Result<Array> {
-        let mut values = with_capacity(self.numbers.len())?;
-        for (index, number) in self.numbers.enumerate() {
-            values.push(convert(number).ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Type,
-                    format!("{}: {number} does not fit in {}", (self.place)(index), T::STORED_AS),
-                )
-            })?);
-        }
-        let array = Array::from_slice(self.device, self.shape, &values);
-        array.check().map(|()| array)
+/// An element in the low bits. It is `None` if an integer would change, or a finite number become infinite.
+#[inline]
+fn bits(number: Scalar, dtype: DType) -> Option<u128> {
+    if !dtype.is_inexact() {
+        let (low, high) = dtype.integer_range().filter(|_| dtype != DType::Bool).unwrap_or((0, 1));
+        return whole(number).filter(|value| (low..=high).contains(value)).map(|value: i128| value as u128);
     }
+    let value = number.convert(dtype).ok()?.to_complex();
+    let part = |value: f64| match dtype.part() {
+        DType::F16 => u128::from(f16::from_f64(value).to_bits()),
+        DType::BF16 => bf16::from_f64(value).to_bits().into(),
+        DType::F32 => (value as f32).to_bits().into(),
+        _ => value.to_bits().into(),
+    };
+    Some(part(value.re) | if dtype.is_complex() { part(value.im) << (4 * dtype.size()) } else { 0 })
 }
 
 /// `None` for a fraction, or out of range.
 pub(super) fn whole<T: TryFrom<i128>>(number: Scalar) -> Option<T> {
     (number.real().ok()?.to_f64().fract() == 0.0).then(|| number.to_i128())?.try_into().ok()
-}
-
-/// `None` if a finite number would become infinite.
-fn float(number: Scalar, dtype: DType) -> Option<f64> {
-    if let Ok(Scalar::Float(value)) = number.convert(dtype) { Some(value) } else { None }
 }

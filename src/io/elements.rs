@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::convert;
 use crate::dtype::Kind;
+use crate::runtime::SPLIT_IT;
 use crate::{Array, DType, Device, Error, ErrorKind, Result, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ impl Stored {
         Self { class: class(dtype), size: dtype.size(), big_endian: false }
     }
 
-    fn dtype(self) -> Result<DType> {
+    pub(super) fn dtype(self) -> Result<DType> {
         let found = DType::ALL.iter().find(|&&dtype| (class(dtype), dtype.size()) == (self.class, self.size));
         let advice = "convert it first, in NumPy with `astype`";
         found.copied().ok_or_else(|| Error::new(ErrorKind::Type, format!("the type {self} is not supported: {advice}")))
@@ -98,9 +99,12 @@ pub(super) fn ensure_room(device: &Device, shape: &[usize], stored: Stored, want
     let bytes = len.saturating_mul(if let Wanted::Type(dtype) = wanted { dtype.size() } else { stored.size } as u64);
     let (info, most) = (device.info(), i32::MAX as u64);
     let (kind, excess) = if len > most {
-        (ErrorKind::Limit, format!("has more elements than the limit of {most}"))
+        (ErrorKind::Limit, format!("has more elements than the limit of {most}{SPLIT_IT}"))
     } else if bytes > info.max_buffer_bytes() {
-        (ErrorKind::Limit, format!("needs {bytes} bytes, past the limit of {} on {info}", info.max_buffer_bytes()))
+        (
+            ErrorKind::Limit,
+            format!("needs {bytes} bytes, past the limit of {} on {info}{SPLIT_IT}", info.max_buffer_bytes()),
+        )
     } else if let Some(limit) = device.memory_limit().filter(|&limit| bytes > limit) {
         (ErrorKind::OutOfMemory, format!("needs {bytes} bytes, past the memory limit of {limit} on {info}"))
     } else {

@@ -17,7 +17,7 @@ pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Array> {
     ReadOptions::new().load(device, path)
 }
 
-/// Reads every array of an `.npz` or `.safetensors` file onto `device`, by name. [`Archive::load_all`] takes options.
+/// Reads every array of an `.npz`, `.safetensors` or `.gguf` file onto `device`, by name. [`Archive::load_all`] takes options.
 pub fn load_archive(device: &Device, path: impl AsRef<Path>) -> Result<BTreeMap<String, Array>> {
     Archive::open(path)?.load_all(device, &ReadOptions::new())
 }
@@ -88,7 +88,7 @@ fn is_text(start: &[u8]) -> bool {
 }
 
 impl Archive<'static> {
-    /// Opens an `.npz` or `.safetensors` file, and reads its list of arrays.
+    /// Opens an `.npz`, `.safetensors` or `.gguf` file, and reads its list of arrays.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (format, context) = (Format::from_path(path)?, format!("cannot read {}", path.display()));

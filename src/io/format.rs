@@ -48,6 +48,9 @@ pub enum Format {
     Wav,
     /// `.txt`: read as [`Csv`](Self::Csv) is, and written with spaces, as by `numpy.savetxt`.
     Text,
+    /// `.gguf`: an [`Archive`](super::Archive), which is only read. Its types may be F32, F16 and BF16, or Q4_0, Q8_0, Q4_K
+    /// and Q6_K, which load as `float32` or [as they are](super::Archive::load_quantized).
+    Gguf,
 }
 
 /// The size of the largest table, image or sound, which are read whole.
@@ -68,6 +71,7 @@ const EXTENSIONS: &[(&str, Format)] = &[
     (".tiff", Format::Tiff),
     (".wav", Format::Wav),
     (".txt", Format::Text),
+    (".gguf", Format::Gguf),
 ];
 
 impl Format {
@@ -89,7 +93,7 @@ impl Format {
 
     /// Whether a file of this format holds any number of named arrays.
     pub fn is_archive(self) -> bool {
-        matches!(self, Self::Npz | Self::Safetensors)
+        matches!(self, Self::Npz | Self::Safetensors | Self::Gguf)
     }
 
     pub(super) fn is_table(self) -> bool {

@@ -1,4 +1,4 @@
-//! Arrays to and from files: `.npy`, `.npz`, safetensors, tables of text, IDX, PNG, JPEG, TIFF and WAV.
+//! Arrays to and from files: `.npy`, `.npz`, safetensors, GGUF, tables of text, IDX, PNG, JPEG, TIFF and WAV.
 //!
 //! [`load`] and [`save`] choose the [`Format`] by the file's extension. [`decode`] and [`encode_async`] work on bytes, and
 //! so also in a browser. [`ReadOptions`] loads as another type, and [`Archive`] takes named arrays from a file of many.
@@ -17,8 +17,11 @@ mod elements;
 #[cfg(not(target_arch = "wasm32"))]
 mod files;
 mod format;
+mod gguf;
 mod idx;
 mod images;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod located;
 mod npy;
 mod npz;
 mod palette;
@@ -27,6 +30,8 @@ mod safetensors;
 #[cfg(feature = "linalg")]
 mod sparse;
 mod stream;
+#[cfg(all(feature = "web", target_arch = "wasm32"))]
+pub(crate) mod streamed;
 mod table;
 mod tiff;
 mod wav;
@@ -38,6 +43,7 @@ pub use self::archive::{Archive, encode_archive_async};
 #[cfg(not(target_arch = "wasm32"))]
 pub use self::files::{load, load_archive, load_audio, save, save_archive};
 pub use self::format::Format;
+pub use self::gguf::Metadata;
 pub use self::read_options::ReadOptions;
 pub use self::write_options::WriteOptions;
 use crate::{Array, Device, Error, Result};

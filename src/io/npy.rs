@@ -32,14 +32,20 @@ pub(super) fn read_word(stream: &mut Stream<'_>) -> Result<String> {
 }
 
 pub(super) fn read_next(device: &Device, stream: &mut Stream<'_>, wanted: Wanted) -> Result<Array> {
+    let (shape, stored, is_transposed) = layout(stream)?;
+    stream.array(device, &shape, stored, wanted).map(|array| if is_transposed { array.t() } else { array })
+}
+
+/// The shape in which the elements are stored, their type, and whether the array is the transpose of that.
+pub(super) fn layout(stream: &mut Stream<'_>) -> Result<(Vec<usize>, Stored, bool)> {
     let header = String::from_utf8_lossy(&header(stream)?).replace('"', "'").replace(char::is_whitespace, "");
     let stored = stored_type(value_of(&header, "descr")?)?;
     let mut shape = shape(value_of(&header, "shape")?)?;
     match value_of(&header, "fortran_order")?.split([',', '}']).next() {
-        Some("False") => stream.array(device, &shape, stored, wanted),
+        Some("False") => Ok((shape, stored, false)),
         Some("True") => {
             shape.reverse();
-            Ok(stream.array(device, &shape, stored, wanted)?.t())
+            Ok((shape, stored, true))
         }
         _ => Err(malformed("its fortran_order is neither True nor False")),
     }
@@ -48,19 +54,24 @@ pub(super) fn read_next(device: &Device, stream: &mut Stream<'_>, wanted: Wanted
 pub(super) async fn encode(array: &Array) -> Result<Vec<u8>> {
     // NumPy has no bfloat16, and float32 holds it without loss.
     let array = &if array.dtype() == DType::BF16 { array.astype(DType::F32) } else { array.clone() };
-    let (class, size) = (elements::class(array.dtype()), array.dtype().size());
+    let mut bytes = header_of(array.shape(), array.dtype());
+    elements::download(array, &mut bytes).await?;
+    Ok(bytes)
+}
+
+/// All of a file that comes before the elements.
+pub(super) fn header_of(shape: &[usize], dtype: DType) -> Vec<u8> {
+    let (class, size) = (elements::class(dtype), dtype.size());
     let letter = CLASSES.iter().find(|(known, _)| *known == class).map_or('V', |&(_, letter)| letter);
     let order = if size == 1 { '|' } else { '<' };
-    let extents: Vec<_> = array.shape().iter().map(usize::to_string).collect();
+    let extents: Vec<_> = shape.iter().map(usize::to_string).collect();
     let shape = extents.join(", ") + if extents.len() == 1 { "," } else { "" };
     let header = format!("{{'descr': '{order}{letter}{size}', 'fortran_order': False, 'shape': ({shape}), }}");
 
     let start = SIGNATURE.len() + 4;
     let length = (start + header.len() + 1).next_multiple_of(ALIGNMENT) - start;
     let header = format!("{header:width$}\n", width = length - 1);
-    let mut bytes = [SIGNATURE, &[1, 0], &(length as u16).to_le_bytes(), header.as_bytes()].concat();
-    elements::download(array, &mut bytes).await?;
-    Ok(bytes)
+    [SIGNATURE, &[1, 0], &(length as u16).to_le_bytes(), header.as_bytes()].concat()
 }
 
 /// The header's text.
@@ -123,6 +134,6 @@ fn not_numbers(kind: &str) -> Error {
     Error::new(ErrorKind::Type, format!("{kind} data is not supported: {advice}"))
 }
 
-fn malformed(cause: impl Display) -> Error {
+pub(super) fn malformed(cause: impl Display) -> Error {
     Error::new(ErrorKind::Io, format!("not a valid .npy file: {cause}"))
 }

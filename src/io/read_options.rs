@@ -100,7 +100,9 @@ impl ReadOptions {
         format.ensure_size(bytes.len() as u64)?;
         match format {
             Format::Npy => npy::read(device, bytes, self.wanted()),
-            Format::Npz | Format::Safetensors => Archive::from_bytes(bytes, format)?.load_only(device, self.wanted()),
+            Format::Npz | Format::Safetensors | Format::Gguf => {
+                Archive::from_bytes(bytes, format)?.load_only(device, self.wanted())
+            }
             Format::Csv | Format::Tsv | Format::Text => table::decode(device, bytes, format, self, warnings),
             Format::Idx | Format::GzippedIdx => idx::read(device, bytes, self.wanted()),
             Format::Png | Format::Jpeg => images::decode(device, bytes, format, self),

@@ -1,12 +1,12 @@
 //! safetensors: the length of a JSON header, the header, and the elements of each array in turn.
 
 use std::fmt::Display;
-use std::io::{Read, SeekFrom};
+use std::io::SeekFrom;
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 
-use super::archive::{Entries, Source};
+use super::archive::{Entries, Source, read_at};
 use super::elements::{self, Class, Stored, Wanted};
 use crate::{Array, DType, Device, Error, ErrorKind, Result};
 
@@ -43,7 +43,10 @@ impl<'a> Safetensors<'a> {
     pub(super) fn new(mut source: Box<dyn Source + 'a>) -> Result<Self> {
         let file_length = source.seek(SeekFrom::End(0)).map_err(malformed)?;
         let cut_short = |needed| malformed(format!("it is cut short: it needs {needed} bytes, and has {file_length}"));
-        let length = read_at(&mut source, 0, 8)?.try_into().map(u64::from_le_bytes).map_err(|_| cut_short(8))?;
+        let length = read_at(&mut source, 0, 8, |cause| malformed(cause))?
+            .try_into()
+            .map(u64::from_le_bytes)
+            .map_err(|_| cut_short(8))?;
         if length > MAX_HEADER_BYTES {
             return Err(malformed(format!("its header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}")));
         }
@@ -52,7 +55,9 @@ impl<'a> Safetensors<'a> {
             return Err(cut_short(data_start));
         }
         // Parsing checks each array's shape against its bytes, and that the arrays follow one another.
-        let header: Metadata = serde_json::from_slice(&read_at(&mut source, 8, length as usize)?).map_err(malformed)?;
+        let header: Metadata =
+            serde_json::from_slice(&read_at(&mut source, 8, length as usize, |cause| malformed(cause))?)
+                .map_err(malformed)?;
         let needed = data_start.saturating_add(header.data_len() as u64);
         if needed > file_length {
             return Err(cut_short(needed));
@@ -60,14 +65,18 @@ impl<'a> Safetensors<'a> {
         Ok(Self { source, header, data_start })
     }
 
+    /// Where an array starts in the file, its shape and its type.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) fn locate(&self, name: &str) -> Result<(u64, Vec<usize>, Stored)> {
+        let absent = || Error::new(ErrorKind::Argument, format!("there is no array `{name}`"));
+        let info = self.header.info(name).ok_or_else(absent)?;
+        Ok((self.data_start + info.data_offsets.0 as u64, info.shape.clone(), stored_type(info)?))
+    }
+
     fn read(&mut self, device: &Device, info: &TensorInfo, wanted: Wanted) -> Result<Array> {
-        let &(_, class) = TYPES.iter().find(|(known, _)| *known == info.dtype).ok_or_else(|| {
-            Error::new(ErrorKind::Type, format!("the type {} is not supported: convert it first", info.dtype))
-        })?;
-        let (start, end) = info.data_offsets;
-        let stored = Stored { class, size: info.dtype.bitsize() / 8, big_endian: false };
+        let ((start, end), stored) = (info.data_offsets, stored_type(info)?);
         elements::ensure_room(device, &info.shape, stored, wanted)?;
-        let bytes = read_at(&mut self.source, self.data_start + start as u64, end - start)?;
+        let bytes = read_at(&mut self.source, self.data_start + start as u64, end - start, |cause| malformed(cause))?;
         elements::upload(device, &info.shape, stored, &bytes, wanted)
     }
 }
@@ -86,14 +95,6 @@ impl Entries for Safetensors<'_> {
     }
 }
 
-/// Up to `count` bytes.
-fn read_at(source: &mut impl Source, start: u64, count: usize) -> Result<Vec<u8>> {
-    let mut bytes = elements::with_capacity(count)?;
-    source.seek(SeekFrom::Start(start)).map_err(malformed)?;
-    source.take(count as u64).read_to_end(&mut bytes).map_err(malformed)?;
-    Ok(bytes)
-}
-
 pub(super) async fn encode(arrays: &[(String, Array)]) -> Result<Vec<u8>> {
     let failure = |cause| Error::new(ErrorKind::Io, format!("cannot encode the safetensors file: {cause}"));
     let mut contents = Vec::new();
@@ -110,6 +111,28 @@ pub(super) async fn encode(arrays: &[(String, Array)]) -> Result<Vec<u8>> {
         Ok((name, view))
     });
     safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None).map_err(failure)
+}
+
+/// All of a file that comes before the elements, where each array has the bytes between two of the `bounds`.
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) fn header_of(arrays: &[(&str, &[usize], DType)], bounds: &[u64]) -> Result<Vec<u8>> {
+    let mut entries = serde_json::Map::new();
+    for (&(name, shape, dtype), offsets) in arrays.iter().zip(bounds.windows(2)) {
+        let entry = serde_json::json!({ "dtype": type_name(dtype)?, "shape": shape, "data_offsets": offsets });
+        if name == RESERVED_NAME || entries.insert(name.into(), entry).is_some() {
+            return Err(Error::new(ErrorKind::Argument, format!("the name `{name}` is reserved, or comes twice")));
+        }
+    }
+    let mut text = serde_json::Value::Object(entries).to_string().into_bytes();
+    text.resize(text.len().next_multiple_of(8), b' ');
+    Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())
+}
+
+fn stored_type(info: &TensorInfo) -> Result<Stored> {
+    let &(_, class) = TYPES.iter().find(|(known, _)| *known == info.dtype).ok_or_else(|| {
+        Error::new(ErrorKind::Type, format!("the type {} is not supported: convert it first", info.dtype))
+    })?;
+    Ok(Stored { class, size: info.dtype.bitsize() / 8, big_endian: false })
 }
 
 fn type_name(dtype: DType) -> Result<Dtype> {

@@ -48,7 +48,9 @@ impl WriteOptions {
             (Format::Wav, None) => refusal("a WAV file needs a sample rate"),
             (_, Some(_)) => refusal("only a WAV file has a sample rate"),
             (Format::Npy, _) => npy::encode(array).await,
-            (Format::Npz | Format::Safetensors, _) => encode_archive_async([("arr_0", array)], format).await,
+            (Format::Npz | Format::Safetensors | Format::Gguf, _) => {
+                encode_archive_async([("arr_0", array)], format).await
+            }
             _ if array.dtype().is_complex() => Err(Error::new(
                 ErrorKind::Type,
                 "only .npy, .npz and safetensors files hold complex numbers: save the parts or the magnitude",

@@ -7,7 +7,7 @@ mod moving;
 #[cfg(not(target_arch = "wasm32"))]
 mod split;
 
-#[cfg(all(feature = "web", target_arch = "wasm32"))]
+#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "_dynamic"))]
 pub(crate) use function::Definition;
 pub use function::{NativeElement, ScalarFunction};
 #[cfg(not(target_arch = "wasm32"))]

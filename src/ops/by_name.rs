@@ -119,7 +119,7 @@ impl Device {
 }
 
 /// Blocks. A browser cannot, so there the result must be ready.
-pub(super) fn wait<T>(result: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) fn wait<T>(result: impl Future<Output = Result<T>>) -> Result<T> {
     #[cfg(not(target_arch = "wasm32"))]
     return pollster::block_on(result);
     #[cfg(target_arch = "wasm32")]
@@ -127,6 +127,25 @@ pub(super) fn wait<T>(result: impl Future<Output = Result<T>>) -> Result<T> {
         std::task::Poll::Ready(result) => result,
         std::task::Poll::Pending => Err(error!(Argument, "waits for the size of its result; call an async method")),
     }
+}
+
+/// Calls a built-in operation for another language. The last of the values go by these keywords.
+#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "_dynamic"))]
+pub(crate) async fn call_with_keywords(
+    device: &Device,
+    name: &str,
+    keywords: impl Iterator<Item = &str> + Clone,
+    values: &mut [Value],
+) -> Result<Value> {
+    let (operation, positional) = (device.operation(name)?, values.len().saturating_sub(keywords.clone().count()));
+    let started = (operation.signature.bind(positional, keywords))
+        .and_then(|parameters| start(device, &operation, &parameters, values));
+    match started {
+        Ok(Started::Done(result)) => Ok(result),
+        Ok(Started::Waiting(result)) => result.await,
+        Err(error) => Err(error),
+    }
+    .map_err(|error| error.or_blame(name, Caller::line()))
 }
 
 pub(crate) enum Started {

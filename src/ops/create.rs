@@ -165,9 +165,9 @@ fn powers(base: f64, exponents: &Array, dtype: DType) -> Array {
 fn linspace_in(a: &mut Arguments<'_>, dtype: DType) -> Result<Array> {
     let (device, points) = (a.device, a.get::<usize>("num")?);
     let endpoint = a.get::<bool>("endpoint")? || points == 0;
-    let between = |start: f64, stop: f64, dtype| {
-        let last = if endpoint { stop } else { stop - (stop - start) / points as f64 };
-        Array::linspace(device, start, last, points, dtype)
+    let between = |start: f64, stop: f64, dtype| match endpoint {
+        true => Array::linspace(device, start, stop, points, dtype),
+        false => Array::linspace(device, start, stop, points.saturating_add(1), dtype).slice(crate::s![..-1]),
     };
     Ok(match (a.get("start")?, a.get("stop")?) {
         (Value::Number(start), Value::Number(stop)) if !start.is_complex() && !stop.is_complex() => {

@@ -81,7 +81,10 @@ fn meeting_type(a: &mut Arguments<'_>) -> Result<Value> {
 fn isdtype(a: &mut Arguments<'_>) -> Result<Value> {
     let (dtype, mut found) = (a.get::<DType>("dtype")?, false);
     for kind in a.get::<Vec<Value>>("kind")? {
-        found |= if let Value::Text(kind) = kind { dtype.isdtype(&kind)? } else { kind.read::<DType>()? == dtype };
+        found |= match (kind.read::<DType>(), kind) {
+            (Err(_), Value::Text(kind)) => dtype.isdtype(&kind)?,
+            (named, _) => named? == dtype,
+        };
     }
     Ok(Value::Number(found.into()))
 }

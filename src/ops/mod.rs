@@ -1,5 +1,6 @@
 //! The built-in operations. Each family keeps its methods, rules and algorithms together.
 
+mod attention;
 mod batching;
 mod by_name;
 mod calculus;
@@ -20,7 +21,9 @@ mod join;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod matmul;
+mod models;
 mod ordered;
+mod quantized;
 mod random;
 mod reduce;
 mod reserved;
@@ -31,7 +34,11 @@ mod shape;
 mod views;
 mod windows;
 
+pub use attention::Attention;
 pub use batching::{hessian, jacobian, vmap};
+#[cfg(any(all(feature = "web", target_arch = "wasm32"), feature = "_dynamic"))]
+pub(crate) use by_name::call_with_keywords;
+pub(crate) use by_name::wait;
 #[cfg(feature = "formula")]
 pub(crate) use by_name::{Started, on_operands, start};
 pub use calculus::ConvolveMode;
@@ -43,6 +50,7 @@ pub(crate) use elementwise::{floor_divide, remainder};
 pub use fft::{ConvolveMethod, DctType, Fft, FftNorm};
 #[cfg(feature = "formula")]
 pub(crate) use gather::Selection;
+pub(crate) use gather::positions::positions;
 pub use gather::{Subscript, Unique};
 pub use join::{column_stack, concat, hstack, stack, vstack};
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
@@ -52,10 +60,13 @@ pub use linalg::{ConjugateGradients, Converged, LeastSquares, LinearMap, SparseM
 pub use matmul::matmul;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use matmul::tiles::{TILE_OVERHEAD, TILES};
+pub use models::{Rope, Sampling};
+pub use quantized::Quantized;
 pub use random::Generator;
+pub(crate) use random::{Distribution, random_at};
 pub use resize::Interpolation;
 pub use shape::{Indexing, PadMode, broadcast_arrays, broadcast_shapes, meshgrid};
-pub use windows::{Conv2d, Pair, Pool2d};
+pub use windows::{Conv, Conv2d, Pair, Pool2d};
 
 use crate::engine::Operation;
 
@@ -82,6 +93,7 @@ pub(crate) const FAMILIES: &[(&str, Family)] = &[
     #[cfg(feature = "fft")]
     ("Fourier transforms", fft::operations),
     ("Windows", windows::operations),
+    ("Models", || [attention::operations(), models::operations(), quantized::operations()].concat()),
     ("Resampling", || [resize::operations(), sampling::operations()].concat()),
     ("Numbers and types", inspection::operations),
     ("Fused work", fused::operations),

@@ -1,10 +1,14 @@
 //! Optimizers.
 
+mod checks;
+mod groups;
 #[cfg(feature = "io")]
 mod state;
 
+pub use groups::ParameterGroup;
+
 use crate::engine::{Caller, ensure_room, eval_in_place};
-use crate::{Array, Arrays, Error, ErrorKind, Result, eval};
+use crate::{Array, Arrays, Result, eval};
 
 /// Moves parameters against their gradients, with one fused kernel for each parameter and step.
 ///
@@ -35,8 +39,13 @@ pub struct Optimizer {
     epsilon: f64,
     weight_decay: f64,
     decoupled_weight_decay: f64,
+    max_norm: Option<f64>,
+    keeps_masters: bool,
+    groups: Vec<ParameterGroup>,
+    names: Vec<String>,
     steps: u32,
-    /// For each parameter, the running values that the method names. Empty before the first step.
+    /// For each parameter, the running values that the method names, and then any master weight. Empty before the first
+    /// step.
     state: Vec<Vec<Array>>,
 }
 
@@ -71,6 +80,10 @@ impl Optimizer {
             epsilon: 1e-8,
             weight_decay: 0.0,
             decoupled_weight_decay: 0.0,
+            max_norm: None,
+            keeps_masters: false,
+            groups: Vec::new(),
+            names: Vec::new(),
             steps: 0,
             state: Vec::new(),
         }
@@ -139,6 +152,34 @@ impl Optimizer {
         Self { decoupled_weight_decay: decay, ..self }
     }
 
+    /// Scales all the gradients of a step down by one factor where their norm, taken together, would be over this. That
+    /// happens on the device, and before any weight decay.
+    pub fn clip_norm(self, max_norm: f64) -> Self {
+        Self { max_norm: Some(max_norm), ..self }
+    }
+
+    /// Sets whether each parameter of `f16` or `bf16` has a copy in `f32` in the state, so that steps too small for its
+    /// digits still add up. An element that you change between steps takes its copy's place.
+    pub fn master_weights(self, keeps_masters: bool) -> Self {
+        Self { keeps_masters, ..self }
+    }
+
+    /// Adds a group of parameters with settings of their own. A parameter belongs to the first group that it matches.
+    pub fn group(mut self, group: ParameterGroup) -> Self {
+        self.groups.push(group);
+        self
+    }
+
+    /// Names the parameters in their order, as the keys of a map do. Groups, errors and a saved state then go by these
+    /// names, and not by places. A name must not be a number.
+    pub fn names(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self { names: names.into_iter().map(|name| name.as_ref().into()).collect(), ..self }
+    }
+
+    fn name(&self, place: usize) -> String {
+        self.names.get(place).cloned().unwrap_or_else(|| place.to_string())
+    }
+
     /// The number of steps so far, those before a saved state included.
     pub fn steps(&self) -> u64 {
         self.steps.into()
@@ -154,15 +195,22 @@ impl Optimizer {
         self.validate(&old, &gradients, pair).map_err(|error| error.or_blame("step", location))?;
         // Until then they hold the old parameters.
         eval(&gradients)?;
-        let fresh = |parameter| vec![widened(parameter).zeros_like(); self.method.running().len()];
-        let state = if self.state.is_empty() { old.iter().map(fresh).collect() } else { self.state.clone() };
+        let state: Vec<_> = old.iter().enumerate().map(|(place, parameter)| self.state_of(place, parameter)).collect();
         // Each has a holder here, and one that the step replaces.
         let sets = old.iter().zip(&state).map(|(parameter, running)| running.iter().chain([parameter]).collect());
         ensure_room(&sets.collect::<Vec<_>>(), 2).map_err(|error| error.or_blame("step", location))?;
-        let mut results = Vec::new();
-        for ((parameter, gradient), mut running) in old.iter().zip(&gradients).zip(state) {
-            let moved = self.moved(&widened(parameter), widened(gradient), &mut running).astype(parameter.dtype());
-            running.insert(0, moved);
+        let (mut results, shrinking) = (Vec::new(), self.shrinking(&gradients)?);
+        for (place, ((parameter, gradient), mut running)) in old.iter().zip(&gradients).zip(state).enumerate() {
+            let master = running.split_off(self.method.running().len()).pop();
+            let is_current = |master: &Array| master.astype(parameter.dtype()).equal(parameter);
+            let start =
+                master.as_ref().map_or_else(|| widened(parameter), |x| is_current(x).select(x, widened(parameter)));
+            let gradient =
+                shrinking.iter().fold(widened(gradient), |gradient, factor| factor.astype(gradient.dtype()) * gradient);
+            let group = self.groups.iter().find(|group| (group.has)(&self.name(place), parameter));
+            let moved = self.moved(&start, gradient, &mut running, group);
+            running.insert(0, moved.astype(parameter.dtype()));
+            running.extend(master.map(|_| moved));
             running.iter().try_for_each(Array::check)?;
             results.push(running);
         }
@@ -174,10 +222,29 @@ impl Optimizer {
         Ok(())
     }
 
-    fn moved(&self, parameter: &Array, mut g: Array, running: &mut [Array]) -> Array {
-        let Self { beta1, beta2, epsilon, learning_rate, .. } = *self;
-        if self.weight_decay != 0.0 {
-            g += self.weight_decay * parameter;
+    /// A parameter's state as this step needs it.
+    fn state_of(&self, place: usize, parameter: &Array) -> Vec<Array> {
+        let (known, count) = (self.state.get(place), self.method.running().len());
+        let fresh = |k| if k < count { widened(parameter).zeros_like() } else { widened(parameter) };
+        let value = |k| known.and_then(|known| known.get(k).cloned()).unwrap_or_else(|| fresh(k));
+        (0..count + usize::from(self.keeps_masters && parameter.dtype().is_half())).map(value).collect()
+    }
+
+    /// The factor that brings the gradients' norm within its limit, if there is one.
+    fn shrinking(&self, gradients: &[Array]) -> Result<Option<Array>> {
+        let Some(max_norm) = self.max_norm.filter(|_| !gradients.is_empty()) else { return Ok(None) };
+        let squares = gradients.iter().map(|gradient| widened(gradient).magnitudes().square().sum(..));
+        let norm = crate::stack(squares.collect::<Vec<_>>(), 0).sum(0).sqrt();
+        let factor = norm.less_equal(max_norm).select(1, max_norm / &norm);
+        factor.eval().map(|()| Some(factor))
+    }
+
+    fn moved(&self, parameter: &Array, mut g: Array, running: &mut [Array], group: Option<&ParameterGroup>) -> Array {
+        let Self { beta1, beta2, epsilon, .. } = *self;
+        let learning_rate = self.learning_rate * group.map_or(1.0, |group| group.learning_rate_factor);
+        let weight_decay = group.and_then(|group| group.weight_decay).unwrap_or(self.weight_decay);
+        if weight_decay != 0.0 {
+            g += weight_decay * parameter;
         }
         let blend = |mean: &mut Array, beta: f64, new: &Array| {
             *mean = beta * &*mean + (1.0 - beta) * new;
@@ -197,63 +264,10 @@ impl Optimizer {
             }
             _ => g,
         };
-        match self.decoupled_weight_decay {
+        match group.and_then(|group| group.decoupled_weight_decay).unwrap_or(self.decoupled_weight_decay) {
             0.0 => parameter - learning_rate * direction,
             decay => parameter - learning_rate * (direction + decay * parameter),
         }
-    }
-
-    fn validate(&self, parameters: &[Array], gradients: &[Array], pair: bool) -> Result<()> {
-        let refuse = |kind, cause: String| Err(Error::new(kind, cause));
-        let settings = [
-            ("learning rate", self.learning_rate, f64::INFINITY),
-            ("beta1", self.beta1, 1.0),
-            ("beta2", self.beta2, 1.0),
-            ("epsilon", self.epsilon, f64::INFINITY),
-            ("weight decay", self.weight_decay, f64::INFINITY),
-            ("decoupled weight decay", self.decoupled_weight_decay, f64::INFINITY),
-        ];
-        if let Some((name, value, limit)) = settings.iter().find(|(_, value, limit)| !(0.0..*limit).contains(value)) {
-            return refuse(
-                ErrorKind::Argument,
-                format!("the {name} must be at least 0 and below {limit}, not {value}"),
-            );
-        }
-        let (count, known) = (parameters.len(), self.state.len());
-        if gradients.len() != count {
-            return refuse(
-                ErrorKind::Argument,
-                format!("there are {} gradients for {count} parameters", gradients.len()),
-            );
-        }
-        if !pair {
-            return refuse(ErrorKind::Argument, "the gradients have other keys or places than the parameters".into());
-        }
-        if known != 0 && known != count {
-            return refuse(ErrorKind::Argument, format!("the state is for {known} parameters, not {count}"));
-        }
-        for (place, (parameter, gradient)) in parameters.iter().zip(gradients).enumerate() {
-            parameter.check().and(gradient.check())?;
-            if parameter.is_stand_in() || gradient.is_stand_in() {
-                let cause =
-                    "an optimizer holds its own state, so it cannot step inside compile or vmap; return the gradients";
-                return refuse(ErrorKind::Argument, cause.into());
-            }
-            if !parameter.dtype().is_inexact() {
-                return refuse(ErrorKind::Type, format!("parameter {place} is {}, not a float", parameter.dtype()));
-            }
-            if gradient.dtype().is_complex() && !parameter.dtype().is_complex() {
-                return refuse(ErrorKind::Type, format!("parameter {place} is real, and its gradient complex"));
-            }
-            let running = self.state.get(place).into_iter().flatten().map(|running| ("state", running));
-            let mut others = [("gradient", gradient)].into_iter().chain(running);
-            if let Some((noun, other)) = others.find(|(_, other)| other.shape() != parameter.shape()) {
-                let cause =
-                    format!("parameter {place} has shape {:?}, and its {noun} {:?}", parameter.shape(), other.shape());
-                return refuse(ErrorKind::Shape, cause);
-            }
-        }
-        Ok(())
     }
 }
 

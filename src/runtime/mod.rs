@@ -37,6 +37,9 @@ use crate::sync::lock;
 
 /// The most elements in a stored array, and the most positions that a kernel walks with one index.
 pub(crate) const MAX_ELEMENTS: usize = i32::MAX as usize;
+/// Ends the refusal of an array that is too large. JavaScript has no such arrays to point to.
+pub(crate) const SPLIT_IT: &str =
+    if cfg!(all(feature = "web", target_arch = "wasm32")) { "" } else { "; a Sharded array can hold it in parts" };
 
 pub(crate) struct Runtime {
     kernels: KernelCache,
@@ -162,12 +165,16 @@ impl Runtime {
     pub fn allocate_in(&self, script: Option<&Arc<Script>>, shape: &[usize], dtype: DType) -> Result<Storage> {
         self.info().ensure_takes(dtype)?;
         let (len, limit) = (shape.iter().product::<usize>(), self.info().max_buffer_bytes());
-        ensure!(len <= MAX_ELEMENTS, Limit, "shape {shape:?} has more elements than the limit of {MAX_ELEMENTS}");
+        ensure!(
+            len <= MAX_ELEMENTS,
+            Limit,
+            "shape {shape:?} has more elements than the limit of {MAX_ELEMENTS}{SPLIT_IT}"
+        );
         let bytes = (len.max(1) as u64).next_multiple_of(4) * dtype.size() as u64;
         ensure!(
             bytes <= limit,
             Limit,
-            "{dtype} {shape:?} needs {bytes} bytes, past the limit of {limit} on {}",
+            "{dtype} {shape:?} needs {bytes} bytes, past the limit of {limit} on {}{SPLIT_IT}",
             self.info()
         );
         let capacity = pool::size_class(bytes).min(limit) as usize;

@@ -83,7 +83,7 @@ impl Storage {
         ensure!(
             self.script().is_none(),
             Argument,
-            "an array inside a compiled function has no values to read; return it, or use select in place of a branch"
+            "an array inside a compiled function has no values to read; return it, or use select (`where`) in place of a branch"
         );
         Ok(())
     }

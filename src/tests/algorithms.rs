@@ -86,6 +86,12 @@ const CASES: &[(&str, &[usize], &[usize])] = &[
     ("lstsq(a - 0.5, b)[0]", &[4100, 2], &[4100]),
     ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 2]),
     ("sparse_matmul(a, arange(300) % 7, [0, 1, 1, 290, 300], b)", &[300], &[7, 9]),
+    ("attention(a, b, b, mask=b[:, None, :, 0] > 0.3, causal=True, length=argmax(a) + 990)", &[2, 3, 6], &[1, 1030, 6]),
+    ("grad(attention(a, b, b * 2, causal=True), b) + grad(attention(b, a, a), b)", &[1, 9, 4], &[1, 11, 4]),
+    // Equal scores, so that rounding the weights to halves changes nothing.
+    ("h = astype(a, float16); grad(attention(h * 0, h, h), h) + attention(h * 0, h, h)", &[1, 16, 8], &[]),
+    ("rms_norm(a) + cross_entropy(a, argmax(a, 1))[:, None]", &[3, 301], &[]),
+    ("quantized_matmul(a, astype(b * 1e9, uint32), b[:, ::4] / 8, b[:, 1::4])", &[3, 64], &[5, 8]),
 ];
 
 /// Past a block of each blocked method, in real and in complex numbers. They are for the long form.
@@ -106,7 +112,8 @@ const BLOCKED: &[(&str, &[usize], &[usize])] = &[
 const FEW: [&str; 4] = ["a + b.T", "sum(a)", "softmax(a, axis=1)", "cumsum(astype(a, float16), axis=1)"];
 
 /// Algorithms that suit no call unless the device has matrix units. `GRIDSTRIDE_TEST_LARGE` asks for them too.
-const FOR_REAL_GPUS: &[&str] = &["matmul: matrix_units", "conv2d: matrix_units"];
+const FOR_REAL_GPUS: &[&str] =
+    &["matmul: matrix_units", "conv2d: matrix_units", "attend: matrix_units", "attend_back: matrix_units"];
 
 /// Sixteenths between 0 and 1, whose sums and products are exact.
 pub(super) fn sample(device: &Device, shape: &[usize], seed: usize) -> Array {

@@ -8,6 +8,7 @@ mod algorithms;
 mod backends;
 mod blow_ups;
 mod compiling;
+mod declarations;
 mod disk_cache;
 mod exit;
 mod failures;

@@ -4,6 +4,7 @@ use js_sys::{Function, Promise};
 use wasm_bindgen::prelude::*;
 
 use super::array::{ArrayHandle, lend};
+use super::stack;
 use super::values::{Outcome, list, object, promise};
 use crate::kernels::Definition;
 use crate::{Array, DType, Device, DeviceKind, Read, s};
@@ -66,9 +67,11 @@ impl DeviceHandle {
         promise(async move { Ok(function.install(&device).await.map(|()| JsValue::UNDEFINED)?) })
     }
 
-    pub fn evaluate(&self, arrays: Vec<ArrayHandle>) -> Outcome<()> {
-        arrays.iter().try_for_each(|array| self.0.ensure_holds(&array.0))?;
-        Ok(crate::eval(arrays.iter().map(|array| &array.0))?)
+    /// The arrays on the stack.
+    pub fn evaluate(&self) -> Outcome<()> {
+        let arrays = stack::take_arrays();
+        arrays.iter().try_for_each(|array| self.0.ensure_holds(array))?;
+        Ok(crate::eval(&arrays)?)
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<void>")]

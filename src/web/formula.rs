@@ -10,36 +10,16 @@ use wasm_bindgen::prelude::*;
 use super::array::ArrayHandle;
 use super::device::DeviceHandle;
 use super::solver::with_solver;
-use super::values::{Outcome, kernels, list, promise};
+use super::stack;
+use super::values::{Outcome, handles, kernels, promise};
 use crate::formula::{Formula, Input};
 use crate::{Array, Device};
 
-#[wasm_bindgen]
-#[derive(Default)]
-pub struct InputsHandle(Vec<(String, Input)>);
+type Inputs = Vec<(String, Input)>;
 
-#[wasm_bindgen]
-impl InputsHandle {
-    #[wasm_bindgen(constructor)]
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    pub fn array(&mut self, name: String, array: &ArrayHandle) {
-        self.0.push((name, (&array.0).into()));
-    }
-
-    pub fn float(&mut self, name: String, value: f64) {
-        self.0.push((name, value.into()));
-    }
-
-    pub fn integer(&mut self, name: String, value: i64) {
-        self.0.push((name, value.into()));
-    }
-
-    pub fn boolean(&mut self, name: String, value: bool) {
-        self.0.push((name, value.into()));
-    }
+/// The values on the stack, by these names.
+fn inputs(names: Vec<String>) -> Inputs {
+    names.into_iter().zip(stack::take().into_iter().map(Input)).collect()
 }
 
 #[wasm_bindgen]
@@ -52,27 +32,27 @@ impl FormulaHandle {
     }
 
     #[wasm_bindgen(unchecked_return_type = "Promise<ArrayHandle>")]
-    pub fn run(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
-        let result = evaluate(self.0.clone(), device.0.clone(), inputs);
-        promise(async { Ok(ArrayHandle::new(result.await?)?.into()) })
+    pub fn run(&self, device: &DeviceHandle, names: Vec<String>) -> Promise {
+        let (formula, device, inputs) = (self.0.clone(), device.0.clone(), inputs(names));
+        promise(with_solver(async move || {
+            Ok(ArrayHandle::new(formula.evaluate_async(&device, inputs.clone()).await?)?.into())
+        }))
     }
 
     #[wasm_bindgen(js_name = runAll, unchecked_return_type = "Promise<ArrayHandle[]>")]
-    pub fn run_all(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
-        let (formula, device) = (self.0.clone(), device.0.clone());
-        promise(async move {
-            let results =
-                with_solver(async || Ok(formula.evaluate_all_async(&device, inputs.0.clone()).await?)).await?;
-            Ok(list(results.into_iter().map(ArrayHandle)))
-        })
+    pub fn run_all(&self, device: &DeviceHandle, names: Vec<String>) -> Promise {
+        let results = evaluate_all(self.0.clone(), device.0.clone(), inputs(names));
+        promise(async { handles(results.await?) })
     }
 
     /// Runs the formula in full, for the kernels that it launches.
-    pub fn record(&self, device: &DeviceHandle, inputs: InputsHandle) -> Promise {
-        let (formula, device) = (self.0.clone(), device.0.clone());
+    pub fn record(&self, device: &DeviceHandle, names: Vec<String>) -> Promise {
+        let (formula, device, inputs) = (self.0.clone(), device.0.clone(), inputs(names));
         promise(async move {
-            let mut work =
-                pin!(async { Outcome::Ok(evaluate(formula, device.clone(), inputs).await?.contiguous().eval()?) });
+            let mut work = pin!(async {
+                let results = evaluate_all(formula, device.clone(), inputs).await?;
+                Outcome::Ok(crate::eval(results.iter().map(Array::contiguous).collect::<Vec<_>>())?)
+            });
             // Step by step, so that what the page launches while this waits stays out.
             let mut explanations = Vec::new();
             let recorded = poll_fn(|context| {
@@ -86,6 +66,6 @@ impl FormulaHandle {
     }
 }
 
-async fn evaluate(formula: Rc<Formula>, device: Device, inputs: InputsHandle) -> Outcome<Array> {
-    with_solver(async || Ok(formula.evaluate_async(&device, inputs.0.clone()).await?)).await
+async fn evaluate_all(formula: Rc<Formula>, device: Device, inputs: Inputs) -> Outcome<Vec<Array>> {
+    with_solver(async || Ok(formula.evaluate_all_async(&device, inputs.clone()).await?)).await
 }

@@ -1,9 +1,14 @@
 //! What the npm package calls. These handles are private to it: web/src checks their arguments and holds the API.
 
 mod array;
+mod calls;
 mod device;
+mod files;
 mod formula;
+mod optimizer;
 mod solver;
+mod stack;
+mod transforms;
 mod values;
 
 use js_sys::Function;

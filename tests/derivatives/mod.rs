@@ -4,6 +4,7 @@ mod closures;
 mod graphs;
 mod optimizers;
 mod rules;
+mod training;
 
 use gridstride::{Array, Device};
 

@@ -65,16 +65,12 @@ fn wide_types_and_programs_work_as_in_version_31() {
 }
 
 #[test]
-fn it_has_matrix_units_where_an_opened_device_has() {
-    let Some((_gpu, adopted)) = application() else { return };
-    let uses_units = |device: &Device| {
-        let x = Array::from_slice(device, [128, 128], &[0.5_f32; 128 * 128]).astype(DType::F16);
-        let product = x.matmul(&x);
-        let explanation = product.explain().unwrap().to_string();
-        assert_eq!(product.astype(DType::F32).to_vec::<f32>().unwrap(), [32.0; 128 * 128]);
-        explanation.contains("matrix_units 0.8")
-    };
-    assert_eq!(uses_units(&adopted), uses_units(&Device::open("wgpu").unwrap()));
+fn halves_multiply_without_matrix_units() {
+    let Some((_gpu, device)) = application() else { return };
+    let x = Array::from_slice(&device, [128, 128], &[0.5_f32; 128 * 128]).astype(DType::F16);
+    let product = x.matmul(&x);
+    assert!(!product.explain().unwrap().to_string().contains("matrix_units 0.8"));
+    assert_eq!(product.astype(DType::F32).to_vec::<f32>().unwrap(), [32.0; 128 * 128]);
 }
 
 #[test]

@@ -33,6 +33,7 @@ nansum(z); nanprod(z, 0); nanmean(z, 1); nanvar(z, 1); nanvar(z - mean(z), dtype
 z[i]; take(z, i, axis=1); take_along_axis(z, i[:, None], axis=1); z[x > 0]; nonzero(z[0])[0]; flatnonzero(z); argwhere(z)
 z @ w.T; z @ x.T; x @ w.T; big @ big.T; (real(big) @ imag(big).T) * 1j; dot(z[0], w[0]); einsum('ij,kj', z, w); outer(z, w)
 tensordot(z, w); vecdot(z, w); cross(z[:, :3], w[:, :3]); kron(z, w); diff(z); gradient(z[0]); trapezoid(z); polyval(z[0], w)
+unique(round(z)); unique_values(z[:0]); unique_counts(round(z))[1]; unique_inverse(round(z))[1]; unique_all(round(z))[1]
 convolve(z[0], w[0, :3]); correlate(z[0], w[0, :3]); interp(x[0], sort(x[1]), z[0]); allclose(z, w)
 matrix_rank(z); matrix_rank(outer(z[0], w[0])); svdvals(z); pinv(z); det(z[:, :4]); matrix_power(z[:, :4], 3)"""
 
@@ -70,10 +71,23 @@ def check_special_values(program: str, device: str) -> None:
     inf, nan = np.inf, np.nan
     z = np.array([0, complex(inf, 0), complex(-inf, 0), complex(1, inf), complex(nan, 1), 3e37 + 3e37j, 200], np.complex64)
     formulas = ["abs(z)", "sqrt(z)", "log(z)", "exp(z[:3])", "exp(z[6:])", "tanh(z[[0, 1, 2, 6]])", "z[5:] / z[5:]"]
-    formulas += ["1 / z[1:4]", "isnan(z)", "isinf(z)", "isfinite(z)", "z == z", "nan_to_num(z)", "z[:1] ** 1.5", "nansum(z[4:])"]
+    formulas += ["1 / z[1:4]", "isnan(z)", "isinf(z)", "isfinite(z)", "z == z", "nan_to_num(z)", "z[:1] ** 1.5", "nansum(z[4:])", "unique(z[[4, 6, 1, 4, 6]])"]
     for formula, got in zip(formulas, evaluate(program, device, ", ".join(formulas), z=z), strict=True):
         want = eval(formula, vars(np) | {"z": z})
         np.testing.assert_allclose([got.real, got.imag], [want.real, want.imag], 1e-6, 1e-30, err_msg=f"{formula} on {device}")
+
+
+def check_edges(program: str, device: str, dtype: type[np.complexfloating]) -> None:
+    """Every pair of zero, finite, infinite and NaN parts. The sign of a part may be open where one of them is not finite."""
+    parts = [0.0, -0.0, 0.5, -2.0, np.inf, -np.inf, np.nan]
+    z = np.array([complex(x, y) for x in parts for y in parts], dtype)
+    names = ["exp", "log", "sqrt", *(f"{a}{name}{h}" for name in ("sin", "cos", "tan") for a in ("", "a") for h in ("", "h"))]
+    for name, got in zip(names, evaluate(program, device, ", ".join(f"{name}(z)" for name in names), z=z), strict=True):
+        want = getattr(np, name)(z)
+        is_open = np.isnan(want) | np.isnan(z)
+        ours, theirs = (np.where(is_open, [abs(w.real), abs(w.imag)], [w.real, w.imag]) for w in (got, want))
+        right = np.isclose(ours, theirs, FEW * np.finfo(dtype).eps, 0, equal_nan=True).all(axis=0)
+        assert right.all(), f"{name} of {z[~right]} on {device} is {got[~right]}, not {want[~right]}"
 
 
 def formulas() -> list[str]:
@@ -108,7 +122,7 @@ def check_refusals(program: str) -> None:
             assert done.returncode == 0, done.stderr
         elif done.returncode != 1:
             accepted.append(f"{call} gives {done.stdout}{done.stderr}")
-        elif name in ("less", "maximum", "max", "argmin", "sort", "argsort", "median", "top_k", "searchsorted", "unique"):
+        elif name in ("less", "maximum", "max", "argmin", "sort", "argsort", "median", "top_k", "searchsorted"):
             assert "no order" in done.stderr, f"{call} says {done.stderr}"
     assert not accepted, "".join(accepted)
 
@@ -122,6 +136,7 @@ def main() -> None:
             check_special_values(program, device)
             for dtype in (np.complex64, np.complex128):
                 check_maths(program, device, dtype)
+                check_edges(program, device, dtype)
                 check_formulas(program, device, dtype)
     check_refusals(program)
     print("functions of complex numbers agree on", ", ".join(devices))

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Exchanges files of every format with NumPy, SciPy, Pillow, tifffile and safetensors, in both directions.
+"""Exchanges files of every format with NumPy, SciPy, Pillow, tifffile, safetensors and gguf.
 
 Usage: exchange_files.py GRIDSTRIDE-COMMAND
 """
@@ -14,6 +14,7 @@ import wave
 from pathlib import Path
 from typing import Any
 
+import gguf
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -290,13 +291,43 @@ def wav(ours: Gridstride) -> None:
     same(ours.load("x.wav"), wavfile.read("x.wav")[1], "24 bits")
 
 
+def quantized(ours: Gridstride) -> None:
+    kinds = gguf.GGMLQuantizationType
+    writer, wanted = gguf.GGUFWriter("x.gguf", "llama"), {}
+    writer.add_custom_alignment(64)
+    writer.add_token_list(["a", "é"])
+    writer.add_token_scores([0.5, 1.0])
+    # Any bytes are a block, but for its halves, which are at these places and had better be finite.
+    halves = {kinds.Q4_0: [0], kinds.Q8_0: [0], kinds.Q4_K: [0, 2], kinds.Q6_K: [208], kinds.Q5_K: [0, 2]}
+    for kind in (kinds.F32, kinds.F16, kinds.BF16, *halves):
+        if kind in halves:
+            weights, size = gguf.GGML_QUANT_SIZES[kind]
+            blocks = RANDOM.integers(0, 256, (2, 3, 512 // weights, size), "uint8")
+            for place in halves[kind]:
+                blocks[..., place : place + 2] = RANDOM.normal(size=(*blocks.shape[:3], 1)).astype("<f2").view("uint8")
+            data = blocks.reshape(2, 3, -1)
+        else:
+            data = gguf.quantize(RANDOM.normal(size=(3, 5)).astype("float32"), kind)
+        writer.add_tensor(kind.name, data, raw_dtype=kind)
+        wanted[kind.name] = gguf.dequantize(data, kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    ours.refuses("x.gguf:Q5_K", "the type Q5_K is not supported")
+    for name in wanted.keys() - {"Q5_K"}:
+        # Adding 0 leaves one kind of zero.
+        same(ours.load(f"x.gguf:{name}", "--as", "x=float32") + 0, wanted[name] + 0, f"{name} from GGUF")
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     ours = Gridstride(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for exchange in (npy, archives, other_types, stored_types, headers, tables, spaced_tables, idx, png, jpeg, tiff, wav):
+        of_numbers = (npy, archives, other_types, stored_types, headers, tables, spaced_tables, idx, quantized)
+        for exchange in (*of_numbers, png, jpeg, tiff, wav):
             exchange(ours)
     print(f"{ours.runs} files exchanged")
 

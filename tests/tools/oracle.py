@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy.special
+from model_functions import model_functions
 from PIL import Image
 from vocabulary import vocabulary
 
@@ -101,6 +102,7 @@ def functions(xp, special):
         table[name] = getattr(xp, name)
     table |= dict(sliding_window_view=sliding_window_view, norm=norm, layer_norm=layer_norm)
     table |= dict(nonzero=xp.nonzero, bincount=xp.bincount, histogram=xp.histogram, resize=resize)
+    table |= model_functions(xp, special)
     for name in "sqrt cbrt exp expm1 log log1p log2 log10 sin cos tan atan sinh cosh tanh asinh erf sigmoid".split():
         table[name] = lambda x, f=table[name]: f(x * 1.0)  # NumPy would give float16 for uint8
     if xp is not np:

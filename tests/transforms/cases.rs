@@ -14,12 +14,14 @@ type Inputs = BTreeMap<String, Array>;
 const FILES: &[&str] = &[
     "edges",
     "grads",
+    "models",
     "ranges",
     "types",
     "views",
     "numpy/fft",
     "numpy/grads",
     "numpy/linalg",
+    "numpy/models",
     "numpy/types",
     "numpy/values",
 ];

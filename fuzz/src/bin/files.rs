@@ -1,13 +1,25 @@
-//! Reads any bytes as a file. The first byte picks the format and the options.
+//! Reads any bytes as a file. The first byte picks the format and the options, unless the rest starts as GGUF does.
 #![no_main]
 
-use gridstride::io::{Format, ReadOptions};
+use gridstride::io::{Archive, Format, ReadOptions};
 use gridstride::{DType, Device};
 
 thread_local!(static DEVICE: Device = Device::cpu());
 
+fn read_archive(bytes: &[u8]) {
+    let Ok(mut archive) = Archive::from_bytes(bytes, Format::Gguf) else { return };
+    for name in archive.names().to_vec() {
+        if let Ok(array) = archive.load(&DEVICE.with(Device::clone), &name) {
+            assert!(array.check().is_ok() && array.len() <= 2 * bytes.len());
+        }
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, bytes)) = input.split_first() else { return };
+    if bytes.starts_with(b"GGUF") {
+        return read_archive(bytes);
+    }
     let mut format = [Format::Npy, Format::Idx, Format::Csv, Format::Tsv][usize::from(choice % 4)];
     let options = match choice / 4 % 8 {
         0 => ReadOptions::new().columns(["b"]),

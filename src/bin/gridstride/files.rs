@@ -108,7 +108,7 @@ impl Location {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// The formula's inputs: .npy, IDX, .png, .jpg, .tif or .wav files, tables of text, or FILE:ENTRY in .npz or .safetensors
+    /// The formula's inputs: .npy, IDX, .png, .jpg, .tif or .wav files, tables of text, or FILE:ENTRY in .npz, .safetensors or .gguf
     #[arg(value_name = "NAME=FILE", value_parser = named_file)]
     files: Vec<(String, Location)>,
     /// Load an input as another type, such as x=float32

@@ -19,9 +19,10 @@ pub use collection::{Arrays, Outcome};
 pub(crate) use elementwise::Elementwise;
 pub(crate) use rules::Linearity;
 pub(super) use rules::{Modes, Rules};
+pub(crate) use tape::{Meeting, Reverse, Share, next_record_id};
 pub use trace::Mode;
 pub(super) use trace::next_level_id;
-pub(crate) use trace::{Level, Results, Trace};
+pub(crate) use trace::{Differentiable, Level, Results, Trace};
 #[cfg(feature = "formula")]
 pub(crate) use tracer::Tracer;
 pub use transforms::{Pullback, grad, jvp, stop_gradient, value_and_grad, vjp};

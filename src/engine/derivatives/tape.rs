@@ -1,6 +1,6 @@
 //! The record of work in reverse mode, and the walk back through it. Neither that nor dropping it recurses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -11,6 +11,10 @@ use crate::layout::{Dims, Layout};
 
 /// Turns the gradients of a piece of work's results into shares of its operands' gradients.
 pub(crate) type Reverse = dyn Fn(Results) -> Result<Vec<Share>> + Send + Sync;
+
+/// Is asked at its record on every walk, whether a gradient has come there or not, since one may have in another process. It
+/// learns which, and gives the device on which to go on, if any has.
+pub(crate) type Meeting = dyn Fn(bool) -> Result<Option<Device>> + Send + Sync;
 
 /// One term of an operand's gradient.
 pub(crate) struct Share {
@@ -27,12 +31,20 @@ impl Share {
     }
 }
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+/// No record that is made from now on has a smaller id.
+pub(crate) fn next_record_id() -> u64 {
+    NEXT_ID.load(Ordering::Relaxed)
+}
+
 /// One piece of work, or one input.
 pub(super) struct Record {
     /// Greater than that of any record that this one depends on.
     id: u64,
     operands: Vec<Option<Link>>,
     reverse: Option<Box<Reverse>>,
+    meeting: Option<Box<Meeting>>,
     results: Vec<Output>,
     /// For a view, the row-major indices that it picks from its operand.
     region: Option<Layout>,
@@ -48,23 +60,29 @@ impl Record {
         reverse: Option<Box<Reverse>>,
         results: &[Array],
         region: Option<Layout>,
-    ) -> Arc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+    ) -> Self {
         let results = results.iter().map(Output::of).collect();
-        Arc::new(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), operands, reverse, results, region })
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), operands, reverse, meeting: None, results, region }
     }
 
     pub fn input(array: &Array) -> Link {
-        Link(Self::new(Vec::new(), None, std::slice::from_ref(array), None), 0)
+        Link(Self::new(Vec::new(), None, std::slice::from_ref(array), None).into(), 0)
     }
 
     pub fn view(base: Link, region: Layout, reverse: Box<Reverse>, view: &Array) -> Link {
-        Link(Self::new(vec![Some(base)], Some(reverse), std::slice::from_ref(view), Some(region)), 0)
+        Link(Self::new(vec![Some(base)], Some(reverse), std::slice::from_ref(view), Some(region)).into(), 0)
     }
 
     /// Records some work, and gives the mark of each of its results.
-    pub fn marks(operands: Vec<Option<Link>>, reverse: Box<Reverse>, results: &[Array]) -> Vec<Mark> {
-        let record = Self::new(operands, Some(reverse), results, None);
+    pub fn marks(
+        operands: Vec<Option<Link>>,
+        reverse: Box<Reverse>,
+        meeting: Option<Box<Meeting>>,
+        results: &[Array],
+    ) -> Vec<Mark> {
+        let mut record = Self::new(operands, Some(reverse), results, None);
+        record.meeting = meeting;
+        let record = Arc::new(record);
         (0..results.len()).map(|result| Mark::Taped(Link(record.clone(), result))).collect()
     }
 }
@@ -99,10 +117,14 @@ pub(super) struct Walk(BTreeMap<u64, Arrivals>);
 type Arrivals = (Arc<Record>, Vec<Option<Array>>);
 
 impl Walk {
+    /// Has the walk come to a record, and gives the gradients of its results so far.
+    pub fn visit(&mut self, Link(record, _): &Link) -> &mut [Option<Array>] {
+        &mut self.0.entry(record.id).or_insert_with(|| (record.clone(), vec![None; record.results.len()])).1
+    }
+
     /// Adds to the gradient of one result, or of a region of it. That of a half adds up in `f32`.
-    pub fn add(&mut self, Link(record, result): &Link, value: Array, region: Option<Layout>) -> Result<()> {
-        let entry = self.0.entry(record.id);
-        let total = &mut entry.or_insert_with(|| (record.clone(), vec![None; record.results.len()])).1[*result];
+    pub fn add(&mut self, link @ Link(record, result): &Link, value: Array, region: Option<Layout>) -> Result<()> {
+        let total = &mut self.visit(link)[*result];
         let (output, device) = (&record.results[*result], value.device.clone());
         let dtype = output.dtype().unhalved();
         let Some(region) = region else {
@@ -124,10 +146,13 @@ impl Walk {
     pub fn run(mut self) -> Result<Self> {
         let mut inputs = Self::default();
         while let Some((id, entry)) = self.0.pop_last() {
-            let (Some(reverse), Some(device)) = (&entry.0.reverse, device_of(&entry.1)) else {
+            let Some(reverse) = &entry.0.reverse else {
                 inputs.0.insert(id, entry);
                 continue;
             };
+            let device = device_of(&entry.1);
+            let met = entry.0.meeting.as_ref().map(|meet| meet(device.is_some())).transpose()?;
+            let Some(device) = met.unwrap_or(device) else { continue };
             let (record, arrived) = (&entry.0, entry.1);
             let finished = |(total, output): (Option<Array>, &Output)| output.gradient(total, &device);
             for share in reverse(arrived.into_iter().zip(&record.results).map(finished).collect::<Result<_>>()?)? {
@@ -161,6 +186,21 @@ impl Output {
 }
 
 impl Array {
+    /// Whether a gradient would pass from it to a record from before `since`, other than through one of the `gates`.
+    pub(crate) fn is_taped_before(&self, since: u64, gates: &[Array]) -> bool {
+        let mut seen: HashSet<_> = gates.iter().flat_map(Array::links).map(|link| link.0.id).collect();
+        let mut open: Vec<_> = self.links().collect();
+        while let Some(Link(record, _)) = open.pop() {
+            if seen.insert(record.id) {
+                if record.id < since {
+                    return true;
+                }
+                open.extend(record.operands.iter().flatten().cloned());
+            }
+        }
+        false
+    }
+
     pub(super) fn added_to(self, total: Option<Array>) -> Result<Array> {
         match total {
             Some(total) => self.device.clone().call("add", [total, self], None),

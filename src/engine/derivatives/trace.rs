@@ -1,14 +1,16 @@
 //! The marks on traced arrays, and how work passes them on.
 
+use std::cell::RefCell;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
-use super::tape::{Link, Record, Reverse};
+use super::tape::{Link, Meeting, Record, Reverse};
 use crate::engine::{Array, View};
 use crate::error::Result;
+use crate::sync::lock;
 
 /// A direction in which derivatives are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,7 +35,12 @@ pub(crate) struct Level {
     pub mode: Mode,
     /// Once the call has returned, its marks mean nothing.
     open: AtomicBool,
+    /// Its records that have a [`Meeting`].
+    meetings: Mutex<Vec<Link>>,
 }
+
+// The levels that this thread has opened and not yet closed, outermost first.
+thread_local!(static OPEN: RefCell<Vec<Arc<Level>>> = const { RefCell::new(Vec::new()) });
 
 /// Derivatives and batches are numbered together, since they nest in each other.
 pub(in crate::engine) fn next_level_id() -> u64 {
@@ -43,11 +50,25 @@ pub(in crate::engine) fn next_level_id() -> u64 {
 
 impl Level {
     pub(super) fn open(mode: Mode) -> Arc<Self> {
-        Arc::new(Self { id: next_level_id(), mode, open: true.into() })
+        let level = Arc::new(Self { id: next_level_id(), mode, open: true.into(), meetings: Mutex::default() });
+        _ = OPEN.try_with(|open| open.borrow_mut().push(level.clone()));
+        level
     }
 
     pub(super) fn close(&self) {
         self.open.store(false, Ordering::Relaxed);
+        self.take_meetings();
+        _ = OPEN.try_with(|open| open.borrow_mut().retain(|level| level.open.load(Ordering::Relaxed)));
+    }
+
+    pub(super) fn take_meetings(&self) -> Vec<Link> {
+        std::mem::take(&mut lock(&self.meetings))
+    }
+
+    /// The derivatives that this thread is inside of, outermost first.
+    pub fn in_progress() -> Vec<Arc<Self>> {
+        let all = OPEN.try_with(|open| open.borrow().clone()).unwrap_or_default();
+        all.into_iter().filter(|level| level.open.load(Ordering::Relaxed)).collect()
     }
 
     /// The innermost derivative that any of these arrays takes part in.
@@ -63,16 +84,29 @@ impl Level {
             tangents.push(mark.as_ref().and_then(Mark::tangent));
             links.push(mark.as_ref().and_then(Mark::link));
         }
+        let is_marked = |operand: usize| tangents[operand].is_some() || links[operand].is_some();
         let mut results = work.compute(&primals)?;
+        let follows: SmallVec<[_; 1]> =
+            (0..results.len()).map(|result| work.only_operand_of(result).is_none_or(is_marked)).collect();
         let marks: Vec<_> = if self.mode == Mode::Forward {
             work.forward(&primals, &results, &tangents)?.into_iter().map(Mark::Tangent).collect()
         } else {
             let varying: Vec<_> = (0..links.len()).filter(|&operand| links[operand].is_some()).collect();
             let kept: Vec<_> = primals.iter().map(Array::apart_from_its_base).collect::<Result<_>>()?;
-            let record = work.reverse(&kept, &results, varying)?;
-            record.map_or_else(Vec::new, |reverse| Record::marks(links, reverse, &results))
+            let meeting = work.meeting(&varying);
+            let (meets, reverse) = (meeting.is_some(), work.reverse(&kept, &results, varying)?);
+            let marks = reverse.map_or_else(Vec::new, |reverse| Record::marks(links, reverse, meeting, &results));
+            marks
+                .first()
+                .filter(|_| meets)
+                .and_then(Mark::link)
+                .into_iter()
+                .for_each(|link| lock(&self.meetings).push(link));
+            marks
         };
-        results.iter_mut().zip(marks).try_for_each(|(result, mark)| result.mark(self, mark))?;
+        for ((result, mark), _) in results.iter_mut().zip(marks).zip(follows).filter(|(_, follows)| *follows) {
+            result.mark(self, mark)?;
+        }
         Ok(results)
     }
 }
@@ -89,6 +123,17 @@ pub(crate) trait Differentiable {
     /// What will hand the results' gradients to the `varying` operands, unless those get zero. It lives as long as the
     /// tape, so it should hold few arrays.
     fn reverse(&self, operands: &[Array], results: &[Array], varying: Vec<usize>) -> Result<Option<Box<Reverse>>>;
+
+    /// For a result that depends on one operand alone. It then stays a constant if that is one, where a derivative of
+    /// zero would become NaN beside an infinite slope.
+    fn only_operand_of(&self, _result: usize) -> Option<usize> {
+        None
+    }
+
+    /// For work whose reverse needs other processes.
+    fn meeting(&self, _varying: &[usize]) -> Option<Box<Meeting>> {
+        None
+    }
 }
 
 /// An array's marks, newest first.
@@ -150,6 +195,11 @@ impl Array {
         let views =
             std::iter::successors(self.view.as_ref().ok(), |view| view.node.members()?.whole.view.as_ref().ok());
         views.flat_map(View::open_traces).map(|trace| &trace.level)
+    }
+
+    /// Its places on the tapes in progress.
+    pub(super) fn links(&self) -> impl Iterator<Item = Link> {
+        self.view.iter().flat_map(View::open_traces).filter_map(|trace| trace.mark.link())
     }
 
     /// Whether a derivative in progress depends on it.

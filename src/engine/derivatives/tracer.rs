@@ -18,6 +18,7 @@ pub(crate) struct Tracer {
 pub(crate) struct Tape {
     inputs: Vec<(Link, Device)>,
     results: Vec<(Option<Link>, Output, Device)>,
+    meetings: Vec<Link>,
 }
 
 impl Tracer {
@@ -51,7 +52,7 @@ impl Tracer {
             Ok((result.peel(&self.level).and_then(|mark| mark.link()), Output::of(result), result.device.clone()))
         };
         let results = results.iter_mut().map(end).collect::<Result<_>>()?;
-        Ok(Tape { inputs: std::mem::take(&mut self.inputs), results })
+        Ok(Tape { inputs: std::mem::take(&mut self.inputs), results, meetings: self.level.take_meetings() })
     }
 }
 
@@ -65,6 +66,7 @@ impl Tape {
     /// The inputs' gradients, given those of the first results.
     pub fn pull_back(self, gradients: &[Array]) -> Result<Vec<Array>> {
         let mut walk = Walk::default();
+        self.meetings.into_iter().for_each(|link| _ = walk.visit(&link));
         for ((link, output, device), gradient) in self.results.into_iter().zip(gradients) {
             let gradient = fitting("cotangent", gradient, &output, &device)?;
             link.map_or(Ok(()), |link| walk.add(&link, gradient, None))?;

@@ -79,7 +79,7 @@ impl Level {
             let links = [old, new].map(|mark| mark?.link());
             let varying = links.each_ref().map(Option::is_some);
             let reverse = move |mut gradients: Results| take_apart(gradients.swap_remove(0), &region, varying, &zero);
-            Record::marks(links.into(), Box::new(reverse), std::slice::from_ref(target)).swap_remove(0)
+            Record::marks(links.into(), Box::new(reverse), None, std::slice::from_ref(target)).swap_remove(0)
         };
         target.mark(self, mark)
     }

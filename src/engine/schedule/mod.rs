@@ -25,6 +25,9 @@ use graph::Cone;
 /// Memory that laziness may hold beyond what eager work would, however small the arrays are.
 pub(super) const SPARE_BYTES: u64 = 1 << 20;
 
+/// So many steps always fit in a product's epilogue.
+const MAX_FINISHING_STEPS: usize = 6;
+
 /// What the schedule knows of a device.
 #[derive(Clone, Copy)]
 pub(super) struct Machine {
@@ -53,6 +56,10 @@ pub(super) enum Next {
 pub(super) fn next(graph: &Graph, machine: Machine) -> Next {
     let mut plan = Plan::new(graph, machine);
     plan.store_repeated();
+    let finished = plan.finished_products();
+    if !finished.is_empty() {
+        return Next::Each(finished);
+    }
     plan.store_narrowed_products();
     let overgrown = cut::first_overgrown(&plan);
     let kept = plan.worth_keeping(overgrown.is_some());
@@ -162,6 +169,31 @@ impl<'a> Plan<'a> {
         let Graph { values, purpose, .. } = self.graph;
         let last = (0..values.len()).rfind(|&id| self.needed[id] && values[id].kind == Kind::Producer);
         last.filter(|&id| *purpose == Purpose::Store && values[id].len == self.graph.positions())
+    }
+
+    /// The steps that outlive the kernel and are all that a product leads to, as with a layer's bias and residual. The
+    /// product's kernel should store them, or the product would be stored, and then the step computed by each reader.
+    fn finished_products(&self) -> Ids {
+        let Graph { values, roots, purpose, .. } = self.graph;
+        let readers = |id| values.iter().flat_map(|value| &value.operands).filter(move |edge| edge.value == id);
+        let lasts = |&id: &Id| values[id].outlives_the_kernel() && !self.graph.is_result(id);
+        let finishes = |&id: &Id| {
+            let cone = self.cone(id);
+            let pending: Ids =
+                cone.inputs.iter().copied().filter(|&input| values[input].kind != Kind::Stored).collect();
+            let leads_only_here = |&part: &Id| {
+                let is_private = !values[part].outlives_the_kernel() && roots.iter().all(|root| root.value != part);
+                is_private
+                    && values[part].len == values[id].len
+                    && readers(part).map(|edge| edge.layout.is_dense()).eq([true])
+            };
+            let is_product = |product: &Value| product.kind == Kind::Producer && values[id].bytes <= product.bytes;
+            matches!(pending[..], [input] if is_product(&values[input]))
+                && cone.steps.len() <= MAX_FINISHING_STEPS
+                && cone.steps[1..].iter().chain(&pending).all(leads_only_here)
+                && self.can_store(id, &cone)
+        };
+        self.fused().filter(|_| *purpose != Purpose::Shorten).filter(lasts).filter(finishes).collect()
     }
 
     /// Where a product must be stored and is only ever read in a narrower type, has its kernel store that type.

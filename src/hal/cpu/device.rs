@@ -1,7 +1,5 @@
 //! Runs each call to completion on the caller's thread and Rayon's.
 
-#[cfg(not(target_arch = "wasm32"))]
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::error::{Result, error};
@@ -69,12 +67,17 @@ impl Hardware for Cpu {
     fn dispatch(&self, dispatch: Dispatch<'_>) -> Result<Status> {
         let kernel = dispatch.kernel.get::<NativeKernel>()?;
         let buffers: SmallVec<[&HostBuffer; 8]> = dispatch.buffers.iter().map(|b| b.get()).collect::<Result<_>>()?;
-        let run = |group| kernel(&buffers, dispatch.params, group);
-        match dispatch.groups as usize {
-            #[cfg(not(target_arch = "wasm32"))]
-            groups @ 2.. if rayon::current_num_threads() > 1 => (0..groups).into_par_iter().for_each(run),
-            groups => (0..groups).for_each(run),
+        #[cfg(not(target_arch = "wasm32"))]
+        if dispatch.groups > 1 && rayon::current_num_threads() > 1 {
+            let handles: Vec<_> = dispatch.buffers.iter().copied().cloned().collect();
+            let (kernel, params) = (kernel.clone(), dispatch.params.to_vec());
+            super::crew::share(dispatch.groups as usize, move |group| {
+                let buffers: SmallVec<[&HostBuffer; 8]> = handles.iter().flat_map(Handle::get).collect();
+                kernel(&buffers, &params, group);
+            });
+            return Ok(Status::default());
         }
+        (0..dispatch.groups as usize).for_each(|group| kernel(&buffers, dispatch.params, group));
         Ok(Status::default())
     }
 

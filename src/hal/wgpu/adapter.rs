@@ -105,7 +105,7 @@ pub(super) fn describe(
 
 /// Notes cooperative matrices, if the kernels can use them. Those lay a workgroup out by the size of its subgroups,
 /// which therefore must not vary, and address matrices in ways that only SPIR-V has. An emulator gains nothing
-/// from them, and takes ten seconds to compile them.
+/// from them, and takes ten seconds to compile them. Version 30 has no `bitcast` from words to halves, which they need.
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) fn with_matrix_units(
     mut info: DeviceInfo,
@@ -114,6 +114,7 @@ pub(super) fn with_matrix_units(
 ) -> DeviceInfo {
     use self::wgpu::CooperativeScalarType::{F16, F32};
     let offered = features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX | Features::SHADER_F16)
+        && super::super::VERSION > 30
         && info.platform().name() == wgpu::Backend::Vulkan.to_str()
         && info.kind != DeviceKind::Emulated
         && info.workgroup_memory_bytes >= 24 << 10;

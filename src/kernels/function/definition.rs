@@ -20,7 +20,7 @@ pub(crate) struct Definition {
     pub wgsl: Option<String>,
     pub(super) opencl: Option<String>,
     pub(super) rust: Option<Arc<BlockFunction>>,
-    pub(super) partial: Option<Arc<Partial>>,
+    pub partial: Option<Arc<Partial>>,
 }
 
 impl Definition {

@@ -12,7 +12,7 @@ use crate::runtime::MAX_ELEMENTS;
 /// These work along some axes, of operands of one rank, and keep the others.
 const ALONG_AXES: &str = "\
     all any argmax argmin argsort argsort_descending bottom_k concat cumprod cumsum fft ifft irfft layer_norm \
-    log_softmax logsumexp max mean min prod rfft roll softmax sort sort_descending sort_with_indices std sum sum_apart \
+    log_softmax logsumexp max mean min prod rfft rms_norm roll softmax sort sort_descending sort_with_indices std sum sum_apart \
     top_k var vector_norm";
 /// The first axis of their operands and results is a batch already.
 const OF_STACKS: &str = "avg_pool2d cholesky complement det eigh expm lu_factor max_pool2d pinv qr row_order svd";
@@ -28,6 +28,8 @@ pub(super) fn built_in(name: &str) -> Option<BatchRule> {
         "sparse_matmul" => sparse_product,
         "matmul" => product,
         "conv2d" => convolution,
+        "attend" | "attend_back" | "row_losses" => |mapped| mapped.run(&mapped.wholes()?, &mapped.attributes()),
+        "quantized_matmul" => quantized_product,
         "pad" => pad,
         "take" => take,
         "take_along_axis" => take_along_axis,
@@ -89,6 +91,15 @@ fn sparse_product(mapped: &Mapped<'_>) -> Result<Results> {
         return by_columns(mapped);
     }
     Ok(smallvec![mapped.batch.whole(&crate::ops::linalg::sparse_product_by_parts(mapped.call)?)?])
+}
+
+fn quantized_product(mapped: &Mapped<'_>) -> Result<Results> {
+    let mut operands = mapped.call.operands().to_vec();
+    if (1..operands.len()).any(|operand| mapped.maps(operand)) {
+        return Ok(smallvec![mapped.batch.whole(&crate::ops::quantized::by_expanding(mapped.call)?)?]);
+    }
+    operands[0] = mapped.whole(0)?;
+    mapped.run(&operands, &mapped.attributes())
 }
 
 fn product(mapped: &Mapped<'_>) -> Result<Results> {

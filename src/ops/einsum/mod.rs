@@ -4,7 +4,7 @@ mod products;
 mod subscripts;
 
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use subscripts::Subscripts;
 
@@ -13,6 +13,7 @@ use super::join::join;
 use crate::dtype::DType;
 use crate::engine::{Array, Attributes, Call, Operation, Output};
 use crate::error::{Result, error};
+use crate::hash::QuickMap;
 use crate::layout::Dims;
 
 /// Of the operands that share a label, only so many are weighed, which keeps the choice cheap however many there are.
@@ -83,14 +84,14 @@ fn contract(call: &Call<'_>) -> Result<Array> {
     let is_view = matches!(&factors[..], [only] if only.labels.iter().all(|label| subscripts.result.contains(label)));
     let working = if is_view { output.dtype() } else { accumulator(output.dtype()) };
     let summed = factors.into_iter().map(|factor| contraction.sum_private(factor, working));
-    let mut factors = Factors { all: BTreeMap::new(), by_label: vec![BTreeSet::new(); subscripts.extents.len()] };
+    let mut factors = Factors { by_label: vec![BTreeSet::new(); subscripts.extents.len()], ..Factors::default() };
     summed.enumerate().try_for_each(|(place, factor)| factor.map(|factor| factors.insert(place, factor)))?;
     while let Some((first, second)) = contraction.best_pair(&factors)
         && let (Some(a), Some(b)) = (factors.remove(first), factors.remove(second))
     {
         factors.insert(first, contraction.multiply(&a, &b)?);
     }
-    let (_, last) = factors.all.pop_first().ok_or_else(|| error!(Argument, "needs at least one array"))?;
+    let last = factors.all.into_values().next().ok_or_else(|| error!(Argument, "needs at least one array"))?;
     last.arranged(&subscripts.result).cast(output.dtype()).map(|result| result.reshape(output.shape()))
 }
 
@@ -121,27 +122,31 @@ impl Factor {
 }
 
 /// The factors that are left, by their places among the operands.
+#[derive(Default)]
 struct Factors {
-    all: BTreeMap<usize, Factor>,
+    all: QuickMap<usize, Factor>,
+    places: BTreeSet<usize>,
     by_label: Vec<BTreeSet<usize>>,
 }
 
 impl Factors {
     fn insert(&mut self, place: usize, factor: Factor) {
         factor.labels.iter().for_each(|&label| _ = self.by_label[label].insert(place));
+        self.places.insert(place);
         self.all.insert(place, factor);
     }
 
     fn remove(&mut self, place: usize) -> Option<Factor> {
         let factor = self.all.remove(&place)?;
+        self.places.remove(&place);
         factor.labels.iter().for_each(|&label| _ = self.by_label[label].remove(&place));
         Some(factor)
     }
 
     /// Pairs that share a label, and pairs of the first factors.
     fn candidates(&self) -> impl Iterator<Item = (usize, usize)> {
-        let sharing = self.by_label.iter().map(|places| places.iter().copied().take(CANDIDATES).collect());
-        let groups = sharing.chain([self.all.keys().copied().take(CANDIDATES).collect::<Vec<_>>()]);
+        let groups = self.by_label.iter().chain([&self.places]);
+        let groups = groups.map(|places| places.iter().copied().take(CANDIDATES).collect::<Vec<_>>());
         groups.flat_map(|places| pairs(places.len()).map(move |(first, second)| (places[first], places[second])))
     }
 }

@@ -1,7 +1,7 @@
 //! The functions of complex numbers, in terms of real ones. A second operand may be real.
 //!
 //! The inverse functions follow Kahan, "Branch cuts for complex elementary functions" (1987), so the sign of a zero
-//! picks the side of a cut.
+//! picks the side of a cut. Infinite and NaN parts give what Annex G of the C standard says, as in NumPy.
 
 use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
@@ -21,13 +21,13 @@ table! { HOLOMORPHIC:
     sqrt(z): Float = { joined(square_root(z.parts())) };
     exp(z): Float = {
         let [x, y] = z.parts();
-        let size = x.map("exp");
-        (&size * y.map("cos")).with_imag(scaled(&size, y.map("sin")))
+        (x.map("exp") * settled(&y, &x.map("isinf")).map("cos")).with_imag(imaginary_part_of_exp(&x, &y))
     };
     expm1(z): Float = {
         let [x, y] = z.parts();
-        let re = x.map("expm1") * y.map("cos") - 2.0 * (0.5 * &y).map("sin").map("square");
-        re.with_imag(scaled(&x.map("exp"), y.map("sin")))
+        let angle = settled(&y, &x.map("isinf"));
+        let re = x.map("expm1") * angle.map("cos") - 2.0 * (0.5 * angle).map("sin").map("square");
+        re.with_imag(imaginary_part_of_exp(&x, &y))
     };
     log(z): Float = {
         let [x, y] = z.parts();
@@ -42,30 +42,30 @@ table! { HOLOMORPHIC:
     log10(z): Float = { by_parts(&z.map("log"), |part| part * LOG10_E) };
     sinh(z): Float = {
         let [x, y] = z.parts();
-        (x.map("sinh") * y.map("cos")).with_imag(scaled(&x.map("cosh"), y.map("sin")))
+        let angle = settled(&y, &x.map("isinf").zip("bitwise_or", x.zip("equal", 0)));
+        (x.map("sinh") * angle.map("cos")).with_imag(scaled(&x.map("cosh"), y.map("sin")))
     };
     cosh(z): Float = {
         let [x, y] = z.parts();
-        (x.map("cosh") * y.map("cos")).with_imag(scaled(&x.map("sinh"), y.map("sin")))
+        let im = scaled(&x.map("sinh"), settled(&y, &x.zip("equal", 0)).map("sin"));
+        (x.map("cosh") * settled(&y, &x.map("isinf")).map("cos")).with_imag(im)
     };
     tanh(z): Float = { hyperbolic_tangent(z) } => |y| [one_less_square(y)];
     sin(z): Float = { swapped(&swapped(z).map("sinh")) };
     cos(z): Float = { swapped(z).map("cosh").map("conj") };
     tan(z): Float = { swapped(&swapped(z).map("tanh")) };
     asin(z): Float = {
-        let [x, y] = z.parts();
-        let ([a, b], [c, d]) = (square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y]));
-        x.zip("atan2", &a * &c - &b * &d).with_imag((a * d - b * c).map("asinh"))
+        let Inverse { roots: [[a, b], [c, d]], is_edge, height, size } = Inverse::of(z);
+        z.map("real").zip("atan2", is_edge.select(height, a * c - b * d)).with_imag(size)
     } => |_| [slope_of_asin(z)];
     acos(z): Float = {
-        let [x, y] = z.parts();
-        let ([a, b], [c, d]) = (square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y]));
-        (2.0 * a.zip("atan2", &c)).with_imag((c * b - d * a).map("asinh"))
+        let Inverse { roots: [[a, _], [c, _]], is_edge, height, size } = Inverse::of(z);
+        let angle = is_edge.select(height, a).zip("atan2", is_edge.select(z.map("real"), c));
+        is_edge.select(&angle, 2.0 * &angle).with_imag(-size)
     } => |_| [-slope_of_asin(z)];
     acosh(z): Float = {
-        let [x, y] = z.parts();
-        let ([a, b], [c, d]) = (square_root([&x - 1.0, y.clone()]), square_root([&x + 1.0, y]));
-        (a * &c + &b * d).map("asinh").with_imag(2.0 * b.zip("atan2", c))
+        let [angle, size] = z.map("acos").parts();
+        size.map("abs").with_imag(angle.zip("copysign", z.map("imag")))
     };
     asinh(z): Float = { swapped(&swapped(z).map("asin")) } => |_| [slope_of_asin(&swapped(z)).map("conj")];
     atanh(z): Float = {
@@ -73,7 +73,9 @@ table! { HOLOMORPHIC:
         let to_pole = (1.0 - x.map("abs")).zip("hypot", &y);
         let excess = 4.0 * (x.map("abs") / &to_pole) / &to_pole;
         let re = excess.map("isinf").select(0.5 * (LN_2 - to_pole.map("log")), 0.25 * excess.map("log1p"));
-        re.zip("copysign", &x).with_imag(0.5 * (y.zip("atan2", 1.0 + &x) + y.zip("atan2", 1.0 - x)))
+        let re = z.map("isinf").zip("bitwise_or", x.zip("equal", 0)).select(0, re).zip("copysign", &x);
+        let x = y.map("isinf").select(0, x);
+        re.with_imag(0.5 * (y.zip("atan2", 1.0 + &x) + y.zip("atan2", 1.0 - x)))
     };
     atan(z): Float = { swapped(&swapped(z).map("atanh")) } => |_| [1.0 / (1.0 + z * z)];
 }
@@ -83,7 +85,8 @@ table! { OTHERS:
     abs(z): Part = { z.map("real").zip("hypot", z.map("imag")) };
     sign(z): Number = {
         let size = z.map("abs");
-        z / size.zip("equal", 0).select(1, &size)
+        let is_zero = size.zip("equal", 0);
+        is_zero.select(0, z / is_zero.select(1, &size))
     };
     round(z): Same = { by_parts(z, |part| part.map("round")) };
     equal(z, w): Compare = {
@@ -112,9 +115,40 @@ fn classified(z: &Expr, test: &str, join: &str) -> Expr {
     z.map("real").map(test).zip(join, z.map("imag").map(test))
 }
 
-/// A product in which a zero stays zero, although the size has overflowed.
+/// A product in which a zero stays zero, although the size has overflowed or is NaN.
 fn scaled(size: &Expr, factor: Expr) -> Expr {
-    factor.zip("equal", 0).select(size.map("sign"), size) * factor
+    factor.zip("equal", 0).select(size.zip("less", 0).select(-&factor, &factor), size * &factor)
+}
+
+/// An angle, with 0 for one that is not finite where the result does not depend on it.
+fn settled(angle: &Expr, is_irrelevant: &Expr) -> Expr {
+    angle.map("isfinite").select(angle, is_irrelevant.select(0, angle))
+}
+
+fn imaginary_part_of_exp(x: &Expr, y: &Expr) -> Expr {
+    scaled(&x.map("exp"), settled(y, &x.map("isinf").zip("bitwise_and", x.zip("less", 0))).map("sin"))
+}
+
+/// What `asin` and `acos` share.
+struct Inverse {
+    /// The square roots of `1 - z` and `1 + z`.
+    roots: [[Expr; 2]; 2],
+    /// Where their products would be NaN, and the angle is that between the real part and the `height`.
+    is_edge: Expr,
+    height: Expr,
+    /// The imaginary part of `asin`.
+    size: Expr,
+}
+
+impl Inverse {
+    fn of(z: &Expr) -> Self {
+        let ([x, y], is_infinite) = (z.parts(), z.map("isinf"));
+        let roots @ [[a, b], [c, d]] = &[square_root([1.0 - &x, -&y]), square_root([1.0 + &x, y.clone()])];
+        let size = is_infinite.select(z.map("abs").zip("copysign", &y), (a * d - b * c).map("asinh"));
+        let is_upright = x.zip("equal", 0);
+        let (is_edge, height) = (is_infinite.zip("bitwise_or", &is_upright), is_upright.select(1, y.map("abs")));
+        Self { roots: roots.clone(), is_edge, height, size }
+    }
 }
 
 /// By Smith's method, which squares nothing and so does not overflow on the way.
@@ -131,7 +165,7 @@ fn quotient(z: &Expr, w: &Expr) -> Expr {
 fn square_root([x, y]: [Expr; 2]) -> [Expr; 2] {
     // Halving first keeps the largest numbers from overflowing.
     let (half_x, half_y) = (0.5 * &x, 0.5 * y.map("abs"));
-    let larger = (half_x.map("abs") + half_x.zip("hypot", &half_y)).map("sqrt");
+    let larger = y.map("isinf").select(&half_y, half_x.map("abs") + half_x.zip("hypot", &half_y)).map("sqrt");
     let smaller = (larger.zip("equal", 0).zip("bitwise_or", y.map("isinf"))).select(&larger, half_y / &larger);
     let is_left = x.zip("less", 0);
     [is_left.select(&smaller, &larger), is_left.select(larger, smaller).zip("copysign", y)]
@@ -150,12 +184,13 @@ fn slope_of_asin(z: &Expr) -> Expr {
 
 fn hyperbolic_tangent(z: &Expr) -> Expr {
     let [x, y] = z.parts();
-    let within = x.zip("maximum", -TANH_IS_FLAT).zip("minimum", TANH_IS_FLAT);
+    let (within, angle) = (x.zip("maximum", -TANH_IS_FLAT).zip("minimum", TANH_IS_FLAT), settled(&y, &x.map("isinf")));
     let ([sinh, cosh], [sin, cos]) =
-        (["sinh", "cosh"].map(|name| within.map(name)), ["sin", "cos"].map(|name| y.map(name)));
+        (["sinh", "cosh"].map(|name| within.map(name)), ["sin", "cos"].map(|name| angle.map(name)));
     let divisor = &sinh * &sinh + &cos * &cos;
     let fading = (2.0 * (within.map("abs") - x.map("abs"))).map("exp");
-    (sinh * cosh / &divisor).with_imag(sin * cos / divisor * fading)
+    let unless_zero = |part: &Expr, value: Expr| part.zip("equal", 0).select(part, value);
+    unless_zero(&x, sinh * cosh / &divisor).with_imag(unless_zero(&y, sin * cos / divisor * fading))
 }
 
 fn power(z: &Expr, w: &Expr) -> Expr {

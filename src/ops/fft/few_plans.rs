@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use num_complex::Complex;
-use rustfft::algorithm::butterflies::{Butterfly3, Butterfly5, Butterfly7};
+use rustfft::algorithm::butterflies::{Butterfly1, Butterfly2, Butterfly3, Butterfly5, Butterfly7};
 use rustfft::algorithm::{BluesteinsAlgorithm, MixedRadix, Radix4};
 use rustfft::{Fft, FftDirection, FftNum};
 
@@ -19,7 +19,13 @@ pub(super) struct Planned<T> {
 
 fn plan<T: FftNum>(length: usize, direction: FftDirection) -> Arc<dyn Fft<T>> {
     let first: Arc<dyn Fft<T>> = match length {
-        _ if length.is_power_of_two() => Arc::new(Radix4::new(length, direction)),
+        _ if length.is_power_of_two() => {
+            let base: Arc<dyn Fft<T>> = match length.ilog2() % 2 {
+                0 => Arc::new(Butterfly1::new(direction)),
+                _ => Arc::new(Butterfly2::new(direction)),
+            };
+            Arc::new(Radix4::new_with_base(length.ilog2() / 2, base))
+        }
         _ if length.is_multiple_of(3) => Arc::new(Butterfly3::new(direction)),
         _ if length.is_multiple_of(5) => Arc::new(Butterfly5::new(direction)),
         _ if length.is_multiple_of(7) => Arc::new(Butterfly7::new(direction)),

@@ -9,7 +9,7 @@ mod exact_sums;
 mod histogram;
 mod in_turn;
 mod place;
-mod positions;
+pub(super) mod positions;
 mod range_sums;
 mod scatter;
 mod select;

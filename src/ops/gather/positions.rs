@@ -39,7 +39,7 @@ static FAULT: Function = Function {
 };
 
 /// Indices as `i32` positions in `0..extent`, guarded against any that had to be clamped.
-pub(super) fn positions(
+pub(crate) fn positions(
     indices: &Array,
     extent: usize,
     operation: &'static str,

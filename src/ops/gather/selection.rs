@@ -78,6 +78,13 @@ impl Selection {
         Ok(Self { pickers: pickers.collect(), slices, picked_go_first, location: Caller::line() })
     }
 
+    /// Whether it waits for the count of a mask, which writing one value through one mask does not.
+    #[cfg(all(feature = "web", target_arch = "wasm32"))]
+    pub fn needs_count(&self, writes_one_value: bool) -> bool {
+        let has_mask = self.pickers.iter().any(|picker| picker.array.dtype() == DType::Bool);
+        has_mask && !(writes_one_value && self.pickers.len() == 1)
+    }
+
     pub async fn read(self, target: &Array) -> Result<Array> {
         let slice = target.slice(&self.slices[..]);
         if self.pickers.is_empty() {
@@ -158,11 +165,12 @@ fn width(picker: &Array) -> usize {
 }
 
 impl Picker {
-    /// The slice's extents on its axes, which a mask must have too.
+    /// The slice's extents on its axes, which a mask must have too, or 0 as in NumPy.
     fn extents<'a>(&self, slice: &'a Array) -> Result<&'a [usize]> {
         let (own, shape, axis) = (self.array.shape(), slice.shape(), self.axis);
         let extents = &shape[axis..axis + width(&self.array)];
-        let fits = self.array.dtype() != DType::Bool || extents == own;
+        let fits =
+            self.array.dtype() != DType::Bool || own.iter().zip(extents).all(|(own, due)| own == due || *own == 0);
         ensure!(fits, Shape, "a mask of shape {own:?} does not fit shape {shape:?} at axis {axis}");
         Ok(extents)
     }

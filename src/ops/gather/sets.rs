@@ -26,7 +26,8 @@ pub struct Unique {
 
 /// Each waits for the number of distinct elements.
 impl Array {
-    /// The distinct elements, in ascending order. As in NumPy's `unique`, all NaNs count as one.
+    /// The distinct elements, in ascending order. As in NumPy's `unique`, all NaNs count as one, and complex numbers go by
+    /// their real parts first.
     #[track_caller]
     pub fn unique_async(&self) -> Read<Array> {
         self.distinct("unique", true, |unique| unique.values)
@@ -68,7 +69,9 @@ impl Array {
             let flat = self.ravel().contiguous();
             flat.eval().map(|()| flat)
         });
-        let (sorted, shape) = (flat.sort(0), self.shape().to_vec());
+        let (is_complex, shape) = (flat.dtype().is_complex(), self.shape().to_vec());
+        let order = if is_complex { flat.derive(name, || lexical_order(&flat)) } else { flat.argsort(0) };
+        let sorted = if is_complex { flat.derive(name, || pick(&flat, &order, 0)) } else { flat.sort(0) };
         let is_first = sorted.derive(name, || {
             if sorted.is_empty() {
                 return sorted.cast(DType::Bool);
@@ -77,17 +80,26 @@ impl Array {
             let differs = after.not_equal(&before);
             Ok(if equal_nan { differs & !before.isnan() } else { differs }.pad([(1, 0)], true))
         });
+        let places = is_first.cumsum(0);
         is_first.with_true_places(name, move |starts| {
             let values = pick(&sorted, &starts.clone().checked()?, 0)?;
-            let mut inverse = values.searchsorted_right(&flat) - 1;
+            let mut inverse =
+                if is_complex { pick(&places, &order.argsort(0), 0)? } else { values.searchsorted_right(&flat) } - 1;
             if flat.dtype().is_float() && !equal_nan {
                 let later_nans = flat.isnan().sum(0) - flat.isnan().cumsum(0);
                 inverse -= flat.isnan().select(later_nans, 0);
             }
-            let (indices, counts) = (pick(&flat.argsort(0), &starts, 0)?, starts.pad([(0, 1)], flat.len()).diff(1, 0));
+            let (indices, counts) = (pick(&order, &starts, 0)?, starts.pad([(0, 1)], flat.len()).diff(1, 0));
             Ok(finish(Unique { values, indices, inverse_indices: inverse.reshape(shape), counts }))
         })
     }
+}
+
+/// The stable order of complex numbers by their real and then their imaginary parts, with every NaN last.
+fn lexical_order(z: &Array) -> Result<Array> {
+    let by_imag = z.imag().argsort(0).checked()?;
+    let keys = pick(&z.isnan().select(f64::NAN, z.real()).checked()?, &by_imag, 0)?;
+    pick(&by_imag, &keys.argsort(0).checked()?, 0)
 }
 
 blocking_twins! {

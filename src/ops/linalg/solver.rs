@@ -73,7 +73,8 @@ mod apart {
 
     pub fn ensure_present() -> Result<()> {
         IS_WANTED.set(true);
-        ensure!(is_installed(), Device, "the module for linear algebra on the host is not loaded");
+        let advice = "open the device with { linalg: true }";
+        ensure!(is_installed(), Device, "the module for linear algebra on the host is not loaded; {advice}");
         Ok(())
     }
 

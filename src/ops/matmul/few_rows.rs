@@ -26,8 +26,6 @@ struct FewRows {
     /// A power of two. Those past the edge repeat the last one, and are never stored.
     rows: usize,
     threads: usize,
-    /// Whether each operand has a stride of 1 along the inner axis.
-    is_dense: [bool; 2],
 }
 
 impl Plan for FewRows {
@@ -68,8 +66,7 @@ pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
         invocation.own_cost += 2 * part as u64;
         let quads =
             [0, 1].map(|side| Access::of_quads(&space, invocation.fused.inputs.len() + side, space.last_axis(INNER)));
-        let is_dense = quads.map(|access| access == Access::Vector);
-        let plan = FewRows { rows: rows.next_power_of_two(), threads: job.threads.min(MAX_THREADS), is_dense };
+        let plan = FewRows { rows: rows.next_power_of_two(), threads: job.threads.min(MAX_THREADS) };
         let grid = Grid { tile: [plan.rows, plan.threads / LANES * QUADS * 4], part, parts };
         grid::launch((job, &invocation, &space), plan, grid, (quads, grid::stores_quads(&space)), &[])
     }));

@@ -16,8 +16,14 @@ pub(in crate::ops) const ROWS: usize = 1;
 pub(in crate::ops) const COLUMNS: usize = 2;
 pub(in crate::ops) const INNER: usize = 3;
 
-/// The names of the parameters that [`launch`] starts with.
-pub(super) const PARAMS: &[&str] = &["batches", "rows", "columns", "inner", "part", "down", "across"];
+/// The names of the parameters that [`launch`] starts with, and then a plan's own.
+macro_rules! params {
+    ($($own:literal),*) => { &["batches", "rows", "columns", "inner", "part", "down", "across", $($own),*] };
+}
+
+pub(in crate::ops) use params;
+
+pub(super) const PARAMS: &[&str] = params!();
 
 #[derive(Clone, Copy)]
 pub(in crate::ops) struct Extents {
@@ -53,12 +59,12 @@ pub(in crate::ops) fn sum_of_parts(
 }
 
 /// Whether the results can be stored by quads of neighbouring columns.
-pub(super) fn stores_quads(space: &Folded) -> bool {
+pub(in crate::ops) fn stores_quads(space: &Folded) -> bool {
     Access::has_whole_quads(space, space.last_axis(COLUMNS))
 }
 
 /// Runs a plan whose two direct operands have these accesses, and which has `more` parameters after [`PARAMS`].
-pub(super) fn launch<P: Plan>(
+pub(in crate::ops) fn launch<P: Plan>(
     (job, invocation, space): (&Job<'_>, &Invocation<'_>, &Folded),
     plan: P,
     grid: Grid,

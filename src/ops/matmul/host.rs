@@ -45,7 +45,8 @@ pub(super) fn multiply(sizes: Sizes, a: &Array, b: &Array) -> Result<Array> {
     }
     let known = sizes.clone();
     let work = Work::Launch(Arc::new(move |job| run(&known, job)));
-    sizes.pending_in(a.dtype(), work, 1, (&a.unhalved()?, &b.unhalved()?, &[]))
+    let dtype = if a.dtype() == b.dtype() { a.dtype() } else { DType::F32 };
+    sizes.pending_in(dtype, work, 1, (&a.unhalved()?, &b.unhalved()?, &[]))
 }
 
 /// For a kernel that stores the product itself.

@@ -6,10 +6,12 @@ pub(super) mod grid;
 #[cfg(feature = "cpu")]
 mod host;
 #[cfg(not(target_arch = "wasm32"))]
-mod octets;
+pub(super) mod octets;
+#[cfg(feature = "cpu")]
+pub(super) mod panels;
 #[cfg(not(target_arch = "wasm32"))]
 mod rescaled;
-mod sizes;
+pub(super) mod sizes;
 pub(super) mod tiled;
 pub(super) mod tiles;
 #[cfg(feature = "cpu")]
@@ -65,7 +67,11 @@ fn implement(call: &Call<'_>, multiply: Multiply) -> Result<Implementation> {
     if [a, b].iter().all(|x| x.ndim() > 1 && x.dtype() == dtype) && dtype == dtype.register() {
         return Ok(Implementation::composition([multiply(sizes, a, b)?]));
     }
-    let matrix = |x: &Array, axis| if x.ndim() == 1 { x.expand_dims(axis).cast(working) } else { x.cast(working) };
+    let matrix = |x: &Array, axis| {
+        let x = if x.ndim() == 1 { x.expand_dims(axis) } else { x.clone() };
+        // Kernels widen halves as they load them.
+        if x.dtype().unhalved() == working { Ok(x) } else { x.cast(working) }
+    };
     let product = multiply(sizes, &matrix(a, 0)?, &matrix(b, 1)?)?.cast(dtype)?;
     Ok(Implementation::composition([product.reshape(output.shape())]))
 }
@@ -101,8 +107,9 @@ fn is_plain_float(call: &Call<'_>) -> bool {
 #[cfg_attr(not(feature = "cpu"), allow(unused_variables, reason = "there are none"))]
 fn has_quicker_loops(call: &Call<'_>, sizes: &Sizes) -> bool {
     #[cfg(feature = "cpu")]
-    if let ([a, b], true) = (call.operands(), call.device().planner([false, true]) && is_plain_float(call)) {
-        return tiny::suits(sizes.extents()) || host::suits_vector(sizes.extents(), a, b);
+    if let ([a, b], true) = (call.operands(), call.device().planner([false, true])) {
+        let suits_plain = || tiny::suits(sizes.extents()) || host::suits_vector(sizes.extents(), a, b);
+        return panels::score(call, sizes) > 0.5 || (is_plain_float(call) && suits_plain());
     }
     false
 }
@@ -150,6 +157,11 @@ pub(super) fn operations() -> Vec<Operation> {
         algorithm("tiny", |call, sizes| if is_plain_float(call) && tiny::suits(sizes.extents()) { 0.8 } else { 0.0 })
             .implementation_for(crate::Backend::Cpu, |call| implement(call, tiny::multiply)),
     );
+    #[cfg(feature = "cpu")]
+    let matmul = matmul.algorithm(algorithm("panels", panels::score).implementation_for(crate::Backend::Cpu, |call| {
+        let [a, b] = call.exactly()?;
+        Ok(Implementation::composition([panels::multiply(a, &[&b.t()], None)?.cast(call.output()?.dtype())?]))
+    }));
     vec![matmul, dot()]
 }
 

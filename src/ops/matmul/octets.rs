@@ -24,16 +24,24 @@ impl Plan for Octets {
     template!(wgsl: Octets, "matmul/octets.wgsl");
 }
 
+pub(super) fn lies_by_columns(x: &Array) -> bool {
+    let (strides, last) = (x.layout().index_map().strides, x.ndim() - 1);
+    (1..strides[last].unsigned_abs()).contains(&strides[last - 1].unsigned_abs())
+}
+
+pub(in crate::ops) fn lies_in_octets(x: &Array, along: usize) -> bool {
+    let (map, aligned) = (x.layout().index_map(), |offset: isize| offset.unsigned_abs().is_multiple_of(OCTET));
+    let in_line = |(axis, &stride): (usize, &isize)| if axis == along { stride == 1 } else { aligned(stride) };
+    x.shape()[along].is_multiple_of(OCTET) && aligned(map.base) && map.strides.iter().enumerate().all(in_line)
+}
+
 /// The same matrices in whole octets, perhaps with zeros after them, and whether the octets run along the rows. They
 /// are copied only if they must be.
 pub(super) fn in_octets(x: &Array) -> Result<(Array, bool)> {
     let x = x.worth_storing()?;
-    let (map, last) = (x.view()?.layout.index_map(), x.ndim() - 1);
-    let by_rows = !(1..map.strides[last].unsigned_abs()).contains(&map.strides[last - 1].unsigned_abs());
+    let (by_rows, last) = (!lies_by_columns(&x), x.ndim() - 1);
     let along = if by_rows { last } else { last - 1 };
-    let aligned = |offset: isize| offset.unsigned_abs().is_multiple_of(OCTET);
-    let in_line = |(axis, &stride): (usize, &isize)| if axis == along { stride == 1 } else { aligned(stride) };
-    if x.shape()[along].is_multiple_of(OCTET) && aligned(map.base) && map.strides.iter().enumerate().all(in_line) {
+    if lies_in_octets(&x, along) {
         return Ok((x, by_rows));
     }
     let order: Vec<_> = (0..last - 1).chain([2 * last - 1 - along, along]).collect();

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::grid::{self, Extents};
+use super::octets::lies_by_columns;
 use super::sizes::Sizes;
 use super::tiled::{self, Tiled};
 use super::units;
@@ -78,9 +79,8 @@ fn where_wide(sizes: Sizes, operands: (&Array, &Array, &[&Array])) -> Result<Arr
 
 /// The lines along an axis in `f16`, and the scale that brings each back. That is 0 for a line that does not fit.
 fn rescaled(x: &Array, axis: usize) -> Result<[Array; 2]> {
-    let (strides, last) = (x.layout().index_map().strides, x.ndim() - 1);
-    if (1..strides[last].unsigned_abs()).contains(&strides[last - 1].unsigned_abs()) {
-        return Ok(rescaled(&x.matrix_transpose(), 2 * last - 1 - axis)?.map(|part| part.matrix_transpose()));
+    if lies_by_columns(x) {
+        return Ok(rescaled(&x.matrix_transpose(), 2 * x.ndim() - 3 - axis)?.map(|part| part.matrix_transpose()));
     }
     // The exponent below which eight digits no longer fit, with and without subnormal numbers.
     let bottom = if x.device().info().features.exact_halves { -17 } else { -14 };

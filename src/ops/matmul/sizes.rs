@@ -86,3 +86,22 @@ impl Sizes {
         Ok(space.with_group(self.inner, |operand| *inner_strides.get(operand.wrapping_sub(first)).unwrap_or(&0)))
     }
 }
+
+/// As [`Sizes::bind`], for a job whose operands all end in the inner axis: the rows, and then any that have a line for each
+/// column. A line may be shorter than the axis, if its kernel knows how to step through it.
+pub(in crate::ops) fn bind_lines(job: &Job<'_>, invocation: &mut Invocation<'_>) -> Result<Folded> {
+    let (columns, rows) = (job.layout.shape().len() - 1, job.operands[0].layout.shape());
+    let mut inner_strides = vec![0; invocation.fused.inputs.len()];
+    for operand in job.operands {
+        let mut place = job.stored(operand)?;
+        let strides = &mut place.map.strides;
+        inner_strides.extend(strides.pop());
+        strides.extend(invocation.direct.is_empty().then_some(0));
+        strides.insert_many(0, std::iter::repeat_n(0, columns + 1 - strides.len()));
+        invocation.direct.push(place);
+    }
+    let axes: Dims = (0..columns).collect();
+    let (parts, of_rows) = axes.split_at(columns + 1 - rows.len());
+    let space = invocation.space(&job.layout.index_map()).fold(&[parts, of_rows, &[columns]]);
+    Ok(space.with_group(rows[rows.len() - 1], |operand| *inner_strides.get(operand).unwrap_or(&0)))
+}

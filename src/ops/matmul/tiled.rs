@@ -19,6 +19,8 @@ pub(in crate::ops) struct Tiled {
     feeds: [Feed; 2],
     /// Whether NVIDIA's matrix units multiply its `f64`.
     on_matrix_units: bool,
+    /// Those of the right operand's codes, if it is quantized, and otherwise 0.
+    bits: usize,
 }
 
 /// How one operand reaches a workgroup.
@@ -55,6 +57,7 @@ struct Side {
     inner_axis: usize,
     vector: bool,
     windows: bool,
+    bits: usize,
     inner_first: bool,
     /// The threads along it, and the quads of each.
     lanes: usize,
@@ -75,6 +78,11 @@ struct Side {
 }
 
 impl Tiled {
+    /// The same, where the right operand is codes, and the further ones are their scales and offsets.
+    pub fn decoding(self, bits: usize) -> Self {
+        Self { bits, ..self }
+    }
+
     fn sides(&self, io: &Text<'_>) -> [Side; 2] {
         [(0, "left", "rows"), (1, "right", "columns")].map(|(side, name, extent)| {
             let (operand, Feed { inner_first, spread, windows }) = (&io.direct()[side], self.feeds[side]);
@@ -92,6 +100,7 @@ impl Tiled {
                 inner_axis: io.groups[INNER][0],
                 vector: operand.has_quads(),
                 windows,
+                bits: side * self.bits,
                 inner_first,
                 lanes,
                 quads,
@@ -190,7 +199,7 @@ fn plan(
     });
     let on_matrix_units = tile.suits_matrix_units(invocation.device.info(), dtype);
     (
-        Tiled { tile, feeds: [left, right], on_matrix_units },
+        Tiled { tile, feeds: [left, right], on_matrix_units, bits: 0 },
         ([left_access, right_access], stores_quads && !right.spread),
     )
 }

@@ -76,7 +76,7 @@ impl Units {
             name,
             extent,
             id: io.direct()[side].id,
-            buffer: io.direct()[side].buffer.map_or(0, |buffer| buffer.id),
+            buffer: io.buffer_of(io.direct()[side].id),
             group: ROWS + side,
             inner_axis: io.groups[INNER][0],
             has_inner_axes: io.groups[INNER].len() > 1,
@@ -119,10 +119,10 @@ impl Units {
     fn rows_among(&self, rows: &Range<usize>) -> Range<usize> {
         rows.start..rows.end.min(self.warp_blocks().0)
     }
+}
 
-    fn ptx_type(&self) -> &'static str {
-        if self.dtype == DType::F16 { "f16" } else { "bf16" }
-    }
+pub(in crate::ops) fn ptx_type(dtype: &DType) -> &'static str {
+    if *dtype == DType::F16 { "f16" } else { "bf16" }
 }
 
 /// The extent of the units' square matrices.
@@ -131,7 +131,7 @@ fn block(units: MatrixUnits) -> usize {
 }
 
 /// The device's units, if they take this type.
-pub(super) fn of(device: &Device, dtype: DType) -> Option<MatrixUnits> {
+pub(in crate::ops) fn of(device: &Device, dtype: DType) -> Option<MatrixUnits> {
     device.info().features.matrix_units.filter(|units| match units {
         MatrixUnits::Cooperative { .. } => dtype == DType::F16,
         MatrixUnits::Warps | MatrixUnits::Warpgroups => dtype.is_half(),

@@ -47,7 +47,7 @@ pub(super) fn operations() -> Vec<Operation> {
     ]
 }
 
-fn generator(a: &mut Arguments<'_>) -> Result<Generator> {
+pub(in crate::ops) fn generator(a: &mut Arguments<'_>) -> Result<Generator> {
     Ok(Generator::new(a.device, seed(a)?))
 }
 

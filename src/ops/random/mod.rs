@@ -8,6 +8,7 @@ mod generator;
 
 use std::f64::consts::TAU;
 
+pub(super) use by_name::generator;
 pub use generator::Generator;
 
 use super::Expr;
@@ -59,19 +60,60 @@ fn draw(name: &str, device: &Device, shape: &[usize], seed: u64, dtype: DType) -
     device.call(name, None::<Array>, Some(&attributes))
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Distribution {
+    Uniform,
+    Normal,
+}
+
+impl Distribution {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Uniform => "uniform",
+            Self::Normal => "normal",
+        }
+    }
+
+    fn sample(self, stream: &Stream, dtype: DType) -> Result<Expr> {
+        let numbers = match self {
+            Self::Uniform => stream.fraction(&FIRST_WORD, dtype),
+            Self::Normal => box_muller(stream, dtype),
+        };
+        Ok(numbers?.astype(dtype))
+    }
+}
+
+/// The numbers that a seed gives at these `u32` indices, all below 2³¹. Each further block of them has a key of its own.
+pub(crate) fn random_at(
+    kind: Distribution,
+    indices: &Array,
+    blocks: Option<&Array>,
+    seed: u64,
+    dtype: DType,
+) -> Result<Array> {
+    /// Odd, so that no two blocks share a key, and far from the steps between seeds that people choose.
+    const KEY_STEP: u32 = 0x9e37_79b9;
+    ensure!(dtype.is_float(), Type, "needs a float type, not {dtype}");
+    let mut stream = Stream { index: Expr(indices.clone().checked()?), ..Stream::new(indices.device(), &[], seed)? };
+    if let Some(blocks) = blocks {
+        stream.key[1] = (blocks * KEY_STEP + &stream.key[1]).checked()?;
+    }
+    Ok(kind.sample(&stream, dtype)?.0)
+}
+
 pub(super) fn operations() -> Vec<Operation> {
-    let operation = |name, sample: fn(&Stream, DType) -> Result<Expr>| {
+    let operation = |kind: Distribution| {
         let threefry = Algorithm::with_name("threefry").suitability(|_| 0.8).implementation(move |call| {
-            let dtype = call.output()?.dtype();
-            Ok(Implementation::expression(sample(&Stream::of(call)?, dtype)?.astype(dtype)))
+            Ok(Implementation::expression(kind.sample(&Stream::of(call)?, call.output()?.dtype())?))
         });
-        let operation = Operation::with_name(name, rule).required_attribute("shape|size").required_attribute("seed");
+        let operation =
+            Operation::with_name(kind.name(), rule).required_attribute("shape|size").required_attribute("seed");
         operation.attribute("dtype", DType::F32).entry(entry).algorithm(threefry)
     };
     let plain = vec![
-        operation("uniform", |stream, dtype| stream.fraction(&FIRST_WORD, dtype))
+        operation(Distribution::Uniform)
             .description("Random numbers in [0, 1), which have the same bits on every device."),
-        operation("normal", box_muller).description("Random numbers with mean 0 and variance 1."),
+        operation(Distribution::Normal).description("Random numbers with mean 0 and variance 1."),
     ];
     [plain, by_name::operations()].concat()
 }

@@ -3,7 +3,7 @@
 
 use bytemuck::cast_slice;
 
-use crate::codegen::{BLOCK, Op, Program, Value};
+use crate::codegen::{BLOCK, Op, Program, Value, accumulate};
 use crate::dtype::DType;
 use crate::ops::elementwise::function;
 
@@ -46,11 +46,9 @@ fn sums(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> [f32; LANES] {
     let mut totals = [-0.0; LANES];
     totals.iter_mut().zip(a_rest.iter().zip(b_rest)).for_each(|(total, (&a, &b))| *total = term(a, b));
     for (a, b) in a.chunks(RUN).zip(b.chunks(RUN)) {
-        let add = |sums: [f32; LANES], (a, b): (&[f32; LANES], &[f32; LANES])| {
-            std::array::from_fn(|lane| sums[lane] + term(a[lane], b[lane]))
-        };
-        let sums = a.iter().zip(b).fold([-0.0; LANES], add);
-        totals = std::array::from_fn(|lane| totals[lane] + sums[lane]);
+        let mut sums = [-0.0; LANES];
+        a.iter().zip(b).for_each(|(a, b)| accumulate(&mut sums, a, b, &term));
+        accumulate(&mut totals, &sums, &sums, |sum, _| sum);
     }
     totals
 }

@@ -168,8 +168,9 @@ pub(in crate::ops) fn sum_with_epilogue(x: &Array, axis: usize) -> Result<Array>
 
 /// Whether every pass over fused work is within the device's limits.
 pub(super) fn fits(job: &Job<'_>, fused: &Fused) -> bool {
-    let mut buffers: Vec<_> = fused.inputs.iter().flat_map(|place| &place.storage).map(Arc::as_ptr).collect();
-    buffers.sort();
+    let mut buffers: Vec<_> =
+        fused.inputs.iter().flat_map(|place| &place.storage).map(|x| Arc::as_ptr(x).addr()).collect();
+    buffers.sort_unstable();
     buffers.dedup();
     let results = fused.program.results.len();
     let words = (fused.inputs.len() + results + 1) * (fused.shape.len() + 4) + fused.constants.len() + PARAMS.len();

@@ -1,4 +1,4 @@
-//! Vector norms and layer normalisation.
+//! Vector norms, and the normalisations of layers.
 
 use super::derivatives::{kept, over, precise_result, shares, symmetric, weighted};
 use super::rows::{self, stages};
@@ -89,6 +89,14 @@ impl Array {
             Ok(self.reduce("layer_norm", &axes.into().resolve(self.ndim())?[..].into(), Attributes::of("eps", epsilon)))
         })
     }
+
+    /// `x / sqrt(mean(x²) + epsilon)` over these axes. A scale that follows fuses with it.
+    #[track_caller]
+    pub fn rms_norm(&self, axes: impl Into<Axes>, epsilon: f64) -> Array {
+        self.derive("rms_norm", || {
+            Ok(self.reduce("rms_norm", &axes.into().resolve(self.ndim())?[..].into(), Attributes::of("eps", epsilon)))
+        })
+    }
 }
 
 pub(super) fn operations() -> Vec<Operation> {
@@ -109,6 +117,12 @@ pub(super) fn operations() -> Vec<Operation> {
         .description("`(x - mean) / sqrt(var + eps) * weight + bias`.")
         .entry(scaled_and_shifted)
         .algorithm(rows::algorithm(stages::LAYER_NORM, Origin::First, |call| call.attribute("eps"), |_| true));
+    let rms_norm = (composed("rms_norm", whole, rms_norm).operand("x").optional_operand("weight", None::<f64>))
+        .attribute("eps", 1e-6)
+        .attribute("axis", -1)
+        .description("`x / sqrt(mean(x ** 2) + eps) * weight`.")
+        .entry(|a| scaled(a, Array::rms_norm))
+        .algorithm(rows::algorithm(stages::RMS_NORM, Origin::Zero, |call| call.attribute("eps"), |_| true));
     vec![
         along_axes(Operation::shorthand("norm").operand("x").attribute("ord", None::<f64>))
             .description("As `numpy.linalg.norm`.")
@@ -129,6 +143,10 @@ pub(super) fn operations() -> Vec<Operation> {
             let deviation = (x.var(kept(call)) + call.attribute::<f64>("eps")?).sqrt();
             Ok((&change - change.mean(kept(call)) - y * (y * &change).mean(kept(call))) / deviation)
         }),
+        symmetric(rms_norm, |call, change| {
+            let (x, y, change) = (call.operands()[0].unhalved()?, &call.results()[0], change.unhalved()?);
+            Ok((&change - y * (y * &change).mean(kept(call))) / root_mean_square(call, &x)?)
+        }),
     ]
 }
 
@@ -146,11 +164,16 @@ fn norm(x: &Array, axes: Axes, order: Value) -> Result<Array> {
     }
 }
 
-fn scaled_and_shifted(a: &mut Arguments<'_>) -> Result<Array> {
-    let mut y = a.x()?.layer_norm(a.axes()?, a.get("eps")?);
+fn scaled(a: &mut Arguments<'_>, normalise: fn(&Array, Axes, f64) -> Array) -> Result<Array> {
+    let mut y = normalise(&a.x()?, a.axes()?, a.get("eps")?);
     if let Some(weight) = a.operand("weight", y.dtype())? {
         y *= weight;
     }
+    Ok(y)
+}
+
+fn scaled_and_shifted(a: &mut Arguments<'_>) -> Result<Array> {
+    let mut y = scaled(a, Array::layer_norm)?;
     if let Some(bias) = a.operand("bias", y.dtype())? {
         y += bias;
     }
@@ -211,6 +234,15 @@ fn norm_slopes(call: &Call<'_>) -> Result<Array> {
             is_flat.select(0, x.sign() * slopes)
         }
     })
+}
+
+fn root_mean_square(call: &Call<'_>, x: &Array) -> Result<Array> {
+    Ok((x.square().mean(kept(call)) + call.attribute::<f64>("eps")?).sqrt())
+}
+
+fn rms_norm(call: &Call<'_>) -> Result<Array> {
+    let x = floats(call, Origin::Zero)?;
+    (&x / root_mean_square(call, &x)?).cast(call.output()?.dtype())
 }
 
 fn layer_norm(call: &Call<'_>) -> Result<Array> {

@@ -28,8 +28,7 @@ struct Pairs {
 }
 
 impl Plan for Pairs {
-    const PARAMS: &[&str] =
-        &["batches", "rows", "columns", "inner", "part", "down", "across", "identity0", "identity1"];
+    const PARAMS: &[&str] = crate::ops::matmul::grid::params!("identity0", "identity1");
     const STORES_RESULTS: bool = true;
 
     fn own_threads(&self) -> Option<usize> {

@@ -30,7 +30,7 @@ pub(super) fn operations() -> Vec<Operation> {
 }
 
 fn roll_entry(a: &mut Arguments<'_>) -> Result<Array> {
-    let (x, shifts) = (a.x()?, a.get::<Vec<isize>>("shift")?);
+    let (x, shifts) = (a.x()?, a.get::<Vec<i64>>("shift")?);
     let (start, axes) = match a.get::<Option<Vec<isize>>>("axis")? {
         Some(axes) => (x.clone(), axes),
         None => (x.reshape([-1]), vec![0]),
@@ -41,7 +41,12 @@ fn roll_entry(a: &mut Arguments<'_>) -> Result<Array> {
         _ => return Err(error!(Argument, "the shifts {shifts:?} do not pair up with the axes {axes:?}")),
     };
     let pairs = shifts.iter().cycle().zip(axes.iter().cycle()).take(moves);
-    Ok(pairs.fold(start, |rolled, (&shift, &axis)| rolled.roll(shift, axis)).reshape(x.shape()))
+    // Where `isize` is narrow, it may hold only the remainder.
+    let roll = |x: Array, (&shift, &axis): (&i64, &isize)| {
+        let extent = Axes::from(axis).single(x.ndim()).map_or(1, |axis| x.shape()[axis].max(1));
+        x.roll(isize::try_from(shift).unwrap_or((shift % extent as i64) as isize), axis)
+    };
+    Ok(pairs.fold(start, roll).reshape(x.shape()))
 }
 
 impl Array {

@@ -88,6 +88,11 @@ fn fills_tiles(geometry: &Geometry) -> bool {
     geometry.filters >= MIN_FILTERS && geometry.taps() >= MIN_TAPS
 }
 
+pub(super) fn with_parameters(operation: Operation) -> Operation {
+    let operation = operation.operand("x").operand("w").attribute("stride", 1).attribute("padding", 0);
+    operation.attribute("dilation", 1).attribute("groups", 1)
+}
+
 pub(super) fn operation() -> Operation {
     let rule = |call: &Call<'_>| {
         let dtype = call.common_type()?;
@@ -117,13 +122,7 @@ pub(super) fn operation() -> Operation {
     let direct = algorithm("direct", |_, _| 0.5).planned(WALKS, |call, walk| {
         implement(call, |_, geometry, x, rows| walk(Combiner::Products, geometry, &[x, rows]))
     });
-    let operation = Operation::with_name("conv2d", rule)
-        .operand("x")
-        .operand("w")
-        .attribute("stride", 1)
-        .attribute("padding", 0)
-        .attribute("dilation", 1)
-        .attribute("groups", 1)
+    let operation = with_parameters(Operation::with_name("conv2d", rule))
         .description(
             "Slides filters over `[images, channels, height, width]`. The first three options take a number or a pair.",
         )

@@ -70,7 +70,7 @@ fn greatest_common_divisor(a: usize, b: usize) -> usize {
 }
 
 /// Slides the flipped filters over the gradient, with a filter for each channel and phase, and interleaves the phases.
-fn by_images(geometry: &Geometry, weights: &Array, gradient: &Array) -> Result<Array> {
+pub(super) fn by_images(geometry: &Geometry, weights: &Array, gradient: &Array) -> Result<Array> {
     let Geometry { images, groups, channels, filters, image, window, stride, dilation, .. } = *geometry;
     let [y, x] = [0, 1].map(|k| Phases::of(geometry, k));
     if y.kept.is_empty() || x.kept.is_empty() {

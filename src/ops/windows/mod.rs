@@ -13,11 +13,12 @@ mod implicit_gemm;
 #[cfg(not(target_arch = "wasm32"))]
 mod matrix_units;
 mod options;
+mod other_ranks;
 mod patch;
 mod pooling;
 
 pub(super) use correlation::method as correlation_method;
-pub use options::{Conv2d, Pair, Pool2d};
+pub use options::{Conv, Conv2d, Pair, Pool2d};
 
 use direct::Combiner;
 use geometry::Geometry;
@@ -32,7 +33,8 @@ use crate::error::Result;
 const MAX_TAPS: usize = 1 << 15;
 
 pub(super) fn operations() -> Vec<Operation> {
-    [convolution::operation(), correlation::operation()].into_iter().chain(pooling::operations()).collect()
+    let convolutions = [convolution::operation()].into_iter().chain(other_ranks::operations());
+    convolutions.chain([correlation::operation()]).chain(pooling::operations()).collect()
 }
 
 /// Each window's elements, combined one after another. The operands are the images, then any weights as one row for

@@ -2,7 +2,7 @@
 
 /// A number for the height and one for the width: `[2, 1]`, `(2, 1)`, or `2` for both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pair([usize; 2]);
+pub struct Pair(pub(super) [usize; 2]);
 
 impl From<usize> for Pair {
     fn from(both: usize) -> Self {
@@ -61,6 +61,50 @@ impl Conv2d {
 }
 
 impl Default for Conv2d {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The options of [`Array::conv1d`](crate::Array::conv1d) and [`conv3d`](crate::Array::conv3d). They are those of
+/// [`Conv2d`], with a number for each of `N` axes, as in `Conv::new().padding([1; 3])`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Conv<const N: usize> {
+    pub(super) stride: [usize; N],
+    pub(super) padding: [usize; N],
+    pub(super) dilation: [usize; N],
+    pub(super) groups: usize,
+}
+
+impl<const N: usize> Conv<N> {
+    /// Stride 1, no padding, dilation 1 and one group.
+    pub const fn new() -> Self {
+        Self { stride: [1; N], padding: [0; N], dilation: [1; N], groups: 1 }
+    }
+
+    /// Sets the distance between neighbouring windows.
+    pub fn stride(self, stride: [usize; N]) -> Self {
+        Self { stride, ..self }
+    }
+
+    /// Sets how many zeros lie on each side.
+    pub fn padding(self, padding: [usize; N]) -> Self {
+        Self { padding, ..self }
+    }
+
+    /// Sets the distance between neighbours within a window.
+    pub fn dilation(self, dilation: [usize; N]) -> Self {
+        Self { dilation, ..self }
+    }
+
+    /// Sets the groups, as [`Conv2d::groups`] does.
+    pub fn groups(self, groups: usize) -> Self {
+        Self { groups, ..self }
+    }
+}
+
+impl<const N: usize> Default for Conv<N> {
     fn default() -> Self {
         Self::new()
     }

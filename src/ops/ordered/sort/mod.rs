@@ -236,9 +236,10 @@ fn first_k(name: &str, order: Order) -> Operation {
     });
     let operation = with_sorters(operation, move |call, sorter| first_of_sorted(call, sorter, order));
     let operation = operation.algorithm(leading::algorithm(order.descending));
-    operation.operand("x|a").required_attribute("k").attribute("axis", -1).entered_by(Entry::Several(|a| {
+    operation.operand("x|a").required_attribute("k").attribute("axis", -1).entered_by(Entry::Any(|a| {
         let ((x, axis), k) = (a.along()?, a.get("k")?);
-        Ok(<[Array; 2]>::from(x.first_k(a.operation.name(), k, &axis.into())).into())
+        let both = <[Array; 2]>::from(x.first_k(a.operation.name(), k, &axis.into()));
+        Ok(Value::named_tuple(&["values", "indices"], both.map(Value::Array)))
     }))
 }
 

@@ -14,7 +14,7 @@ const ELEMENTS_PER_GROUP: usize = 1 << 17;
 const LENGTHS: RangeInclusive<usize> = 256..=1 << 16;
 
 pub(super) const PLANNER: Planner = Planner {
-    takes: |length, lanes, _| lanes > 1 && LENGTHS.contains(&length),
+    takes: |[_, length], lanes, _| lanes > 1 && LENGTHS.contains(&length),
     takes_quads: false,
     rows_per_group: |length, _| rows_per_group(length),
 };

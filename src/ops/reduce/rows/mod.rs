@@ -1,7 +1,7 @@
 //! Softmax, normalisation and their kin in one pass over memory, for rows that fit in a GPU's registers or a CPU's cache.
 //!
 //! A row's lanes each hold some of its elements through all the [`stages`], and exchange only totals. The fused work
-//! before and after runs in the same kernel.
+//! before and after runs in the same kernel. On a GPU, a longer row has a workgroup that loads it again for each stage.
 
 mod host;
 pub(super) mod stages;
@@ -21,6 +21,11 @@ use stages::Stage;
 
 /// The most registers of a thread that hold elements.
 const MAX_HELD: usize = 64;
+/// The longest rows that are loaded again, and the same where there are enough of them to fill a device.
+const MAX_STREAMED: [usize; 2] = [1 << 16, 1 << 18];
+const MANY_ROWS: usize = 128;
+/// The elements that a lane then has in flight.
+const STREAMED: usize = 16;
 /// The elements of a lane that pay for its exchanges.
 const WORTH_A_LANE: usize = 16;
 /// Neighbouring lanes whose loads fill a sector of the cache.
@@ -34,6 +39,8 @@ struct Rows {
     /// The loads of a lane, and the elements in each.
     loads: usize,
     width: usize,
+    /// Whether those are only a turn of a loop along the row.
+    is_streamed: bool,
     /// Whether there is one result for each row.
     reduces: bool,
     /// The size of the subgroups, within which lanes exchange totals with no barrier.
@@ -60,15 +67,18 @@ impl Plan for Rows {
 
 /// How rows are shared on one kind of device.
 struct Planner {
-    /// Whether it takes rows of this length, given their lanes and the words of an element.
-    takes: fn(usize, usize, usize) -> bool,
+    /// Whether it takes so many rows of this length, given their lanes and the words of an element.
+    takes: fn([usize; 2], usize, usize) -> bool,
     takes_quads: bool,
     /// Given their length, and the rows that a workgroup has lanes for.
     rows_per_group: fn(usize, usize) -> usize,
 }
 
 const GPU: Planner = Planner {
-    takes: |length, lanes, words| (2..=lanes * MAX_HELD / words).contains(&length),
+    takes: |[rows, length], lanes, words| {
+        (2..=lanes * MAX_HELD / words).contains(&length)
+            || (lanes >= MAX_HELD && length <= MAX_STREAMED[usize::from(rows >= MANY_ROWS)])
+    },
     takes_quads: true,
     rows_per_group: |_, rows| rows,
 };
@@ -83,7 +93,8 @@ pub(super) fn algorithm(
     let planners = [&GPU, &host::PLANNER];
     let score = move |call: &Call<'_>, planner: &Planner| {
         let words = call.output().map_or(1, |output| output.dtype().words());
-        let fits = !call.operands()[0].is_empty() && (planner.takes)(count(call), lanes(call), words);
+        let (len, length) = (call.operands()[0].len(), count(call));
+        let fits = len > 0 && (planner.takes)([len / length, length], lanes(call), words);
         if fits && suits(call) { 0.8 } else { 0.0 }
     };
     Algorithm::with_name("single_pass").modes([]).planned_suitability(planners, score).planned(
@@ -144,7 +155,9 @@ impl Task {
         // Rounded, so that rows of similar lengths share a kernel.
         let lanes = self.lanes.min(job.threads);
         let loads = (count / width).div_ceil(lanes);
-        let loads = loads.next_multiple_of((loads.next_power_of_two() / 8).max(1));
+        let is_streamed = loads * width * job.dtype.words() > MAX_HELD;
+        let loads =
+            if is_streamed { STREAMED / width } else { loads.next_multiple_of((loads.next_power_of_two() / 8).max(1)) };
 
         let stages = self.stages.iter().map(|stage| stage.programs(job.dtype)).collect::<Result<_>>()?;
         let numbers = stages::numbers(count, self.setting).map(|number| Scalar::from(number).to_words(job.dtype));
@@ -154,7 +167,7 @@ impl Task {
         let subgroup =
             job.device.info().features.subgroup_size().filter(|&size| size <= job.threads && job.dtype.words() == 1);
         let (plan, groups) = (
-            Rows { element, stages, loads, width, reduces, subgroup },
+            Rows { element, stages, loads, width, is_streamed, reduces, subgroup },
             rows.div_ceil((self.planner.rows_per_group)(count, job.threads / lanes)),
         );
         invocation.launch(plan, &space, &results.iter().collect::<Vec<_>>(), access, &params, groups)?;

@@ -114,6 +114,7 @@ const VARIANCE: Term = Apply("divide", &[Own, Setting]);
 const DEVIATION: Term = Apply("sqrt", &[Apply("add", &[MEAN, Setting])]);
 
 const LESS_MEAN: Stage = Stage::sum(Own, MEAN, CENTRED);
+const OVER_DEVIATION: Stage = Stage::sum(SQUARE, Apply("divide", &[One, DEVIATION]), SCALED);
 /// Subtracting an infinity would give NaN.
 const LESS_FINITE_MAX: Stage = Stage::max(Own, Apply("select", &[IsFinite(&Own), Own, Zero]), CENTRED);
 /// So that no square overflows, and only those underflow that do not count.
@@ -124,7 +125,8 @@ pub const SOFTMAX: &[Stage] =
     &[Stage::max(Own, Own, Apply("exp", &[CENTRED])), Stage::sum(Own, Apply("divide", &[One, Own]), SCALED)];
 pub const LOG_SOFTMAX: &[Stage] = &[LESS_FINITE_MAX, Stage::sum_apart(LOG, CENTRED)];
 pub const LOGSUMEXP: &[Stage] = &[LESS_FINITE_MAX, Stage::sum_apart(Apply("add", &[LOG, Statistic]), Own)];
-pub const LAYER_NORM: &[Stage] = &[LESS_MEAN, Stage::sum(SQUARE, Apply("divide", &[One, DEVIATION]), SCALED)];
+pub const LAYER_NORM: &[Stage] = &[LESS_MEAN, OVER_DEVIATION];
+pub const RMS_NORM: &[Stage] = &[OVER_DEVIATION];
 pub const VAR: &[Stage] = &[LESS_MEAN, Stage::sum(SQUARE, VARIANCE, Own)];
 pub const STD: &[Stage] =
     &[LESS_MEAN, NEAR_ONE, Stage::sum(SQUARE, Apply("divide", &[Apply("sqrt", &[VARIANCE]), Statistic]), Own)];
