@@ -1,5 +1,9 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-// The package's public types. Everything that implements them is private.
+// The package's public types. Everything that implements them is private. `ReturnType` and `Parameters` see a call's last
+// overload, which is why some end with a plain one.
+
+import type { Functions, Methods } from "./functions.js";
+import type { Index, Nested, Values } from "./operands.js";
 
 export type Backend = "webgpu" | "cpu";
 
@@ -28,6 +32,9 @@ export type TypedArrayOf<T extends ElementType> = T extends DType | ComplexType
 
 export type Elements = ArrayLike<number | bigint | boolean>;
 
+/** Lists of equal length, to any depth. */
+export type Rows = readonly (Elements | Rows)[];
+
 export type ImageSource =
   ImageData | ImageBitmap | HTMLImageElement | HTMLVideoElement | VideoFrame | HTMLCanvasElement | OffscreenCanvas;
 
@@ -44,6 +51,13 @@ export interface OpenOptions {
   wasm?: string | URL | Response | BufferSource | WebAssembly.Module;
   /** The same for `gridstride/solver.wasm`, which is fetched for `eig`, and for linear algebra on the CPU. */
   solver?: string | URL | Response | BufferSource | WebAssembly.Module;
+  /**
+   * Fetches that module now if the backend is the CPU, whose methods for linear algebra cannot wait for it as formulas
+   * do. Under Node that is the default.
+   */
+  linalg?: boolean;
+  /** What to use in place of `navigator.gpu`, such as `create([])` of the package `webgpu` under Node. */
+  gpu?: { requestAdapter(options?: never): Promise<unknown> };
 }
 
 export interface ArrayOptions<T extends ElementType = DType> {
@@ -53,15 +67,57 @@ export interface ArrayOptions<T extends ElementType = DType> {
   dtype?: T;
 }
 
+/** A file's bytes, or where they come from. Under Node, an address can be a path. */
+export type FileSource = Given | Promise<Given>;
+type Given = Response | Blob | ReadableStream<Uint8Array> | ArrayBuffer | ArrayBufferView | URL | string;
+
+export interface ArchiveOptions<T extends ElementType = DType> {
+  /** Converts every array, or those for which a function gives a type. Integers must fit; floats are rounded. */
+  dtype?: T | ((name: string, stored: ElementType) => T | undefined);
+  /** Which arrays to load. The default is all. */
+  filter?: (name: string) => boolean;
+  /** Leaves the quantized weights of a GGUF file as they are, where they would become `float32`. */
+  quantized?: boolean;
+}
+
+/** The contents of an `.npz`, safetensors or GGUF file. */
+export interface Archive<T extends ElementType = DType> {
+  arrays: Record<string, NDArray<T>>;
+  quantized: Record<string, QuantizedWeights>;
+  /** The settings of a GGUF file, or the notes of a safetensors file. */
+  metadata: Record<string, Nested<string | number | bigint | boolean>>;
+}
+
+/** The arguments of `dequantize` and `quantizedMatmul`. */
+export interface QuantizedWeights {
+  codes: NDArray;
+  scales: NDArray;
+  offsets: NDArray | undefined;
+  bits: number;
+}
+
 /** Holds memory that the garbage collector does not see. Freeing twice is harmless; any other later use throws. */
 export interface Resource extends Disposable {
   free(): void;
 }
 
-/** Makes arrays and formulas on a device. */
-export interface Scope {
-  /** Uploads elements in row-major order. */
-  array<T extends ElementType = DType>(elements: Elements, options?: ArrayOptions<T>): NDArray<T | DType>;
+/** Makes arrays and formulas on a device, and has every function. */
+export interface Scope extends Functions {
+  /** Uploads elements in row-major order, or nested lists of them. */
+  array<T extends ElementType = DType>(elements: Elements | Rows, options?: ArrayOptions<T>): NDArray<T | DType>;
+  array(elements: Elements, options?: ArrayOptions): NDArray;
+  /** Uploads the little-endian bytes of elements, such as raw halves. */
+  fromBytes<T extends ElementType>(
+    bytes: ArrayBuffer | ArrayBufferView,
+    options: ArrayOptions<T> & { dtype: T },
+  ): NDArray<T | DType>;
+  /** Reads an `.npy` file. If its type may be no `DType`, write `load<ElementType>`. */
+  load<T extends ElementType = DType>(source: FileSource, options?: { dtype?: T }): Promise<NDArray<T | DType>>;
+  /** Reads an `.npz`, safetensors or GGUF file, and uploads each array while the rest arrives. */
+  loadArchive<T extends ElementType = DType>(
+    source: FileSource,
+    options?: ArchiveOptions<T>,
+  ): Promise<Archive<T | DType>>;
   /** An image's pixels, or a video's current frame, as `uint8` `[height, width, 4]` RGBA that is not premultiplied. */
   image(source: ImageSource): NDArray;
   /** Parses a formula once, for any number of runs on any device. */
@@ -71,11 +127,12 @@ export interface Scope {
    * type may be no `DType`, write `run<ElementType>`.
    */
   run<T extends ElementType = DType>(formula: Formula | string, inputs?: Inputs<ElementType>): Promise<NDArray<T>>;
+  run(formula: Formula | string, inputs?: Inputs): Promise<NDArray>;
   /** As `run`, but gives each item of a final tuple in its own shape and type, where `run` stacks them. */
   runAll<T extends ElementType = DType>(formula: Formula | string, inputs?: Inputs<ElementType>): Promise<NDArray<T>[]>;
   /**
-   * Calls `body` with a new scope, and frees what was made through that once `body` has returned, thrown or settled.
-   * What it returns is kept, as are the values of an array or plain object that it returns.
+   * Calls `body` with a new scope, and frees what was made through that, or computed from such arrays by methods, once
+   * `body` has returned, thrown or settled. What it returns is kept, in lists and plain objects too.
    */
   scope<T>(body: (scope: Scope) => T): T;
 }
@@ -83,8 +140,14 @@ export interface Scope {
 /** A GPU or the CPU. What is made directly on it lives until it is freed itself, even after the device is. */
 export interface Device extends Scope, Resource {
   readonly info: DeviceInfo;
-  /** Queues the pending work of these arrays, without waiting. Elementwise results of one shape share a kernel. */
-  eval(...arrays: NDArray<ElementType>[]): void;
+  /** Gives the browser's reason if it takes the GPU away, after which another device must be opened. */
+  readonly lost: Promise<string>;
+  /**
+   * Queues the pending work of these arrays, in lists and plain objects too, without waiting. Elementwise results of one
+   * shape share a kernel.
+   */
+  eval(...arrays: object[]): void;
+  eval(...arrays: NDArray[]): void;
   /**
    * Adds a function of one to three `float32` parameters to this device's formulas, where it broadcasts and fuses like
    * any other. `wgsl` is the statements of its body, which end in a `return`. It needs WebGPU, and has no derivative.
@@ -92,6 +155,7 @@ export interface Device extends Scope, Resource {
   define(name: string, parameters: readonly string[], wgsl: string): Promise<void>;
   /** Runs a formula in full, discards the result, and lists every kernel that was launched for it. */
   record(formula: Formula | string, inputs?: Inputs<ElementType>): Promise<Kernel[]>;
+  record(formula: Formula | string, inputs?: Inputs): Promise<Kernel[]>;
   /** Starts all queued work, and waits for what the previous call started. Await it in each round of a loop. */
   ready(): Promise<void>;
   /** Starts all queued work, and waits for it. */
@@ -126,9 +190,26 @@ export interface Counters {
 }
 
 /** An n-dimensional array on a device. It never changes, and freeing it does not harm what was computed from it. */
-export interface NDArray<T extends ElementType = DType> extends Resource {
+export interface NDArray<T extends ElementType = DType> extends Resource, Methods<T> {
   readonly shape: readonly number[];
   readonly dtype: T;
+  /** The number of axes, and of elements. */
+  readonly ndim: number;
+  readonly size: number;
+  /** The axes in reverse, and the last two swapped. */
+  readonly T: NDArray<T>;
+  readonly mT: NDArray<T>;
+  /** NumPy's `x[…]`, as in `x.slice(0, "1:-1, ::2")`. Only index arrays make it copy. A mask needs `sliceAsync`. */
+  slice(...subscript: Index[]): NDArray<T>;
+  sliceAsync(...subscript: Index[]): Promise<NDArray<T>>;
+  /** The part to write, as in `x.at(0, "1:").set(5)`. */
+  at(...subscript: Index[]): Part<T>;
+  /** The only element. A truth value is 0 or 1, and an integer that a `number` would round is an error. */
+  item(): Promise<number>;
+  /** The elements in nested lists. A complex one is a list of its two parts. */
+  toList(): Promise<Nested<number | bigint>>;
+  /** The little-endian bytes of the elements in row-major order, such as raw halves. */
+  readBytes(): Promise<Uint8Array<ArrayBuffer>>;
   /** The elements in row-major order. */
   read(): Promise<TypedArrayOf<T>>;
   /** The pixels that `draw` would show. */
@@ -141,6 +222,13 @@ export interface NDArray<T extends ElementType = DType> extends Resource {
   draw(canvas: HTMLCanvasElement | OffscreenCanvas): Promise<void>;
   /** The kernels that evaluating this array would launch now. Runs nothing. */
   explain(): Kernel[];
+}
+
+export interface Part<T extends ElementType = DType> {
+  /** A new array with these values in the part. It costs only that part if the old array is consumed. */
+  set(values: Values): NDArray<T>;
+  /** The same for several values through a mask, which must be counted first. */
+  setAsync(values: Values): Promise<NDArray<T>>;
 }
 
 export interface Formula extends Resource {

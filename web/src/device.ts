@@ -7,7 +7,6 @@ import type {
   Formula,
   Inputs,
   Kernel,
-  NDArray,
   OpenOptions,
 } from "./api.js";
 import { DeviceArray } from "./array.js";
@@ -15,28 +14,38 @@ import { isDType } from "./elements.js";
 import { GridstrideError } from "./error.js";
 import { record } from "./formula.js";
 import { call, callAsync, load } from "./module.js";
-import { Lifetime, Owned } from "./resource.js";
+import { DISPOSE, Lifetime, Owned } from "./resource.js";
+import { hasFiles } from "./retrieve.js";
 import { DeviceScope } from "./scope.js";
-import { locateSolver } from "./solver.js";
+import { loadSolver, locateSolver } from "./solver.js";
+import { Stack } from "./stack.js";
+import { leavesOf } from "./tree.js";
 import { DeviceHandle } from "./wasm/gridstride.js";
+import { ensureWebGpu, withGpu } from "./webgpu.js";
 
 /** Opens the GPU through WebGPU, or else the CPU; `info` says which, and why. Each call gives a separate device. */
-export async function open({ backend, wasm, solver }: OpenOptions = {}): Promise<Device> {
+export async function open({ backend, wasm, solver, linalg, gpu }: OpenOptions = {}): Promise<Device> {
   if (![undefined, "webgpu", "cpu"].includes(backend)) {
     throw new GridstrideError("Argument", `the backend ${String(backend)} is neither webgpu nor cpu`);
   }
   locateSolver(solver);
   await load(wasm);
-  if (backend) return openBackend(backend);
-  return openBackend("webgpu").catch((error: Error) => openBackend("cpu", error.message.replace(/^.*; wgpu: /, "")));
+  DeviceScope.install();
+  const fallBack = (error: Error): Promise<Device> => openBackend("cpu", gpu, error.message.replace(/^.*; wgpu: /, ""));
+  const device = await (backend ? openBackend(backend, gpu) : openBackend("webgpu", gpu).catch(fallBack));
+  if (device.info.backend === "cpu" && (linalg ?? hasFiles())) {
+    // A program that did not ask for it may not need it.
+    await loadSolver().catch((error: unknown) => {
+      if (linalg) throw error;
+    });
+  }
+  return device;
 }
 
-async function openBackend(backend: Backend, fallbackReason?: string): Promise<Device> {
-  if (backend === "webgpu" && !globalThis.navigator?.gpu) {
-    const insecure = globalThis.isSecureContext === false;
-    throw new GridstrideError("Device", insecure ? "WebGPU needs HTTPS or localhost" : "this browser has no WebGPU");
-  }
-  const handle = await callAsync(() => DeviceHandle.open(backend === "webgpu" ? "wgpu" : "cpu"));
+async function openBackend(backend: Backend, gpu: OpenOptions["gpu"], fallbackReason?: string): Promise<Device> {
+  if (backend === "webgpu") ensureWebGpu(gpu);
+  const start = (): Promise<DeviceHandle> => DeviceHandle.open(backend === "webgpu" ? "wgpu" : "cpu");
+  const handle = await callAsync(() => (gpu ? withGpu(gpu, start) : start()));
   const info = { ...(handle.info() as DeviceInfo), backend, fallbackReason };
   // Most browsers withhold the description, from which the Rust side takes the name.
   const adapter = handle.gpu()?.adapterInfo;
@@ -46,18 +55,26 @@ async function openBackend(backend: Backend, fallbackReason?: string): Promise<D
 
 class OpenDevice extends DeviceScope implements Device {
   readonly info: DeviceInfo;
+  readonly lost: Promise<string>;
+
+  #isFreed = false;
 
   constructor(handle: DeviceHandle, info: DeviceInfo) {
     super(new Owned(handle, "device"), new Lifetime());
     this.info = info;
+    const gpu = handle.gpu();
+    this.lost = new Promise((resolve) => {
+      void gpu?.lost.then(({ message }) => this.#isFreed || resolve(message));
+    });
   }
 
-  eval(...arrays: NDArray<ElementType>[]): void {
-    const handles = arrays.map((array) => {
-      if (array instanceof DeviceArray) return array.handle;
-      throw new GridstrideError("Argument", "eval takes arrays made by array, image or run");
-    });
-    call(() => this.device.handle.evaluate(handles.map((handle) => handle.share())));
+  eval(...trees: object[]): void {
+    const arrays = leavesOf(trees).filter((leaf) => DeviceArray.is(leaf));
+    const holdsArrays = (tree: object): boolean => leavesOf(tree).some((leaf) => DeviceArray.is(leaf));
+    if (!trees.every((tree) => holdsArrays(tree) || (Array.isArray(tree) && tree.length === 0))) {
+      throw new GridstrideError("Argument", "eval takes arrays, and lists and plain objects of them");
+    }
+    Stack.of(arrays).hand(() => this.device.handle.evaluate());
   }
 
   async define(name: string, parameters: readonly string[], wgsl: string): Promise<void> {
@@ -88,10 +105,11 @@ class OpenDevice extends DeviceScope implements Device {
   }
 
   free(): void {
+    this.#isFreed = true;
     this.device.free();
   }
 
-  [Symbol.dispose](): void {
+  [DISPOSE](): void {
     this.free();
   }
 }

@@ -1,7 +1,14 @@
-// Elements on the host. This is the only code of the bindings, in either language, that lists the types.
+// Elements on the host.
 
-import type { DType, Elements, ElementType, TypedArrayOf } from "./api.js";
+import type { DType, Elements, ElementType, Rows, TypedArrayOf } from "./api.js";
 import { GridstrideError } from "./error.js";
+import type { Nested } from "./operands.js";
+import { describe } from "./options.js";
+import { MAX_DEPTH, tooDeep } from "./tree.js";
+
+/** A larger copy into the module would abort it. */
+const MAX_BYTES = 2 ** 31 - 1;
+const MAX_LISTED = 2 ** 26;
 
 type TypedArray = TypedArrayOf<ElementType>;
 
@@ -61,15 +68,76 @@ export function parts(dtype: ElementType): number {
 }
 
 export function carrier(dtype: ElementType): Carrier {
+  if (typeof dtype !== "string")
+    throw new GridstrideError("Type", `a type goes by its name, not as ${describe(dtype)}`);
   if (Object.hasOwn(CONTAINERS, dtype)) return dtype as Carrier;
   if (Object.hasOwn(CARRIERS, dtype)) return CARRIERS[dtype as keyof typeof CARRIERS];
   throw new GridstrideError("Type", `there is no type named ${String(dtype)}`);
 }
 
+export function elementBytes(dtype: ElementType): number {
+  const { BYTES_PER_ELEMENT } = CONTAINERS[carrier(dtype)];
+  return dtype.endsWith("float16") ? 2 : parts(dtype) * BYTES_PER_ELEMENT;
+}
+
+export function ensureCopyable(bytes: number): void {
+  if (bytes > MAX_BYTES) throw new GridstrideError("Limit", `${bytes} bytes are past the limit of ${MAX_BYTES}`);
+}
+
+export function checkShape(shape: readonly number[]): Uint32Array {
+  if (
+    !Array.isArray(shape) ||
+    !shape.every((extent: unknown) => typeof extent === "number" && extent >>> 0 === extent)
+  ) {
+    throw new GridstrideError("Shape", `the shape ${String(shape)} is not a list of whole numbers from 0 to 2³² − 1`);
+  }
+  return Uint32Array.from(shape);
+}
+
+export function isList(value: unknown): value is unknown[] {
+  return Array.isArray(value) || (ArrayBuffer.isView(value) && "length" in value);
+}
+
+/** The elements of nested lists in row-major order, their shape, and their type by default. */
+export function flattened(rows: Elements | Rows): [Elements, number[] | undefined, ElementType] {
+  const shape = [];
+  let first: unknown = rows;
+  for (; isList(first) && isList(first[0]); first = first[0]) if (shape.push(first.length) > MAX_DEPTH) throw tooDeep();
+  const dtype = defaultType(first as Elements);
+  if (shape.length === 0) return [rows as Elements, undefined, dtype];
+  shape.push((first as Elements).length);
+  ensureListable(shape);
+  let level: unknown[] = [rows];
+  for (const [depth, length] of shape.entries()) {
+    if (!level.every((row) => isList(row) && row.length === length)) {
+      throw new GridstrideError("Shape", `the lists at depth ${depth} are not all of length ${length}`);
+    }
+    level = level.flatMap((row) => [...(row as unknown[])]);
+  }
+  return [level as Elements, shape, dtype];
+}
+
+export function ensureListable(shape: readonly number[]): void {
+  if (shape.reduce((count, extent) => count * (extent || 1), 1) <= MAX_LISTED) return;
+  const cause = `shape [${shape.join(", ")}] is past the limit of ${MAX_LISTED} items in nested lists`;
+  throw new GridstrideError("Limit", `${cause}; use one typed array`);
+}
+
+export function nested(elements: TypedArray, shape: readonly number[]): Nested<number | bigint> {
+  let next = 0;
+  const fill = (axis: number): Nested<number | bigint> =>
+    axis === shape.length ? elements[next++]! : Array.from({ length: shape[axis]! }, () => fill(axis + 1));
+  return fill(0);
+}
+
 export function defaultType(elements: Elements): ElementType {
   if (Array.isArray(elements)) return "float32";
   const dtype = ArrayBuffer.isView(elements) && DEFAULTS[elements.constructor.name];
-  if (!dtype) throw new GridstrideError("Argument", "the elements must be a typed array or a flat array of numbers");
+  if (!dtype)
+    throw new GridstrideError(
+      "Argument",
+      "the elements must be a typed array or a list of numbers; asarray takes one number",
+    );
   return dtype;
 }
 
@@ -90,7 +158,7 @@ function convert(elements: Elements, dtype: Carrier): TypedArray {
   for (let index = 0; index < elements.length; index++) {
     const value = elements[index];
     if (typeof value !== "number" && typeof value !== "bigint" && typeof value !== "boolean") {
-      throw new GridstrideError("Type", `element ${index} is not a number; pass a flat array, and a shape`);
+      throw new GridstrideError("Type", `element ${index} is not a number`);
     }
     if (!(typed instanceof BigInt64Array || typed instanceof BigUint64Array)) typed[index] = Number(value);
     else if (Number.isInteger(Number(value))) typed[index] = BigInt(value);

@@ -10,6 +10,7 @@ export type ErrorKind =
   | "Device"
   | "Syntax"
   | "Derivative"
+  | "Io"
   | "Internal"
   | (string & {});
 

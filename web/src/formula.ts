@@ -1,9 +1,10 @@
 import type { ElementType, Formula, Inputs, Kernel } from "./api.js";
 import { DeviceArray } from "./array.js";
 import { GridstrideError } from "./error.js";
-import { call, callAsync, release } from "./module.js";
+import { call, callAsync } from "./module.js";
 import { Owned } from "./resource.js";
-import { type ArrayHandle, type DeviceHandle, FormulaHandle, InputsHandle } from "./wasm/gridstride.js";
+import { Stack } from "./stack.js";
+import { type ArrayHandle, type DeviceHandle, FormulaHandle } from "./wasm/gridstride.js";
 
 export class ParsedFormula extends Owned<FormulaHandle> implements Formula {
   readonly text: string;
@@ -23,7 +24,7 @@ export function run(
   formula: Formula | string,
   inputs: Inputs<ElementType>,
 ): Promise<ArrayHandle> {
-  return start(formula, (handle) => handle.run(device, gather(inputs)));
+  return start(formula, inputs, (handle, names) => handle.run(device, names));
 }
 
 export function runAll(
@@ -31,7 +32,7 @@ export function runAll(
   formula: Formula | string,
   inputs: Inputs<ElementType>,
 ): Promise<ArrayHandle[]> {
-  return start(formula, (handle) => handle.runAll(device, gather(inputs)));
+  return start(formula, inputs, (handle, names) => handle.runAll(device, names));
 }
 
 export function record(
@@ -39,31 +40,32 @@ export function record(
   formula: Formula | string,
   inputs: Inputs<ElementType>,
 ): Promise<Kernel[]> {
-  return start(formula, (handle) => handle.record(device, gather(inputs)) as Promise<Kernel[]>);
+  return start(formula, inputs, (handle, names) => handle.record(device, names) as Promise<Kernel[]>);
 }
 
-function start<T>(formula: Formula | string, body: (handle: FormulaHandle) => Promise<T>): Promise<T> {
+function start<T>(
+  formula: Formula | string,
+  inputs: Inputs<ElementType>,
+  body: (handle: FormulaHandle, names: string[]) => Promise<T>,
+): Promise<T> {
   const parsed = formula instanceof ParsedFormula ? formula : new ParsedFormula(formula as string);
-  const result = callAsync(() => body(parsed.handle), parsed.text);
+  const begin = (): Promise<T> => gather(inputs).hand(() => body(parsed.handle, Object.keys(inputs)));
+  const result = callAsync(begin, parsed.text);
   if (parsed !== formula) parsed.free();
   return result;
 }
 
-function gather(inputs: Inputs<ElementType>): InputsHandle {
-  const gathered = new InputsHandle();
-  try {
+function gather(inputs: Inputs<ElementType>): Stack {
+  return new Stack((stack) => {
     for (const [name, value] of Object.entries(inputs)) {
-      if (value instanceof DeviceArray) gathered.array(name, value.handle);
-      else if (typeof value === "number") gathered.float(name, value);
-      else if (typeof value === "boolean") gathered.boolean(name, value);
-      else if (typeof value === "bigint" && BigInt.asIntN(64, value) === value) gathered.integer(name, value);
-      else throw new GridstrideError("Argument", `the input \`${name}\` ${complaint(value)}`);
+      const noun = `the input \`${name}\``;
+      const isInteger = typeof value === "bigint" && BigInt.asIntN(64, value) === value;
+      if (!(DeviceArray.is(value) || isInteger || typeof value === "number" || typeof value === "boolean")) {
+        throw new GridstrideError("Argument", `${noun} ${complaint(value)}`);
+      }
+      stack.push(value, noun);
     }
-  } catch (error) {
-    release(gathered);
-    throw error;
-  }
-  return gathered;
+  });
 }
 
 function complaint(value: unknown): string {

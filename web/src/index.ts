@@ -1,3 +1,10 @@
 export type * from "./api.js";
 export { open } from "./device.js";
 export { GridstrideError, type ErrorKind, type Span } from "./error.js";
+export { restore, toSafetensors } from "./files/save.js";
+export { consume, free, keep, tidy } from "./memory.js";
+export type { ComplexNumber, Index, Operand } from "./operands.js";
+export { adagrad, adam, momentum, rmsprop, sgd } from "./optimizer.js";
+export type { Optimizer, OptimizerOptions, ParameterGroup } from "./optimizer.js";
+export { compile, grad, jvp, valueAndGrad, vmap } from "./transforms.js";
+export type { Compiled, Loss, VmapOptions } from "./transforms.js";

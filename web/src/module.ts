@@ -2,6 +2,7 @@
 
 import type { OpenOptions } from "./api.js";
 import { GridstrideError } from "./error.js";
+import { retrieve } from "./retrieve.js";
 import { loadSolver } from "./solver.js";
 import initialise, { onPanic, onSolverWanted } from "./wasm/gridstride.js";
 
@@ -16,8 +17,10 @@ let loading: Promise<void> | undefined;
 let crash: GridstrideError | undefined;
 const unsettled = new Set<(error: Error) => void>();
 
-export function load(wasm: OpenOptions["wasm"]): Promise<void> {
-  loading ??= initialise(wasm === undefined ? undefined : { module_or_path: wasm }).then(
+export function load(given: OpenOptions["wasm"]): Promise<void> {
+  const wasm = given ?? new URL("gridstride_bg.wasm", import.meta.url);
+  const isAddress = typeof wasm === "string" || wasm instanceof URL;
+  loading ??= initialise({ module_or_path: isAddress ? retrieve(wasm, "application/wasm") : wasm }).then(
     () => {
       onPanic(abandon);
       onSolverWanted(loadSolver);

@@ -1,7 +1,9 @@
-// Loads the second module, which has the host's linear algebra, when a formula first needs it.
+// Loads the second module, which has the host's linear algebra, when a call first needs it.
 
 import type { OpenOptions } from "./api.js";
 import { GridstrideError } from "./error.js";
+import { retrieve } from "./retrieve.js";
+import { installSolver } from "./wasm/gridstride.js";
 
 interface Exports {
   memory: WebAssembly.Memory;
@@ -14,22 +16,25 @@ type Source = NonNullable<OpenOptions["solver"]>;
 type Solver = (message: Uint8Array) => Uint8Array;
 
 let source: Source | undefined;
-let loading: Promise<Solver> | undefined;
+let loading: Promise<void> | undefined;
 
 export function locateSolver(given: Source | undefined): void {
   source = given ?? source;
 }
 
-export function loadSolver(): Promise<Solver> {
-  loading ??= instantiate(source ?? new URL("gridstride_solver.wasm", import.meta.url)).catch((cause: unknown) => {
-    loading = undefined;
-    throw new GridstrideError("Device", `cannot load the wasm module for linear algebra: ${String(cause)}`);
-  });
+export function loadSolver(): Promise<void> {
+  loading ??= instantiate(source ?? new URL("gridstride_solver.wasm", import.meta.url)).then(
+    installSolver,
+    (cause: unknown) => {
+      loading = undefined;
+      throw new GridstrideError("Device", `cannot load the wasm module for linear algebra: ${String(cause)}`);
+    },
+  );
   return loading;
 }
 
 async function instantiate(from: Source): Promise<Solver> {
-  if (typeof from === "string" || from instanceof URL) return instantiate(await fetch(from));
+  if (typeof from === "string" || from instanceof URL) return instantiate(await retrieve(from));
   if (from instanceof Response) {
     if (!from.ok) throw new Error(`${from.url} gave the status ${from.status}`);
     return instantiate(await from.arrayBuffer());

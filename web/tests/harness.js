@@ -27,9 +27,10 @@ after(async () => {
 });
 
 /** Calls `body` with a new page, and fails if that page logs an error or a WebGPU warning, or leaves one uncaught. */
-export async function visit({ folder = WEB, path = "tools/blank.html", webgpu = true, before }, body) {
+export async function visit({ folder = WEB, path = "tools/blank.html", webgpu = true, before, handler }, body) {
   if (!contexts.has(webgpu)) contexts.set(webgpu, await (await launch({ webgpu })).newContext());
-  if (!servers.has(folder)) servers.set(folder, await serve(folder));
+  const site = handler ?? folder;
+  if (!servers.has(site)) servers.set(site, await serve(folder, handler));
   const page = await contexts.get(webgpu).newPage();
   const complaints = [];
   page.setDefaultTimeout(PATIENCE.timeout / 2);
@@ -39,7 +40,7 @@ export async function visit({ folder = WEB, path = "tools/blank.html", webgpu = 
   });
   try {
     if (before) await page.addInitScript(before);
-    await page.goto(servers.get(folder).url + path);
+    await page.goto(servers.get(site).url + path);
     const result = await body(page);
     assert.deepEqual(complaints, []);
     return result;
@@ -61,7 +62,7 @@ export function onDevice(backend, body, before) {
     }
     return "no error";
   };
-  const call = `gridstride.open({ backend: "${backend}" }).then((device) => (${body})(device, ${failure}))`;
+  const call = `gridstride.open({ backend: "${backend}", linalg: true }).then((device) => (${body})(device, ${failure}))`;
   return visit({ before }, (page) => page.evaluate(call));
 }
 
@@ -78,6 +79,12 @@ export function native(...args) {
   return execFileSync(command, [...args, "--device=cpu"], { cwd: ROOT, encoding: "utf8" });
 }
 
+/** Runs a native example, which scripts/test.sh builds. */
+export function example(name, ...args) {
+  const env = { ...process.env, GRIDSTRIDE_DEVICE: "cpu", GRIDSTRIDE_CACHE: "off" };
+  return execFileSync(join(TARGET, "debug/examples", name), args, { cwd: ROOT, encoding: "utf8", env });
+}
+
 export function decodeDataUrl(url) {
   return PNG.sync.read(Buffer.from(url.split(",")[1], "base64"));
 }
@@ -85,4 +92,32 @@ export function decodeDataUrl(url) {
 export function matchEach(texts, patterns) {
   assert.equal(texts.length, patterns.length);
   patterns.forEach((pattern, index) => assert.match(texts[index], pattern));
+}
+
+/** Measures from outside the library, and leaves the garbage collector no way to free anything for it. */
+export function watchMemory() {
+  const { instantiateStreaming } = WebAssembly;
+  const { createBuffer } = GPUDevice.prototype;
+  const { destroy } = GPUBuffer.prototype;
+  const buffers = new Set();
+  let memory;
+  WebAssembly.instantiateStreaming = async (...args) => {
+    const result = await instantiateStreaming(...args);
+    memory = result.instance.exports.memory;
+    return result;
+  };
+  GPUDevice.prototype.createBuffer = function (descriptor) {
+    const buffer = createBuffer.call(this, descriptor);
+    buffers.add(buffer);
+    return buffer;
+  };
+  GPUBuffer.prototype.destroy = function () {
+    buffers.delete(this);
+    destroy.call(this);
+  };
+  FinalizationRegistry.prototype.register = () => {};
+  globalThis.measure = () => ({
+    wasm: memory.buffer.byteLength,
+    gpu: [...buffers].reduce((bytes, { size }) => bytes + size, 0),
+  });
 }

@@ -1,35 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { BACKENDS, onDevice, PATIENCE } from "./harness.js";
-
-/** Measures from outside the library, and leaves the garbage collector no way to free anything for it. */
-function watchMemory() {
-  const { instantiateStreaming } = WebAssembly;
-  const { createBuffer } = GPUDevice.prototype;
-  const { destroy } = GPUBuffer.prototype;
-  const buffers = new Set();
-  let memory;
-  WebAssembly.instantiateStreaming = async (...args) => {
-    const result = await instantiateStreaming(...args);
-    memory = result.instance.exports.memory;
-    return result;
-  };
-  GPUDevice.prototype.createBuffer = function (descriptor) {
-    const buffer = createBuffer.call(this, descriptor);
-    buffers.add(buffer);
-    return buffer;
-  };
-  GPUBuffer.prototype.destroy = function () {
-    buffers.delete(this);
-    destroy.call(this);
-  };
-  FinalizationRegistry.prototype.register = () => {};
-  globalThis.measure = () => ({
-    wasm: memory.buffer.byteLength,
-    gpu: [...buffers].reduce((bytes, { size }) => bytes + size, 0),
-  });
-}
+import { BACKENDS, onDevice, PATIENCE, watchMemory } from "./harness.js";
 
 async function churn(device) {
   const x = device.array(new Float32Array(1000).fill(1));

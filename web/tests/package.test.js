@@ -15,7 +15,6 @@ import { PATIENCE, scratch, visit } from "./harness.js";
 const MAX_GZIPPED_BYTES = 900_000;
 const LINES = ["page webgpu 7.5,10.5,15.5,22.5", "Argument", "worker webgpu 7,14,21,255"];
 const project = join(scratch, "project");
-let packed;
 
 const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, encoding: "utf8" });
 
@@ -28,15 +27,16 @@ async function assertShows(page, lines) {
 }
 
 before(() => {
-  [packed] = JSON.parse(run(WEB, "npm", "pack", "--json", "--ignore-scripts", "--pack-destination", scratch));
+  const [packed] = JSON.parse(run(WEB, "npm", "pack", "--json", "--ignore-scripts", "--pack-destination", scratch));
   cpSync(join(WEB, "tests/project"), project, { recursive: true });
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }));
   run(project, "npm", "install", "--offline", "--no-audit", "--no-fund", join(scratch, packed.filename));
 });
 
-test("the package is small, but for the module that few pages fetch", (t) => {
-  const size = packed.size - gzipSync(readFileSync(join(WEB, "dist/gridstride_solver.wasm")), { level: 9 }).length;
-  t.diagnostic(`gzipped package: ${Math.ceil(size / 1000)} kB of at most ${MAX_GZIPPED_BYTES / 1000} kB`);
+test("what a page must fetch is small", (t) => {
+  const files = ["index.js", "gridstride_bg.wasm"].map((file) => join(project, "node_modules/gridstride/dist", file));
+  const size = files.reduce((total, file) => total + gzipSync(readFileSync(file), { level: 9 }).length, 0);
+  t.diagnostic(`gzipped script and module: ${Math.ceil(size / 1000)} kB of at most ${MAX_GZIPPED_BYTES / 1000} kB`);
   assert.ok(size < MAX_GZIPPED_BYTES);
 });
 
@@ -61,6 +61,11 @@ test("it computes under Vite's development server", PATIENCE, async (t) => {
     await page.goto(server.resolvedUrls.local[0]);
     await assertShows(page, LINES);
   });
+});
+
+test("it computes under Node", () => {
+  const program = `import { open } from "gridstride"; console.log(await (await open()).eye(2).mul(3).det().item());`;
+  assert.equal(run(project, process.execPath, "--input-type=module", "--eval", program), "9\n");
 });
 
 test("it computes from a plain script", PATIENCE, () =>

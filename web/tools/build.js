@@ -6,6 +6,7 @@ import { delimiter, join } from "node:path";
 
 import { build } from "rolldown";
 
+import { generate } from "./generate.js";
 import { ROOT, TARGET, WEB } from "./paths.js";
 
 const TRIPLE = "wasm32-unknown-unknown";
@@ -13,12 +14,25 @@ const TRIPLE = "wasm32-unknown-unknown";
 const BUILDS = join(TARGET, "wasm");
 const FOR_WASM = ["--locked", "--profile=web", `--target=${TRIPLE}`, `--target-dir=${BUILDS}`];
 const PATH = [process.env.GRIDSTRIDE_WASM_BIN, process.env.PATH].filter(Boolean).join(delimiter);
+const FLAGS = [
+  // The crate's line numbers mean nothing to JavaScript, and take 33 kB. The flag that drops them is not stable yet.
+  "-Zlocation-detail=none",
+  // A build for size has no vectoriser of its own, and would count vectors as costly; see src/codegen/small_lanes.rs.
+  "-Ctarget-feature=+simd128",
+  "-Cpasses=loop-vectorize",
+  "-Cllvm-args=-force-target-instruction-cost=1",
+  // A copy of over 32 bytes is one instruction, which saves 11 kB. This needs Rust 1.95.
+  "-Cllvm-args=-max-store-memcpy=2",
+  // The data lies after the stack. Below 1 MiB its addresses take three bytes in the code, and not four.
+  "-Clink-arg=-zstack-size=720896",
+];
+const ENVIRONMENT = { ...process.env, PATH, RUSTC_BOOTSTRAP: "gridstride" };
 
 /** @type {(command: string, ...args: string[]) => void} */
 function run(command, ...args) {
   try {
     // Standard output is left to the command that follows the build.
-    execFileSync(command, args, { cwd: ROOT, env: { ...process.env, PATH }, stdio: ["ignore", 2, 2] });
+    execFileSync(command, args, { cwd: ROOT, env: ENVIRONMENT, stdio: ["ignore", 2, 2] });
   } catch (error) {
     console.error(`${String(error)}\nThe build needs Rust's ${TRIPLE} target; see docs/browser.md.`);
     process.exit(1);
@@ -40,12 +54,13 @@ function bind(name, from, to) {
 
 async function buildPackage() {
   const [source, dist] = [join(WEB, "src"), join(WEB, "dist")];
-  run("cargo", "rustc", "--lib", "--crate-type=cdylib", "--features=web", ...FOR_WASM);
+  run("cargo", "rustc", "--lib", "--crate-type=cdylib", "--features=web", ...FOR_WASM, "--", ...FLAGS);
   bind("gridstride", ".", join(source, "wasm"));
   run("cargo", "build", "--manifest-path=web/solver/Cargo.toml", ...FOR_WASM);
   const solver = "gridstride_solver.wasm";
   const built = join(BUILDS, TRIPLE, "web", solver);
   if (isStale(join(source, solver), [built])) cpSync(built, join(source, solver));
+  generate();
   const sources = readdirSync(source, { recursive: true, encoding: "utf8" }).map((file) => join(source, file));
   const wasm = "gridstride_bg.wasm";
   if (!isStale(join(dist, wasm), [...sources, join(WEB, "tsconfig.build.json"), import.meta.filename])) return;

@@ -9,31 +9,39 @@ import { GridstrideError } from "gridstride";
  * @typedef {{ id: string, formula: string, inputs: Record<string, Table> }} Question
  * @typedef {{ tolerance?: number | null, relative_tolerance?: number | null }} Tolerances
  * @typedef {Question & Tolerances & { expect?: Table, error?: string[] }} Case
+ * @typedef {import("gridstride").NDArray<import("gridstride").ElementType>} AnyArray
+ * @typedef {(scope: import("gridstride").Scope, inputs: Record<string, AnyArray>) => Promise<AnyArray>} Evaluator
  */
 
 const OPTIONAL_TYPES = /** @type {const} */ (["float64", "int64", "uint64"]);
+const INTEGER = /^-?\d{16,}$/;
 const SPELLED = new Map(Object.entries({ nan: NaN, inf: Infinity, "-inf": -Infinity }));
 
 /**
  * @param {string} text
  * @param {Device} device
+ * @param {Evaluator} [evaluate] in place of the formula's text
  * @returns {Promise<{ id?: string, reason?: string }>} with a reason if the case fails
  */
-export async function judge(text, device) {
-  let id, parsed;
+export async function judge(text, device, evaluate) {
+  let id;
+  /** @type {Case} */
+  let parsed;
   try {
-    const json = JSON.parse(text, keepIntegers);
+    const json = JSON.parse(keepingIntegers(text));
     id = typeof json?.id === "string" ? json.id : undefined;
     parsed = readCase(json);
   } catch (error) {
     return { id, reason: `malformed case: ${String(error)}` };
   }
-  return { id, reason: await device.scope((scope) => attempt(parsed, scope, device)) };
+  evaluate ??= (scope, inputs) => scope.run(parsed.formula, inputs);
+  return { id, reason: await device.scope((scope) => attempt(parsed, scope, device, evaluate)) };
 }
 
-/** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
-function keepIntegers(_key, value, { source = "" } = {}) {
-  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value;
+/** @type {(json: string) => string} Makes text of the integers that a number would round. */
+function keepingIntegers(json) {
+  const tokens = /"(?:[^"\\]|\\.)*"|[-\d][-+.\deE]*/g;
+  return json.replace(tokens, (token) => (INTEGER.test(token) && !Number.isSafeInteger(+token) ? `"${token}"` : token));
 }
 
 /** @type {(json: Case) => Case} */
@@ -64,6 +72,7 @@ function readTable(name, { dtype, shape, data }) {
     throw new Error(`${name}: ${data.length} values for shape [${shape.join(", ")}]`);
   }
   const values = data.map((/** @type {unknown} */ item) => {
+    if (typeof item === "string" && INTEGER.test(item)) return BigInt(item);
     const value = typeof item === "string" ? SPELLED.get(item) : typeof item === "boolean" ? Number(item) : item;
     if (typeof value === "number" || typeof value === "bigint") return value;
     throw new Error(`${name}: ${String(item)} is not a number`);
@@ -71,13 +80,13 @@ function readTable(name, { dtype, shape, data }) {
   return { dtype, shape, data: values };
 }
 
-/** @type {(example: Case, scope: import("gridstride").Scope, device: Device) => Promise<string | undefined>} */
-async function attempt(example, scope, device) {
+/** @type {(example: Case, scope: import("gridstride").Scope, device: Device, evaluate: Evaluator) => Promise<string | undefined>} */
+async function attempt(example, scope, device, evaluate) {
   let inputs, array, values;
   try {
     const tables = Object.entries(example.inputs);
     inputs = Object.fromEntries(tables.map(([name, table]) => [name, scope.array(table.data, table)]));
-    array = await scope.run(example.formula, inputs);
+    array = await evaluate(scope, inputs);
     values = await array.read();
   } catch (error) {
     if (!(error instanceof GridstrideError) || error.kind === "Internal") return String(error);
@@ -102,7 +111,7 @@ function isRefusedByType({ formula, inputs }, device, message) {
   });
 }
 
-/** @type {(array: import("gridstride").NDArray<import("gridstride").ElementType>, values: Value[], expect: Table, tolerances: Tolerances) => string | undefined} */
+/** @type {(array: AnyArray, values: Value[], expect: Table, tolerances: Tolerances) => string | undefined} */
 function compare(array, values, { dtype, shape, data }, tolerances) {
   const [gotShape, wantShape] = [array.shape.join(", "), shape.join(", ")];
   if (gotShape !== wantShape) return `got shape [${gotShape}], expected [${wantShape}]`;

@@ -1,4 +1,4 @@
-//! Puts similar functions next to each other. Gzip looks back only 32 kB, so that makes the download 5% smaller.
+//! Puts similar functions next to each other. Gzip looks back only 32 kB, so that makes the download 6% smaller.
 
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
@@ -9,9 +9,9 @@ use wasmparser::{CodeSectionReader, FunctionSectionReader, Parser, Payload, Type
 
 /// Functions are alike if they share runs of this many bytes, other than runs that nearly all code has.
 const RUN: usize = 6;
-const COMMON: usize = 60;
+const COMMON: usize = 600;
 /// How many bytes back a shared run counts for half.
-const HALF_LIFE: f32 = 4000.0;
+const HALF_LIFE: f32 = 8000.0;
 
 pub fn reordered(wasm: &[u8]) -> Result<Vec<u8>, Error> {
     let (mut imported, mut bodies) = (0, Vec::new());
@@ -44,10 +44,11 @@ fn by_likeness(bodies: &[&[u8]]) -> Vec<usize> {
     let (mut order, mut left, mut scores) = (Vec::new(), Vec::from_iter(0..bodies.len()), vec![0.0_f32; bodies.len()]);
     while let Some(best) = (0..left.len()).max_by_key(|&place| scores[left[place]].to_bits()) {
         let function = left.swap_remove(best);
-        let fade = 0.9 * 0.5_f32.powf(bodies[function].len() as f32 / HALF_LIFE);
+        let fade = 0.97 * 0.5_f32.powf(bodies[function].len() as f32 / HALF_LIFE);
         left.iter().for_each(|&other| scores[other] *= fade);
         for others in runs[function].iter().map(|run| &holders[run]).filter(|others| others.len() < COMMON) {
-            others.iter().for_each(|&other| scores[other] += 1.0 / (runs[other].len() + 20) as f32);
+            let rarity = (others.len() as f32).sqrt().recip();
+            others.iter().for_each(|&other| scores[other] += rarity / (runs[other].len() + 20) as f32);
         }
         order.push(function);
     }
