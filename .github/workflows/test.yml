@@ -42,3 +42,27 @@ jobs:
               GRIDSTRIDE_DEVICE=$backend "target/debug/examples/$example" --small
             done
           done
+
+  # The Python package: one wheel for each system, which serves Python 3.11 and later.
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: PyO3/maturin-action@v1
+        with:
+          args: --release --manifest-path python/Cargo.toml --out dist
+          manylinux: "2_28"
+      - run: pip install dist/*.whl && python -c "import gridstride as xp; assert int(xp.arange(5).sum()) == 10"
+        shell: bash
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.os }}
+          path: dist

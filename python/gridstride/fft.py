@@ -1,0 +1,3 @@
+"""Fourier and cosine transforms."""
+
+from ._declared.fft import *
