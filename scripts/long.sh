@@ -33,6 +33,8 @@ long_fuzz() {
     for name in "${runs[@]}"; do
         wait "$name"
     done
+    npm --prefix web run --silent build
+    GRIDSTRIDE_FUZZ_SECONDS=$((${GRIDSTRIDE_FUZZ_SECONDS:-600} / 2)) node --test --test-name-pattern=fuzz web/tests/files.test.js
 }
 
 for part in ${1:-tests fuzz}; do

@@ -3,7 +3,7 @@
 # through sudo), and npm's go in web/node_modules; everything else goes under ${XDG_CACHE_HOME:-~/.cache}/gridstride.
 #
 # `source scripts/setup.sh`, in bash, also sets up the environment:
-#   PATH                 starts with a Python that has NumPy, SciPy, Pillow, tifffile, safetensors, ruff and mypy
+#   PATH                 starts with a Python that has the packages of requirements.txt
 #   VK_ICD_FILENAMES     selects lavapipe, so that wgpu has a device without a GPU
 #   GRIDSTRIDE_WASM_BIN  is the folder of a cargo and rustc that can build for wasm32-unknown-unknown
 #   FIREFOX              is Firefox 157, unless it was set before
@@ -105,5 +105,6 @@ setup_linters() {
     { cargo fmt --version && cargo clippy --version; } &>/dev/null || rustup component add rustfmt clippy
 }
 
-setup_apt pocl-opencl-icd ocl-icd-libopencl1 oclgrind libvulkan1 && setup_lavapipe && setup_wasm &&
-    setup_python && setup_browser && { [[ -n ${FIREFOX:-} ]] || setup_firefox 157; } && setup_linters
+setup_apt pocl-opencl-icd ocl-icd-libopencl1 oclgrind libvulkan1 libopenmpi-dev openmpi-bin libclang-dev &&
+    setup_lavapipe && setup_wasm && setup_python && setup_browser &&
+    { [[ -n ${FIREFOX:-} ]] || setup_firefox 157; } && setup_linters
