@@ -2,7 +2,7 @@
 //! than the device's widest.
 
 use gridstride::dynamic::Value;
-use gridstride::{Array, DType, Device, Result, Scalar};
+use gridstride::{Array, DType, Device, Result, Scalar, num_complex::Complex64};
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -53,6 +53,16 @@ fn common(device: &Device, dtypes: impl IntoIterator<Item = DType>, numbers: &[S
     Ok(numbers.iter().fold(dtype, |dtype, &number| meet_number(device, dtype, number)))
 }
 
+/// NumPy rounds a number that is too large for `float32` to infinity, where the crate refuses it.
+fn overflowed(number: Scalar) -> Scalar {
+    let rounded = |x: f64| if (x as f32).is_infinite() { f64::INFINITY.copysign(x) } else { x };
+    match number {
+        Scalar::Float(x) => Scalar::Float(rounded(x)),
+        Scalar::Complex(z) => Scalar::Complex(Complex64::new(rounded(z.re), rounded(z.im))),
+        _ => number,
+    }
+}
+
 /// Converts what the crate would bring to another type than Python expects. Types that meet in none are left to it.
 pub fn promote(device: &Device, operands: &mut [&mut Value]) {
     let (mut dtypes, mut numbers) = (SmallVec::<[DType; 4]>::new(), SmallVec::<[Scalar; 2]>::new());
@@ -74,9 +84,8 @@ pub fn promote(device: &Device, operands: &mut [&mut Value]) {
                 let dtype = if matches!((number, dtype), (Scalar::UInt(_), DType::I64)) { DType::U64 } else { dtype };
                 **operand = Value::Array(Array::full(device, [0_usize; 0], *number, dtype));
             }
-            // NumPy rounds a float that is too large to infinity, where the crate refuses it.
-            &Value::Number(Scalar::Float(float)) if real == DType::F32 && (float as f32).is_infinite() => {
-                **operand = Value::Number((float as f32).into());
+            &Value::Number(number) if !is_exact(dtype) && real != DType::F64 => {
+                **operand = Value::Number(overflowed(number));
             }
             _ => {}
         }

@@ -2,6 +2,7 @@
 
 import copy
 import doctest
+import operator
 import pickle
 import re
 from pathlib import Path
@@ -105,6 +106,17 @@ def test_numpys_own_functions_write_where_they_are_told():
     assert np.gcd(xp.asarray([4, 9]), 6).tolist() == [2, 3]
     with pytest.raises(TypeError, match="assign"):
         np.add.at(x, [0], 1)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("number", [-1e300, 2**200, 2 + 1e300j])
+def test_a_number_past_the_range_of_float32_is_rounded_as_in_numpy(dtype, number):
+    given = np.array([1, np.inf, -np.inf, np.nan], dtype)
+    for combine in (operator.add, operator.eq):
+        with np.errstate(all="ignore"):
+            want = combine(given, number)
+        got = np.asarray(combine(xp.asarray(given), number))
+        np.testing.assert_array_equal([got.real, got.imag], [want.real, want.imag], strict=True)
 
 
 def test_a_comparison_with_too_large_a_number_is_not_guessed_for_floats():
