@@ -16,9 +16,12 @@
 #[allow(clippy::duplicate_mod, reason = "it is compiled once for each version")]
 mod shared;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 pub use ::wgpu;
 pub use shared::*;
 
+use crate::error::error;
 use crate::hal::wgpu_31::{self as backend, Raw};
 use crate::{Device, Result};
 
@@ -28,5 +31,9 @@ use crate::{Device, Result};
 /// `SHADER_INT64` and `SHADER_F64`, and matrix units `EXPERIMENTAL_COOPERATIVE_MATRIX`, `SHADER_F16`, `SUBGROUP` and the
 /// adapter's own limit of workgroup memory. The application's handlers of errors and of a lost device stay in place.
 pub fn adopt(device: &wgpu::Device) -> Result<Device> {
-    backend::adopt(device, &device.queue()).map(Device::over)
+    // wgpu has no way to ask whether the queue is still there, and panics if it is not.
+    let queue = catch_unwind(AssertUnwindSafe(|| device.queue()));
+    let queue =
+        queue.map_err(|_| error!(Argument, "the device's queue has been dropped; keep it until `adopt` returns"))?;
+    backend::adopt(device, &queue).map(Device::over)
 }

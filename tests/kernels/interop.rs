@@ -217,6 +217,9 @@ fn what_cannot_be_shared_is_refused_without_troubling_the_application() {
 
     let weak = Application::with_limits(wgpu::Limits::downlevel_defaults());
     assert_fails(interop::adopt(&weak.gpu), Limit, &["must be at least"]);
+    let Application { gpu, queue } = Application::with_limits(wgpu::Limits::default());
+    drop(queue);
+    assert_fails(interop::adopt(&gpu), Argument, &["queue has been dropped"]);
 }
 
 #[test]
