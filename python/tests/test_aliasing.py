@@ -37,7 +37,8 @@ def derivation(random, x):
     choices = [
         lambda m, x: x[key],
         lambda m, x: x[key],
-        lambda m, x: x[chosen],
+        # NumPy leaves the memory order of this copy open, and that decides whether a later reshape is a view.
+        lambda m, x: x[chosen].copy("C") if m is np and chosen is not ... else x[chosen],
         lambda m, x: m.permute_dims(x, order),
         lambda m, x: m.reshape(x, (divisor, x.size // divisor)),
         lambda m, x: m.ravel(x),
@@ -61,8 +62,9 @@ def write(random, arrays):
     adds = random.random() < 0.4
 
     def apply(arrays):
-        # NumPy leaves the result open where index arrays write what they overlap.
-        value = number if source is None else arrays[source] if isinstance(key, tuple) else arrays[source].copy()
+        value = number if source is None else arrays[source]
+        # NumPy may read what it has just overwritten, as in `x[::2] = x[:4]`. Ours must not, even without a copy.
+        value = value.copy() if isinstance(value, np.ndarray) else value
         if adds:
             arrays[target][key] += value
         else:
