@@ -13,8 +13,8 @@ struct Reaction {
     /// The concentrations of the food, and of what feeds on it.
     u: Array,
     v: Array,
-    feed: f32,
-    kill: f32,
+    feed: f64,
+    kill: f64,
 }
 
 impl Reaction {
