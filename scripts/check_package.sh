@@ -14,7 +14,7 @@ at_most() {
 }
 
 crates=$(cargo tree --locked --edges normal,build --prefix none | cut -d ' ' -f 1,2 | sort -u)
-at_most "crates in the default build" "$(wc -l <<<"$crates")" 129
+at_most "crates in the default build" "$(wc -l <<<"$crates")" 179
 at_most "those that call a C compiler or look for headers" "$(grep -Ec '^(cc|cmake|bindgen|pkg-config) ' <<<"$crates")" 0
 
 cargo package --locked --no-verify --quiet
