@@ -25,6 +25,11 @@ pub async fn write_subscript(x: &mut Array, subscript: &[Value], value: Value) -
     Selection::new(x, subscript)?.write(x, value).await
 }
 
+/// The type of a complex number's parts, or else the type itself.
+pub fn real_part(dtype: DType) -> DType {
+    dtype.part()
+}
+
 /// The bytes of the elements, in row-major order.
 pub async fn bytes(x: &Array) -> Result<Vec<u8>> {
     x.fetch()?.await

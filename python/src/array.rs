@@ -11,7 +11,7 @@ use pyo3::types::PyTuple;
 
 use crate::base::{Base, Part, Window};
 use crate::device::{DeviceHandle, device_of, ensure_not_forked};
-use crate::dtype::{descriptor, dtype_of, real_part};
+use crate::dtype::{descriptor, dtype_of};
 use crate::errors::exception;
 use crate::values::array_in;
 use crate::waiting::{complete_apart, is_laborious, read};
@@ -126,7 +126,7 @@ impl Handle {
     #[getter]
     fn dtype(&self, py: Python<'_>) -> PyResult<Py<PyArrayDescr>> {
         let whole = self.inspect(Array::dtype)?;
-        descriptor(py, if self.window.part.is_some() { real_part(whole) } else { whole })
+        descriptor(py, if self.window.part.is_some() { dynamic::real_part(whole) } else { whole })
     }
 
     /// The device that holds it.

@@ -42,14 +42,6 @@ pub fn dtype_on(given: &Bound<'_, PyAny>, device: &Device) -> PyResult<DType> {
     Ok(if is_pythons { widest(device, dtype) } else { dtype })
 }
 
-pub fn real_part(dtype: DType) -> DType {
-    match dtype {
-        DType::C64 => DType::F32,
-        DType::C128 => DType::F64,
-        _ => dtype,
-    }
-}
-
 /// The widest type of this one's kind that a device has.
 pub fn widest(device: &Device, dtype: DType) -> DType {
     use DType::*;

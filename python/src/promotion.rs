@@ -1,7 +1,7 @@
 //! The types in which operands meet. They are the standard's, and NumPy's where that leaves them open, but never wider
 //! than the device's widest.
 
-use gridstride::dynamic::Value;
+use gridstride::dynamic::{Value, real_part};
 use gridstride::{Array, DType, Device, Result, Scalar, num_complex::Complex64};
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::array::Handle;
 use crate::device::device_of;
-use crate::dtype::{descriptor, dtype_of, real_part, widest};
+use crate::dtype::{descriptor, dtype_of, widest};
 use crate::errors::exception;
 use crate::values::{device_among, number};
 

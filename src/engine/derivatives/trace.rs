@@ -96,12 +96,9 @@ impl Level {
             let meeting = work.meeting(&varying);
             let (meets, reverse) = (meeting.is_some(), work.reverse(&kept, &results, varying)?);
             let marks = reverse.map_or_else(Vec::new, |reverse| Record::marks(links, reverse, meeting, &results));
-            marks
-                .first()
-                .filter(|_| meets)
-                .and_then(Mark::link)
-                .into_iter()
-                .for_each(|link| lock(&self.meetings).push(link));
+            if meets && let Some(link) = marks.first().and_then(Mark::link) {
+                lock(&self.meetings).push(link);
+            }
             marks
         };
         for ((result, mark), _) in results.iter_mut().zip(marks).zip(follows).filter(|(_, follows)| *follows) {
