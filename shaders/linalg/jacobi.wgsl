@@ -15,23 +15,27 @@ fn pair_of(pair: u32, round: u32) -> vec2u {
     return vec2(wrapped.x, select(wrapped.y, circle, pair == 0u));
 }
 
-fn inner_product(first: u32, second: u32, count: u32) -> Number {
-    var sum = Number();
+fn plus_square(sum: Real, z: Number) -> Real { return real_of(plus_product(number(sum), conjugate(z), z)); }
+
+fn squared_norm(first: u32, count: u32) -> Real {
+    var sum = Real(0);
     for (var i = 0u; i < count; i++) {
-        sum = plus_product(sum, conjugate(sheets[team][first + i]), sheets[team][second + i]);
+        sum = plus_square(sum, sheets[team][first + i]);
     }
     return sum;
 }
 
-fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
-    let x = sheets[team][first];
-    let y = sheets[team][second];
-    sheets[team][first] = plus_product(x * cosine, -conjugate(sine), y);
-    sheets[team][second] = plus_product(y * cosine, sine, x);
+// What a rotation makes of its first and of its second element.
+fn former(x: Number, y: Number, cosine: Real, sine: Number) -> Number { return plus_product(x * cosine, -conjugate(sine), y); }
+fn latter(x: Number, y: Number, cosine: Real, sine: Number) -> Number { return plus_product(y * cosine, sine, x); }
+{% if plan.two_sided %}
+fn set_mirrored(i: u32, j: u32, pitch: u32, z: Number) {
+    sheets[team][j * pitch + i] = z;
+    sheets[team][i * pitch + j] = conjugate(z);
 }
-
+{% endif %}
 {% include "team.wgsl" %}
-    // Below each column of the matrix lies that of the rotations so far. After them come a note on each column, or five
+    // Below each column of the matrix lies that of the rotations so far. After them come a note on each column, or three
     // on each pair.
     let height = p.rows + p.columns;
     let pitch = height | 1u;
@@ -71,6 +75,9 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
         }
     }
     {{ sync }}
+    {%- if !plan.two_sided %}
+    let noise = epsilon() * (Real(1) + sqrt(Real(p.rows)));
+    {%- endif %}
     var has_converged = false;
     for (var sweep = 0u; (sweep < MAX_SWEEPS) & !has_converged; sweep++) {
         for (var round = 0u; round < ((p.columns - 1u) | 1u); round++) {
@@ -81,65 +88,93 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
                 let alpha = real_of(sheets[team][starts.x + both.x]);
                 let beta = real_of(sheets[team][starts.y + both.y]);
                 let gamma = sheets[team][starts.y + both.x];
-                let size = modulus(gamma);
-                let turns = size > epsilon() * max(Real(0.5) * sqrt(abs(alpha * beta)), epsilon());
+                // The matrix is scaled, so no square that matters overflows or underflows.
+                let least = epsilon() * epsilon();
+                let turns = squared(gamma) > least * max(Real(0.25) * abs(alpha * beta), least);
                 {%- else %}
-                let alpha = real_of(inner_product(starts.x, starts.x, p.rows));
-                let beta = real_of(inner_product(starts.y, starts.y, p.rows));
-                let gamma = inner_product(starts.x, starts.y, p.rows);
-                let size = modulus(gamma);
-                let noise = epsilon() * (Real(1) + sqrt(Real(p.rows)));
-                let turns = (size > noise * sqrt(alpha) * sqrt(beta)) & (sqrt(min(alpha, beta)) > epsilon() * epsilon());
+                var alpha = Real(0);
+                var beta = Real(0);
+                var gamma = Number();
+                for (var i = 0u; i < p.rows; i++) {
+                    let x = sheets[team][starts.x + i];
+                    let y = sheets[team][starts.y + i];
+                    alpha = plus_square(alpha, x);
+                    beta = plus_square(beta, y);
+                    gamma = plus_product(gamma, conjugate(x), y);
+                }
+                let norm_x = sqrt(alpha);
+                let norm_y = sqrt(beta);
+                let turns = (modulus(gamma) > noise * norm_x * norm_y) & (min(norm_x, norm_y) > epsilon() * epsilon());
                 {%- endif %}
-                var tangent = Real(0);
-                var phase = Number();
+                var cosine = Real(1);
+                var sine = Number();
                 if turns {
+                    let size = modulus(gamma);
                     let half = Real(0.5) * (beta - alpha);
-                    tangent = quotient(select(size, -size, half < Real(0)), abs(half) + hypotenuse(half, size));
-                    phase = over_real(gamma, size);
+                    let radius = {% if plan.two_sided %}root(half * half + size * size){% else %}hypotenuse(half, size){% endif %};
+                    let tangent = quotient(select(size, -size, half < Real(0)), abs(half) + radius);
+                    cosine = quotient(Real(1), root(Real(1) + tangent * tangent));
+                    sine = phase_of(gamma, size) * (tangent * cosine);
+                    {%- if plan.two_sided %}
+                    sheets[team][starts.x + both.x] = number(alpha - tangent * size);
+                    sheets[team][starts.y + both.y] = number(beta + tangent * size);
+                    set_mirrored(both.x, both.y, pitch, Number());
+                    {%- endif %}
                 }
-                let cosine = quotient(Real(1), root(Real(1) + tangent * tangent));
-                let note = notes + 5u * pair;
+                let note = notes + 3u * pair;
                 sheets[team][note] = number(cosine);
-                sheets[team][note + 1u] = phase * (tangent * cosine);
-                sheets[team][note + 2u] = number(alpha - tangent * size);
-                sheets[team][note + 3u] = number(beta + tangent * size);
+                sheets[team][note + 1u] = sine;
                 if turns | (round == 0u) {
-                    sheets[team][note + 4u] = number(select(Real(0), Real(1), turns));
-                }
-            }
-            {{ sync }}
-            for (var pair = first_pair + down; pair < pairs; pair += DOWN) {
-                let starts = pair_of(pair, round) * pitch;
-                let cosine = real_of(sheets[team][notes + 5u * pair]);
-                let sine = sheets[team][notes + 5u * pair + 1u];
-                for (var i = across; i < select(height, 0u, is_zero(sine)); i += ACROSS) {
-                    rotate(starts.x + i, starts.y + i, cosine, sine);
+                    sheets[team][note + 2u] = number(select(Real(0), Real(1), turns));
                 }
             }
             {{ sync }}
             {%- if plan.two_sided %}
+            // Where two pairs cross, four elements turn from both sides. There are half as many pairs as columns.
+            const ABREAST = (ACROSS + 1u) / 2u;
+            for (var pair = 1u + lane / ABREAST; pair < pairs; pair += LANES / ABREAST) {
+                let j = pair_of(pair, round);
+                let cosine = real_of(sheets[team][notes + 3u * pair]);
+                let sine = sheets[team][notes + 3u * pair + 1u];
+                for (var other = lane % ABREAST; other < pair; other += ABREAST) {
+                    // A lone column is its own partner, in a rotation that changes nothing.
+                    let is_lone = other < first_pair;
+                    let both = pair_of(other, round);
+                    let i = vec2(both.x, select(both.y, both.x, is_lone));
+                    let row_cosine = select(real_of(sheets[team][notes + 3u * other]), Real(1), is_lone);
+                    let row_sine = select(conjugate(sheets[team][notes + 3u * other + 1u]), Number(), is_lone);
+                    {%- for row in ["x", "y"] %}
+                    let left_{{ row }} = sheets[team][j.x * pitch + i.{{ row }}];
+                    let right_{{ row }} = sheets[team][j.y * pitch + i.{{ row }}];
+                    {%- endfor %}
+                    {%- for (column, turned) in [("x", "former"), ("y", "latter")] %}
+                    let top_{{ column }} = {{ turned }}(left_x, right_x, cosine, sine);
+                    let bottom_{{ column }} = {{ turned }}(left_y, right_y, cosine, sine);
+                    set_mirrored(i.x, j.{{ column }}, pitch, former(top_{{ column }}, bottom_{{ column }}, row_cosine, row_sine));
+                    set_mirrored(i.y, j.{{ column }}, pitch, latter(top_{{ column }}, bottom_{{ column }}, row_cosine, row_sine));
+                    {%- endfor %}
+                }
+            }
+            // The next loop has other elements, but without this PoCL 3.1 miscompiles the last.
+            {{ sync }}
+            {%- endif %}
             for (var pair = first_pair + down; pair < pairs; pair += DOWN) {
-                let both = pair_of(pair, round);
-                let note = notes + 5u * pair;
-                let cosine = real_of(sheets[team][note]);
-                let sine = conjugate(sheets[team][note + 1u]);
-                for (var j = across; j < select(p.columns, 0u, is_zero(sine)); j += ACROSS) {
-                    if (j == both.x) | (j == both.y) {
-                        sheets[team][j * pitch + both.x] = select(Number(), sheets[team][note + 2u], j == both.x);
-                        sheets[team][j * pitch + both.y] = select(Number(), sheets[team][note + 3u], j == both.y);
-                    } else {
-                        rotate(j * pitch + both.x, j * pitch + both.y, cosine, sine);
-                    }
+                let starts = pair_of(pair, round) * pitch;
+                let cosine = real_of(sheets[team][notes + 3u * pair]);
+                let sine = sheets[team][notes + 3u * pair + 1u];
+                for (var i = {% if plan.two_sided %}p.rows + {% endif %}across; i < select(height, 0u, is_zero(sine)); i += ACROSS) {
+                    let x = sheets[team][starts.x + i];
+                    let y = sheets[team][starts.y + i];
+                    sheets[team][starts.x + i] = former(x, y, cosine, sine);
+                    sheets[team][starts.y + i] = latter(x, y, cosine, sine);
                 }
             }
             {{ sync }}
-            {%- endif %}
         }
         if lane == 0u {
             var count = 0u;
             for (var pair = first_pair; pair < pairs; pair++) {
-                count += u32(real_of(sheets[team][notes + 5u * pair + 4u]));
+                count += u32(real_of(sheets[team][notes + 3u * pair + 2u]));
             }
             unsettled = count;
         }
@@ -149,14 +184,14 @@ fn rotate(first: u32, second: u32, cosine: Real, sine: Number) {
     // Rounding has moved the rotations' columns a little from length 1.
     for (var j = lane; j < p.columns; j += LANES) {
         let turned = j * pitch + p.rows;
-        let norm = root(real_of(inner_product(turned, turned, p.columns)));
+        let norm = root(squared_norm(turned, p.columns));
         for (var i = 0u; i < p.columns; i++) {
             sheets[team][turned + i] = over_real(sheets[team][turned + i], norm);
         }
         {%- if plan.two_sided %}
         sheets[team][notes + j] = sheets[team][j * pitch + j];
         {%- else %}
-        sheets[team][notes + j] = number(quotient(root(real_of(inner_product(j * pitch, j * pitch, p.rows))), norm));
+        sheets[team][notes + j] = number(quotient(root(squared_norm(j * pitch, p.rows)), norm));
         {%- endif %}
     }
     {{ sync }}

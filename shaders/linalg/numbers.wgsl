@@ -28,6 +28,8 @@ fn modulus(z: Number) -> Real { return hypotenuse(z.x, z.y); }
 // LAPACK's cheaper measure, by which it pivots.
 fn size_of(z: Number) -> Real { return abs(z.x) + abs(z.y); }
 fn over_real(z: Number, a: Real) -> Number { return Number(quotient(z.x, a), quotient(z.y, a)); }
+// For a number that is not zero, with its modulus.
+fn phase_of(z: Number, size: Real) -> Number { return over_real(z, size); }
 fn times(a: Number, b: Number) -> Number { return fma(Number(a.x), b, a.y * Number(-b.y, b.x)); }
 fn plus_product(sum: Number, a: Number, b: Number) -> Number {
     return fma(Number(a.y), Number(-b.y, b.x), fma(Number(a.x), b, sum));
@@ -49,6 +51,7 @@ fn squared(z: Number) -> Real { return z * z; }
 fn modulus(z: Number) -> Real { return abs(z); }
 fn size_of(z: Number) -> Real { return abs(z); }
 fn over_real(z: Number, a: Real) -> Number { return quotient(z, a); }
+fn phase_of(z: Number, size: Real) -> Number { return select(Real(1), Real(-1), z < Real(0)); }
 fn times(a: Number, b: Number) -> Number { return a * b; }
 fn plus_product(sum: Number, a: Number, b: Number) -> Number { return fma(a, b, sum); }
 fn over(a: Number, b: Number) -> Number { return quotient(a, b); }

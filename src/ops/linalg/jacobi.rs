@@ -18,7 +18,7 @@ pub(super) fn numbers(call: &Call<'_>) -> usize {
 }
 
 fn numbers_for(rows: usize, columns: usize) -> usize {
-    columns * ((rows + columns) | 1) + 5 * columns.div_ceil(2)
+    columns * ((rows + columns) | 1) + 3 * columns.div_ceil(2)
 }
 
 /// The values in order, the product of the rotations, the status, and for one side the rotated matrix on some scale.
