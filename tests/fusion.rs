@@ -54,6 +54,24 @@ fn elementwise_work_feeds_reductions_and_finishes_products() {
 }
 
 #[test]
+fn a_product_takes_a_bias_that_is_a_later_product() {
+    for device in fresh_devices().into_iter().filter(|device| device.info().backend() != gridstride::Backend::Cpu) {
+        let [(x, host_x), (w, host_w), (mean, host_mean)] =
+            [&[300, 40][..], &[40, 40], &[40]].map(|shape| floats(&device, shape, shape[0] as u64));
+        let centred = || x.matmul(&w) - mean.matmul(&w);
+        assert_eq!(kernels(&centred()), ["matmul reduction", "matmul tiled"]);
+        let held = centred();
+        assert_eq!(kernels(&held.square().sum(1)), ["matmul reduction", "matmul tiled", "sum tree"]);
+        let scaled = x.matmul(&w) - mean.matmul(&w) * 2;
+        assert_eq!(kernels(&scaled.square().sum(1)), ["matmul reduction", "matmul tiled", "sum tree"]);
+        let matrix = |x: ArrayD<f64>| x.into_dimensionality::<ndarray::Ix2>().unwrap();
+        let want = matrix(host_x - host_mean).dot(&matrix(host_w));
+        let got = held.to_vec::<f32>().unwrap();
+        assert!(got.iter().zip(&want).all(|(&got, want)| (f64::from(got) - want).abs() < 1e-4));
+    }
+}
+
+#[test]
 fn several_results_come_from_one_kernel() {
     for device in fresh_devices() {
         let (x, values) = floats(&device, &[7, 9], 1);

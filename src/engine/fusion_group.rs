@@ -238,13 +238,13 @@ impl FusionGroup {
             && self.visits[0].placement == Placement::Inline
     }
 
-    /// Lets the latest product's kernel run the fused work, if nothing else will need that product.
+    /// Lets the kernel of the latest product of its size run the fused work, if nothing else will need that product.
     fn adopt_producer(&mut self, terms: Terms<'_>) {
         let root = &terms.roots[0].layout;
         let is_private = |visit: &Visit| visit.is_private(terms.roots);
-        let Some(place) = self.visits.iter().position(|visit| matches!(visit.work(), Some(Work::Producer(_)))) else {
-            return;
-        };
+        let is_whole_product =
+            |visit: &Visit| matches!(visit.work(), Some(Work::Producer(_))) && visit.node.layout.len() == root.len();
+        let Some(place) = self.visits.iter().position(is_whole_product) else { return };
         let producer = &self.visits[place];
         if producer.node.layout.shape() == root.shape()
             && producer.maps[..] == [root.index_map()]

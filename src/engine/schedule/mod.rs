@@ -167,8 +167,8 @@ impl<'a> Plan<'a> {
     /// The product whose kernel may be the one that is being planned.
     fn last_product(&self) -> Option<Id> {
         let Graph { values, purpose, .. } = self.graph;
-        let last = (0..values.len()).rfind(|&id| self.needed[id] && values[id].kind == Kind::Producer);
-        last.filter(|&id| *purpose == Purpose::Store && values[id].len == self.graph.positions())
+        let is_whole_product = |value: &Value| value.kind == Kind::Producer && value.len == self.graph.positions();
+        (0..values.len()).rfind(|&id| *purpose == Purpose::Store && self.needed[id] && is_whole_product(&values[id]))
     }
 
     /// The steps that outlive the kernel and are all that a product leads to, as with a layer's bias and residual. The
@@ -179,13 +179,13 @@ impl<'a> Plan<'a> {
         let lasts = |&id: &Id| values[id].outlives_the_kernel() && !self.graph.is_result(id);
         let finishes = |&id: &Id| {
             let cone = self.cone(id);
-            let pending: Ids =
-                cone.inputs.iter().copied().filter(|&input| values[input].kind != Kind::Stored).collect();
+            // A smaller input, such as a bias, runs first.
+            let is_rival = |&input: &Id| values[input].kind != Kind::Stored && values[input].len >= values[id].len;
+            let pending: Ids = cone.inputs.iter().copied().filter(is_rival).collect();
             let leads_only_here = |&part: &Id| {
                 let is_private = !values[part].outlives_the_kernel() && roots.iter().all(|root| root.value != part);
-                is_private
-                    && values[part].len == values[id].len
-                    && readers(part).map(|edge| edge.layout.is_dense()).eq([true])
+                let is_whole = || readers(part).map(|edge| edge.layout.is_dense()).eq([true]);
+                is_private && (values[part].len < values[id].len || (values[part].len == values[id].len && is_whole()))
             };
             let is_product = |product: &Value| product.kind == Kind::Producer && values[id].bytes <= product.bytes;
             matches!(pending[..], [input] if is_product(&values[input]))
