@@ -174,7 +174,17 @@ impl Array {
         }
         let mut guards = Guards::of(&self.device, [&self.view()?.node, &flag.view()?.node])?;
         guards.add(&self.device, Guard::new(flag, origin, None)?)?;
-        // Made last, since a pending node comes after its flags.
+        self.copy_under(guards)
+    }
+
+    /// The same values, which fail when they are read if `other` would.
+    #[cfg(feature = "linalg")]
+    pub(crate) fn guarded_like(&self, other: &Array) -> Result<Array> {
+        self.copy_under(Guards::of(&self.device, [&self.view()?.node, &other.view()?.node])?)
+    }
+
+    /// A new node, since a pending one comes after its flags.
+    fn copy_under(&self, guards: Guards) -> Result<Array> {
         let guarded = self.copy()?;
         guarded.view()?.node.set_guards(guards);
         Ok(guarded)

@@ -53,6 +53,8 @@ pub(crate) use gather::Selection;
 pub(crate) use gather::positions::positions;
 pub use gather::{Subscript, Unique};
 pub use join::{column_stack, concat, hstack, stack, vstack};
+#[cfg(all(feature = "linalg", feature = "_dynamic"))]
+pub use linalg::is_failure_of_matrix;
 #[cfg(all(feature = "web", target_arch = "wasm32"))]
 pub(crate) use linalg::solver;
 #[cfg(feature = "linalg")]

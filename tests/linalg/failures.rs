@@ -140,3 +140,17 @@ fn the_exponential_of_a_generator_is_a_rotation() {
         assert_near(&(&angles * &turn).expm(), &(angles.cos() * identity + angles.sin() * turn), 2e-5, "expm");
     }
 }
+
+#[test]
+fn the_results_of_a_decomposition_share_one_check() {
+    for device in crate::common::fresh_devices() {
+        let (u, s, vh) = Array::eye(&device, 3, 3, 0, DType::F32).svd(false);
+        assert_eq!(s.to_vec::<f32>().unwrap(), [1.0; 3]);
+        let before = device.counters().bytes_downloaded;
+        assert_eq!(u.matmul(&vh).sum(..).item::<f32>().unwrap(), 3.0);
+        assert_eq!(device.counters().bytes_downloaded - before, 4);
+
+        let (u, s, vh) = with_one_bad(&device, 3, f64::NAN).svd(false);
+        [vh, u, s].iter().for_each(|result| assert_fails(result, &["svd: matrix 4 of"]));
+    }
+}

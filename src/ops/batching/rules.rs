@@ -15,14 +15,15 @@ const ALONG_AXES: &str = "\
     log_softmax logsumexp max mean min prod rfft rms_norm roll softmax sort sort_descending sort_with_indices std sum sum_apart \
     top_k var vector_norm";
 /// The first axis of their operands and results is a batch already.
-const OF_STACKS: &str = "avg_pool2d cholesky complement det eigh expm lu_factor max_pool2d pinv qr row_order svd";
+const OF_STACKS: &str =
+    "avg_pool2d checked_matrices cholesky complement det eigh expm lu_factor max_pool2d pinv qr row_order svd";
 
 pub(super) fn built_in(name: &str) -> Option<BatchRule> {
     let has = |list: &str| list.split(' ').any(|listed| listed == name);
     Some(match name {
         _ if has(ALONG_AXES) => along_axes,
         _ if has(OF_STACKS) => |mapped| of_stacks(mapped, &mapped.attributes()),
-        "checked_matrices" => |mapped| of_stacks(mapped, &mapped.attributes().with("is_single", false)),
+        "checked_status" => |mapped| of_stacks(mapped, &mapped.attributes().with("is_single", false)),
         "solve" | "solve_triangular" => solve,
         #[cfg(feature = "linalg")]
         "sparse_matmul" => sparse_product,

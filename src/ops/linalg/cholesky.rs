@@ -37,7 +37,7 @@ impl Array {
     pub fn cholesky(&self) -> Array {
         self.derive("cholesky", || {
             let (batch, [lower, status]) = factored(self)?;
-            Check { function: "cholesky", batch: &batch, status }.restored(&lower)
+            Check::new("cholesky", &batch, status)?.restored(&lower)
         })
     }
 
@@ -56,7 +56,7 @@ impl Array {
             let system = order_of(self).and_then(|_| System::new(self, b))?;
             let x = Triangle::Upper.solve(&system.a.adjoint(), &Triangle::Lower.solve(&system.a, &system.b)?)?;
             let status = status_of_triangles(&system.a)?;
-            Ok(system.restore(&Check { function: "cho_solve", batch: &system.batch, status }.of(&x)?))
+            Ok(system.restore(&Check::new("cho_solve", &system.batch, status)?.of(&x)?))
         })
     }
 }

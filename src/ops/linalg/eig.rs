@@ -49,7 +49,7 @@ impl Array {
             let restored = scaled.restore(decompose(&a, elements, function == "eig" || a.is_traced())?);
             let operands = [&a.cast(a.dtype().to_complex())?, &restored[0], &restored[1]];
             let [values, vectors] = results("eig", &operands, Attributes::default())?;
-            let check = Check { function, batch: &batch, status: restored[2].clone() };
+            let check = Check::new(function, &batch, restored[2].clone())?;
             Ok(pick([check.restored(&values)?, check.restored(&vectors)?]))
         };
         Read::new(async move { finished.await.map_err(|error: crate::Error| error.or_blame(function, location)) })

@@ -23,7 +23,7 @@ impl Array {
     pub fn eigh(&self) -> (Array, Array) {
         let body = || {
             let (batch, [values, vectors, status]) = decomposed(self, true)?;
-            let check = Check { function: "eigh", batch: &batch, status };
+            let check = Check::new("eigh", &batch, status)?;
             Ok([check.restored(&values)?, check.restored(&vectors)?])
         };
         several("eigh", &[self], body).into()
@@ -41,7 +41,7 @@ impl Array {
     pub fn eigvalsh(&self) -> Array {
         self.derive("eigvalsh", || {
             let (batch, [values, _, status]) = decomposed(self, false)?;
-            Check { function: "eigvalsh", batch: &batch, status }.restored(&values)
+            Check::new("eigvalsh", &batch, status)?.restored(&values)
         })
     }
 }

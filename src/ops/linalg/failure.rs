@@ -27,6 +27,12 @@ static FAILURES: [(&str, Failure); 3] = [
     ),
 ];
 
+/// Whether an error is one of those.
+#[cfg(feature = "_dynamic")]
+pub fn is_failure_of_matrix(error: &Error) -> bool {
+    FAILURES.iter().any(|(_, [lone, _])| error.message().ends_with(lone(0).message().trim_start_matches("the matrix")))
+}
+
 fn origin_of(function: &str, is_single: bool) -> Result<Origin> {
     let listed = |&(names, failure): &(&'static str, Failure)| {
         let operation = names.split(' ').find(|&name| name == function)?;
@@ -47,15 +53,19 @@ pub(super) fn status_of(has_failed: &Array) -> Result<Array> {
 
 /// Makes a function's results, and their derivatives, fail where a status is not 0.
 pub(super) struct Check<'a> {
-    pub function: &'a str,
-    pub batch: &'a Batch,
-    pub status: Array,
+    batch: &'a Batch,
+    /// The status with its guard, which all the results share.
+    verdict: Array,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    pub fn new(function: &str, batch: &'a Batch, status: Array) -> Result<Self> {
+        let attributes = Attributes::of("function", function).with("is_single", batch.is_single());
+        results("checked_status", &[&status], attributes).map(|[verdict]| Self { batch, verdict })
+    }
+
     pub fn of(&self, stack: &Array) -> Result<Array> {
-        let attributes = Attributes::of("function", self.function).with("is_single", self.batch.is_single());
-        results("checked_matrices", &[stack, &self.status], attributes).map(|[checked]| checked)
+        results("checked_matrices", &[stack, &self.verdict], Attributes::default()).map(|[checked]| checked)
     }
 
     pub fn restored(&self, stack: &Array) -> Result<Array> {
@@ -63,16 +73,21 @@ impl Check<'_> {
     }
 }
 
-pub(super) fn operation() -> Operation {
+pub(super) fn operations() -> [Operation; 2] {
     let guard = |call: &Call<'_>| {
-        let [x, status] = call.exactly()?;
+        let [status] = call.exactly()?;
         let origin = origin_of(&call.attribute::<String>("function")?, call.attribute("is_single")?)?;
         let first = status_of(&status.not_equal(0).expand_dims(0))?.squeeze(0) - 1;
-        Ok(vec![x.guarded(first, origin)?])
+        Ok(vec![status.guarded(first, origin)?])
     };
-    Operation::with_name("checked_matrices", |call| call.exactly().map(|[x, _]| vec![Output::of(x)]))
-        .linear(Linearity::Indexed, |call, _, gradient| {
-            Ok(call.with_operands("checked_matrices", [gradient.clone(), call.operands()[1].clone()]))
-        })
-        .algorithm(anywhere("guard", |_| 0.5, guard))
+    let share = |call: &Call<'_>| call.exactly().and_then(|[x, verdict]| Ok(vec![x.guarded_like(verdict)?]));
+    let like_first = |call: &Call<'_>| Ok(call.operands().iter().take(1).map(Output::of).collect());
+    [
+        Operation::with_name("checked_status", like_first).algorithm(anywhere("guard", |_| 0.5, guard)),
+        Operation::with_name("checked_matrices", like_first)
+            .linear(Linearity::Indexed, |call, _, gradient| {
+                Ok(call.with_operands("checked_matrices", [gradient.clone(), call.operands()[1].clone()]))
+            })
+            .algorithm(anywhere("guard", |_| 0.5, share)),
+    ]
 }

@@ -41,7 +41,7 @@ impl Array {
         self.derive("pinv", || {
             let (batch, a) = stacked(self)?;
             let [inverse, status] = pseudo_inverse(&a, cutoff(&a, rtol)?)?;
-            Check { function: "pinv", batch: &batch, status }.restored(&inverse)
+            Check::new("pinv", &batch, status)?.restored(&inverse)
         })
     }
 
@@ -61,7 +61,7 @@ impl Array {
             let system = System::new(self, b)?;
             let rtol = cutoff(&system.a, rtol)?;
             let [x, s, status] = fit(&system.a, &system.b, rtol)?;
-            let check = Check { function: "lstsq", batch: &system.batch, status };
+            let check = Check::new("lstsq", &system.batch, status)?;
             let (x, s) = (check.of(&x)?, check.of(&s)?);
             let squares = (&system.b - system.a.matmul(&x)).squared_magnitudes().sum(Axes::kept(1));
             let squares = system.restore(&squares);

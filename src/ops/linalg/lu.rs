@@ -59,7 +59,7 @@ fn solve_checked(factors: &Array, pivots: &Array, b: &Array, solve: Solve) -> Re
     })?;
     let x = solve(&system.a, &system.batch.stack(&sound.expand_dims(-1))?.squeeze(2), &system.b)?;
     let status = status_of_triangles(&system.a)?;
-    Ok(system.restore(&Check { function: "lu_solve", batch: &system.batch, status }.of(&x)?))
+    Ok(system.restore(&Check::new("lu_solve", &system.batch, status)?.of(&x)?))
 }
 
 pub(super) fn factor(a: &Array) -> Result<[Array; 2]> {

@@ -36,6 +36,8 @@ mod team;
 mod triangular;
 mod tridiagonal;
 
+#[cfg(feature = "_dynamic")]
+pub use failure::is_failure_of_matrix;
 pub use iterative::{ConjugateGradients, Converged, LinearMap};
 pub use least_squares::LeastSquares;
 pub use sparse::SparseMatrix;
@@ -49,6 +51,7 @@ pub(super) const COMPLEX: &str = "\
     checked_matrices cholesky complement det eig eigh expm lu_factor pinv qr solve solve_triangular sparse_matmul svd";
 
 pub(super) fn operations() -> Vec<Operation> {
-    let internal = [failure::operation(), qr::complement(), lu::row_order()].map(Operation::internal);
+    let [status, matrices] = failure::operations();
+    let internal = [status, matrices, qr::complement(), lu::row_order()].map(Operation::internal);
     by_name::operations().into_iter().chain(internal).collect()
 }

@@ -56,7 +56,7 @@ pub(super) fn inverse(function: &str, a: &Array) -> Result<Array> {
 fn checked(function: &str, a: &Array, b: &Array) -> Result<Array> {
     let system = order_of(a).and_then(|_| System::new(a, b))?;
     let [x, status] = solve(&system.a, &system.b)?;
-    Ok(system.restore(&Check { function, batch: &system.batch, status }.of(&x)?))
+    Ok(system.restore(&Check::new(function, &system.batch, status)?.of(&x)?))
 }
 
 fn with_status(a: &Array, b: &Array) -> Result<[Array; 2]> {

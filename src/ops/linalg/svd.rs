@@ -17,7 +17,7 @@ impl Array {
     pub fn svd(&self, full_matrices: bool) -> (Array, Array, Array) {
         let body = || {
             let (batch, [u, s, vh, status]) = decomposed(self, full_matrices)?;
-            let check = Check { function: "svd", batch: &batch, status };
+            let check = Check::new("svd", &batch, status)?;
             Ok([check.restored(&u)?, check.restored(&s)?, check.restored(&vh)?])
         };
         several("svd", &[self], body).into()
@@ -40,7 +40,7 @@ impl Array {
     pub(in crate::ops) fn singular_values(&self, function: &str) -> Result<Array> {
         let (batch, a) = stacked(self)?;
         let [s, _, _, status] = decompose(&a, false)?;
-        Check { function, batch: &batch, status }.restored(&s)
+        Check::new(function, &batch, status)?.restored(&s)
     }
 }
 

@@ -81,7 +81,7 @@ impl Array {
             let mut x = triangle.solve(&system.a, &system.b)?;
             if !triangle.is_unit() {
                 let status = status_of_triangles(&system.a)?;
-                x = Check { function: "solve_triangular", batch: &system.batch, status }.of(&x)?;
+                x = Check::new("solve_triangular", &system.batch, status)?.of(&x)?;
             }
             Ok(system.restore(&x))
         })
