@@ -24,6 +24,11 @@ pub fn read_through(base: &Array, window: &Layout) -> Result<Array> {
 pub fn write_through(base: &mut Array, window: &Layout, value: Value) -> Result<()> {
     ensure!(!window.repeats(), Argument, "this view repeats elements, and is read-only; copy it first");
     let value = base.assignable("assignment", value.into_operand(base.device(), Some(base.dtype()))?).checked()?;
+    if window.len() == base.len() && !window.is_dense() {
+        // A write to all of an array in order only replaces it, and so fuses.
+        let whole = value.spread_over(window.shape())?.in_order_of_base(window, base.shape()).checked()?;
+        return base.write(&|layout| Ok(Some(layout.clone())), whole);
+    }
     base.write(&|layout| Ok(layout.is_dense().then(|| window.clone())), value)
 }
 

@@ -139,6 +139,11 @@ impl Array {
         self.derive("contiguous", || if self.fills_its_node() { Ok(self.clone()) } else { self.copy() })
     }
 
+    /// The array of this shape of which `region`, which has each element once, shows these values. It is a view too.
+    pub(super) fn in_order_of_base(&self, region: &Layout, shape: &[usize]) -> Array {
+        self.flip(&region.reversed_axes()[..]).permute_dims(&region.storage_order()[..]).reshape(shape)
+    }
+
     /// The same elements, for a kernel that needs them in storage.
     pub(crate) fn worth_storing(&self) -> Result<Array> {
         if self.view()?.is_corner_of_pending_work() { self.copy() } else { Ok(self.clone()) }

@@ -39,9 +39,7 @@ fn put_back(gradient: Array, region: &Layout, whole: &Output) -> Result<Vec<Shar
     if region.len() < whole.shape().iter().product() {
         return Ok(vec![Share { operand: 0, value: gradient, region: Some(region) }]);
     }
-    // Every element is there once, so this is a view too.
-    let ordered = gradient.flip(&region.reversed_axes()[..]).permute_dims(&region.storage_order()[..]);
-    Ok(vec![Share::whole(0, ordered.reshape(whole.shape()))])
+    Ok(vec![Share::whole(0, gradient.in_order_of_base(&region, whole.shape()))])
 }
 
 impl Level {
