@@ -7,7 +7,10 @@ use crate::engine::Tracing;
 pub use crate::engine::aliasing::{is_contiguous, read_through, window_of, write_through};
 pub use crate::engine::{Bracket, Sequence, Value};
 use crate::kernels::Definition;
+#[cfg(feature = "linalg")]
+pub use crate::ops::is_failure_of_matrix;
 use crate::ops::{self, Selection};
+pub use crate::sync::poll_awake;
 use crate::{Array, Backend, DType, Device, Result, Scalar};
 
 /// Calls a built-in function. The last of the values go by these keywords.

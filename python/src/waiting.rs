@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -25,8 +25,7 @@ impl Wake for Unpark {
 /// Runs a future on this thread. An exception from a signal's handler drops it.
 pub fn complete<T: Send>(py: Python<'_>, future: impl Future<Output = T> + Send) -> PyResult<T> {
     let mut future = pin!(future);
-    // Most are ready at once, and need no waker.
-    let mut polled = py.detach(|| future.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+    let mut polled = py.detach(|| dynamic::poll_awake(|context| future.as_mut().poll(context)));
     loop {
         if let Poll::Ready(result) = polled {
             return Ok(result);

@@ -129,12 +129,12 @@ impl Device {
     /// The blocking twin of [`find_async`](Device::find_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn find(filter: &DeviceFilter) -> Result<Self> {
-        pollster::block_on(Self::find_async(filter))
+        crate::sync::block_on(Self::find_async(filter))
     }
 
     /// The blocking twin of [`find_all_async`](Device::find_all_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn find_all(filter: &DeviceFilter) -> Result<Vec<Self>> {
-        pollster::block_on(Self::find_all_async(filter))
+        crate::sync::block_on(Self::find_all_async(filter))
     }
 }

@@ -21,7 +21,7 @@ impl Inventory {
     /// The blocking twin of [`scan_async`](Inventory::scan_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn scan() -> Self {
-        pollster::block_on(Self::scan_async())
+        crate::sync::block_on(Self::scan_async())
     }
 
     pub(super) async fn of(backends: &[Backend]) -> Self {

@@ -64,13 +64,13 @@ impl Device {
     /// The blocking twin of [`best_async`](Device::best_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn best() -> Result<Self> {
-        pollster::block_on(Self::best_async())
+        crate::sync::block_on(Self::best_async())
     }
 
     /// The blocking twin of [`open_async`](Device::open_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn open(name: &str) -> Result<Self> {
-        pollster::block_on(Self::open_async(name))
+        crate::sync::block_on(Self::open_async(name))
     }
 
     /// Opens the host's processor, which needs no driver.

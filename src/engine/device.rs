@@ -157,7 +157,7 @@ impl Device {
     /// The blocking twin of [`wait_async`](Device::wait_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn wait(&self) -> Result<()> {
-        pollster::block_on(self.wait_async())
+        crate::sync::block_on(self.wait_async())
     }
 
     /// Starts all queued work, and completes when the work that the previous call started has finished.

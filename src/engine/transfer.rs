@@ -141,18 +141,18 @@ impl Array {
     /// Runs this array's work and fetches its elements, in row-major order. `T` must be its type.
     #[track_caller]
     pub fn to_vec<T: Storable>(&self) -> Result<Vec<T>> {
-        pollster::block_on(self.to_vec_async())
+        crate::sync::block_on(self.to_vec_async())
     }
 
     /// As [`to_vec`](Array::to_vec), for the only element.
     #[track_caller]
     pub fn item<T: Storable>(&self) -> Result<T> {
-        pollster::block_on(self.item_async())
+        crate::sync::block_on(self.item_async())
     }
 
     /// As [`to_vec`](Array::to_vec), into an `ndarray` array of this rank or of dynamic rank.
     #[track_caller]
     pub fn to_ndarray<T: Storable, D: Dimension + 'static>(&self) -> Result<ndarray::Array<T, D>> {
-        pollster::block_on(self.to_ndarray_async())
+        crate::sync::block_on(self.to_ndarray_async())
     }
 }

@@ -61,7 +61,7 @@ impl Formula {
         inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
     ) -> Result<Array, FormulaError> {
         let _caller = crate::engine::Caller::enter(std::panic::Location::caller());
-        pollster::block_on(self.evaluate_async(device, inputs))
+        crate::sync::block_on(self.evaluate_async(device, inputs))
     }
 
     /// Builds the result from named inputs, whose order is that of `I[k]`. New arrays are made on `device`.
@@ -95,7 +95,7 @@ impl Formula {
         inputs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Input>)>,
     ) -> Result<Vec<Array>, FormulaError> {
         let _caller = crate::engine::Caller::enter(std::panic::Location::caller());
-        pollster::block_on(self.evaluate_all_async(device, inputs))
+        crate::sync::block_on(self.evaluate_all_async(device, inputs))
     }
 
     /// As [`Self::evaluate_async`], but gives each item of a final tuple in its own shape and type, where that stacks

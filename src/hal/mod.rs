@@ -162,7 +162,15 @@ pub(crate) trait Destination: Send {
     fn space(&mut self) -> &mut [u8];
 
     fn finish(self: Box<Self>, outcome: Result<()>);
+
+    #[cfg(not(target_arch = "wasm32"))]
+    #[cfg_attr(not(feature = "_wgpu-backend"), allow(dead_code, reason = "only wgpu has one"))]
+    fn offer(&self, shortcut: Shortcut);
 }
+
+/// Finishes a read on the calling thread if its data has arrived, which spares waking another. It never waits.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) type Shortcut = std::sync::Weak<dyn Fn() + Send + Sync>;
 
 /// A backend's own buffer or compiled kernel.
 #[derive(Clone)]

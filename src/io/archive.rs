@@ -210,7 +210,7 @@ pub fn encode_archive(
     arrays: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<Array>)>,
     format: Format,
 ) -> Result<Vec<u8>> {
-    pollster::block_on(encode_archive_async(arrays, format))
+    crate::sync::block_on(encode_archive_async(arrays, format))
 }
 
 fn not_an_archive() -> Error {

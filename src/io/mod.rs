@@ -61,7 +61,7 @@ pub async fn encode_async(array: &Array, format: Format) -> Result<Vec<u8>> {
 /// The blocking twin of [`encode_async`].
 #[cfg(not(target_arch = "wasm32"))]
 pub fn encode(array: &Array, format: Format) -> Result<Vec<u8>> {
-    pollster::block_on(encode_async(array, format))
+    crate::sync::block_on(encode_async(array, format))
 }
 
 /// Says where an error arose.

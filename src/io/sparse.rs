@@ -21,7 +21,7 @@ impl Archive<'_> {
     /// The blocking twin of [`load_sparse_async`](Archive::load_sparse_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn load_sparse(&mut self, device: &Device) -> Result<SparseMatrix> {
-        pollster::block_on(self.load_sparse_async(device))
+        crate::sync::block_on(self.load_sparse_async(device))
     }
 
     fn start_sparse(&mut self, device: &Device) -> Result<impl Future<Output = Result<SparseMatrix>> + use<>> {

@@ -69,6 +69,6 @@ impl WriteOptions {
     /// The blocking twin of [`encode_async`](Self::encode_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn encode(&self, array: &Array, format: Format) -> Result<Vec<u8>> {
-        pollster::block_on(self.encode_async(array, format))
+        crate::sync::block_on(self.encode_async(array, format))
     }
 }

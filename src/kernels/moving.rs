@@ -30,6 +30,6 @@ impl Array {
     #[cfg(not(target_arch = "wasm32"))]
     #[track_caller]
     pub fn to_device(&self, device: &Device) -> Result<Array> {
-        pollster::block_on(self.to_device_async(device))
+        crate::sync::block_on(self.to_device_async(device))
     }
 }

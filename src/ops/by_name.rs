@@ -121,7 +121,7 @@ impl Device {
 /// Blocks. A browser cannot, so there the result must be ready.
 pub(crate) fn wait<T>(result: impl Future<Output = Result<T>>) -> Result<T> {
     #[cfg(not(target_arch = "wasm32"))]
-    return pollster::block_on(result);
+    return crate::sync::block_on(result);
     #[cfg(target_arch = "wasm32")]
     match std::pin::pin!(result).poll(&mut std::task::Context::from_waker(std::task::Waker::noop())) {
         std::task::Poll::Ready(result) => result,

@@ -41,7 +41,7 @@ macro_rules! blocking_twins {
             #[doc = concat!("The blocking twin of [`", stringify!($twin), "`](Array::", stringify!($twin), ").")]
             #[track_caller]
             pub fn $name(&self, $($argument: $ty),*) -> $crate::Result<$result> {
-                pollster::block_on(self.$twin($($argument),*))
+                $crate::sync::block_on(self.$twin($($argument),*))
             }
         )*}
     };

@@ -85,7 +85,7 @@ impl Optimizer {
     /// The blocking twin of [`load_state_async`](Optimizer::load_state_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn load_state(&mut self, device: &Device, archive: &mut Archive<'_>) -> Result<()> {
-        pollster::block_on(self.load_state_async(device, archive))
+        crate::sync::block_on(self.load_state_async(device, archive))
     }
 
     /// Writes the [`state`](Optimizer::state) alone to a `.safetensors` or `.npz` file.

@@ -33,7 +33,7 @@ const MAX_DECIMALS: usize = 8;
 impl std::fmt::Display for Array {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         // Returning an error would make `println!` panic.
-        match pollster::block_on(text(self, f.precision())) {
+        match crate::sync::block_on(text(self, f.precision())) {
             Ok(text) => f.write_str(&text),
             Err(error) => write!(f, "<error: {error}>"),
         }

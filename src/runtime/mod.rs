@@ -219,7 +219,7 @@ impl Runtime {
         }
         // A driver keeps a buffer until the work that uses it has finished.
         #[cfg(not(target_arch = "wasm32"))]
-        pollster::block_on(self.wait())?;
+        crate::sync::block_on(self.wait())?;
         call().map_err(|cause| match cause.kind() {
             ErrorKind::OutOfMemory => {
                 let used = self.counters().bytes_in_use.saturating_sub(counted as u64);

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
+#[cfg(not(target_arch = "wasm32"))]
+use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
 
 use bytemuck::Pod;
@@ -10,6 +12,8 @@ use futures_channel::oneshot;
 
 use super::Storage;
 use crate::error::{Result, error};
+#[cfg(not(target_arch = "wasm32"))]
+use crate::hal::Shortcut;
 use crate::hal::{Destination, Sink};
 
 /// Something on its way from a device. It has already started, and completes under any executor.
@@ -37,6 +41,8 @@ struct Landing<T> {
     /// Storage that nothing may write or reuse until then.
     source: Option<Arc<Storage>>,
     sender: oneshot::Sender<Result<Vec<T>>>,
+    #[cfg(not(target_arch = "wasm32"))]
+    shortcut: Arc<OnceLock<Shortcut>>,
 }
 
 impl<T: Pod + Send> Destination for Landing<T> {
@@ -45,9 +51,14 @@ impl<T: Pod + Send> Destination for Landing<T> {
     }
 
     fn finish(self: Box<Self>, outcome: Result<()>) {
-        let Self { values, source, sender } = *self;
+        let Self { values, source, sender, .. } = *self;
         drop(source);
         _ = sender.send(outcome.map(|()| values));
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    fn offer(&self, shortcut: Shortcut) {
+        _ = self.shortcut.set(shortcut);
     }
 }
 
@@ -57,8 +68,23 @@ pub(super) fn landing<T: Pod + Send>(
     source: Option<Arc<Storage>>,
 ) -> (Sink, impl Future<Output = Result<Vec<T>>> + Send) {
     let (sender, receiver) = oneshot::channel();
+    let landing = Landing {
+        values,
+        source,
+        sender,
+        #[cfg(not(target_arch = "wasm32"))]
+        shortcut: Arc::default(),
+    };
+    #[cfg(not(target_arch = "wasm32"))]
+    let receiver = {
+        let (shortcut, mut receiver) = (landing.shortcut.clone(), receiver);
+        std::future::poll_fn(move |context| {
+            shortcut.get().and_then(Shortcut::upgrade).inspect(|collect| collect());
+            Pin::new(&mut receiver).poll(context)
+        })
+    };
     let filled = async { receiver.await.unwrap_or_else(|_| Err(error!(Device, "the device was lost"))) };
-    (Box::new(Landing { values, source, sender }), filled)
+    (Box::new(landing), filled)
 }
 
 impl<T> Future for Read<T> {

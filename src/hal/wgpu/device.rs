@@ -179,14 +179,13 @@ impl Hardware for Wgpu {
         let mapping = handle
             .get()
             .and_then(|source| Mapping::fetching(&gpu, source, &bytes, staging::readable(&gpu, bytes.len())?));
-        self.spawn(async move {
-            let outcome = async { mapping?.ready(&gpu).await }.await.and_then(|staging| {
-                let view = staging.raw.get_mapped_range(..).map_err(staging::unmappable)?;
-                sink.space().copy_from_slice(&view[start % WORD..][..bytes.len()]);
-                Ok(())
-            });
-            sink.finish(outcome);
-        });
+        match mapping {
+            Err(error) => sink.finish(Err(error)),
+            #[cfg(target_arch = "wasm32")]
+            Ok(mapping) => self.spawn(mapping.deliver(gpu, start, sink)),
+            #[cfg(not(target_arch = "wasm32"))]
+            Ok(mapping) => self.waiter.run(mapping.offered(gpu, start, sink)),
+        }
     }
 
     fn compile(&self, source: &Source) -> Result<Handle> {

@@ -52,6 +52,9 @@ pub(super) struct Gpu {
     lost: Arc<OnceLock<Error>>,
     /// Held for the whole of a submission.
     pub ledger: Option<Arc<Mutex<Ledger>>>,
+    /// Whether it is ours, and not an application's.
+    #[cfg_attr(target_arch = "wasm32", allow(dead_code, reason = "a browser is never polled"))]
+    pub owned: bool,
 }
 
 impl Gpu {
@@ -61,13 +64,13 @@ impl Gpu {
         device.set_device_lost_callback(move |_, why| _ = report.set(error!(Device, "the device was lost: {why}")));
         // Every call that matters is made in a scope. Natively, the default handler would panic.
         device.on_uncaptured_error(Arc::new(|_| ()));
-        Self { device, queue, lost, ledger: None }
+        Self { device, queue, lost, ledger: None, owned: true }
     }
 
     /// As `new`, for a device whose handlers are an application's.
     #[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]
     pub fn shared(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { device, queue, lost: Arc::default(), ledger: None }
+        Self { device, queue, lost: Arc::default(), ledger: None, owned: false }
     }
 
     /// The same, with a ledger if its driver needs one.

@@ -1,6 +1,7 @@
 //! Buffers that the host can map, on their way to being mapped.
 
 use std::ops::Range;
+use std::sync::{Arc, Weak};
 
 use super::wgpu::{BufferUsages, MapMode};
 use futures_channel::oneshot;
@@ -9,7 +10,7 @@ use super::ledger::Receipt;
 use super::objects::{Buffer, Gpu};
 use super::wgpu;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::hal::Status;
+use crate::hal::{Sink, Status};
 
 /// Copies move whole words.
 pub(super) const WORD: usize = wgpu::COPY_BUFFER_ALIGNMENT as usize;
@@ -34,6 +35,9 @@ pub(super) struct Mapping {
     copied: Status,
     receipt: Option<Receipt>,
     mapped: oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>,
+    /// Gone once `mapped` has its answer.
+    #[cfg_attr(target_arch = "wasm32", allow(dead_code, reason = "a browser has no thread to spare waking"))]
+    callback: Weak<()>,
 }
 
 impl Mapping {
@@ -44,16 +48,17 @@ impl Mapping {
         mode: MapMode,
         copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
     ) -> Result<Self> {
-        let (sender, mapped) = oneshot::channel();
+        let ((sender, mapped), token) = (oneshot::channel(), Arc::new(()));
+        let callback = Arc::downgrade(&token);
         let ((submission, receipt), mut copied) = gpu.submit(ErrorKind::Device, |mut commands| {
             copy(commands.encoder(), &staging.raw);
             let receipt = if mode == MapMode::Read { commands.ask_for_receipt(&staging.raw) } else { None };
             let submission = commands.submit();
-            staging.raw.map_async(mode, .., move |result| _ = sender.send(result));
+            staging.raw.map_async(mode, .., move |result| drop((sender.send(result), token)));
             (submission, receipt)
         })?;
         copied.absorb(&staging.valid);
-        Ok(Self { staging, submission, copied, receipt, mapped })
+        Ok(Self { staging, submission, copied, receipt, mapped, callback })
     }
 
     /// Starts to fetch the whole words around some bytes of `source`.
@@ -80,5 +85,47 @@ impl Mapping {
             }
         }
         Ok(self.staging)
+    }
+
+    /// Fills a sink with what was fetched from the byte `start` on.
+    pub async fn deliver(self, gpu: Gpu, start: usize, mut sink: Sink) {
+        let outcome = self.ready(&gpu).await.and_then(|staging| {
+            let (view, space) = (staging.raw.get_mapped_range(..).map_err(unmappable)?, sink.space());
+            space.copy_from_slice(&view[start % WORD..][..space.len()]);
+            Ok(())
+        });
+        sink.finish(outcome);
+    }
+
+    /// A job that waits in the driver, and then delivers unless the reader has done so through its shortcut.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn offered(self, gpu: Gpu, start: usize, sink: Sink) -> impl FnOnce() + Send + 'static {
+        use std::sync::Mutex;
+
+        use crate::sync::lock;
+
+        let (submission, parcel) = (self.submission.clone(), Arc::new(Mutex::new(None::<(Self, Sink)>)));
+        let collect = {
+            let (gpu, parcel) = (gpu.clone(), parcel.clone());
+            move |how: wgpu::PollType| {
+                let has_waited = !matches!(how, wgpu::PollType::Poll);
+                gpu.poll(how);
+                let arrived = lock(&parcel).take_if(|(mapping, _)| has_waited || mapping.callback.strong_count() == 0);
+                if let Some((mapping, sink)) = arrived {
+                    pollster::block_on(mapping.deliver(gpu.clone(), start, sink));
+                }
+            }
+        };
+        let glance = collect.clone();
+        let shortcut: Arc<dyn Fn() + Send + Sync> = Arc::new(move || glance(wgpu::PollType::Poll));
+        // A poll runs an application's callbacks too, which may need a lock that the reader holds.
+        if gpu.owned {
+            sink.offer(Arc::downgrade(&shortcut));
+        }
+        *lock(&parcel) = Some((self, sink));
+        move || {
+            collect(submission);
+            drop(shortcut);
+        }
     }
 }

@@ -99,7 +99,7 @@ pub fn to_buffer_async(array: &Array) -> Read<SharedBuffer> {
 #[cfg(not(target_arch = "wasm32"))]
 #[track_caller]
 pub fn to_buffer(array: &Array) -> Result<SharedBuffer> {
-    pollster::block_on(to_buffer_async(array))
+    crate::sync::block_on(to_buffer_async(array))
 }
 
 /// Submits an array's work and then the commands of `record`. Gives what `finish` made once all of that is valid.

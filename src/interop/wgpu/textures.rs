@@ -45,7 +45,7 @@ pub fn to_texture_async(array: &Array, texture: &wgpu::Texture) -> Read<()> {
 #[cfg(not(target_arch = "wasm32"))]
 #[track_caller]
 pub fn to_texture(array: &Array, texture: &wgpu::Texture) -> Result<()> {
-    pollster::block_on(to_texture_async(array, texture))
+    crate::sync::block_on(to_texture_async(array, texture))
 }
 
 /// A texture as an array.

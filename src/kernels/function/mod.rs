@@ -123,6 +123,6 @@ impl Device {
     /// The blocking twin of [`add_function_async`](Device::add_function_async).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn add_function<T: NativeElement, const N: usize>(&self, function: &ScalarFunction<T, N>) -> Result<()> {
-        pollster::block_on(self.add_function_async(function))
+        crate::sync::block_on(self.add_function_async(function))
     }
 }

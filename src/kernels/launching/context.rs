@@ -147,6 +147,6 @@ impl ExecutionContextBuilder {
 
     /// The blocking twin of [`build_async`](Self::build_async).
     pub fn build(self) -> Result<ExecutionContext> {
-        pollster::block_on(self.build_async())
+        crate::sync::block_on(self.build_async())
     }
 }

@@ -124,7 +124,7 @@ impl<'a> ConjugateGradients<'a> {
     #[cfg(not(target_arch = "wasm32"))]
     #[track_caller]
     pub fn solve(&self, a: impl LinearMap, b: &Array) -> Result<Converged> {
-        pollster::block_on(self.solve_async(a, b))
+        crate::sync::block_on(self.solve_async(a, b))
     }
 
     async fn run(&self, a: &dyn LinearMap, b: &Array, location: &'static Location<'static>) -> Result<Converged> {

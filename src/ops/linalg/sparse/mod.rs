@@ -93,7 +93,7 @@ impl SparseMatrix {
     #[cfg(not(target_arch = "wasm32"))]
     #[track_caller]
     pub fn from_dense(matrix: &Array) -> Result<Self> {
-        pollster::block_on(Self::from_dense_async(matrix))
+        crate::sync::block_on(Self::from_dense_async(matrix))
     }
 
     /// The same places with other values, in the order of [`values`](Self::values). To differentiate by the values, call
