@@ -30,9 +30,9 @@ class Form:
         return self._filled(iter(arrays))
 
     def _filled(self, arrays: Iterator[Array]) -> Any:
-        items = [item._filled(arrays) for item in self.items]
         if self.kind is Array:
             return next(arrays)
+        items = [item._filled(arrays) for item in self.items]
         if issubclass(self.kind, dict):
             by_key = dict(zip(_sorted(self.order), items, strict=True))
             return {key: by_key[key] for key in self.order}
@@ -41,25 +41,29 @@ class Form:
         return self.fixed
 
 
+_ARRAY = Form(Array)
+
+
 def _sorted(keys: Iterable[Hashable]) -> tuple[Hashable, ...]:
     """An order that does not depend on how a dictionary was built."""
     return tuple(sorted(keys, key=repr))
 
 
+def _form(node: Any, found: list[Any]) -> Form:
+    """Adds the arrays to `found`. A closure that called itself would be a cycle, and hold them until Python collects it."""
+    if isinstance(node, (Array, np.ndarray)):
+        found.append(node)
+        return _ARRAY
+    if isinstance(node, dict):
+        keys = _sorted(node)
+        return Form(dict, tuple(_form(node[key], found) for key in keys), keys, tuple(node))
+    if isinstance(node, (tuple, list)):
+        return Form(type(node), tuple(_form(item, found) for item in node))
+    return Form(type(node), fixed=node)
+
+
 def flatten(tree: Any) -> tuple[Form, list[Array]]:
     """The form of a collection, and its arrays. Those of NumPy are uploaded."""
     found: list[Any] = []
-
-    def visit(node: Any) -> Form:
-        if isinstance(node, (Array, np.ndarray)):
-            found.append(node)
-            return Form(Array)
-        if isinstance(node, dict):
-            keys = _sorted(node)
-            return Form(dict, tuple(visit(node[key]) for key in keys), keys, tuple(node))
-        if isinstance(node, (tuple, list)):
-            return Form(type(node), tuple(map(visit, node)))
-        return Form(type(node), fixed=node)
-
-    form, device = visit(tree), device_among(found)
+    form, device = _form(tree, found), device_among(found)
     return form, [x if isinstance(x, Array) else asarray(x, device=device) for x in found]
