@@ -114,6 +114,14 @@ class Methods(Operators):
         """A copy as a vector."""
         return _standard.ravel(self).copy()
 
+    def fill(self: Any, value: ArrayLike, /) -> None:
+        """Sets every element."""
+        self[...] = value
+
+    def sort(self: Any, axis: int = -1) -> None:
+        """Sorts in place."""
+        self[...] = core.sort(self, axis=axis)
+
     def to_device(self: Any, device: DeviceLike, /, *, stream: None = None) -> Array:
         """The array on a device, copied through the host unless it is there."""
         _refuse_stream(stream)

@@ -126,7 +126,7 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
     """Whether a type is of a kind, such as `"integral"` or `"real floating"`, or of one in a tuple."""
     dtype = np.dtype(dtype)
     # NumPy does not know what kind of number this is.
-    if dtype.name == "bfloat16" and isinstance(kind, str):
+    if dtype.type.__name__ == "bfloat16" and isinstance(kind, str):
         dtype = np.dtype("float16")
     if isinstance(kind, tuple):
         return any(isdtype(dtype, one) for one in kind)

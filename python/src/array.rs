@@ -10,9 +10,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::base::{Base, Part, Window};
-use crate::device::{DeviceHandle, device_of, ensure_not_forked};
+use crate::device::{DeviceHandle, device_of};
 use crate::dtype::{descriptor, dtype_of};
 use crate::errors::exception;
+use crate::fork::ensure_not_forked;
 use crate::values::array_in;
 use crate::waiting::{complete_apart, is_laborious, read};
 use crate::{subscript, values};

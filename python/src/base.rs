@@ -1,11 +1,12 @@
 //! The elements that an array and its views share.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use gridstride::dynamic::{self, Value};
 use gridstride::{Array, Layout, Result};
 
-use crate::device::{is_forked, lock};
+use crate::device::lock;
+use crate::fork::keep_if_forked;
 use crate::transforms::scope;
 
 /// What a view shows of its base.
@@ -68,6 +69,10 @@ impl Base {
         let mut array = lock(&self.array);
         if !subscript.is_empty() || window.part.is_some() {
             let mut shown = window.part_of(window.elements(&array)?);
+            // A write to all of a dense array replaces it, and copies nothing.
+            if !shown.layout().is_dense() {
+                shown = shown.contiguous();
+            }
             pollster::block_on(async {
                 dynamic::write_subscript(&mut shown, subscript, value).await?;
                 dynamic::verify(&shown).await
@@ -87,9 +92,6 @@ impl Base {
 
 impl Drop for Base {
     fn drop(&mut self) {
-        // Freeing storage takes locks and calls the driver, and a forked child can do neither.
-        if let Some(array) = self.array.get_mut().ok().filter(|_| is_forked()) {
-            std::mem::forget(array.clone());
-        }
+        keep_if_forked(self.array.get_mut().unwrap_or_else(PoisonError::into_inner));
     }
 }

@@ -12,7 +12,7 @@ use crate::array::Handle;
 use crate::declarations::{Declaration, Habit, Parameter, Slot};
 use crate::device::device_of;
 use crate::dtype::{dtype_on, widest};
-use crate::errors::{exception_of_call, exception_of_matrix};
+use crate::errors::{exception, exception_of_call};
 use crate::promotion::{is_exact, promote};
 use crate::values::{array_in, data, device_among, number, operand, option, to_python};
 use crate::waiting::{complete_apart, is_laborious, read};
@@ -109,7 +109,7 @@ pub fn call(name: &str, given: &Bound<'_, PyTuple>, device: Option<&Bound<'_, Py
     let wrap = if arguments.operands().is_empty() { Handle::new } else { Handle::result };
     let (result, keeps_int32) = in_default_types(py, function, arguments)?;
     if let Some(array) = results_in(&result).iter().find_map(array_in).filter(|_| function.habit == Habit::Factors) {
-        read(py, array.clone(), |x| async move { dynamic::verify(&x).await })?.map_err(exception_of_matrix)?;
+        read(py, array.clone(), |x| async move { dynamic::verify(&x).await })?.map_err(exception)?;
     }
     let one = |place: usize, value: &Value| {
         let is_plain = function.is_plain.get(place).or(function.is_plain.last()) == Some(&true);

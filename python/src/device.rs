@@ -1,42 +1,23 @@
 //! Devices. Each is opened once and stays open, so that all its names give the same one.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gridstride::{DType, Device, DeviceInfo, Inventory};
 use numpy::PyArrayDescr;
-use pyo3::exceptions::{PyRuntimeError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::dtype::{descriptor, dtype_on, widest};
 use crate::errors::exception;
+use crate::fork::{ensure_not_forked, note_start};
 use crate::waiting::complete;
 
 /// By each name that was used. The default has the empty one.
 static OPEN: Mutex<Vec<(String, Device)>> = Mutex::new(Vec::new());
-static HAS_STARTED: AtomicBool = AtomicBool::new(false);
-static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A child has the drivers' and the CPU backend's state, but none of their threads, and would wait for those for ever.
-#[pyfunction]
-pub fn after_fork() {
-    IS_FORKED.store(HAS_STARTED.load(Relaxed), Relaxed);
-}
-
-#[pyfunction]
-pub fn is_forked() -> bool {
-    IS_FORKED.load(Relaxed)
-}
-
-pub fn ensure_not_forked() -> PyResult<()> {
-    let advice = "this process was forked after a device was opened, and cannot use any; \
-                  start it with multiprocessing's 'spawn' or 'forkserver' method";
-    if is_forked() { Err(PyRuntimeError::new_err(advice)) } else { Ok(()) }
 }
 
 fn name_of(info: &DeviceInfo) -> String {
@@ -51,7 +32,7 @@ fn open(py: Python<'_>, name: &str) -> PyResult<Device> {
     if let Some((_, device)) = lock(&OPEN).iter().rfind(|(known, _)| known == name) {
         return Ok(device.clone());
     }
-    HAS_STARTED.store(true, Relaxed);
+    note_start()?;
     let opened = py.detach(|| {
         let fresh = if name.is_empty() { Device::best() } else { Device::open(name) }?;
         let mut open = lock(&OPEN);
@@ -89,8 +70,7 @@ pub fn set_default_device(device: &Bound<'_, PyAny>) -> PyResult<()> {
 
 #[pyfunction]
 pub fn device_names(py: Python<'_>) -> PyResult<Vec<String>> {
-    ensure_not_forked()?;
-    HAS_STARTED.store(true, Relaxed);
+    note_start()?;
     Ok(py.detach(|| Inventory::scan().devices().map(name_of).collect()))
 }
 

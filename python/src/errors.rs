@@ -1,6 +1,6 @@
 //! The crate's errors as Python's exceptions.
 
-use gridstride::{Error, ErrorKind};
+use gridstride::{Error, ErrorKind, dynamic};
 use pyo3::exceptions::{
     PyIndexError, PyMemoryError, PyNotImplementedError, PyOverflowError, PyRuntimeError, PyTypeError, PyValueError,
 };
@@ -13,6 +13,7 @@ import_exception!(numpy.linalg, LinAlgError);
 pub fn exception(error: Error) -> PyErr {
     let message = error.message().to_owned();
     match error.kind() {
+        ErrorKind::Argument if dynamic::is_failure_of_matrix(&error) => LinAlgError::new_err(message),
         ErrorKind::Shape | ErrorKind::Argument | ErrorKind::Limit | ErrorKind::Syntax => PyValueError::new_err(message),
         ErrorKind::Index => PyIndexError::new_err(message),
         ErrorKind::Type if message.contains("the literal ") => PyOverflowError::new_err(message),
@@ -31,13 +32,4 @@ pub fn exception_of_call(error: Error) -> PyErr {
 /// NumPy blames masks and index arrays of the wrong shapes on the index.
 pub fn exception_of_subscript(error: Error) -> PyErr {
     if error.kind() == ErrorKind::Shape { PyIndexError::new_err(error.message().to_owned()) } else { exception(error) }
-}
-
-/// For a failure that was found in the values of a matrix.
-pub fn exception_of_matrix(error: Error) -> PyErr {
-    if error.kind() == ErrorKind::Argument {
-        LinAlgError::new_err(error.message().to_owned())
-    } else {
-        exception(error)
-    }
 }

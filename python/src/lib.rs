@@ -1,6 +1,6 @@
 //! `gridstride._native`, which is private to the Python package. `gridstride/_native.pyi` describes it.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod array;
 mod base;
@@ -9,6 +9,7 @@ mod declarations;
 mod device;
 mod dtype;
 mod errors;
+mod fork;
 mod promotion;
 mod subscript;
 mod transforms;
@@ -22,7 +23,8 @@ mod _native {
     use crate::{
         array::{Handle, evaluate, explain, may_share_memory, upload},
         call::call,
-        device::{DeviceHandle, after_fork, device_names, is_forked, set_default_device},
+        device::{DeviceHandle, device_names, set_default_device},
+        fork::{after_fork, is_forked},
         promotion::result_type,
         transforms::{Compiled, jvp, value_and_grad, vmap},
         values::device_among,

@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 
 use crate::array::{Handle, arrays_of};
 use crate::errors::exception;
+use crate::fork::{ensure_not_forked, keep_if_forked};
 
 thread_local! {
     /// That of the innermost transform. A compiled function must not hold it, where Python's collector cannot look.
@@ -102,16 +103,23 @@ type Tracer = fn(Vec<Array>) -> Result<Tree>;
 
 /// The plans of one function, which every call must pass.
 #[pyclass(frozen)]
-pub struct Compiled(gridstride::Compiled<Vec<Array>, Tree, Tracer>);
+pub struct Compiled(Arc<gridstride::Compiled<Vec<Array>, Tree, Tracer>>);
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        keep_if_forked(&self.0);
+    }
+}
 
 #[pymethods]
 impl Compiled {
     #[new]
     fn new() -> Self {
-        Self(gridstride::compile(|x| trace(&x)))
+        Self(Arc::new(gridstride::compile(|x| trace(&x))))
     }
 
     fn call(&self, function: Bound<'_, PyAny>, x: Given<'_>) -> PyResult<Transformed> {
+        ensure_not_forked()?;
         let x = arrays_of(&x)?;
         transformed(function, move || Ok((in_new_scope(|| self.0.call(x))?, Vec::new())))
     }

@@ -158,3 +158,25 @@ def test_the_manual_and_the_docstrings_are_right():
     manual = doctest.testfile(str(Path(__file__).parents[2] / "docs" / "python.md"), module_relative=False)
     for failed, attempted in (manual, doctest.testmod(xp)):
         assert attempted > 0 and failed == 0
+
+
+def test_fill_and_sort_write_through_views():
+    host = np.array([[3, 1, 2], [9, 7, 8], [0, 5, 4]])
+    x = xp.asarray(host)
+    for array in (host, x):
+        array[1:].sort()
+        array.T[0].fill(6)
+        array[:, 1:].sort(axis=0)
+    assert x.tolist() == host.tolist()
+
+
+def test_a_write_through_a_view_of_everything_fuses():
+    host = np.arange(24.0).reshape(2, 3, 4)
+    x = xp.asarray(host)
+    before = x.device.counters()["launches"]
+    for array in (host, x):
+        view = array.transpose(2, 0, 1)[::-1]
+        view *= [1, 2, 3]
+        view[view > 30] = 0
+    assert x.device.counters()["launches"] == before
+    assert x.tolist() == host.tolist()

@@ -1,6 +1,7 @@
 """Threads, signals, forks and devices that lack types, each in an interpreter of its own."""
 
 import os
+import platform
 import subprocess
 import sys
 from textwrap import dedent
@@ -17,17 +18,22 @@ def output(program, **variables):
 
 @pytest.mark.parametrize("device", ["cpu", "wgpu", "opencl"])
 def test_a_wait_lets_threads_run_and_answers_ctrl_c(device):
-    """The signal comes from a Python thread, which needs the GIL. The work would take a minute or so."""
+    """The signal comes from a Python thread, which needs the GIL. The work grows until it outlasts that thread's delay."""
     program = """
         import os, signal, threading
-        xp.Device()
-        try:
-            threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
-            y = xp.linspace(1, 2, 1 << 15, dtype=xp.float32)
-            float(xp.sum(xp.lgamma(xp.lgamma(xp.lgamma(y[:, None] * y) + y) ** y)))
-        except KeyboardInterrupt:
-            print("interrupted", flush=True)
-            os._exit(0)
+        y = xp.linspace(1, 2, 1 << 15, dtype=xp.float32)
+        for count in (1, 8, 64, 512):
+            z = xp.linspace(1, 2, count, dtype=xp.float32)[:, None, None]
+            total = xp.sum(xp.lgamma(xp.lgamma(xp.lgamma(y[:, None] * (y + z)) + y) ** y), axis=(1, 2)).sum()
+            totals, timer = [], threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
+            try:
+                timer.start()
+                # A wait that ignored the signal would add its result, since no Python code runs in between.
+                totals.extend(map(float, [total]))
+                timer.cancel()
+            except KeyboardInterrupt:
+                print("ignored" if totals else "interrupted", flush=True)
+                os._exit(0)
     """
     assert output(program, GRIDSTRIDE_DEVICE=device) == "interrupted"
 
@@ -59,10 +65,42 @@ def test_a_forked_child_gets_an_error(device):
                 except RuntimeError as error:
                     print("forked" in str(error), flush=True)
             del x
-            raise SystemExit
-        print(os.wait()[1], int(x[-1]))
+            raise SystemExit(3)
+        print(os.waitstatus_to_exitcode(os.wait()[1]), int(x[-1]))
     """
-    assert output(program, GRIDSTRIDE_DEVICE=device).split() == ["True", "True", "0", "199998"]
+    assert output(program, GRIDSTRIDE_DEVICE=device).split() == ["True", "True", "3", "199998"]
+
+
+def test_a_forked_child_frees_no_compiled_function():
+    """That would take locks which a thread of the parent may have held. A plan keeps the type of its result."""
+    program = """
+        import collections, gc, os, weakref
+        def traced():
+            Result = collections.namedtuple("Result", "y")
+            double = xp.compile(lambda x: Result(x * 2))
+            double(xp.ones(2))
+            return double, weakref.ref(Result)
+        double, kind = traced()
+        is_parent = os.fork() and os.wait()
+        del double
+        gc.collect(), gc.collect()
+        print("kept" if kind() else "freed", flush=True)
+    """
+    assert output(program).split() == ["kept", "freed"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc tells a handler the exit status")
+def test_a_forked_child_leaves_the_drivers_exit_handlers_to_its_parent():
+    program = """
+        import ctypes, os
+        c = ctypes.CDLL(None)
+        c.strdup.restype = ctypes.c_void_p
+        print_at_exit = lambda text: getattr(c, "__cxa_atexit")(c.puts, ctypes.c_void_p(c.strdup(text)), None)
+        xp.Device()
+        print_at_exit(b"inherited")
+        os.wait() if os.fork() else print_at_exit(b"own")
+    """
+    assert output(program).split() == ["own", "inherited"]
 
 
 def test_a_forked_pool_reports_the_error():
@@ -112,5 +150,6 @@ def test_default_types_are_the_devices_widest():
 
 
 def test_without_a_driver_the_cpu_serves():
-    nothing = {"VK_ICD_FILENAMES": os.devnull, "OCL_ICD_VENDORS": os.devnull, "GRIDSTRIDE_DEVICE": ""}
-    assert output("print(xp.__array_namespace_info__().devices(), xp.ones(3).sum())", **nothing) == "(Device('cpu'),) 3.0"
+    nothing = dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"], os.devnull)
+    program = "print(xp.__array_namespace_info__().devices(), xp.ones(3).sum())"
+    assert output(program, GRIDSTRIDE_DEVICE="", **nothing) == "(Device('cpu'),) 3.0"

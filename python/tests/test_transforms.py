@@ -1,5 +1,6 @@
 """Derivatives, `vmap`, `compile`, `explain` and WGSL, beside closed forms."""
 
+import gc
 from types import SimpleNamespace
 
 import gridstride as xp
@@ -125,3 +126,33 @@ def test_a_function_in_wgsl(device):
     assert xp.grad(lambda w: xp.sum(ramp(w, 3)))(w).tolist() == [3, 0, 3]
     with pytest.raises(ValueError, match="nothing"):
         xp.WgslFunction(["x"], "return nothing;")(w)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        xp.eval,
+        xp.grad(lambda x: xp.sum(x * x)),
+        lambda x: xp.jvp(xp.sin, (x,), (x,)),
+        xp.vmap(xp.sin),
+        xp.compile(lambda x: {"y": [xp.sin(x)]}),
+    ],
+)
+def test_arrays_are_freed_without_the_collector(step):
+    """It does not know that a device is running out of memory."""
+    used = []
+    gc.disable()
+    try:
+        for _ in range(3):
+            xp.eval(step(xp.asarray(X, dtype=xp.float32)))
+            used.append(xp.Device().counters()["bytes_in_use"])
+    finally:
+        gc.enable()
+    assert used == used[:1] * 3
+
+
+@pytest.mark.parametrize("transform", [xp.compile, xp.vmap])
+@pytest.mark.parametrize("function", [xp.linalg.inv, xp.linalg.cholesky, lambda a: xp.linalg.eigvalsh(a / a)])
+def test_a_bad_matrix_keeps_its_exception(transform, function):
+    with pytest.raises(np.linalg.LinAlgError, match="matrix 0 of the batch"):
+        np.asarray(transform(function)(xp.zeros((2, 3, 3))))
