@@ -23,11 +23,10 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.mixture import GaussianMixture
 
-FEATURES = 32
 #: Each gives a fitted attribute, whose read waits for the device.
 FITS: dict[str, Callable[[Any, Any], Any]] = {
-    "PCA": lambda x, _: PCA(8, svd_solver="covariance_eigh").fit_transform(x).sum(),
-    "PCA by a full SVD": lambda x, _: PCA(8, svd_solver="full").fit_transform(x).sum(),
+    "PCA": lambda x, _: PCA(min(8, x.shape[1]), svd_solver="covariance_eigh").fit_transform(x).sum(),
+    "PCA by a full SVD": lambda x, _: PCA(min(8, x.shape[1]), svd_solver="full").fit_transform(x).sum(),
     "Ridge regression": lambda x, y: Ridge(solver="svd").fit(x, y).coef_[0],
     "A Gaussian mixture": lambda x, _: (
         GaussianMixture(4, tol=0, max_iter=10, init_params="random_from_data", random_state=0).fit(x).means_[0, 0]
@@ -37,8 +36,12 @@ MAX_FIT_RATIO, MAX_CHAIN_RATIO, MAX_MICROSECONDS = 1.3, 0.5, 5.0
 
 
 def milliseconds(work: Callable[..., Any], *arguments: Any) -> float:
-    """The median of five runs, after one that compiles."""
-    return 1e3 * statistics.median(timeit.repeat(lambda: float(work(*arguments)), number=1, repeat=6)[1:])
+    """The median of five runs or of half a second's, whichever are more, after one that compiles."""
+    timer = timeit.Timer(lambda: float(work(*arguments)))
+    times = timer.repeat(6, number=1)[1:]
+    while sum(times) < 0.5:
+        times.append(timer.timeit(1))
+    return 1e3 * statistics.median(times)
 
 
 def chain(module: Any, x: Any) -> Any:
@@ -57,12 +60,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("devices", nargs="*", default=["opencl", "wgpu"])
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--features", type=int, default=32)
+    parser.add_argument("--dtype", default="float32", choices=["float32", "float64"])
     parser.add_argument("--numpy", action="store_true")
     options = parser.parse_args()
     sklearn.set_config(array_api_dispatch=True)
     random = np.random.default_rng(0)
-    x = random.standard_normal((options.rows, FEATURES), np.float32) + random.integers(4, size=(options.rows, 1), dtype=np.int8)
-    y = x @ random.standard_normal(FEATURES, np.float32)
+    x = random.standard_normal((options.rows, options.features), options.dtype)
+    x += random.integers(4, size=(options.rows, 1), dtype=np.int8)
+    y = x @ random.standard_normal(options.features, options.dtype)
 
     tensor = np.asarray if options.numpy else partial(importlib.import_module("torch").asarray, device="cuda")
     peer = {name: milliseconds(fit, tensor(x), tensor(y)) for name, fit in FITS.items()}
