@@ -126,11 +126,12 @@ impl Array {
         let device = self.device.clone();
         Ok(Read::new(async move {
             let _device = device;
-            guards.await?;
-            match values {
+            // In the order in which they arrive.
+            let values = match values {
                 Some(values) => values.await,
                 None => Ok(Vec::new()),
-            }
+            };
+            guards.await.and(values)
         }))
     }
 }

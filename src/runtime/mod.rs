@@ -52,6 +52,7 @@ pub(crate) struct Runtime {
     unflushed_cost: AtomicU64,
     /// The end of the work that was queued before the latest call of `ready`.
     last_round: Mutex<Option<Read<()>>>,
+    landings: read::Landings,
     /// While there are any, each kernel is timed.
     #[cfg(not(target_arch = "wasm32"))]
     pub profiles: std::sync::atomic::AtomicUsize,
@@ -100,6 +101,7 @@ impl Runtime {
             tuning: Tuning::default_for(hardware.describe()).into(),
             unflushed_cost: AtomicU64::default(),
             last_round: Mutex::default(),
+            landings: Default::default(),
             hardware,
         }
     }
@@ -256,7 +258,7 @@ impl Runtime {
         // Zeroed memory comes straight from the system, untouched.
         let values = bytemuck::try_zeroed_vec(elements.len())
             .map_err(|()| error!(OutOfMemory, "the host has no room for {bytes} bytes"))?;
-        let (sink, filled) = read::landing(values, (bytes > PROMPT_READ_BYTES).then(|| storage.clone()));
+        let (sink, filled) = self.landings.next(values, (bytes > PROMPT_READ_BYTES).then(|| storage.clone()));
         let status = storage.status();
         lock(&self.counters).bytes_downloaded += bytes as u64;
         self.hardware.read(storage.buffer(), start, sink);
@@ -321,7 +323,7 @@ impl Runtime {
 
     /// Starts all queued work and waits for its end.
     pub fn wait(&self) -> Read<()> {
-        let (sink, finished) = read::landing(Vec::<u8>::new(), None);
+        let (sink, finished) = self.landings.next(Vec::<u8>::new(), None);
         self.hardware.flush();
         self.hardware.wait(sink);
         Read::new(async { finished.await.map(drop) })

@@ -4,7 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 #[cfg(not(target_arch = "wasm32"))]
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, Weak};
 use std::task::{Context, Poll, Waker};
 
 use bytemuck::Pod;
@@ -15,6 +15,8 @@ use crate::error::{Result, error};
 #[cfg(not(target_arch = "wasm32"))]
 use crate::hal::Shortcut;
 use crate::hal::{Destination, Sink};
+#[cfg(not(target_arch = "wasm32"))]
+use crate::sync::lock;
 
 /// Something on its way from a device. It has already started, and completes under any executor.
 #[must_use = "the result is lost unless it is awaited or taken"]
@@ -62,29 +64,42 @@ impl<T: Pod + Send> Destination for Landing<T> {
     }
 }
 
-/// A sink for a backend, and the values once it has filled them.
-pub(super) fn landing<T: Pod + Send>(
-    values: Vec<T>,
-    source: Option<Arc<Storage>>,
-) -> (Sink, impl Future<Output = Result<Vec<T>>> + Send) {
-    let (sender, receiver) = oneshot::channel();
-    let landing = Landing {
-        values,
-        source,
-        sender,
-        #[cfg(not(target_arch = "wasm32"))]
-        shortcut: Arc::default(),
-    };
+/// Makes the sinks of one device, which finish in order.
+#[derive(Default)]
+pub(super) struct Landings {
+    /// The shortcut of the latest, until it has finished.
     #[cfg(not(target_arch = "wasm32"))]
-    let receiver = {
-        let (shortcut, mut receiver) = (landing.shortcut.clone(), receiver);
-        std::future::poll_fn(move |context| {
-            shortcut.get().and_then(Shortcut::upgrade).inspect(|collect| collect());
-            Pin::new(&mut receiver).poll(context)
-        })
-    };
-    let filled = async { receiver.await.unwrap_or_else(|_| Err(error!(Device, "the device was lost"))) };
-    (Box::new(landing), filled)
+    latest: Mutex<Weak<OnceLock<Shortcut>>>,
+}
+
+impl Landings {
+    /// A sink for a backend, and the values once it has filled them.
+    pub fn next<T: Pod + Send>(
+        &self,
+        values: Vec<T>,
+        source: Option<Arc<Storage>>,
+    ) -> (Sink, impl Future<Output = Result<Vec<T>>> + Send + use<T>) {
+        let (sender, receiver) = oneshot::channel();
+        let landing = Landing {
+            values,
+            source,
+            sender,
+            #[cfg(not(target_arch = "wasm32"))]
+            shortcut: Arc::default(),
+        };
+        #[cfg(not(target_arch = "wasm32"))]
+        let receiver = {
+            let (own, mut receiver) = (Arc::downgrade(&landing.shortcut), receiver);
+            let earlier = std::mem::replace(&mut *lock(&self.latest), own.clone());
+            std::future::poll_fn(move |context| {
+                let shortcut = own.upgrade().and_then(|own| own.get()?.upgrade());
+                shortcut.filter(|_| earlier.strong_count() == 0).inspect(|collect| collect());
+                Pin::new(&mut receiver).poll(context)
+            })
+        };
+        let filled = async { receiver.await.unwrap_or_else(|_| Err(error!(Device, "the device was lost"))) };
+        (Box::new(landing), filled)
+    }
 }
 
 impl<T> Future for Read<T> {

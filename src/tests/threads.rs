@@ -56,6 +56,16 @@ fn so_do_the_threads_of_rayon() {
 }
 
 #[test]
+fn a_small_read_does_not_overtake_a_large_one() {
+    for &backend in backends() {
+        let x = Array::from_slice(&open(backend), [2 * PROMPT_READ_BYTES], &vec![7_u8; 2 * PROMPT_READ_BYTES]);
+        let mut large = x.to_vec_async::<u8>();
+        assert_eq!(x.slice(s![..1]).to_vec::<u8>().unwrap(), [7]);
+        assert!(large.try_take().is_some(), "{backend}");
+    }
+}
+
+#[test]
 fn a_read_keeps_its_values_and_may_be_dropped_half_way() {
     for &backend in backends() {
         without_hanging(move || {
