@@ -15,14 +15,23 @@ const PORTABLE: &str = concat!(
     include_str!("../../shaders/library/modular.wgsl")
 );
 
+/// A library without its lines of comment, which would add kilobytes to what a browser fetches.
+macro_rules! lean {
+    ($text:expr) => {{
+        const LEAN: ([u8; $text.len()], usize) = uncommented($text);
+        const BYTES: [u8; LEAN.1] = *LEAN.0.first_chunk().unwrap();
+        const { if let Ok(text) = str::from_utf8(&BYTES) { text } else { panic!("whole lines are text") } }
+    }};
+}
+
 static WGSL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     definitions(&[
-        include_str!("../../shaders/library/math.wgsl"),
-        include_str!("../../shaders/library/integers.wgsl"),
-        include_str!("../../shaders/library/convert.wgsl"),
-        include_str!("../../shaders/library/gamma.wgsl"),
-        include_str!("../../shaders/library/complex.wgsl"),
-        PORTABLE,
+        lean!(include_str!("../../shaders/library/math.wgsl")),
+        lean!(include_str!("../../shaders/library/integers.wgsl")),
+        lean!(include_str!("../../shaders/library/convert.wgsl")),
+        lean!(include_str!("../../shaders/library/gamma.wgsl")),
+        lean!(include_str!("../../shaders/library/complex.wgsl")),
+        lean!(PORTABLE),
         // WebGPU has no f64.
         #[cfg(not(target_arch = "wasm32"))]
         include_str!("../../shaders/library/math_f64.wgsl"),
@@ -48,6 +57,28 @@ const FOR_EACH: &str = "// for T in ";
 struct Definition {
     name: String,
     text: String,
+}
+
+/// The lines that are more than a comment, and their length. Those of [`FOR_EACH`] count as more.
+const fn uncommented<const N: usize>(text: &str) -> ([u8; N], usize) {
+    let (mut rest, mut kept, mut len, mut is_comment) = (text.as_bytes(), [0; N], 0, false);
+    while let [byte, tail @ ..] = rest {
+        // A comment goes with the line break before it.
+        if *byte == b'\n' {
+            let mut line = tail;
+            while let [b' ', further @ ..] = line {
+                line = further;
+            }
+            is_comment =
+                matches!(line, [b'/', b'/', ..]) && !matches!(line, [_, _, b' ', b'f', b'o', b'r', b' ', b'T', ..]);
+        }
+        if !is_comment {
+            kept[len] = *byte;
+            len += 1;
+        }
+        rest = tail;
+    }
+    (kept, len)
 }
 
 fn without_comments(text: &str) -> impl Iterator<Item = &str> {
