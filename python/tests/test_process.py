@@ -81,7 +81,8 @@ def test_a_forked_child_frees_no_compiled_function():
             double(xp.ones(2))
             return double, weakref.ref(Result)
         double, kind = traced()
-        is_parent = os.fork() and os.wait()
+        if os.fork():
+            os.wait()
         del double
         gc.collect(), gc.collect()
         print("kept" if kind() else "freed", flush=True)

@@ -69,8 +69,7 @@ const fn uncommented<const N: usize>(text: &str) -> ([u8; N], usize) {
             while let [b' ', further @ ..] = line {
                 line = further;
             }
-            is_comment =
-                matches!(line, [b'/', b'/', ..]) && !matches!(line, [_, _, b' ', b'f', b'o', b'r', b' ', b'T', ..]);
+            is_comment = starts_with(line, "//") && !starts_with(line, FOR_EACH);
         }
         if !is_comment {
             kept[len] = *byte;
@@ -79,6 +78,15 @@ const fn uncommented<const N: usize>(text: &str) -> ([u8; N], usize) {
         rest = tail;
     }
     (kept, len)
+}
+
+/// The standard library's is not `const`.
+const fn starts_with(text: &[u8], prefix: &str) -> bool {
+    let mut len = 0;
+    while len < prefix.len() && len < text.len() && text[len] == prefix.as_bytes()[len] {
+        len += 1;
+    }
+    len == prefix.len()
 }
 
 fn without_comments(text: &str) -> impl Iterator<Item = &str> {

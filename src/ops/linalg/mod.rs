@@ -51,7 +51,7 @@ pub(super) const COMPLEX: &str = "\
     checked_matrices cholesky complement det eig eigh expm lu_factor pinv qr solve solve_triangular sparse_matmul svd";
 
 pub(super) fn operations() -> Vec<Operation> {
-    let [status, matrices] = failure::operations();
-    let internal = [status, matrices, qr::complement(), lu::row_order()].map(Operation::internal);
+    let internal =
+        failure::operations().into_iter().chain([qr::complement(), lu::row_order()]).map(Operation::internal);
     by_name::operations().into_iter().chain(internal).collect()
 }
